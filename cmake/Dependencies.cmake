@@ -1,0 +1,27 @@
+# The libraries are linked statically where the distribution has the archive, so the engine needs libc alone.
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+add_library(asio INTERFACE IMPORTED)
+target_include_directories(asio INTERFACE ${ASIO_INCLUDE_DIR})
+target_link_libraries(asio INTERFACE Threads::Threads)
+
+find_path(SQLITE_INCLUDE_DIR sqlite3.h REQUIRED)
+find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
+add_library(sqlite INTERFACE IMPORTED)
+target_include_directories(sqlite INTERFACE ${SQLITE_INCLUDE_DIR})
+target_link_libraries(sqlite INTERFACE ${SQLITE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 lua-5.4 REQUIRED)
+find_library(LUA_LIBRARY NAMES liblua5.4.a lua5.4 lua-5.4 lua REQUIRED)
+add_library(lua INTERFACE IMPORTED)
+target_include_directories(lua INTERFACE ${LUA_INCLUDE_DIR})
+target_link_libraries(lua INTERFACE ${LUA_LIBRARY} ${CMAKE_DL_LIBS})
+
+if(PITWALL_WITH_QT)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts Svg DBus Test)
+endif()

@@ -1,0 +1,57 @@
+# How every Pitwall library and program is declared.
+
+add_library(pitwall_options INTERFACE)
+target_include_directories(pitwall_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(pitwall_options INTERFACE PITWALL_VERSION="${PROJECT_VERSION}")
+# Designated initialisers leave members out on purpose, which -Wextra would report.
+target_compile_options(pitwall_options INTERFACE
+    -Wall -Wextra -Wconversion -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+    $<$<BOOL:${PITWALL_WERROR}>:-Werror>)
+target_link_libraries(pitwall_options INTERFACE fmt::fmt-header-only)
+target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
+
+# pitwall_layer(NAME [ABOVE layer...] [USES library...] SOURCES file...)
+# Declares the static library pitwall_NAME. Its files may include only the layers that it stands above.
+function(pitwall_layer name)
+    cmake_parse_arguments(ARG "" "" "ABOVE;USES;SOURCES" ${ARGN})
+    add_library(pitwall_${name} STATIC ${ARG_SOURCES})
+    target_link_libraries(pitwall_${name} PUBLIC pitwall_options PRIVATE ${ARG_USES})
+    target_precompile_headers(pitwall_${name} REUSE_FROM pitwall_headers)
+
+    set(visible ${name})
+    foreach(lower IN LISTS ARG_ABOVE)
+        target_link_libraries(pitwall_${name} PUBLIC pitwall_${lower})
+        get_target_property(inherited pitwall_${lower} PITWALL_VISIBLE_LAYERS)
+        list(APPEND visible ${inherited})
+    endforeach()
+    set_target_properties(pitwall_${name} PROPERTIES PITWALL_VISIBLE_LAYERS "${visible}")
+
+    file(GLOB_RECURSE files ${name}/*.h ${name}/*.cpp)
+    foreach(file IN LISTS files)
+        file(STRINGS ${file} includes REGEX "^#include \"")
+        foreach(include IN LISTS includes)
+            if(NOT include MATCHES "\"core/([a-z]+)/" OR NOT CMAKE_MATCH_1 IN_LIST visible)
+                message(SEND_ERROR "${file}: ${include} points up or sideways from the layer ${name}")
+            endif()
+        endforeach()
+    endforeach()
+endfunction()
+
+# A program that needs libc alone: it starts faster, and it can be copied to a server.
+function(pitwall_lean_program name)
+    cmake_parse_arguments(ARG "" "" "USES;SOURCES" ${ARGN})
+    add_executable(${name} ${ARG_SOURCES})
+    target_link_libraries(${name} PRIVATE pitwall_options ${ARG_USES})
+    target_precompile_headers(${name} REUSE_FROM pitwall_headers)
+    if(PITWALL_STATIC_RUNTIME)
+        target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+    endif()
+endfunction()
+
+# Nearly every file needs these, and parsing them takes most of a small file's compile time.
+set(PITWALL_COMMON_HEADERS <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <string> <variant> <vector>
+    <fmt/format.h>)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+add_library(pitwall_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(pitwall_headers PRIVATE pitwall_options)
+target_precompile_headers(pitwall_headers PRIVATE ${PITWALL_COMMON_HEADERS})

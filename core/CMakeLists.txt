@@ -1,0 +1,104 @@
+# The layers from the bottom up. None of them may use Qt.
+
+pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
+    model/clock.cpp
+    model/device.cpp
+    model/environment.cpp
+    model/history.cpp
+    model/job.cpp
+    model/job_edit.cpp
+    model/job_facts.cpp
+    model/job_spec.cpp
+    model/json_codec.cpp
+    model/machine.cpp
+    model/model_json.cpp
+    model/placeholders.cpp
+    model/quantity.cpp
+    model/resources.cpp
+    model/shell_words.cpp
+    model/sweep.cpp
+    model/sweep_progress.cpp
+    model/text.cpp)
+
+pitwall_layer(system ABOVE model USES asio SOURCES
+    system/event_loop.cpp
+    system/file.cpp
+    system/frame.cpp
+    system/identity.cpp
+    system/spawn.cpp
+    system/state_paths.cpp
+    system/unix_socket.cpp)
+
+pitwall_layer(protocol ABOVE system USES nlohmann_json::nlohmann_json SOURCES
+    protocol/client.cpp
+    protocol/diagnosis.cpp
+    protocol/protocol_json.cpp
+    protocol/report.cpp)
+
+pitwall_layer(jobfile ABOVE protocol USES nlohmann_json::nlohmann_json SOURCES
+    jobfile/job_file.cpp
+    jobfile/json_document.cpp
+    jobfile/spec_builder.cpp
+    jobfile/text_file.cpp)
+
+pitwall_layer(store ABOVE model USES sqlite nlohmann_json::nlohmann_json SOURCES
+    store/database.cpp
+    store/migrations.cpp
+    store/store.cpp
+    store/store_json.cpp)
+
+pitwall_layer(process ABOVE system USES nlohmann_json::nlohmann_json SOURCES
+    process/cgroup.cpp
+    process/desktop_environment.cpp
+    process/device_locks.cpp
+    process/limit_watch.cpp
+    process/log_reader.cpp
+    process/logout.cpp
+    process/process_table.cpp
+    process/python_environment.cpp
+    process/run_record.cpp
+    process/supervised_job.cpp
+    process/supervisor.cpp
+    process/survivors.cpp
+    process/terminal_screen.cpp)
+
+pitwall_layer(devices ABOVE process USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} SOURCES
+    devices/devices_json.cpp
+    devices/host_sampler.cpp
+    devices/nvml/nvml_gpus.cpp
+    devices/nvml/nvml_reader.cpp
+    devices/simulated_gpus.cpp)
+
+pitwall_layer(workload ABOVE model USES lua nlohmann_json::nlohmann_json SOURCES
+    workload/cost_expression.cpp
+    workload/throughput.cpp)
+
+pitwall_layer(health ABOVE model SOURCES
+    health/failure_cause.cpp)
+
+pitwall_layer(scheduler ABOVE workload SOURCES
+    scheduler/dispatch.cpp
+    scheduler/forecast.cpp
+    scheduler/resource_pool.cpp
+    scheduler/scheduler.cpp
+    scheduler/waiting_reason.cpp)
+
+pitwall_layer(targets ABOVE devices health protocol scheduler store SOURCES
+    targets/local/admission.cpp
+    targets/local/configuration.cpp
+    targets/local/device_monitor.cpp
+    targets/local/inventory.cpp
+    targets/local/job_runner.cpp
+    targets/local/job_view.cpp
+    targets/local/journal.cpp
+    targets/local/launch_order.cpp
+    targets/local/load_recorder.cpp
+    targets/local/local_queue.cpp
+    targets/local/outcome.cpp
+    targets/local/supervisor_pool.cpp)
+
+pitwall_layer(engine ABOVE targets SOURCES
+    engine/engine.cpp
+    engine/requests.cpp
+    engine/server.cpp
+    engine/subscriptions.cpp)

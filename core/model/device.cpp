@@ -1,0 +1,93 @@
+#include "core/model/device.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace pitwall {
+namespace {
+
+constexpr const char* notAvailable = "n/a";
+
+std::string withUnit(std::optional<double> value, std::string_view unit) {
+    return value ? fmt::format("{:.0f} {}", *value, unit) : notAvailable;
+}
+
+} // namespace
+
+std::string DeviceProcess::summary() const {
+    std::vector<std::string> facts{owner.value_or("owner unknown"), fmt::format("pid {}", pid)};
+    if (memoryBytes)
+        facts.push_back(formatBytes(*memoryBytes));
+    if (idle && *idle >= std::chrono::seconds(1))
+        facts.push_back("idle " + formatDuration(*idle));
+    return printable(fmt::format("{} ({})", name.value_or("a process"), join(facts, ", ")));
+}
+
+const std::vector<DeviceProcess>& Readings::knownProcesses() const {
+    static const std::vector<DeviceProcess> none;
+    return processes ? *processes : none;
+}
+
+std::string Readings::utilizationText() const {
+    return withUnit(utilizationPercent, "%");
+}
+
+std::string Readings::memoryText() const {
+    return memoryUsedBytes && memoryTotalBytes ? formatShare(*memoryUsedBytes, *memoryTotalBytes) : notAvailable;
+}
+
+std::string Readings::temperatureText() const {
+    return withUnit(temperatureCelsius, "°C");
+}
+
+std::string Readings::powerText() const {
+    return withUnit(powerWatts, "W");
+}
+
+std::string Device::number() const {
+    return slice ? fmt::format("{}:{}", index, *slice) : std::to_string(index);
+}
+
+bool Device::answersTo(std::string_view text) const {
+    constexpr std::size_t uuidPrefixLength = std::string_view("GPU-").size();
+    return text == number() || text == std::to_string(index) ||
+           (text.size() > uuidPrefixLength && id.starts_with(text));
+}
+
+const Device* findDevice(const std::vector<Device>& devices, std::string_view id) {
+    const auto found = std::ranges::find(devices, id, &Device::id);
+    return found == devices.end() ? nullptr : &*found;
+}
+
+std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector<Device>& devices) {
+    std::set<std::string> unmatched(ids.begin(), ids.end());
+    std::vector<std::string> parts;
+    const Device* runStart = nullptr;
+    const Device* previous = nullptr;
+    for (const Device& device : devices) {
+        if (unmatched.erase(device.id) == 0)
+            continue;
+        if (previous && !previous->slice && !device.slice && device.index == previous->index + 1) {
+            parts.back() = fmt::format("{}–{}", runStart->index, device.index);
+        } else {
+            parts.push_back(device.number());
+            runStart = &device;
+        }
+        previous = &device;
+    }
+    for (const std::string& id : unmatched)
+        parts.push_back(abbreviated(id, 13));
+    return join(parts, ", ");
+}
+
+std::string placementText(const Job& job, const std::vector<Device>& devices) {
+    if (job.resources.gpus == 0)
+        return "CPU";
+    if (isWaiting(job.state))
+        return fmt::format("wants {}", job.resources.gpus);
+    return deviceNumbers(job.progress.devices, devices);
+}
+
+} // namespace pitwall

@@ -1,0 +1,130 @@
+#pragma once
+
+#include "core/model/job.h"
+
+namespace pitwall {
+
+enum class Health { Healthy, Degraded, Faulty, Unknown };
+
+constexpr auto enumNames(Health) {
+    return std::to_array<std::string_view>({"healthy", "degraded", "faulty", "unknown"});
+}
+
+struct DeviceProcess {
+    /// The driver's number for it, which inside a container need not be ours.
+    int pid = 0;
+    /// These three are unknown when the process cannot be seen from here.
+    std::optional<std::string> name;
+    std::optional<std::string> owner;
+    std::optional<std::int64_t> startTicks;
+    /// False for a process that only draws, such as a desktop.
+    bool compute = true;
+    std::optional<Bytes> memoryBytes;
+    std::optional<JobId> job;
+    /// How long its card has been seen idle.
+    std::optional<Duration> idle;
+    bool ignored = false;
+
+    bool isForeign() const { return compute && !job; }
+    /// "python (ada, pid 4242, 642 MiB, idle 3 h 00 min)".
+    std::string summary() const;
+
+    static void describe(auto& self, auto&& key) {
+        key("pid", self.pid);
+        key("name", self.name);
+        key("owner", self.owner);
+        key("start_ticks", self.startTicks);
+        key("compute", self.compute);
+        key("memory_bytes", self.memoryBytes);
+        key("job", self.job);
+        key("idle_s", self.idle);
+        key("ignored", self.ignored);
+    }
+};
+
+/// What the driver said at one moment. Every reading may be missing.
+struct Readings {
+    std::optional<double> utilizationPercent;
+    std::optional<Bytes> memoryUsedBytes;
+    std::optional<Bytes> memoryTotalBytes;
+    /// Set aside by the driver. Older drivers count it as used.
+    std::optional<Bytes> memoryReservedBytes;
+    std::optional<double> temperatureCelsius;
+    std::optional<double> powerWatts;
+    std::optional<double> powerLimitWatts;
+    std::optional<std::vector<DeviceProcess>> processes;
+
+    const std::vector<DeviceProcess>& knownProcesses() const;
+    /// Each with its unit, or "n/a".
+    std::string utilizationText() const;
+    std::string memoryText() const;
+    std::string temperatureText() const;
+    std::string powerText() const;
+
+    static void describe(auto& self, auto&& key) {
+        key("utilization_percent", self.utilizationPercent);
+        key("memory_used_bytes", self.memoryUsedBytes);
+        key("memory_total_bytes", self.memoryTotalBytes);
+        key("memory_reserved_bytes", self.memoryReservedBytes);
+        key("temperature_c", self.temperatureCelsius);
+        key("power_w", self.powerWatts);
+        key("power_limit_w", self.powerLimitWatts);
+        key("processes", self.processes);
+    }
+};
+
+struct Device {
+    /// The UUID, which unlike the index survives a reboot.
+    std::string id;
+    /// As nvidia-smi counts. A MIG slice has its card's index.
+    int index = 0;
+    std::optional<int> slice;
+    std::string kind = "gpu";
+    std::string name;
+    std::optional<std::string> pciBusId;
+    std::string target{localTarget};
+    bool simulated = false;
+
+    Health health = Health::Unknown;
+    /// Whether jobs may be placed on it, leaving aside the jobs that it has.
+    bool schedulable = false;
+    /// Why it is not schedulable, as a phrase that follows its label: "is drained".
+    std::optional<std::string> unavailableReason;
+    bool drained = false;
+    std::vector<JobId> jobs;
+
+    Readings readings;
+    std::optional<TimePoint> sampledAt;
+
+    /// "3", or "3:1" for a MIG slice.
+    std::string number() const;
+    std::string label() const { return "GPU " + number(); }
+    /// Whether `text` is its number, its card's number, or the start of its UUID.
+    bool answersTo(std::string_view text) const;
+
+    static void describe(auto& self, auto&& key) {
+        key("id", self.id);
+        key("index", self.index);
+        key("mig_slice", self.slice);
+        key("kind", self.kind);
+        key("name", self.name);
+        key("pci_bus_id", self.pciBusId);
+        key("target", self.target);
+        key("simulated", self.simulated);
+        key("health", self.health);
+        key("schedulable", self.schedulable);
+        key("unavailable_reason", self.unavailableReason);
+        key("drained", self.drained);
+        key("jobs", self.jobs);
+        Readings::describe(self.readings, key);
+        key("sampled_at", self.sampledAt);
+    }
+};
+
+const Device* findDevice(const std::vector<Device>& devices, std::string_view id);
+/// The numbers of the devices with these ids, with runs joined: "0–3, 6".
+std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector<Device>& devices);
+/// A job's devices in a table's column: their numbers, "wants 2", or "CPU".
+std::string placementText(const Job& job, const std::vector<Device>& devices);
+
+} // namespace pitwall

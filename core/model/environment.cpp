@@ -1,0 +1,34 @@
+#include "core/model/environment.h"
+
+namespace pitwall {
+
+std::string_view variableName(std::string_view entry) {
+    return entry.substr(0, entry.find('='));
+}
+
+std::optional<std::string> lookUp(const Environment& environment, std::string_view name) {
+    for (const std::string& entry : environment) {
+        if (entry.size() > name.size() && variableName(entry) == name)
+            return entry.substr(name.size() + 1);
+    }
+    return std::nullopt;
+}
+
+void setVariable(Environment& environment, std::string_view name, std::string_view value) {
+    unsetVariable(environment, name);
+    environment.emplace_back(name).append("=").append(value);
+}
+
+void unsetVariable(Environment& environment, std::string_view name) {
+    std::erase_if(environment, [&](const std::string& entry) { return variableName(entry) == name; });
+}
+
+Environment overlaid(Environment base, const Environment& overrides) {
+    for (const std::string& entry : overrides) {
+        unsetVariable(base, variableName(entry));
+        base.push_back(entry);
+    }
+    return base;
+}
+
+} // namespace pitwall

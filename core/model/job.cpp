@@ -1,0 +1,31 @@
+#include "core/model/job.h"
+
+namespace pitwall {
+
+std::optional<Duration> Job::elapsed(TimePoint now) const {
+    // A lost job's end was not seen, so its length is unknown.
+    if (!progress.startedAt || state == JobState::Lost)
+        return std::nullopt;
+    return progress.finishedAt.value_or(now) - *progress.startedAt;
+}
+
+std::string Job::note() const {
+    std::vector<std::string> sentences;
+    if (isWaiting(state) && timeToStart && *timeToStart >= std::chrono::seconds(1))
+        sentences.push_back("Starts in about " + formatDuration(*timeToStart) + '.');
+    if (state == JobState::Running && timeToFinish)
+        sentences.push_back(*timeToFinish < std::chrono::seconds(1)
+                                ? "Due to finish."
+                                : "About " + formatDuration(*timeToFinish) + " left.");
+    if (waitingReason)
+        sentences.push_back(*waitingReason);
+    if (progress.cause)
+        sentences.push_back(*progress.cause);
+    if (progress.gpuMemoryReturned == false)
+        sentences.emplace_back("Its GPU memory did not come back.");
+    else if (progress.gpuMemoryReturned && state == JobState::Killed)
+        sentences.emplace_back("GPU memory returned.");
+    return join(sentences, " ");
+}
+
+} // namespace pitwall

@@ -1,0 +1,148 @@
+#pragma once
+
+#include "core/model/ids.h"
+#include "core/model/sweep.h"
+
+namespace pitwall {
+
+inline constexpr std::string_view localTarget = "local";
+inline constexpr Duration defaultGrace = std::chrono::seconds(10);
+
+enum class JobState { Queued, Held, Starting, Running, Stopping, Succeeded, Failed, Killed, Skipped, Lost };
+
+constexpr auto enumNames(JobState) {
+    return std::to_array<std::string_view>(
+        {"queued", "held", "starting", "running", "stopping", "succeeded", "failed", "killed", "skipped", "lost"});
+}
+
+constexpr bool isWaiting(JobState state) {
+    return state <= JobState::Held;
+}
+
+constexpr bool isFinished(JobState state) {
+    return state >= JobState::Succeeded;
+}
+
+/// The job holds its devices.
+constexpr bool isActive(JobState state) {
+    return !isWaiting(state) && !isFinished(state);
+}
+
+enum class CauseKind {
+    ExitStatus,
+    Signal,
+    CannotStart,
+    Killed,
+    MemoryLimit,
+    TimeLimit,
+    GpuOutOfMemory,
+    PortInUse,
+    Dependency,
+    Lost
+};
+
+constexpr auto enumNames(CauseKind) {
+    return std::to_array<std::string_view>({"exit_status", "signal", "cannot_start", "killed", "memory_limit",
+                                            "time_limit", "gpu_out_of_memory", "port_in_use", "dependency", "lost"});
+}
+
+/// What has happened in a job's current attempt.
+struct JobProgress {
+    int attempt = 1;
+    std::vector<std::string> devices;
+    std::optional<int> pid;
+    std::optional<TimePoint> startedAt;
+    std::optional<TimePoint> finishedAt;
+    std::optional<int> exitCode;
+    std::optional<int> signal;
+    std::optional<std::string> cause;
+    std::optional<CauseKind> causeKind;
+    /// Unknown when the job had no GPU or the driver did not say.
+    std::optional<bool> gpuMemoryReturned;
+
+    static void describe(auto& self, auto&& key) {
+        key("exit_code", self.exitCode);
+        key("signal", self.signal);
+        key("devices", self.devices);
+        key("started_at", self.startedAt);
+        key("finished_at", self.finishedAt);
+        key("attempt", self.attempt);
+        key("cause", self.cause);
+        key("cause_kind", self.causeKind);
+        key("pid", self.pid);
+        key("gpu_memory_returned", self.gpuMemoryReturned);
+    }
+};
+
+/// A job as users and their scripts see it.
+struct Job {
+    JobId id{};
+    std::string name;
+    std::string target{localTarget};
+    std::vector<std::string> command;
+    bool shell = false;
+    JobState state = JobState::Queued;
+    TimePoint submittedAt;
+    JobProgress progress;
+
+    std::optional<std::string> waitingReason;
+    /// Other people's processes that keep it waiting, which the user may choose to ignore.
+    std::vector<int> blockingPids;
+    double workload = 0;
+    std::optional<Duration> timeToStart;
+    std::optional<Duration> timeToFinish;
+
+    Resources resources;
+    std::optional<Duration> timeLimit;
+    int priority = 0;
+    int retries = 0;
+    std::vector<std::string> after;
+    std::optional<BatchId> sweep;
+    std::optional<std::string> sweepName;
+    Bindings parameters;
+    std::optional<std::string> templateName;
+
+    std::string directory;
+    /// Names only, as values may be secret.
+    std::vector<std::string> variableNames;
+    std::optional<std::string> pythonEnvironment;
+    std::string logPath;
+    bool simulated = false;
+
+    /// How long it has run, or ran.
+    std::optional<Duration> elapsed(TimePoint now) const;
+    /// The one thing worth knowing beside its state: why it waits, what is left, or how it ended.
+    std::string note() const;
+
+    static void describe(auto& self, auto&& key) {
+        key("id", self.id);
+        key("name", self.name);
+        key("target", self.target);
+        key("command", self.command);
+        key("shell", self.shell);
+        key("state", self.state);
+        key("submitted_at", self.submittedAt);
+        JobProgress::describe(self.progress, key);
+        key("waiting_reason", self.waitingReason);
+        key("blocking_pids", self.blockingPids);
+        key("workload", self.workload);
+        key("start_eta_s", self.timeToStart);
+        key("eta_s", self.timeToFinish);
+        Resources::describe(self.resources, key);
+        key("time_limit_s", self.timeLimit);
+        key("priority", self.priority);
+        key("retries", self.retries);
+        key("after", self.after);
+        key("sweep", self.sweep);
+        key("sweep_name", self.sweepName);
+        key("params", self.parameters);
+        key("template", self.templateName);
+        key("cwd", self.directory);
+        key("env_names", self.variableNames);
+        key("python_env", self.pythonEnvironment);
+        key("log_path", self.logPath);
+        key("simulated", self.simulated);
+    }
+};
+
+} // namespace pitwall

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/model/job_spec.h"
+
+namespace pitwall {
+
+/// What a user wrote about a job, in flags, the form or a job file, before it is laid over a template or the defaults.
+struct JobEdit {
+    Typed templateName;
+    Typed name;
+    /// A program and its arguments, taken as they are.
+    std::optional<std::vector<std::string>> arguments;
+    /// A command as typed at a prompt. It goes to a shell only when it needs one.
+    Typed commandLine;
+    std::optional<std::vector<std::string>> lines;
+    /// Whether the command is a script, whatever it looks like.
+    bool shell = false;
+    Typed directory;
+    Environment environment;
+    Typed pythonEnvironment;
+    std::optional<bool> exportUuids;
+
+    ResourceEdit resources;
+    Typed timeLimit;
+    Typed priority;
+    Typed retries;
+    bool held = false;
+    std::vector<std::string> after;
+
+    /// Each replaces the parameter of the same name.
+    std::vector<Parameter> parameters;
+    Typed maxParallel;
+    Typed haltAfter;
+    Typed workload;
+    Typed longestWait;
+};
+
+/// Nothing changes unless all of the edit is valid. An error names the field by its key in a job file.
+Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit);
+/// The edit that turns the defaults into `spec`.
+JobEdit editFor(const JobSpec& spec);
+
+} // namespace pitwall

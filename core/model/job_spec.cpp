@@ -1,0 +1,148 @@
+#include "core/model/job_spec.h"
+
+#include "core/model/field_reader.h"
+#include "core/model/sweep.h"
+
+#include <algorithm>
+#include <set>
+
+namespace pitwall {
+namespace {
+
+// Linux refuses to start a program with a longer argument or variable.
+constexpr std::size_t maxArgumentBytes = 128 * kibibyte - 1;
+constexpr std::size_t maxParameters = 256;
+constexpr std::size_t maxExpressionBytes = 4 * kibibyte;
+
+void validateArguments(const std::vector<std::string>& arguments, std::string_view field) {
+    for (const std::string& argument : arguments) {
+        if (argument.find('\0') != std::string::npos)
+            refuseField(field, "it holds a NUL byte, which no program can receive");
+        if (argument.size() > maxArgumentBytes)
+            refuseField(field, "one entry is longer than Linux's limit of 128 KiB");
+    }
+}
+
+void validateCommand(const JobSpec& spec) {
+    if (spec.lines.empty() && (spec.command.empty() || trimmed(spec.command.front()).empty()))
+        refuseField("command", "there is no command to run");
+    if (!spec.lines.empty() && !spec.command.empty())
+        refuseField("command", "give a command or a list of lines, not both");
+    if (spec.shell && spec.command.size() > 1)
+        refuseField("command", "a shell command is one piece of text");
+    validateArguments(spec.command, "command");
+    validateArguments(spec.lines, "command");
+}
+
+void validateEnvironment(const Environment& environment) {
+    validateArguments(environment, "env");
+    for (const std::string& entry : environment) {
+        if (entry.starts_with('=') || entry.find('=') == std::string::npos)
+            refuseField("env", fmt::format("'{}' is not NAME=VALUE", abbreviated(variableName(entry), 40)));
+    }
+}
+
+void validateParameters(const JobSpec& spec) {
+    if (spec.parameters.size() > maxParameters)
+        refuseField("params", fmt::format("there are more than {} parameters", maxParameters));
+    std::set<std::string_view> names;
+    for (const auto& [name, values] : spec.parameters) {
+        if (!isIdentifier(name)) {
+            refuseField("params", fmt::format("'{}' cannot name a parameter; use letters, digits and underscores",
+                                              abbreviated(name, 40)));
+        }
+        if (!names.insert(name).second)
+            refuseField("params", fmt::format("'{}' is given twice", name));
+        if (values.empty())
+            refuseField("sweep", fmt::format("'{}' has no values", name));
+        validateArguments(values, "params");
+    }
+    if (runCount(spec) > maxJobsPerSweep)
+        refuseField("sweep", fmt::format("the sweep has more runs than the limit of {}", maxJobsPerSweep));
+}
+
+bool commandMentions(const JobSpec& spec, std::string_view text) {
+    const auto holdsText = [&](const std::string& part) { return part.find(text) != std::string::npos; };
+    return std::ranges::any_of(spec.command, holdsText) || std::ranges::any_of(spec.lines, holdsText);
+}
+
+bool fixesRendezvousPort(const JobSpec& spec) {
+    if (commandMentions(spec, "$MASTER_PORT") || commandMentions(spec, "${MASTER_PORT"))
+        return false;
+    const auto options = {"--master_port", "--master-port", "--main_process_port", "MASTER_PORT="};
+    return lookUp(spec.environment, "MASTER_PORT") ||
+           std::ranges::any_of(options, [&](const char* option) { return commandMentions(spec, option); });
+}
+
+} // namespace
+
+Status validate(const JobSpec& spec) {
+    return attempt([&] {
+        validateCommand(spec);
+        validateEnvironment(spec.environment);
+        validate(spec.resources).orThrow();
+        validateParameters(spec);
+        validateArguments({spec.directory}, "cwd");
+        requireRange(spec.priority, "priority", -maxPriority, maxPriority);
+        requireRange(spec.retries, "retries", 0, maxRetries);
+        requireRange(spec.maxParallel, "max_parallel", 0, maxJobsPerSweep);
+        requireRange(spec.haltAfter, "halt_after", 0, maxJobsPerSweep);
+        if (spec.name && spec.name->size() > maxNameBytes)
+            refuseField("name", fmt::format("the name is longer than {} bytes", maxNameBytes));
+        if (spec.workload && spec.workload->size() > maxExpressionBytes)
+            refuseField("workload", fmt::format("the expression is longer than {} bytes", maxExpressionBytes));
+        return Done{};
+    });
+}
+
+std::vector<std::string> warningsFor(const JobSpec& spec) {
+    std::vector<std::string> warnings;
+    const Resources& resources = spec.resources;
+    const auto warnIfTiny = [&](std::optional<Bytes> size, std::string_view what) {
+        if (size && *size < mebibyte) {
+            warnings.push_back(
+                fmt::format("The {} is {}. For gibibytes write {}Gi.", what, counted(*size, "byte"), *size));
+        }
+    };
+    warnIfTiny(resources.requests.memoryBytes, "memory request");
+    warnIfTiny(resources.limits.memoryBytes, "memory limit");
+    warnIfTiny(resources.gpuMemoryBytes, "GPU memory request");
+
+    if (fixesRendezvousPort(spec)) {
+        warnings.emplace_back("The job fixes its rendezvous port, so two such jobs at once will collide. "
+                              "Leave it out: each job gets a free port in MASTER_PORT.");
+    }
+    if (commandMentions(spec, "CUDA_VISIBLE_DEVICES=")) {
+        warnings.emplace_back("The command sets CUDA_VISIBLE_DEVICES itself, so it may use cards that other jobs hold. "
+                              "Set it in the job's environment to choose among the cards safely.");
+    }
+    for (const auto& [name, values] : spec.parameters) {
+        if (values.size() > 1 && !commandMentions(spec, '{' + name + '}') &&
+            !commandMentions(spec, parameterVariable(name))) {
+            warnings.push_back(fmt::format("The command does not use {{{}}}; the job can read it only from {}.", name,
+                                           parameterVariable(name)));
+        }
+    }
+    return warnings;
+}
+
+JobSpec withoutVariableValues(JobSpec spec) {
+    for (std::string& entry : spec.environment)
+        entry.resize(variableName(entry).size());
+    return spec;
+}
+
+std::vector<std::string> allowedGpus(const JobSpec& spec, const Submitter& submitter) {
+    for (const char* name : {"CUDA_VISIBLE_DEVICES", "NV_GPU"}) {
+        const auto value = lookUp(spec.environment, name).value_or(lookUp(submitter.environment, name).value_or(""));
+        if (trimmed(value).empty())
+            continue;
+        auto entries = split(value, ',');
+        for (std::string& entry : entries)
+            entry = std::string(trimmed(entry));
+        return entries;
+    }
+    return {};
+}
+
+} // namespace pitwall

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "core/model/clock.h"
+#include "core/model/environment.h"
+#include "core/model/resources.h"
+
+namespace pitwall {
+
+inline constexpr std::int64_t maxJobsPerSweep = 500'000;
+inline constexpr int maxPriority = 1000;
+inline constexpr int maxRetries = 1000;
+inline constexpr int defaultHaltAfter = 5;
+inline constexpr std::size_t maxNameBytes = 256;
+
+/// With one value it is a plain parameter; with more it is an axis of a sweep.
+struct Parameter {
+    std::string name;
+    /// As typed, since that is what the command receives.
+    std::vector<std::string> values;
+
+    bool operator==(const Parameter&) const = default;
+    static void describe(auto& self, auto&& key) {
+        key("name", self.name);
+        key("values", self.values);
+    }
+};
+
+/// What to run and how: one job, or a sweep of them. A template is a saved JobSpec.
+struct JobSpec {
+    std::optional<std::string> name;
+    /// The program and its arguments, or one script when `shell` is set.
+    std::vector<std::string> command;
+    bool shell = false;
+    /// Scripts to run in place of `command`, a job each.
+    std::vector<std::string> lines;
+    std::string directory;
+    /// Set on top of the submitter's environment.
+    Environment environment;
+    /// The folder of a conda environment or virtualenv to activate.
+    std::optional<std::string> pythonEnvironment;
+    bool exportUuids = false;
+
+    Resources resources;
+    std::optional<Duration> timeLimit;
+    int priority = 0;
+    int retries = 0;
+    bool held = false;
+    /// Ids of jobs and sweeps that must succeed first.
+    std::vector<std::string> after;
+
+    std::vector<Parameter> parameters;
+    /// Zero means no cap.
+    int maxParallel = 0;
+    /// Hold the sweep when this many runs have failed and none has succeeded. Zero means never.
+    int haltAfter = defaultHaltAfter;
+    /// An expression for the cost of a run.
+    std::optional<std::string> workload;
+
+    std::optional<std::string> templateName;
+    /// Refuse the job when its template already has more than this much work waiting.
+    std::optional<Duration> longestWait;
+
+    bool operator==(const JobSpec&) const = default;
+    static void describe(auto& self, auto&& key) {
+        key("name", self.name);
+        key("command", self.command);
+        key("shell", self.shell);
+        key("lines", self.lines);
+        key("cwd", self.directory);
+        key("env", self.environment);
+        key("python_env", self.pythonEnvironment);
+        key("gpu_uuids", self.exportUuids);
+        key("resources", self.resources);
+        key("time_limit_s", self.timeLimit);
+        key("priority", self.priority);
+        key("retries", self.retries);
+        key("held", self.held);
+        key("after", self.after);
+        key("parameters", self.parameters);
+        key("max_parallel", self.maxParallel);
+        key("halt_after", self.haltAfter);
+        key("workload", self.workload);
+        key("template", self.templateName);
+        key("longest_wait_s", self.longestWait);
+    }
+};
+
+/// What a job inherits from the process that submitted it. It may hold secrets: never show or export it.
+struct Submitter {
+    Environment environment;
+    unsigned umask = 022;
+
+    static void describe(auto& self, auto&& key) {
+        key("environment", self.environment);
+        key("umask", self.umask);
+    }
+};
+
+/// Checks all that can be checked without looking at the machine.
+Status validate(const JobSpec& spec);
+/// Things that are allowed but probably not meant.
+std::vector<std::string> warningsFor(const JobSpec& spec);
+/// Fit to show or export: values may be secret, so only the names of its variables are kept.
+JobSpec withoutVariableValues(JobSpec spec);
+/// The cards that the submitter's CUDA_VISIBLE_DEVICES or NV_GPU allows. Empty means any.
+std::vector<std::string> allowedGpus(const JobSpec& spec, const Submitter& submitter);
+
+} // namespace pitwall

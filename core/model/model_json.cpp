@@ -1,0 +1,21 @@
+#include "core/model/event.h"
+#include "core/model/json_codec.h"
+#include "core/model/machine.h"
+
+namespace pitwall {
+
+using JobSpecsByName = std::map<std::string, JobSpec>;
+
+PITWALL_JSON_CODEC(Done);
+PITWALL_JSON_CODEC(Event);
+PITWALL_JSON_CODEC(Job);
+PITWALL_JSON_CODEC(JobSpec);
+PITWALL_JSON_CODEC(JobSpecsByName);
+PITWALL_JSON_CODEC(Machine);
+PITWALL_JSON_CODEC(Settings);
+PITWALL_JSON_CODEC(Submitter);
+PITWALL_JSON_CODEC(std::vector<Device>);
+PITWALL_JSON_CODEC(std::vector<Job>);
+PITWALL_JSON_CODEC(std::vector<std::string>);
+
+} // namespace pitwall

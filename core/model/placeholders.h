@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/model/sweep.h"
+
+namespace pitwall {
+
+/// Replaces each {name} that has a binding. Other braces stay, and a value is never searched again.
+std::string fillText(std::string_view text, const Bindings& bindings);
+
+enum class ScriptUse { Execution, Display };
+
+/// Replaces each {name} in a shell script by a quoted reference to the parameter's variable. No value but a number is
+/// ever in a script that runs, so even a misjudged quote cannot make it syntax. For display, plain values are shown.
+std::string fillScript(std::string_view script, const Bindings& bindings, ScriptUse use);
+
+} // namespace pitwall

@@ -1,0 +1,90 @@
+#include "core/model/resources.h"
+
+#include "core/model/field_reader.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+void readAmounts(HostAmounts& amounts, const ResourceMap& map, const std::string& field, bool patch) {
+    if (!patch)
+        amounts = {};
+    readOptional(amounts.cpus, map.cpu, field + ".cpu", parseCpus);
+    readOptional(amounts.memoryBytes, map.memory, field + ".memory", parseBytes);
+}
+
+void readGpus(Resources& resources, const Typed& count, const Typed& type, const std::string& field) {
+    readCount(resources.gpus, count, field, 0, maxGpusPerJob);
+    readText(resources.gpuType, type);
+    // Kubernetes' name for any NVIDIA card.
+    if (resources.gpuType == "nvidia.com/gpu")
+        resources.gpuType.reset();
+}
+
+void validateAmounts(const HostAmounts& amounts, const std::string& field) {
+    if (amounts.cpus && !(*amounts.cpus > 0 && *amounts.cpus <= maxCpus))
+        refuseField(field + ".cpu", fmt::format("{:g} is not a number of CPUs up to {:.0f}", *amounts.cpus, maxCpus));
+    if (amounts.memoryBytes && *amounts.memoryBytes <= 0)
+        refuseField(field + ".memory", "the size must be above zero");
+}
+
+} // namespace
+
+double Resources::reservedCpus() const {
+    return requests.cpus.value_or(gpus > 0 ? 0 : std::min(1.0, limits.cpus.value_or(1)));
+}
+
+Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
+    return attempt([&] {
+        if (edit.requests) {
+            if (edit.requests->gpus || edit.requests->gpuType)
+                refuseField("requests.gpus", "requests take cpu and memory only; put GPUs in limits or in gpus");
+            readAmounts(resources.requests, *edit.requests, "requests", edit.patch);
+        }
+        if (edit.limits) {
+            if (!edit.patch)
+                readGpus(resources, "", "", "limits.gpus");
+            readAmounts(resources.limits, *edit.limits, "limits", edit.patch);
+            readGpus(resources, edit.limits->gpus, edit.limits->gpuType, "limits.gpus");
+        }
+        readGpus(resources, edit.gpus, edit.gpuType, "gpus");
+        // What described the base's GPUs goes with them.
+        if (resources.gpus == 0) {
+            resources.gpuMemoryBytes.reset();
+            readText(resources.gpuType, edit.gpuType.value_or(""));
+        }
+        readOptional(resources.gpuMemoryBytes, edit.gpuMemory, "gpu_memory", parseBytes);
+
+        const bool countGiven = edit.gpus || (edit.limits && edit.limits->gpus);
+        if (resources.gpus == 0 && !countGiven && (resources.gpuMemoryBytes || resources.gpuType))
+            resources.gpus = 1;
+        validate(resources).orThrow();
+        return resources;
+    });
+}
+
+Status validate(const Resources& resources) {
+    return attempt([&] {
+        const auto& [requests, limits, gpus, gpuType, gpuMemoryBytes] = resources;
+        requireRange(gpus, "gpus", 0, maxGpusPerJob);
+        validateAmounts(requests, "requests");
+        validateAmounts(limits, "limits");
+        if (requests.cpus && limits.cpus && *requests.cpus > *limits.cpus) {
+            refuseField("requests.cpu", fmt::format("the request of {} is above the limit of {}",
+                                                    formatCpus(*requests.cpus), formatCpus(*limits.cpus)));
+        }
+        if (requests.memoryBytes && limits.memoryBytes && *requests.memoryBytes > *limits.memoryBytes) {
+            refuseField("requests.memory",
+                        fmt::format("the request of {} is above the limit of {}", bytesText(*requests.memoryBytes),
+                                    bytesText(*limits.memoryBytes)));
+        }
+        if (gpuMemoryBytes && *gpuMemoryBytes <= 0)
+            refuseField("gpu_memory", "the size must be above zero");
+        if (gpus == 0 && (gpuMemoryBytes || gpuType))
+            refuseField(gpuType ? "gpu_type" : "gpu_memory", "it describes a GPU, but the job asks for none");
+        return Done{};
+    });
+}
+
+} // namespace pitwall

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/model/quantity.h"
+
+#include <optional>
+
+namespace pitwall {
+
+struct HostAmounts {
+    std::optional<double> cpus;
+    std::optional<Bytes> memoryBytes;
+
+    bool operator==(const HostAmounts&) const = default;
+    static void describe(auto& self, auto&& key) {
+        key("cpu", self.cpus);
+        key("memory_bytes", self.memoryBytes);
+    }
+};
+
+/// Requests steer placement. Limits are enforced on the job's whole process tree.
+struct Resources {
+    HostAmounts requests;
+    HostAmounts limits;
+    int gpus = 0;
+    /// Words of the device's name, such as "A100".
+    std::optional<std::string> gpuType;
+    /// Memory needed on each card. A job that states it may share cards.
+    std::optional<Bytes> gpuMemoryBytes;
+
+    /// With no request, a job without GPUs reserves one CPU and a job with GPUs reserves none.
+    double reservedCpus() const;
+
+    bool operator==(const Resources&) const = default;
+    static void describe(auto& self, auto&& key) {
+        key("requests", self.requests);
+        key("limits", self.limits);
+        key("gpus", self.gpus);
+        key("gpu_type", self.gpuType);
+        key("gpu_memory_bytes", self.gpuMemoryBytes);
+    }
+};
+
+/// A user's text for one field. Absent leaves the field alone; empty or zero clears it.
+using Typed = std::optional<std::string>;
+
+struct ResourceMap {
+    Typed cpu;
+    Typed memory;
+    /// Only limits carry GPUs.
+    Typed gpus;
+    Typed gpuType;
+};
+
+struct ResourceEdit {
+    /// Each map replaces its counterpart whole, unless `patch` is set. The limits include the GPUs.
+    std::optional<ResourceMap> requests;
+    std::optional<ResourceMap> limits;
+    bool patch = false;
+    /// These always change just themselves, and win over the maps.
+    Typed gpus;
+    Typed gpuType;
+    Typed gpuMemory;
+};
+
+inline constexpr int maxGpusPerJob = 1024;
+inline constexpr double maxCpus = 1'000'000;
+
+Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit);
+Status validate(const Resources& resources);
+
+} // namespace pitwall

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/model/job_spec.h"
+
+#include <map>
+
+namespace pitwall {
+
+/// Each parameter's value for one run, as typed.
+using Bindings = std::map<std::string, std::string>;
+
+/// "lr=0.1": one value, commas and all.
+Result<Parameter> parseParameter(std::string_view text);
+/// "lr=0.1,0.01" or "seed=1..100". A comma inside brackets or double quotes does not split.
+Result<Parameter> parseSweepAxis(std::string_view text);
+/// The values of "0.1,0.01" or "1..100".
+Result<std::vector<std::string>> parseSweepValues(std::string_view text);
+/// What `parseSweepAxis` reads back as `parameter`, with runs of whole numbers written as ranges.
+std::string sweepAxisText(const Parameter& parameter);
+
+/// The size of the grid, or a number just past `maxJobsPerSweep` when it is larger than that.
+std::int64_t runCount(const JobSpec& spec);
+/// The variable from which a job can read a parameter.
+std::string parameterVariable(std::string_view name);
+
+/// One point of a spec's grid, where the last parameter varies fastest. The spec must outlive it.
+class Run {
+public:
+    Run(const JobSpec& spec, std::int64_t position);
+
+    const Bindings& bindings() const { return m_bindings; }
+    bool usesShell() const { return m_spec.shell || !m_spec.lines.empty(); }
+    std::string name() const;
+    /// The command with its values filled in, for display.
+    std::vector<std::string> shownCommand() const;
+    /// What to execute. A script receives values through variables, so they are never read as shell syntax.
+    std::vector<std::string> arguments() const;
+    /// The spec's own variables, and one for each parameter.
+    Environment variables() const;
+    /// A spec for this run alone.
+    JobSpec alone() const;
+
+private:
+    std::vector<std::string> filledCommand(bool forDisplay) const;
+
+    const JobSpec& m_spec;
+    std::int64_t m_position;
+    std::vector<std::string> m_command;
+    Bindings m_bindings;
+};
+
+/// The spec's name, or else one made from its command: "train.py" for `python -u scripts/train.py`.
+std::string batchName(const JobSpec& spec);
+
+} // namespace pitwall

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/model/job.h"
+
+namespace pitwall {
+
+/// A sweep's jobs, summed up.
+struct SweepProgress {
+    std::array<std::int64_t, enumNames(JobState{}).size()> counts{};
+    std::int64_t total = 0;
+    std::int64_t finished = 0;
+    std::optional<TimePoint> startedAt;
+    std::optional<TimePoint> finishedAt;
+    std::vector<std::string> devices;
+    /// The unfinished job that is expected to end last.
+    const Job* last = nullptr;
+
+    void add(const Job& job);
+    std::int64_t count(JobState state) const { return counts[static_cast<std::size_t>(state)]; }
+    /// The state that says most about the whole.
+    JobState state() const;
+    std::optional<Duration> elapsed(TimePoint now) const;
+    /// "12 of 60 done, 2 failed. About 48 min left."
+    std::string note() const;
+};
+
+} // namespace pitwall

@@ -1,0 +1,23 @@
+#pragma once
+
+// Facts about this process and this host.
+
+#include "core/model/job_spec.h"
+
+namespace pitwall {
+
+Environment ownEnvironment();
+/// Nothing when it is unset or empty.
+std::optional<std::string> ownVariable(const char* name);
+/// What a job submitted by this process inherits. Call it before starting threads, as reading the umask sets it.
+Submitter ownSubmitter();
+/// The path of one of Pitwall's programs, which are installed side by side.
+std::string siblingProgram(std::string_view name);
+
+std::string hostName();
+/// Changes at every boot.
+const std::string& bootId();
+/// 128 random bits as text.
+std::string randomToken();
+
+} // namespace pitwall

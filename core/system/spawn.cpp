@@ -1,0 +1,150 @@
+#include "core/system/spawn.h"
+
+#include "core/model/text.h"
+
+#include <fmt/format.h>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace pitwall {
+namespace {
+
+std::vector<char*> pointersTo(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings)
+        pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+int waitFor(int pid) {
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    return status;
+}
+
+bool isExecutable(const std::string& path) {
+    return access(path.c_str(), X_OK) == 0 && !isDirectory(path);
+}
+
+} // namespace
+
+Result<int> spawn(const SpawnOptions& options) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (options.output >= 0)
+        posix_spawn_file_actions_adddup2(&actions, options.output, STDOUT_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    if (options.channel >= 0)
+        posix_spawn_file_actions_adddup2(&actions, options.channel, channelDescriptor);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, channelDescriptor + (options.channel >= 0 ? 1 : 0));
+    posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    int pid = 0;
+    const auto arguments = options.arguments.empty() ? std::vector{options.program} : options.arguments;
+    const int problem = posix_spawn(&pid, options.program.c_str(), &actions, &attributes, pointersTo(arguments).data(),
+                                    pointersTo(options.environment).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (problem == 0)
+        return pid;
+
+    const std::string action = "Cannot start " + options.program;
+    if (problem == ENOEXEC)
+        return failure(action + ": it is not a program for this machine; a script needs a #! line");
+    if (problem == ENOENT && exists(options.program) && isDirectory(options.directory))
+        return failure(action +
+                       ": the interpreter on its #! line does not exist, or the line ends in a carriage return");
+    errno = problem;
+    return systemFailure(action);
+}
+
+Status spawnDetached(const SpawnOptions& options) {
+    const auto pid = spawn(options);
+    if (!pid)
+        return pid.error();
+    if (waitFor(*pid) != 0)
+        return failure(fmt::format("Cannot start {}: it exited at once", options.program));
+    return Done{};
+}
+
+void detach() {
+    if (const int child = fork(); child != 0)
+        _exit(child < 0 ? 1 : 0);
+}
+
+Result<std::string> findProgram(const std::string& name, const Environment& environment, const std::string& directory) {
+    const std::string shown = abbreviated(name, 200);
+    if (name.find('/') != std::string::npos) {
+        std::string path = name.starts_with('/') ? name : directory + '/' + name;
+        if (isExecutable(path))
+            return path;
+        if (!exists(path))
+            return badInput(fmt::format("the program {} does not exist", shown), "command");
+        return badInput(shown + (isDirectory(path) ? " is a folder" : " is not executable; run chmod +x on it"),
+                        "command");
+    }
+    for (const std::string& entry : split(lookUp(environment, "PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
+        if (std::string path = absolutePath(entry, directory) + '/' + name; isExecutable(path))
+            return path;
+    }
+    std::string hint;
+    if (isExecutable(directory + '/' + name))
+        hint = "; for the one in the job's directory write ./" + shown;
+    else if (name.find(' ') != std::string::npos)
+        hint = "; pass each word separately, or ask for a shell";
+    return badInput(fmt::format("the program '{}' was not found on the PATH{}", shown, hint), "command");
+}
+
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+        return systemFailure("Cannot create a pipe");
+    const Fd reading(ends[0]);
+    Fd writing(ends[1]);
+    options.output = writing.get();
+    const auto pid = spawn(options);
+    if (!pid)
+        return pid.error();
+    writing = {};
+
+    ProgramOutput output;
+    const Duration end = steadyClock() + deadline;
+    for (std::array<char, 16384> buffer;;) {
+        pollfd readable{reading.get(), POLLIN, 0};
+        const Duration left = end - steadyClock();
+        if (left <= Duration(0) || poll(&readable, 1, static_cast<int>(left.count())) == 0) {
+            kill(*pid, SIGKILL);
+            break;
+        }
+        const ssize_t size = readable.revents != 0 ? read(reading.get(), buffer.data(), buffer.size()) : -1;
+        if (size == 0)
+            break;
+        output.text.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+    }
+    if (const int status = waitFor(*pid); WIFEXITED(status))
+        output.exitCode = WEXITSTATUS(status);
+    return output;
+}
+
+} // namespace pitwall

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/model/clock.h"
+#include "core/model/environment.h"
+#include "core/system/file.h"
+
+namespace pitwall {
+
+/// A child starts in a session of its own, with default signal handling and no descriptors but these.
+struct SpawnOptions {
+    /// A path; see `findProgram`.
+    std::string program;
+    std::vector<std::string> arguments;
+    Environment environment;
+    std::string directory = "/";
+    /// Standard output and error, or /dev/null. Standard input is always /dev/null.
+    int output = -1;
+    /// Becomes `channelDescriptor` in the child.
+    int channel = -1;
+};
+
+inline constexpr int channelDescriptor = 3;
+
+/// The child's process id. The caller must reap it.
+Result<int> spawn(const SpawnOptions& options);
+/// For a program that calls `detach`: returns once it has, leaving nothing to reap.
+Status spawnDetached(const SpawnOptions& options);
+/// Carries on in a process that is nobody's child.
+void detach();
+
+/// Where a shell with this environment and directory would find `name`, or why it would not.
+Result<std::string> findProgram(const std::string& name, const Environment& environment, const std::string& directory);
+
+struct ProgramOutput {
+    /// Nothing when a signal or the deadline ended it.
+    std::optional<int> exitCode;
+    std::string text;
+};
+
+/// Runs a program to its end, or until the deadline.
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline);
+
+} // namespace pitwall

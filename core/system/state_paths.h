@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/model/environment.h"
+#include "core/model/ids.h"
+#include "core/model/result.h"
+
+namespace pitwall {
+
+inline constexpr int maxSimulatedGpus = 1024;
+/// Set on an engine and its helpers, to the state folder that they serve.
+inline constexpr const char* serviceVariable = "PITWALL_SERVICE";
+/// Set on a job to a value unique to the attempt, by which its processes can be found without their supervisor.
+inline constexpr const char* tokenVariable = "PITWALL_JOB_TOKEN";
+
+/// Where one engine keeps its state: a folder for each host, and within it one for each simulation.
+struct StatePaths {
+    /// PITWALL_HOME made absolute, when it is set.
+    std::optional<std::string> home;
+    std::string root;
+    std::string directory;
+    std::string socket;
+    std::string windowSettings;
+    /// Zero for real devices.
+    int simulatedGpus = 0;
+
+    static Result<StatePaths> from(const Environment& environment);
+
+    std::string database() const { return directory + "/pitwall.db"; }
+    std::string lock() const { return directory + "/engine.lock"; }
+    std::string engineLog() const { return directory + "/engine.log"; }
+    std::string logDirectory() const { return directory + "/logs"; }
+    std::string jobLog(JobId job) const { return logDirectory() + '/' + toString(job) + ".log"; }
+    std::string recordDirectory() const { return directory + "/runs"; }
+    std::string runRecord(JobId job, int attempt) const;
+
+    Status createDirectories() const;
+    /// This process's environment, changed so that a program started with it serves this state.
+    Environment serviceEnvironment() const;
+};
+
+} // namespace pitwall
