@@ -1,0 +1,161 @@
+// Which waiting job starts next.
+//
+// Lines are served by priority, then in turn. A job that does not fit claims what it is waiting for, and later jobs
+// may only borrow that. Lending stops once borrowers are all that stands in the claimant's way, so it waits for a
+// finite set of jobs however wrong their estimates are.
+
+#include "core/scheduler/scheduler.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+/// How far into a line of single jobs to look. It keeps the cost of an event independent of the queue's length.
+constexpr int lookAhead = 64;
+/// The longest loan when nobody knows how long the claimant has to wait anyway.
+constexpr Duration blindLoan = std::chrono::minutes(15);
+
+} // namespace
+
+Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
+    return {terms.priority, terms.isSweep ? numberOf(terms.id) : terms.demand.gpus > 0 ? -1 : -2};
+}
+
+void Scheduler::joinLine(JobId job, const BatchTerms& terms) {
+    const auto [line, isNew] = m_lines.try_emplace(lineOf(terms));
+    if (isNew)
+        sendToBack(line->first, line->second);
+    line->second.ready.insert(line->second.ready.end(), job);
+}
+
+void Scheduler::leaveLine(JobId job, const BatchTerms& terms) {
+    const auto line = m_lines.find(lineOf(terms));
+    if (line != m_lines.end() && line->second.ready.erase(job) > 0 && line->second.ready.empty()) {
+        m_order.erase({-terms.priority, line->second.turn});
+        m_lines.erase(line);
+    }
+}
+
+void Scheduler::sendToBack(const LineId& id, Line& line) {
+    m_order.erase({-id.first, line.turn});
+    line.turn = ++m_lastTurn;
+    m_order[{-id.first, line.turn}] = id;
+}
+
+bool Scheduler::startNext(TimePoint now, Actions& actions) {
+    m_claims.clear();
+    m_claimedDevices.clear();
+    for (const auto& [rank, id] : m_order) {
+        Line& line = m_lines.at(id);
+        const std::size_t earlierClaims = m_claims.size();
+        const Demand* lastRefused = nullptr;
+        int examined = 0;
+        for (const JobId job : line.ready) {
+            const BatchState& batch = batchOf(job);
+            const BatchTerms& terms = batch.terms;
+            const bool capped = terms.maxParallel > 0 && batch.active >= terms.maxParallel;
+            if (capped || ++examined > (terms.isSweep ? 1 : lookAhead))
+                break;
+            const bool repeats = lastRefused && *lastRefused == terms.demand;
+            if (repeats && !terms.timeLimit && terms.family.empty())
+                continue;
+
+            if (auto run = place(job, now)) {
+                // A line keeps its turn while a job in it holds a claim.
+                if (m_claims.size() == earlierClaims)
+                    sendToBack(lineOf(terms), line);
+                m_pool.reserve(job, terms.demand, run->devices);
+                actions.emplace_back(StartJob{job, run->devices});
+                m_active[job] = std::move(*run);
+                setPhase(job, Phase::Active);
+                return true;
+            }
+            if (!repeats)
+                claimFor(job, terms.demand);
+            lastRefused = &terms.demand;
+        }
+    }
+    return false;
+}
+
+std::optional<Scheduler::ActiveRun> Scheduler::place(JobId job, TimePoint now) {
+    const Demand& demand = batchOf(job).terms.demand;
+    if (!m_pool.hostHasRoom(demand))
+        return std::nullopt;
+    auto devices = m_pool.chooseDevices(demand, m_claimedDevices);
+    if (!devices && !m_claimedDevices.empty())
+        devices = m_pool.chooseDevices(demand);
+    if (!devices)
+        return std::nullopt;
+
+    ActiveRun run{std::move(*devices), now};
+    for (Claim& claim : m_claims) {
+        const bool borrows =
+            (claim.host && demand.needsHost()) ||
+            std::ranges::any_of(run.devices, [&](const std::string& id) { return claim.devices.contains(id); });
+        if (!borrows)
+            continue;
+        const auto end = plannedEnd(job, run, now);
+        if (end && !claim.lendUntil)
+            claim.lendUntil = lendingDeadline(claim, now);
+        if (!end || *end > claim.lendUntil)
+            return std::nullopt;
+        run.backfilled = true;
+    }
+    return run;
+}
+
+void Scheduler::claimFor(JobId job, const Demand& demand) {
+    // What a job waits for is not ours to give when it is a lost card or someone else's process.
+    if (!m_pool.fitsWhenEmpty(demand))
+        return;
+    // CPUs are claimed only when the devices are there, so that CPU jobs never wait for a GPU.
+    const bool hostIsFree = std::ranges::none_of(m_claims, &Claim::host);
+    Claim claim{.job = job, .host = hostIsFree && demand.needsHost() && m_pool.chooseDevices(demand, m_claimedDevices)};
+    for (const PoolDevice& entry : m_pool.inventory().devices) {
+        if (ResourcePool::suits(entry, demand) && m_claimedDevices.insert(entry.device.id).second)
+            claim.devices.insert(entry.device.id);
+    }
+    if (claim.host || !claim.devices.empty())
+        m_claims.push_back(std::move(claim));
+}
+
+TimePoint Scheduler::lendingDeadline(const Claim& claim, TimePoint now) const {
+    const Demand& demand = batchOf(claim.job).terms.demand;
+    ResourcePool future = m_pool;
+    std::multimap<TimePoint, JobId> ends;
+    for (const auto& [job, run] : m_active) {
+        if (run.backfilled)
+            future.release(job);
+        else if (const auto end = plannedEnd(job, run, now))
+            ends.emplace(*end, job);
+    }
+    if (future.fits(demand))
+        return TimePoint::min();
+    for (const auto& [end, job] : ends) {
+        future.release(job);
+        if (future.fits(demand))
+            return end;
+    }
+    return now + blindLoan;
+}
+
+std::optional<TimePoint> Scheduler::expectedEnd(JobId job, const ActiveRun& run, TimePoint now) const {
+    const BatchTerms& terms = batchOf(job).terms;
+    if (!m_throughput.knows(terms.family))
+        return std::nullopt;
+    const auto length =
+        m_throughput.expectedTime(terms.family, m_pool.hardwareOf(run.devices), m_entries.at(job).workload);
+    if (!length || now > run.startedAt + *length * 3 / 2 + std::chrono::seconds(2))
+        return std::nullopt;
+    return std::max(now, run.startedAt + std::min(*length, terms.timeLimit.value_or(*length)));
+}
+
+std::optional<TimePoint> Scheduler::plannedEnd(JobId job, const ActiveRun& run, TimePoint now) const {
+    const auto limit = batchOf(job).terms.timeLimit;
+    const auto expected = expectedEnd(job, run, now);
+    return expected || !limit ? expected : std::optional(run.startedAt + *limit);
+}
+
+} // namespace pitwall

@@ -1,0 +1,110 @@
+#pragma once
+
+// What the scheduler is told, and what it answers.
+
+#include "core/scheduler/resource_pool.h"
+#include "core/workload/throughput.h"
+
+namespace pitwall {
+
+/// What the jobs of one submission have in common.
+struct BatchTerms {
+    BatchId id{};
+    Demand demand;
+    /// A sweep takes turns with other sweeps; single jobs share one line.
+    bool isSweep = false;
+    int priority = 0;
+    int retries = 0;
+    int maxParallel = 0;
+    int haltAfter = 0;
+    std::optional<Duration> timeLimit;
+    std::string family;
+};
+
+enum class Phase : std::uint8_t { Queued, Held, Halted, Active };
+
+struct Member {
+    JobId id{};
+    double workload = 0;
+    Phase phase = Phase::Queued;
+    int attempt = 1;
+};
+
+struct AdoptedRun {
+    JobId job{};
+    DeviceIds devices;
+    TimePoint startedAt;
+};
+
+/// New jobs, or after a restart the ones that were left. Nothing starts before the first `InventoryChanged`.
+struct JobsAdded {
+    BatchTerms terms;
+    std::vector<Member> members;
+    /// One for each active member.
+    std::vector<AdoptedRun> running;
+    /// Unfinished jobs that must succeed first.
+    std::vector<JobId> parents;
+    /// A job that had to succeed first, and already has not.
+    std::optional<JobId> failedParent;
+    /// Members that finished before a restart.
+    std::int64_t succeeded = 0;
+    std::int64_t failed = 0;
+};
+
+struct InventoryChanged {
+    Inventory inventory;
+};
+
+/// Unknown jobs are passed over in these three.
+struct KillRequested {
+    std::vector<JobId> jobs;
+};
+struct HoldRequested {
+    std::vector<JobId> jobs;
+};
+struct ReleaseRequested {
+    std::vector<JobId> jobs;
+};
+
+enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted };
+
+/// The last process of an active job is gone.
+struct JobEnded {
+    JobId job{};
+    Ending ending = Ending::Succeeded;
+    std::optional<Duration> runTime;
+};
+
+using SchedulerEvent =
+    std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested, JobEnded>;
+
+/// The devices are already reserved.
+struct StartJob {
+    JobId job{};
+    DeviceIds devices;
+};
+/// The job keeps its devices until `JobEnded`.
+struct StopJob {
+    JobId job{};
+};
+/// A waiting job has left the queue: because of `failedParent`, or else because it was killed.
+struct DropJob {
+    JobId job{};
+    std::optional<JobId> failedParent;
+};
+/// The job waits, in this phase and for this attempt.
+struct QueueJob {
+    JobId job{};
+    Phase phase = Phase::Queued;
+    int attempt = 1;
+};
+struct SaveThroughput {
+    std::string family;
+    std::string hardware;
+    Throughput::Evidence evidence;
+};
+
+using Action = std::variant<StartJob, StopJob, DropJob, QueueJob, SaveThroughput>;
+using Actions = std::vector<Action>;
+
+} // namespace pitwall

@@ -1,0 +1,266 @@
+#include "core/scheduler/resource_pool.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace pitwall {
+namespace {
+
+using Candidates = std::vector<const PoolDevice*>;
+
+std::vector<std::string> wordsOf(std::string_view name) {
+    std::string spaced = lowercased(name);
+    std::ranges::replace_if(
+        spaced, [](char c) { return c == '-' || c == '_'; }, ' ');
+    auto words = split(spaced, ' ');
+    std::erase(words, "");
+    return words;
+}
+
+/// By whole words, so that "A10" does not name an A100.
+bool isOfType(const Device& device, const std::string& type) {
+    const auto name = wordsOf(device.name);
+    return std::ranges::all_of(wordsOf(type),
+                               [&](const std::string& word) { return std::ranges::count(name, word) > 0; });
+}
+
+bool isAllowed(const Device& device, const Demand& demand) {
+    return demand.allowedGpus.empty() ||
+           std::ranges::any_of(demand.allowedGpus, [&](const std::string& entry) { return device.answersTo(entry); });
+}
+
+std::optional<Bytes> usableMemory(const Readings& readings) {
+    if (!readings.memoryTotalBytes)
+        return std::nullopt;
+    return *readings.memoryTotalBytes - readings.memoryReservedBytes.value_or(0);
+}
+
+int closenessTo(const PoolDevice& device, const Candidates& group) {
+    int total = 0;
+    for (const PoolDevice* member : group) {
+        const auto index = static_cast<std::size_t>(member->device.index);
+        total += index < device.closeness.size() ? device.closeness[index] : 0;
+    }
+    return total;
+}
+
+/// Grows a group from each candidate in turn, and keeps the best connected. Ties go to the earlier candidates.
+Candidates bestConnected(const Candidates& candidates, std::size_t count) {
+    Candidates best(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(count));
+    if (count < 2 || count == candidates.size() || candidates.front()->closeness.empty())
+        return best;
+    int bestScore = -1;
+    for (const PoolDevice* seed : candidates) {
+        Candidates group{seed};
+        Candidates rest = candidates;
+        std::erase(rest, seed);
+        int score = 0;
+        while (group.size() < count) {
+            const auto next = std::ranges::max_element(
+                rest, {}, [&](const PoolDevice* device) { return closenessTo(*device, group); });
+            score += closenessTo(**next, group);
+            group.push_back(*next);
+            rest.erase(next);
+        }
+        if (score > bestScore) {
+            bestScore = score;
+            best = group;
+        }
+    }
+    return best;
+}
+
+/// Adds the demand's conditions one at a time, to name the first that leaves too few cards.
+std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& demand) {
+    const std::string needs = "the job needs " + counted(demand.gpus, "GPU");
+    Demand partial{.gpus = demand.gpus};
+    std::int64_t found = 0;
+    const auto tooFew = [&] {
+        found = std::ranges::count_if(inventory.devices,
+                                      [&](const PoolDevice& device) { return ResourcePool::suits(device, partial); });
+        return found < demand.gpus;
+    };
+    if (tooFew()) {
+        const bool sliced = std::ranges::any_of(inventory.devices,
+                                                [](const PoolDevice& entry) { return entry.device.slice.has_value(); });
+        return badInput(fmt::format("{}, but this machine's pool has {}{}", needs, found,
+                                    sliced ? " (MIG slices serve single-GPU jobs only)" : ""),
+                        "gpus");
+    }
+    partial.allowedGpus = demand.allowedGpus;
+    if (tooFew()) {
+        return badInput(fmt::format("{}, but its CUDA_VISIBLE_DEVICES or NV_GPU ({}) allows {} of the pool", needs,
+                                    abbreviated(join(demand.allowedGpus, ","), 60), found),
+                        "gpus");
+    }
+    partial.gpuType = demand.gpuType;
+    if (tooFew()) {
+        std::set<std::string> names;
+        for (const PoolDevice& entry : inventory.devices)
+            names.insert(entry.device.name);
+        return badInput(fmt::format("{} of type '{}', but the pool has {}; its types are: {}", needs,
+                                    abbreviated(demand.gpuType.value_or(""), 60), found, fmt::join(names, ", ")),
+                        "gpu_type");
+    }
+    partial.gpuMemory = demand.gpuMemory;
+    if (tooFew()) {
+        return badInput(fmt::format("{} with {} of memory, but the pool has {} that large", needs,
+                                    formatBytes(demand.gpuMemory.value_or(0)), found),
+                        "gpu_memory");
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Demand Demand::of(const Resources& resources, std::vector<std::string> allowedGpus) {
+    return {.gpus = resources.gpus,
+            .gpuType = resources.gpuType,
+            .gpuMemory = resources.gpuMemoryBytes,
+            .allowedGpus = std::move(allowedGpus),
+            .milliCpus = std::llround(resources.reservedCpus() * 1000),
+            .memory = resources.requests.memoryBytes.value_or(0)};
+}
+
+bool ResourcePool::suits(const PoolDevice& entry, const Demand& demand) {
+    const Device& device = entry.device;
+    const auto capacity = usableMemory(device.readings);
+    // CUDA shows a process one MIG slice at most.
+    return demand.gpus > 0 && entry.inPool && (!device.slice || demand.gpus == 1) && isAllowed(device, demand) &&
+           (!demand.gpuType || isOfType(device, *demand.gpuType)) &&
+           (!demand.gpuMemory || !capacity || *demand.gpuMemory <= *capacity);
+}
+
+const ResourcePool::Shares& ResourcePool::sharesOf(const std::string& device) const {
+    static const Shares none;
+    const auto found = m_shares.find(device);
+    return found == m_shares.end() ? none : found->second;
+}
+
+Bytes ResourcePool::freeMemory(const PoolDevice& entry) const {
+    const Readings& readings = entry.device.readings;
+    Bytes free = usableMemory(readings).value_or(0) - readings.memoryUsedBytes.value_or(0);
+    std::map<JobId, Bytes> live;
+    for (const DeviceProcess& process : readings.knownProcesses()) {
+        if (process.job) {
+            live[*process.job] += process.memoryBytes.value_or(0);
+            free += process.memoryBytes.value_or(0);
+        }
+    }
+    // A job counts for what it declared until it uses more: it may take minutes to touch its memory.
+    for (const auto& [job, declared] : sharesOf(entry.device.id))
+        free -= std::max(declared.value_or(0), live[job]);
+    return std::max<Bytes>(free, 0);
+}
+
+bool ResourcePool::hasRoom(const PoolDevice& entry, const Demand& demand) const {
+    const Device& device = entry.device;
+    const Shares& shares = sharesOf(device.id);
+    if (!device.schedulable)
+        return false;
+    if (!demand.gpuMemory || !device.readings.memoryTotalBytes)
+        return shares.empty();
+    if (!shares.empty() && (!entry.shareable || !shares.begin()->second))
+        return false;
+    // An idle card still shows a little memory in use, which must not keep out a job that wants all of it.
+    const bool idle = shares.empty() && device.readings.knownProcesses().empty();
+    return idle || freeMemory(entry) >= *demand.gpuMemory;
+}
+
+std::optional<DeviceIds> ResourcePool::chooseDevices(const Demand& demand, const DeviceSet& excluded) const {
+    if (demand.gpus == 0)
+        return DeviceIds();
+    Candidates candidates;
+    for (const PoolDevice& entry : m_inventory->devices) {
+        if (hasRoom(entry, demand) && !excluded.contains(entry.device.id) && suits(entry, demand))
+            candidates.push_back(&entry);
+    }
+    if (std::ssize(candidates) < demand.gpus)
+        return std::nullopt;
+
+    if (demand.gpuMemory) {
+        // The tightest fit among cards that are shared already, so that whole cards stay free.
+        std::ranges::stable_sort(candidates, {}, [this](const PoolDevice* entry) {
+            return std::pair(sharesOf(entry->device.id).empty(), freeMemory(*entry) / gibibyte);
+        });
+    } else {
+        std::ranges::stable_partition(candidates, [](const PoolDevice* entry) { return !entry->device.slice; });
+    }
+    Candidates chosen = bestConnected(candidates, static_cast<std::size_t>(demand.gpus));
+    std::ranges::sort(chosen);
+    DeviceIds ids;
+    for (const PoolDevice* entry : chosen)
+        ids.push_back(entry->device.id);
+    return ids;
+}
+
+bool ResourcePool::hostHasRoom(const Demand& demand) const {
+    return (demand.milliCpus == 0 || demand.milliCpus <= freeMilliCpus()) &&
+           (demand.memory == 0 || demand.memory <= freeHostMemory());
+}
+
+bool ResourcePool::fitsWhenEmpty(const Demand& demand) const {
+    ResourcePool empty;
+    empty.m_inventory = m_inventory;
+    return empty.fits(demand);
+}
+
+std::optional<Error> ResourcePool::whyNever(const Demand& demand) const {
+    const Inventory& machine = *m_inventory;
+    if (demand.milliCpus > machine.milliCpus) {
+        return badInput(fmt::format("the job needs {}, but this machine's pool has {:g}",
+                                    formatCpus(static_cast<double>(demand.milliCpus) / 1000),
+                                    static_cast<double>(machine.milliCpus) / 1000),
+                        "requests.cpu");
+    }
+    if (demand.memory > machine.memory) {
+        return badInput(fmt::format("the job needs {} of memory, but this machine's pool has {}",
+                                    formatBytes(demand.memory), formatBytes(machine.memory)),
+                        "requests.memory");
+    }
+    if (demand.gpus == 0 || machine.driverProblem)
+        return std::nullopt;
+    if (machine.noGpuReason)
+        return badInput(fmt::format("the job needs {}, but this machine has no GPU. {}", counted(demand.gpus, "GPU"),
+                                    *machine.noGpuReason),
+                        "gpus");
+    return whyTooFewGpus(machine, demand);
+}
+
+void ResourcePool::reserve(JobId job, const Demand& demand, const DeviceIds& devices) {
+    m_holdings[job] = {devices, demand.milliCpus, demand.memory};
+    for (const std::string& device : devices)
+        m_shares[device][job] = demand.gpuMemory;
+    m_reservedMilliCpus += demand.milliCpus;
+    m_reservedMemory += demand.memory;
+}
+
+void ResourcePool::release(JobId job) {
+    const auto holding = m_holdings.extract(job);
+    if (holding.empty())
+        return;
+    for (const std::string& device : holding.mapped().devices)
+        m_shares[device].erase(job);
+    m_reservedMilliCpus -= holding.mapped().milliCpus;
+    m_reservedMemory -= holding.mapped().memory;
+}
+
+std::vector<JobId> ResourcePool::holdersOf(const std::string& device) const {
+    std::vector<JobId> jobs;
+    for (const auto& [job, declared] : sharesOf(device))
+        jobs.push_back(job);
+    return jobs;
+}
+
+std::string ResourcePool::hardwareOf(const DeviceIds& devices) const {
+    std::multiset<std::string> names;
+    for (const PoolDevice& entry : m_inventory->devices) {
+        if (std::ranges::count(devices, entry.device.id) > 0)
+            names.insert(entry.device.name);
+    }
+    return devices.empty() ? "CPU" : fmt::format("{} GPU: {}", devices.size(), fmt::join(names, ", "));
+}
+
+} // namespace pitwall

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "core/model/device.h"
+
+#include <memory>
+#include <set>
+
+namespace pitwall {
+
+/// What a job needs to hold while it runs.
+struct Demand {
+    int gpus = 0;
+    std::optional<std::string> gpuType;
+    /// Memory on each card. Without it the cards are the job's alone.
+    std::optional<Bytes> gpuMemory;
+    /// Numbers or UUID prefixes of the cards that it may get. Empty means any.
+    std::vector<std::string> allowedGpus;
+    std::int64_t milliCpus = 0;
+    Bytes memory = 0;
+
+    static Demand of(const Resources& resources, std::vector<std::string> allowedGpus);
+    bool needsHost() const { return milliCpus > 0 || memory > 0; }
+    bool operator==(const Demand&) const = default;
+};
+
+struct PoolDevice {
+    Device device;
+    /// False for a card that the settings leave out or that is split into slices. Unlike a card that is not
+    /// schedulable just now, it does not count when asking whether a job could ever run.
+    bool inPool = true;
+    bool shareable = true;
+    std::vector<int> closeness;
+    /// The foreign processes that are the only reason why it is not schedulable.
+    std::vector<int> blockingPids;
+};
+
+/// What the machine offers, whoever holds it.
+struct Inventory {
+    std::vector<PoolDevice> devices;
+    /// Set when there is certainly no GPU.
+    std::optional<std::string> noGpuReason;
+    /// Set while it is not known which GPUs there are.
+    std::optional<std::string> driverProblem;
+    std::int64_t milliCpus = 0;
+    Bytes memory = 0;
+    bool drained = false;
+};
+
+using DeviceIds = std::vector<std::string>;
+using DeviceSet = std::set<std::string>;
+
+/// The ledger of who holds which devices, CPUs and memory. It is cheap to copy, for asking "what if".
+class ResourcePool {
+public:
+    void setInventory(Inventory inventory) { m_inventory = std::make_shared<const Inventory>(std::move(inventory)); }
+    const Inventory& inventory() const { return *m_inventory; }
+
+    /// All the devices that the demand needs, outside `excluded`, or nothing. It changes nothing.
+    std::optional<DeviceIds> chooseDevices(const Demand& demand, const DeviceSet& excluded = {}) const;
+    bool hostHasRoom(const Demand& demand) const;
+    bool fits(const Demand& demand) const { return hostHasRoom(demand) && chooseDevices(demand); }
+    /// Whether it would fit if all of our jobs ended.
+    bool fitsWhenEmpty(const Demand& demand) const;
+    /// Why no amount of waiting would make it fit.
+    std::optional<Error> whyNever(const Demand& demand) const;
+
+    void reserve(JobId job, const Demand& demand, const DeviceIds& devices);
+    void release(JobId job);
+
+    /// Whether the device is of a kind that the demand could use.
+    static bool suits(const PoolDevice& device, const Demand& demand);
+    bool hasRoom(const PoolDevice& device, const Demand& demand) const;
+    /// What is left after both the ledger and the live readings.
+    Bytes freeMemory(const PoolDevice& device) const;
+    std::vector<JobId> holdersOf(const std::string& device) const;
+    std::int64_t freeMilliCpus() const { return m_inventory->milliCpus - m_reservedMilliCpus; }
+    Bytes freeHostMemory() const { return m_inventory->memory - m_reservedMemory; }
+    /// Names the kind of hardware, for comparing the speed of runs.
+    std::string hardwareOf(const DeviceIds& devices) const;
+
+private:
+    struct Holding {
+        DeviceIds devices;
+        std::int64_t milliCpus = 0;
+        Bytes memory = 0;
+    };
+    /// The memory that each job declared. A job that declared none has the device to itself.
+    using Shares = std::map<JobId, std::optional<Bytes>>;
+
+    const Shares& sharesOf(const std::string& device) const;
+
+    std::shared_ptr<const Inventory> m_inventory = std::make_shared<const Inventory>();
+    std::map<JobId, Holding> m_holdings;
+    std::map<std::string, Shares> m_shares;
+    std::int64_t m_reservedMilliCpus = 0;
+    Bytes m_reservedMemory = 0;
+};
+
+} // namespace pitwall

@@ -1,0 +1,106 @@
+#include "core/scheduler/scheduler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+constexpr std::size_t maxObstaclesNamed = 3;
+
+WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
+    WaitingReason reason;
+    std::vector<std::string> obstacles;
+    std::map<JobId, int> heldBy;
+    int free = 0;
+    for (const PoolDevice& entry : pool.inventory().devices) {
+        const Device& device = entry.device;
+        if (!ResourcePool::suits(entry, demand))
+            continue;
+        const auto holders = pool.holdersOf(device.id);
+        if (pool.hasRoom(entry, demand)) {
+            ++free;
+        } else if (!device.schedulable) {
+            obstacles.push_back(device.label() + ' ' + device.unavailableReason.value_or("is unavailable"));
+            std::ranges::copy(entry.blockingPids, std::back_inserter(reason.blockingPids));
+        } else if (demand.gpuMemory && holders.size() != 1) {
+            obstacles.push_back(fmt::format("{} has {} left", device.label(), formatBytes(pool.freeMemory(entry))));
+        } else {
+            for (const JobId holder : holders)
+                ++heldBy[holder];
+        }
+    }
+    for (const auto& [job, count] : heldBy)
+        obstacles.push_back(fmt::format("job {} holds {}", toString(job), count));
+    if (obstacles.size() > maxObstaclesNamed) {
+        obstacles.resize(maxObstaclesNamed);
+        obstacles.emplace_back("and more");
+    }
+
+    const std::string share = demand.gpuMemory ? formatBytes(*demand.gpuMemory) + " on " : "";
+    reason.sentence =
+        fmt::format("Needs {}{}, {} free; {}.", share, counted(demand.gpus, "GPU"), free, join(obstacles, "; "));
+    if (!reason.blockingPids.empty())
+        reason.sentence += fmt::format(" To run beside that process: pitwall ignore {}", reason.blockingPids.front());
+    return reason;
+}
+
+std::string explainHost(const ResourcePool& pool, const Demand& demand) {
+    if (demand.milliCpus > 0 && demand.milliCpus > pool.freeMilliCpus()) {
+        return fmt::format("Needs {}, {:g} free.", formatCpus(static_cast<double>(demand.milliCpus) / 1000),
+                           static_cast<double>(std::max<std::int64_t>(pool.freeMilliCpus(), 0)) / 1000);
+    }
+    return fmt::format("Needs {} of memory, {} unreserved.", formatBytes(demand.memory),
+                       formatBytes(std::max<Bytes>(pool.freeHostMemory(), 0)));
+}
+
+} // namespace
+
+std::optional<WaitingReason> Scheduler::explain(JobId job) const {
+    const auto entry = m_entries.find(job);
+    if (entry == m_entries.end() || entry->second.phase == Phase::Active)
+        return std::nullopt;
+    const BatchState& batch = batchOf(job);
+    const Demand& demand = batch.terms.demand;
+    const Inventory& inventory = m_pool.inventory();
+    const auto because = [](std::string sentence) { return WaitingReason{std::move(sentence)}; };
+
+    if (entry->second.phase == Phase::Held)
+        return because("Held until it is released.");
+    if (entry->second.phase == Phase::Halted) {
+        return because(fmt::format("The sweep halted after {} and no success. Release it to go on.",
+                                   counted(batch.terms.haltAfter, "failure")));
+    }
+    if (const auto& parents = batch.unmetParents; !parents.empty()) {
+        return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),
+                                   parents.size() > 1 ? fmt::format(" and {} more", parents.size() - 1) : ""));
+    }
+    if (inventory.drained)
+        return because("This machine is drained. Resume it to start jobs.");
+    if (m_active.size() >= maxActiveJobs)
+        return because(fmt::format("At most {} jobs run at once.", maxActiveJobs));
+    if (batch.terms.maxParallel > 0 && batch.active >= batch.terms.maxParallel)
+        return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));
+    if (demand.gpus > 0 && inventory.driverProblem)
+        return because(*inventory.driverProblem);
+    if (const auto never = m_pool.whyNever(demand))
+        return because(
+            fmt::format("It no longer fits: {}{}", never->message, never->message.ends_with('.') ? "" : "."));
+    const auto devices = m_pool.chooseDevices(demand);
+    if (!devices)
+        return explainDevices(m_pool, demand);
+    if (!m_pool.hostHasRoom(demand))
+        return because(explainHost(m_pool, demand));
+
+    for (const Claim& claim : m_claims) {
+        const bool wantsSame = devices->empty() ? claim.host : claim.devices.contains(devices->front());
+        if (claim.job != job && (wantsSame || (claim.host && demand.needsHost()))) {
+            return because(fmt::format("Job {} is ahead in line and needs the same {}.", toString(claim.job),
+                                       wantsSame && !devices->empty() ? "GPUs" : "CPUs or memory"));
+        }
+    }
+    return because("Earlier jobs are ahead in line.");
+}
+
+} // namespace pitwall

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/model/sweep.h"
+
+#include <memory>
+
+struct lua_State;
+
+namespace pitwall {
+
+/// The cost of a run that has no expression, or whose expression is at fault.
+inline constexpr double defaultWorkload = 100;
+
+struct Workload {
+    double cost = defaultWorkload;
+    /// Why the expression's own value could not be used.
+    std::optional<std::string> fault;
+};
+
+/// A Lua expression over a job's parameters. It can reach nothing else, and its steps and memory are limited.
+class CostExpression {
+public:
+    explicit CostExpression(const std::optional<std::string>& text);
+    ~CostExpression();
+
+    Workload evaluate(const Bindings& parameters);
+
+    struct Budget;
+
+private:
+    std::unique_ptr<Budget> m_budget;
+    lua_State* m_lua = nullptr;
+    std::optional<std::string> m_syntaxError;
+};
+
+} // namespace pitwall

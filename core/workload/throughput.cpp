@@ -1,0 +1,52 @@
+#include "core/workload/throughput.h"
+
+namespace pitwall {
+namespace {
+
+// About the last ten runs decide, so that a changed program or driver is soon reflected.
+constexpr double retention = 0.9;
+
+std::optional<double> rateOf(const Throughput::Evidence& evidence) {
+    return evidence.work > 0 && evidence.seconds > 0 ? std::optional(evidence.work / evidence.seconds) : std::nullopt;
+}
+
+} // namespace
+
+Throughput::Evidence Throughput::learn(const std::string& family, const std::string& hardware, double workload,
+                                       Duration runTime) {
+    Evidence& evidence = m_families[family][hardware];
+    evidence = {evidence.work * retention + workload,
+                evidence.seconds * retention + toSeconds(std::max(runTime, Duration(1)))};
+    return evidence;
+}
+
+void Throughput::restore(const std::string& family, const std::string& hardware, Evidence evidence) {
+    m_families[family][hardware] = evidence;
+}
+
+std::optional<Duration> Throughput::expectedTime(const std::string& family, const std::string& hardware,
+                                                 double workload) const {
+    const auto known = m_families.find(family);
+    if (known == m_families.end())
+        return std::nullopt;
+    const auto evidence = known->second.find(hardware);
+    const auto speed = evidence == known->second.end() ? std::nullopt : rateOf(evidence->second);
+    return speed ? std::optional(fromSeconds(workload / *speed)) : std::nullopt;
+}
+
+std::optional<double> Throughput::rate(const std::string& family) const {
+    Evidence total;
+    if (const auto known = m_families.find(family); known != m_families.end()) {
+        for (const auto& [hardware, evidence] : known->second)
+            total = {total.work + evidence.work, total.seconds + evidence.seconds};
+    }
+    return rateOf(total);
+}
+
+std::optional<Duration> excessiveWait(double admittedWork, std::optional<double> workPerSecond, Duration limit) {
+    if (!workPerSecond || *workPerSecond <= 0 || admittedWork / *workPerSecond <= toSeconds(limit))
+        return std::nullopt;
+    return fromSeconds(admittedWork / *workPerSecond);
+}
+
+} // namespace pitwall

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/model/clock.h"
+
+#include <map>
+
+namespace pitwall {
+
+/// How fast each family of runs gets through its workload on each kind of hardware.
+class Throughput {
+public:
+    struct Evidence {
+        double work = 0;
+        double seconds = 0;
+    };
+
+    /// Adds a successful run, and returns the evidence to store. Older runs count for less and less.
+    Evidence learn(const std::string& family, const std::string& hardware, double workload, Duration runTime);
+    void restore(const std::string& family, const std::string& hardware, Evidence evidence);
+    bool knows(const std::string& family) const { return m_families.contains(family); }
+
+    /// Nothing without evidence from that hardware.
+    std::optional<Duration> expectedTime(const std::string& family, const std::string& hardware, double workload) const;
+    /// Work per second of one run, over all hardware.
+    std::optional<double> rate(const std::string& family) const;
+
+private:
+    std::map<std::string, std::map<std::string, Evidence>> m_families;
+};
+
+/// How long the work already admitted will take, if that is strictly above `limit`. The newcomer's own cost does
+/// not count, and work is admitted while its speed is unknown.
+std::optional<Duration> excessiveWait(double admittedWork, std::optional<double> workPerSecond, Duration limit);
+
+} // namespace pitwall
