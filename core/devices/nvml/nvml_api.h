@@ -1,0 +1,128 @@
+#pragma once
+
+// The part of NVIDIA's management library that Pitwall calls, declared here so that building needs no CUDA toolkit.
+// tests/devices/nvml_header_test.cpp checks every size, offset, constant and signature against NVIDIA's header.
+
+#include <array>
+
+namespace pitwall::nvml {
+
+using Code = int;
+using Handle = struct OpaqueDevice*;
+
+inline constexpr Code success = 0;
+inline constexpr Code noPermission = 4;
+inline constexpr Code insufficientSize = 7;
+inline constexpr Code driverNotLoaded = 9;
+inline constexpr Code libraryNotFound = 12;
+inline constexpr Code functionNotFound = 13;
+inline constexpr Code gpuIsLost = 15;
+inline constexpr Code resetRequired = 16;
+inline constexpr Code operatingSystem = 17;
+inline constexpr Code versionMismatch = 18;
+
+inline constexpr unsigned textSize = 96;
+inline constexpr unsigned long long valueNotAvailable = ~0ULL;
+inline constexpr int gpuTemperatureSensor = 0;
+inline constexpr int computeProhibited = 2;
+inline constexpr int computeExclusiveProcess = 3;
+inline constexpr unsigned migEnabled = 1;
+inline constexpr int nvlinkCapability = 2;
+inline constexpr int peerStatusOk = 0;
+inline constexpr int topologySingleSwitch = 10;
+inline constexpr int topologyMultipleSwitches = 20;
+
+struct PciInfo {
+    std::array<char, 16> busIdLegacy;
+    unsigned domain;
+    unsigned bus;
+    unsigned device;
+    unsigned pciDeviceId;
+    unsigned pciSubSystemId;
+    std::array<char, 32> busId;
+};
+
+struct MemoryV1 {
+    unsigned long long total;
+    unsigned long long free;
+    unsigned long long used;
+};
+
+struct MemoryV2 {
+    unsigned version = 0x02000028;
+    unsigned long long total = 0;
+    unsigned long long reserved = 0;
+    unsigned long long free = 0;
+    unsigned long long used = 0;
+};
+
+struct Utilization {
+    unsigned gpu;
+    unsigned memory;
+};
+
+struct TemperatureV1 {
+    unsigned version = 0x0100000C;
+    int sensorType = gpuTemperatureSensor;
+    int temperature = 0;
+};
+
+/// Every generation of process record starts like this, and only their lengths differ.
+struct ProcessHead {
+    unsigned pid;
+    unsigned long long usedGpuMemory;
+};
+
+inline constexpr unsigned processRecordV1Size = 16;
+inline constexpr unsigned processRecordV2Size = 24;
+/// Some drivers grew the record without renaming the call.
+inline constexpr unsigned processRecordWideSize = 32;
+
+// X(member, exported name, parameters...). The names are versioned, since a plain one keeps its oldest layout.
+#define PITWALL_NVML_FUNCTIONS(X)                                                                                      \
+    X(init, nvmlInit_v2, )                                                                                             \
+    X(shutdown, nvmlShutdown, )                                                                                        \
+    X(driverVersion, nvmlSystemGetDriverVersion, char*, unsigned)                                                      \
+    X(cudaVersion, nvmlSystemGetCudaDriverVersion_v2, int*)                                                            \
+    X(count, nvmlDeviceGetCount_v2, unsigned*)                                                                         \
+    X(handleByIndex, nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*)                                                 \
+    X(uuid, nvmlDeviceGetUUID, Handle, char*, unsigned)                                                                \
+    X(name, nvmlDeviceGetName, Handle, char*, unsigned)                                                                \
+    X(pciInfo, nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                                              \
+    X(memoryV1, nvmlDeviceGetMemoryInfo, Handle, MemoryV1*)                                                            \
+    X(memoryV2, nvmlDeviceGetMemoryInfo_v2, Handle, MemoryV2*)                                                         \
+    X(utilization, nvmlDeviceGetUtilizationRates, Handle, Utilization*)                                                \
+    X(temperature, nvmlDeviceGetTemperature, Handle, int, unsigned*)                                                   \
+    X(temperatureV, nvmlDeviceGetTemperatureV, Handle, TemperatureV1*)                                                 \
+    X(power, nvmlDeviceGetPowerUsage, Handle, unsigned*)                                                               \
+    X(powerLimit, nvmlDeviceGetEnforcedPowerLimit, Handle, unsigned*)                                                  \
+    X(computeMode, nvmlDeviceGetComputeMode, Handle, int*)                                                             \
+    X(computeProcessesV1, nvmlDeviceGetComputeRunningProcesses, Handle, unsigned*, void*)                              \
+    X(computeProcessesV2, nvmlDeviceGetComputeRunningProcesses_v2, Handle, unsigned*, void*)                           \
+    X(computeProcessesV3, nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, void*)                           \
+    X(graphicsProcessesV1, nvmlDeviceGetGraphicsRunningProcesses, Handle, unsigned*, void*)                            \
+    X(graphicsProcessesV2, nvmlDeviceGetGraphicsRunningProcesses_v2, Handle, unsigned*, void*)                         \
+    X(graphicsProcessesV3, nvmlDeviceGetGraphicsRunningProcesses_v3, Handle, unsigned*, void*)                         \
+    X(migMode, nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                                                     \
+    X(maxSlices, nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                                                    \
+    X(sliceByIndex, nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                                    \
+    X(peerStatus, nvmlDeviceGetP2PStatus, Handle, Handle, int, int*)                                                   \
+    X(commonAncestor, nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, int*)
+
+/// A function that this driver may not have.
+template <class... Parameters>
+struct Function {
+    Code (*address)(Parameters...) = nullptr;
+
+    Code operator()(Parameters... arguments) const { return address ? address(arguments...) : functionNotFound; }
+};
+
+struct Api {
+#define PITWALL_DECLARE(member, symbol, ...) Function<__VA_ARGS__> member;
+    PITWALL_NVML_FUNCTIONS(PITWALL_DECLARE)
+#undef PITWALL_DECLARE
+    const char* (*errorText)(Code) = nullptr;
+    unsigned processRecordV3Size = processRecordV2Size;
+};
+
+} // namespace pitwall::nvml

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/devices/gpu_sample.h"
+#include "core/system/event_loop.h"
+
+namespace pitwall {
+
+/// Made-up 80 GiB cards, whose load follows the jobs placed on them.
+class SimulatedGpus : public GpuProvider {
+public:
+    SimulatedGpus(EventLoop& loop, int count);
+
+    void sample(const std::vector<Placement>& placements, Receiver receiver) override;
+
+private:
+    Timer m_delivery;
+    std::vector<double> m_temperatures;
+    Duration m_lastSample = steadyClock();
+};
+
+} // namespace pitwall

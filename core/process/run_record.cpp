@@ -1,0 +1,26 @@
+#include "core/process/run_record.h"
+
+#include "core/model/json_codec.h"
+#include "core/system/file.h"
+#include "core/system/frame.h"
+
+namespace pitwall {
+
+PITWALL_JSON_CODEC(Farewell);
+PITWALL_JSON_CODEC(LaunchOrder);
+PITWALL_JSON_CODEC(RunRecord);
+PITWALL_JSON_CODEC(StopOrder);
+
+std::optional<RunRecord> readRunRecord(const std::string& path) {
+    if (!exists(path) && errno == ENOENT)
+        return std::nullopt;
+    FrameReader reader;
+    if (const auto text = readFile(path))
+        reader.append(*text);
+    RunRecord latest;
+    while (const auto frame = reader.next())
+        latest = frame->as<RunRecord>().value_or(latest);
+    return latest;
+}
+
+} // namespace pitwall

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/process/process_table.h"
+#include "core/process/run_record.h"
+
+namespace pitwall {
+
+/// The processes of a job whose supervisor has died. They are known by the token in their environment, by the
+/// leader's recorded identity, or by descending from one that is known.
+class Survivors {
+public:
+    Survivors(std::string token, const RunRecord& record);
+
+    void stop(Duration grace);
+    /// Looks again and presses any stop. Returns whether some are left.
+    bool remain();
+
+    bool isStopping() const { return m_killAt.has_value(); }
+    const ProcessTable& processes() const { return m_processes; }
+
+private:
+    void search();
+    void signalAll(int signal) const;
+
+    std::string m_marker;
+    ProcessInfo m_leader;
+    ProcessTable m_processes;
+    std::optional<Duration> m_killAt;
+};
+
+} // namespace pitwall
