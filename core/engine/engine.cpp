@@ -1,0 +1,138 @@
+#include "core/engine/engine_core.h"
+
+#include "core/process/logout.h"
+#include "core/system/identity.h"
+#include "core/targets/local/job_view.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace pitwall {
+namespace {
+
+constexpr Duration tickInterval = std::chrono::seconds(1);
+// Long enough that a script's next command finds the same engine.
+constexpr Duration idleLifetime = std::chrono::seconds(10);
+
+/// Nothing if another engine holds it. An open-file lock also works on NFS and between threads of one process.
+Fd takeLock(const std::string& path) {
+    Fd file = openFile(path, O_RDWR | O_CREAT);
+    flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (file && fcntl(file.get(), F_OFD_SETLK, &whole) == 0)
+        return file;
+    if (file && (errno == EAGAIN || errno == EACCES))
+        return {};
+    throw ErrorException(systemFailure("Cannot lock " + path));
+}
+
+} // namespace
+
+Result<std::unique_ptr<Engine>> Engine::open(const StatePaths& paths, Hosting hosting) {
+    return attempt([&] {
+        paths.createDirectories().orThrow();
+        Fd lock = takeLock(paths.lock());
+        return std::unique_ptr<Engine>(lock ? new Engine(std::make_unique<Core>(paths, hosting, std::move(lock)))
+                                            : nullptr);
+    });
+}
+
+Engine::Engine(std::unique_ptr<Core> core) : m_core(std::move(core)) {}
+
+Engine::~Engine() = default;
+
+Result<bool> Engine::run() {
+    return m_core->run();
+}
+
+void Engine::handOver() {
+    m_core->handOver();
+}
+
+Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
+    : m_paths(std::move(paths)), m_hosting(hosting), m_lock(std::move(lock)), m_server(m_loop, m_paths.socket),
+      m_user(userName(geteuid())), m_tick(m_loop) {
+    m_queue.emplace(m_loop, m_paths);
+    m_subscriptions.emplace(m_loop, m_server, *m_queue, [this] { return machine(); });
+    m_queue->journal().onChanged = [this](const std::set<JobId>& jobs) {
+        m_subscriptions->jobsChanged(jobs);
+        stopIfDue();
+    };
+    m_server.onRequest = [this](ClientId client, const Frame& frame) { receive(client, frame); };
+    m_server.onLeft = [this](ClientId client) {
+        m_subscriptions->remove(client);
+        m_lastBusy = steadyClock();
+    };
+    m_server.listen().orThrow();
+    if (hosting != Hosting::Embedded) {
+        m_loop.onTermination([this] {
+            m_stopMode = StopMode::LeaveJobs;
+            stopIfDue();
+        });
+    }
+    tick();
+}
+
+Result<bool> Engine::Core::run() {
+    auto workRemains = attempt([this] {
+        m_loop.run();
+        m_queue->journal().flush();
+        if (m_stopMode)
+            m_queue->runner().sayFarewell();
+        return !m_stopMode && m_queue->hasWork();
+    });
+    m_server.stopListening();
+    m_subscriptions.reset();
+    m_queue.reset();
+    m_lock = {};
+
+    // Only now, so that a command which follows `engine stop` finds the state free.
+    for (const ClientId client : m_stoppers)
+        m_server.send(client, frameText(replyKind, Done{}));
+    if (m_stopMode)
+        m_server.broadcast(frameText(Stopped{}));
+    return workRemains;
+}
+
+void Engine::Core::tick() {
+    m_tick.start(tickInterval, [this] { tick(); });
+    if (m_queue->hasWork() || m_server.hasClients() || m_queue->journal().problem())
+        m_lastBusy = steadyClock();
+    const bool idle = m_hosting == Hosting::Background && steadyClock() - m_lastBusy > idleLifetime;
+    // With its folder deleted, another engine could take a new lock and book the same devices.
+    if (idle || (!exists(m_paths.lock()) && errno == ENOENT)) {
+        m_loop.stop();
+        return;
+    }
+    // A cleaner of /tmp may have removed the socket. If it cannot be put back, the next tick tries again.
+    (void)m_server.listen();
+
+    if (std::exchange(m_tickAwaitsSample, true))
+        return;
+    m_queue->monitor().readHost();
+    m_queue->monitor().afterFreshSample([this] {
+        m_tickAwaitsSample = false;
+        m_subscriptions->publishMachine(m_load.record(m_queue->devices(), m_queue->runner().runningJobs()));
+    });
+}
+
+void Engine::Core::stopIfDue() {
+    if (m_stopMode == StopMode::LeaveJobs || (m_stopMode && !m_queue->hasWork()))
+        m_loop.stop();
+}
+
+Machine Engine::Core::machine() {
+    const auto& cgroupRoot = m_queue->runner().cgroupRoot();
+    return {.hostName = hostName(),
+            .simulated = m_paths.simulatedGpus > 0,
+            .time = wallClock(),
+            .host = m_queue->monitor().host(),
+            .driver = m_queue->monitor().driver(),
+            .devices = m_queue->devices(),
+            .settings = m_queue->settings(),
+            .queue = viewQueue(*m_queue),
+            .noCgroupReason = cgroupRoot ? std::nullopt : std::optional(cgroupRoot.error().message),
+            .logoutWarning = logoutWarning(m_user),
+            .storeProblem = m_queue->journal().problem()};
+}
+
+} // namespace pitwall

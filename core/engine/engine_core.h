@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/engine/engine.h"
+#include "core/engine/subscriptions.h"
+#include "core/targets/local/load_recorder.h"
+
+namespace pitwall {
+
+/// engine.cpp has its life cycle, and requests.cpp its answers to clients.
+class Engine::Core {
+public:
+    Core(StatePaths paths, Hosting hosting, Fd lock);
+
+    Result<bool> run();
+    void handOver() { m_loop.stop(); }
+
+private:
+    void tick();
+    void stopIfDue();
+    Machine machine();
+
+    void receive(ClientId client, const Frame& frame);
+    /// Sends the client what `work` returns, or the error that it throws.
+    template <class Work>
+    void answer(ClientId client, Work work);
+    /// The same, once the devices are known well enough to judge a job.
+    template <class Work>
+    void answerWithDevices(ClientId client, bool fresh, Work work);
+    Submitted withNotes(Submitted submitted);
+
+    void serve(ClientId client, SubmitRequest request);
+    void serve(ClientId client, PreviewRequest request);
+    void serve(ClientId client, RerunRequest request);
+    void serve(ClientId client, const ListRequest& request);
+    void serve(ClientId client, const ShowRequest& request);
+    void serve(ClientId client, const SpecRequest& request);
+    void serve(ClientId client, const ControlRequest& request);
+    void serve(ClientId client, const WaitRequest& request);
+    void serve(ClientId client, const UnfinishedRequest& request);
+    void serve(ClientId client, const MachineRequest& request);
+    void serve(ClientId client, const EventsRequest& request);
+    void serve(ClientId client, ConfigureRequest request);
+    void serve(ClientId client, const LibraryRequest& request);
+    void serve(ClientId client, const TemplateRequest& request);
+    void serve(ClientId client, const StatusRequest& request);
+    void serve(ClientId client, const StopRequest& request);
+    void serve(ClientId client, const WatchRequest& request);
+
+    StatePaths m_paths;
+    Hosting m_hosting;
+    Fd m_lock;
+    EventLoop m_loop;
+    Server m_server;
+    std::optional<LocalQueue> m_queue;
+    std::optional<Subscriptions> m_subscriptions;
+    LoadRecorder m_load;
+    std::string m_user;
+    bool m_logoutWasChecked = false;
+
+    Timer m_tick;
+    bool m_tickAwaitsSample = false;
+    Duration m_lastBusy = steadyClock();
+    std::optional<StopMode> m_stopMode;
+    std::vector<ClientId> m_stoppers;
+};
+
+} // namespace pitwall

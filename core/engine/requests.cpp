@@ -1,0 +1,158 @@
+#include "core/engine/engine_core.h"
+
+#include "core/process/logout.h"
+#include "core/targets/local/admission.h"
+#include "core/targets/local/configuration.h"
+#include "core/targets/local/job_view.h"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+template <class... Requests, class Serve>
+void dispatchAmong(const Frame& frame, Serve serve) {
+    const bool known = ((frame.kind == Requests::kind && (serve(decode<Requests>(frame.body).orThrow()), true)) || ...);
+    if (!known)
+        throw ErrorException(badInput(fmt::format("this engine has no request '{}'", abbreviated(frame.kind, 40))));
+}
+
+} // namespace
+
+void Engine::Core::receive(ClientId client, const Frame& frame) {
+    const Status served = attempt([&] {
+        dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
+                      ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, ConfigureRequest,
+                      LibraryRequest, TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
+            frame, [&](auto request) { serve(client, std::move(request)); });
+        return Done{};
+    });
+    if (!served)
+        m_server.send(client, frameText(Refusal{served.error()}));
+}
+
+template <class Work>
+void Engine::Core::answer(ClientId client, Work work) {
+    const auto reply = attempt(work);
+    m_server.send(client, reply ? frameText(replyKind, *reply) : frameText(Refusal{reply.error()}));
+}
+
+template <class Work>
+void Engine::Core::answerWithDevices(ClientId client, bool fresh, Work work) {
+    if (fresh || m_queue->monitor().driver().state == DriverState::Starting)
+        m_queue->monitor().afterFreshSample([this, client, work = std::move(work)] { answer(client, std::ref(work)); });
+    else
+        answer(client, std::move(work));
+}
+
+Submitted Engine::Core::withNotes(Submitted submitted) {
+    submitted.gpuCount = static_cast<int>(
+        std::ranges::count(m_queue->scheduler().pool().inventory().devices, true, &PoolDevice::inPool));
+    // The first of a stretch of work is warned, not each of a hundred in a loop.
+    if (!std::exchange(m_logoutWasChecked, true)) {
+        if (auto warning = logoutWarning(m_user))
+            submitted.warnings.push_back(std::move(*warning));
+    }
+    return submitted;
+}
+
+void Engine::Core::serve(ClientId client, SubmitRequest request) {
+    // A card is judged free by a reading taken now, not by one that is up to a second old.
+    const bool wantsGpus =
+        std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.resources.gpus > 0; });
+    answerWithDevices(client, wantsGpus,
+                      [this, request = std::move(request)] { return withNotes(submit(*m_queue, request)); });
+}
+
+void Engine::Core::serve(ClientId client, PreviewRequest request) {
+    answerWithDevices(client, false, [this, request = std::move(request)] { return preview(*m_queue, request); });
+}
+
+void Engine::Core::serve(ClientId client, RerunRequest request) {
+    answerWithDevices(client, true,
+                      [this, request = std::move(request)] { return withNotes(rerun(*m_queue, request)); });
+}
+
+void Engine::Core::serve(ClientId client, const ListRequest& request) {
+    answer(client, [&] { return viewPage(*m_queue, request.before); });
+}
+
+void Engine::Core::serve(ClientId client, const ShowRequest& request) {
+    auto jobs = m_queue->resolve(request.ids);
+    jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
+    answer(client, [&] { return viewJobs(*m_queue, jobs); });
+}
+
+void Engine::Core::serve(ClientId client, const SpecRequest& request) {
+    answer(client, [&] { return viewSpec(*m_queue, request.id); });
+}
+
+void Engine::Core::serve(ClientId client, const ControlRequest& request) {
+    Affected affected{m_queue->control(request.action, m_queue->resolve(request.ids), request.grace)};
+    m_queue->journal().afterAttempt([this, client, affected = std::move(affected)](const Status& saved) {
+        answer(client, [&] {
+            if (!saved)
+                throw ErrorException(failure("It has been done, but could not be saved. " + saved.error().message));
+            return affected;
+        });
+    });
+}
+
+void Engine::Core::serve(ClientId client, const WaitRequest& request) {
+    m_subscriptions->addWaiter(client, m_queue->resolve(request.ids));
+}
+
+void Engine::Core::serve(ClientId client, const UnfinishedRequest&) {
+    answer(client, [this] { return Affected{m_queue->unfinishedJobs()}; });
+}
+
+void Engine::Core::serve(ClientId client, const MachineRequest&) {
+    answerWithDevices(client, true, [this] { return machine(); });
+}
+
+void Engine::Core::serve(ClientId client, const EventsRequest&) {
+    m_queue->journal().flush();
+    answer(client, [this] { return m_queue->store().events(); });
+}
+
+void Engine::Core::serve(ClientId client, ConfigureRequest request) {
+    answerWithDevices(client, true, [this, request = std::move(request)] {
+        m_queue->setSettings(reconfigured(m_queue->settings(), request, m_queue->devices()));
+        m_subscriptions->publishMachine();
+        return m_queue->settings();
+    });
+}
+
+void Engine::Core::serve(ClientId client, const LibraryRequest&) {
+    answer(client, [this] { return viewLibrary(m_queue->store()); });
+}
+
+void Engine::Core::serve(ClientId client, const TemplateRequest& request) {
+    changeTemplate(m_queue->store(), request);
+    answer(client, [] { return Done{}; });
+}
+
+void Engine::Core::serve(ClientId client, const StatusRequest&) {
+    answer(client, [this] {
+        return EngineStatus{true, getpid(), PITWALL_VERSION, m_hosting == Hosting::Embedded, m_paths.directory};
+    });
+}
+
+void Engine::Core::serve(ClientId client, const StopRequest& request) {
+    m_stopMode = request.mode;
+    m_stoppers.push_back(client);
+    if (request.mode == StopMode::KillJobs)
+        m_queue->control(JobAction::Kill, m_queue->unfinishedJobs(), defaultGrace);
+    stopIfDue();
+}
+
+void Engine::Core::serve(ClientId client, const WatchRequest&) {
+    answer(client, [this] { return m_load.history().samples(); });
+    m_subscriptions->addWatcher(client);
+}
+
+} // namespace pitwall

@@ -1,0 +1,63 @@
+#include "core/engine/server.h"
+
+#include "core/system/unix_socket.h"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+
+namespace pitwall {
+
+Status Server::listen() {
+    if (m_listener && exists(m_address))
+        return Done{};
+    return attempt([this] {
+        makePrivateDirectory(parentDirectory(m_address)).orThrow();
+        unlink(m_address.c_str());
+        m_listener.emplace(m_loop, listenAt(m_address).orThrow(), [this](Fd socket) {
+            const ClientId client = ++m_lastClient;
+            const auto onClosed = [this, client] {
+                m_clients.erase(client);
+                onLeft(client);
+            };
+            m_clients[client].channel.emplace(
+                m_loop, std::move(socket), [this, client](const Frame& frame) { receive(client, frame); }, onClosed);
+        });
+        return Done{};
+    });
+}
+
+void Server::stopListening() {
+    if (m_listener)
+        unlink(m_address.c_str());
+    m_listener.reset();
+}
+
+void Server::receive(ClientId client, const Frame& frame) {
+    auto& protocol = m_clients.at(client).protocol;
+    if (const auto hello = frame.as<Hello>()) {
+        protocol = hello->protocol;
+    } else if (protocol == protocolVersion || (protocol && frame.kind == StopRequest::kind)) {
+        // Any version may stop the engine, since that is the remedy for a mismatch.
+        onRequest(client, frame);
+    } else if (protocol) {
+        send(client, frameText(Refusal{failure(
+                         fmt::format("The running engine speaks protocol {}, not {}. Run 'pitwall engine stop' and try "
+                                     "again; running jobs carry on.",
+                                     protocolVersion, *protocol))}));
+    } else {
+        send(client, frameText(Refusal{badInput("a connection must begin with hello")}));
+    }
+}
+
+void Server::send(ClientId client, std::string_view frame) {
+    if (const auto found = m_clients.find(client); found != m_clients.end())
+        found->second.channel->send(frame);
+}
+
+void Server::broadcast(std::string_view frame) {
+    for (auto& [id, connection] : m_clients)
+        connection.channel->send(frame);
+}
+
+} // namespace pitwall

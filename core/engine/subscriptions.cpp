@@ -1,0 +1,88 @@
+#include "core/engine/subscriptions.h"
+
+#include "core/targets/local/job_view.h"
+
+namespace pitwall {
+namespace {
+
+// A burst of short jobs reaches a window as a few updates, and a huge sweep a page at a time.
+constexpr Duration publicationDelay(40);
+
+} // namespace
+
+Subscriptions::Subscriptions(EventLoop& loop, Server& server, LocalQueue& queue, std::function<Machine()> machine)
+    : m_server(server), m_queue(queue), m_machine(std::move(machine)), m_publication(loop) {}
+
+void Subscriptions::addWaiter(ClientId client, const std::vector<JobId>& jobs) {
+    Waiter waiter;
+    for (const JobId job : jobs)
+        classify(waiter, job);
+    m_waiters[client] = std::move(waiter);
+    answerFinishedWaiters();
+}
+
+void Subscriptions::addWatcher(ClientId client) {
+    m_watchers.insert(client);
+    publishMachine();
+}
+
+void Subscriptions::remove(ClientId client) {
+    m_waiters.erase(client);
+    m_watchers.erase(client);
+}
+
+void Subscriptions::classify(Waiter& waiter, JobId job) const {
+    const JobRecord* live = m_queue.journal().live(job);
+    const JobState state = m_queue.journal().stateOf(job).value_or(JobState::Lost);
+    if (!isFinished(state) && !live->detail().halted)
+        waiter.pending.insert(job);
+    else if (state != JobState::Succeeded)
+        waiter.unsuccessful.insert(job);
+}
+
+void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
+    for (auto& [client, waiter] : m_waiters) {
+        for (const JobId job : jobs) {
+            if (waiter.pending.erase(job) + waiter.unsuccessful.erase(job) > 0)
+                classify(waiter, job);
+        }
+    }
+    answerFinishedWaiters();
+    if (m_watchers.empty() || jobs.empty())
+        return;
+    m_unpublished.insert(jobs.begin(), jobs.end());
+    if (!m_publication.isPending())
+        m_publication.start(publicationDelay, [this] { publishJobs(); });
+}
+
+void Subscriptions::answerFinishedWaiters() {
+    std::erase_if(m_waiters, [this](const auto& entry) {
+        const auto& [client, waiter] = entry;
+        if (waiter.pending.empty())
+            m_server.send(client,
+                          frameText(replyKind, WaitOutcome{{waiter.unsuccessful.begin(), waiter.unsuccessful.end()}}));
+        return waiter.pending.empty();
+    });
+}
+
+void Subscriptions::publishJobs() {
+    std::vector<JobId> page;
+    while (!m_unpublished.empty() && page.size() < maxJobsPerPage)
+        page.push_back(m_unpublished.extract(m_unpublished.begin()).value());
+    sendToWatchers(frameText(viewJobs(m_queue, page)));
+    publishMachine();
+    if (!m_unpublished.empty() && !m_watchers.empty())
+        m_publication.start(publicationDelay, [this] { publishJobs(); });
+}
+
+void Subscriptions::publishMachine(std::optional<LoadSample> load) {
+    if (!m_watchers.empty())
+        sendToWatchers(frameText(MachineUpdate{m_machine(), std::move(load)}));
+}
+
+void Subscriptions::sendToWatchers(const std::string& frame) {
+    for (const ClientId client : m_watchers)
+        m_server.send(client, frame);
+}
+
+} // namespace pitwall

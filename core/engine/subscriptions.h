@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/engine/server.h"
+#include "core/targets/local/local_queue.h"
+
+namespace pitwall {
+
+/// The clients that are waiting for jobs to finish, or watching everything.
+class Subscriptions {
+public:
+    Subscriptions(EventLoop& loop, Server& server, LocalQueue& queue, std::function<Machine()> machine);
+
+    void addWaiter(ClientId client, const std::vector<JobId>& jobs);
+    void addWatcher(ClientId client);
+    void remove(ClientId client);
+
+    void jobsChanged(const std::set<JobId>& jobs);
+    void publishMachine(std::optional<LoadSample> load = {});
+
+private:
+    struct Waiter {
+        std::set<JobId> pending;
+        /// A halted job is here too, and goes back to pending if its sweep resumes.
+        std::set<JobId> unsuccessful;
+    };
+
+    void classify(Waiter& waiter, JobId job) const;
+    void answerFinishedWaiters();
+    void publishJobs();
+    void sendToWatchers(const std::string& frame);
+
+    Server& m_server;
+    LocalQueue& m_queue;
+    std::function<Machine()> m_machine;
+    std::map<ClientId, Waiter> m_waiters;
+    std::set<ClientId> m_watchers;
+    std::set<JobId> m_unpublished;
+    Timer m_publication;
+};
+
+} // namespace pitwall

@@ -1,0 +1,41 @@
+#include "core/model/json_codec.h"
+#include "core/protocol/diagnosis.h"
+#include "core/protocol/report.h"
+
+namespace pitwall {
+
+PITWALL_JSON_CODEC(Affected);
+PITWALL_JSON_CODEC(ConfigureRequest);
+PITWALL_JSON_CODEC(ControlRequest);
+PITWALL_JSON_CODEC(EngineStatus);
+PITWALL_JSON_CODEC(EventsRequest);
+PITWALL_JSON_CODEC(Hello);
+PITWALL_JSON_CODEC(JobList);
+PITWALL_JSON_CODEC(Library);
+PITWALL_JSON_CODEC(LibraryRequest);
+PITWALL_JSON_CODEC(ListRequest);
+PITWALL_JSON_CODEC(MachineRequest);
+PITWALL_JSON_CODEC(MachineUpdate);
+PITWALL_JSON_CODEC(Preview);
+PITWALL_JSON_CODEC(PreviewRequest);
+PITWALL_JSON_CODEC(Refusal);
+PITWALL_JSON_CODEC(Report);
+PITWALL_JSON_CODEC(RerunRequest);
+PITWALL_JSON_CODEC(ShowRequest);
+PITWALL_JSON_CODEC(SpecRequest);
+PITWALL_JSON_CODEC(StatusRequest);
+PITWALL_JSON_CODEC(StopRequest);
+PITWALL_JSON_CODEC(Stopped);
+PITWALL_JSON_CODEC(SubmitRequest);
+PITWALL_JSON_CODEC(Submitted);
+PITWALL_JSON_CODEC(TemplateRequest);
+PITWALL_JSON_CODEC(UnfinishedRequest);
+PITWALL_JSON_CODEC(WaitOutcome);
+PITWALL_JSON_CODEC(WaitRequest);
+PITWALL_JSON_CODEC(WatchRequest);
+PITWALL_JSON_CODEC(std::vector<Event>);
+PITWALL_JSON_CODEC(std::vector<Finding>);
+PITWALL_JSON_CODEC(std::vector<LoadSample>);
+PITWALL_JSON_CODEC(std::vector<Preview>);
+
+} // namespace pitwall

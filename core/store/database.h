@@ -1,0 +1,83 @@
+#pragma once
+
+// A thin hold on SQLite. Everything here throws ErrorException.
+
+#include "core/model/result.h"
+
+#include <map>
+#include <memory>
+#include <optional>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace pitwall {
+
+/// One execution of a prepared statement. It must not outlive its database.
+class Query {
+public:
+    explicit Query(sqlite3_stmt* statement) : m_statement(statement) {}
+    Query(Query&& other) noexcept : m_statement(std::exchange(other.m_statement, nullptr)) {}
+    ~Query();
+
+    /// Moves to the next row.
+    bool next();
+    std::int64_t integer(int column) const;
+    double real(int column) const;
+    /// Empty for NULL. Valid until the next row.
+    std::string_view text(int column) const;
+
+    void bind(int index, std::int64_t value);
+    void bind(int index, double value);
+    /// Empty text is stored as NULL.
+    void bind(int index, std::string_view value);
+
+private:
+    sqlite3_stmt* m_statement;
+};
+
+class Database {
+public:
+    explicit Database(const std::string& path);
+    ~Database();
+
+    /// Any number of statements, without parameters.
+    void script(const char* sql);
+
+    /// `sql` must be a literal, as its address finds the prepared statement.
+    template <class... Values>
+    Query query(const char* sql, const Values&... values) {
+        Query result(prepared(sql));
+        [[maybe_unused]] int index = 0;
+        (result.bind(++index, values), ...);
+        return result;
+    }
+
+    template <class... Values>
+    void execute(const char* sql, const Values&... values) {
+        query(sql, values...).next();
+    }
+
+    std::int64_t lastInsertedId() const;
+
+    template <class Steps>
+    void transaction(Steps&& steps) {
+        execute("BEGIN IMMEDIATE");
+        try {
+            steps();
+            execute("COMMIT");
+        } catch (...) {
+            rollBack();
+            throw;
+        }
+    }
+
+private:
+    sqlite3_stmt* prepared(const char* sql);
+    void rollBack();
+
+    std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
+    std::map<const char*, sqlite3_stmt*> m_statements;
+};
+
+} // namespace pitwall

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "core/model/job.h"
+
+#include <memory>
+
+namespace pitwall {
+
+/// What the jobs of one submission share.
+struct Batch {
+    BatchId id{};
+    JobSpec spec;
+    TimePoint submittedAt;
+    std::int64_t jobCount = 1;
+    std::vector<std::string> allowedGpus;
+    /// Names the runs whose speed predicts each other's: those of a template, or of a sweep and its reruns.
+    std::string family;
+    /// The row that holds the submitter's environment, which is too large to keep in memory for every batch.
+    std::int64_t submitterId = 0;
+
+    static void describe(auto& self, auto&& key) {
+        key("spec", self.spec);
+        key("submitted_at", self.submittedAt);
+        key("job_count", self.jobCount);
+        key("allowed_gpus", self.allowedGpus);
+        key("family", self.family);
+    }
+};
+
+/// What a later engine needs to take over a started attempt. It is on disk before the job starts.
+struct RunHandle {
+    std::string supervisorAddress;
+    std::string token;
+    std::string bootId;
+    int port = 0;
+    /// Each card's memory before the job, not counting other known processes.
+    std::map<std::string, Bytes> memoryBaseline;
+    /// Set once someone has asked for a kill.
+    std::optional<Duration> killGrace;
+
+    static void describe(auto& self, auto&& key) {
+        key("supervisor", self.supervisorAddress);
+        key("token", self.token);
+        key("boot_id", self.bootId);
+        key("port", self.port);
+        key("memory_baseline", self.memoryBaseline);
+        key("kill_grace_s", self.killGrace);
+    }
+};
+
+struct JobDetail {
+    JobProgress progress;
+    std::optional<RunHandle> run;
+    /// Held because its sweep halted, not by the user.
+    bool halted = false;
+
+    static void describe(auto& self, auto&& key) {
+        JobProgress::describe(self.progress, key);
+        key("run", self.run);
+        key("halted", self.halted);
+    }
+};
+
+struct JobRecord {
+    JobId id{};
+    std::shared_ptr<const Batch> batch;
+    /// Its place in the grid of the batch's spec.
+    std::int64_t position = 0;
+    double workload = 0;
+    JobState state = JobState::Queued;
+    /// Absent until something happens to the job, which keeps a long queue small.
+    std::unique_ptr<JobDetail> storedDetail;
+
+    const JobDetail& detail() const {
+        static const JobDetail untouched;
+        return storedDetail ? *storedDetail : untouched;
+    }
+    JobDetail& editDetail() { return *(storedDetail ? storedDetail : storedDetail = std::make_unique<JobDetail>()); }
+};
+
+/// The work and time of a family's successful runs on one kind of hardware.
+struct ThroughputRecord {
+    std::string family;
+    std::string hardware;
+    double work = 0;
+    double seconds = 0;
+};
+
+} // namespace pitwall

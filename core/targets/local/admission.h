@@ -1,0 +1,15 @@
+#pragma once
+
+// Turns requests into stored jobs, or refuses them with the reason. These throw ErrorException.
+
+#include "core/targets/local/local_queue.h"
+
+namespace pitwall {
+
+inline constexpr std::int64_t maxUnfinishedJobs = 1'000'000;
+
+Submitted submit(LocalQueue& queue, const SubmitRequest& request);
+Submitted rerun(LocalQueue& queue, const RerunRequest& request);
+std::vector<Preview> preview(LocalQueue& queue, const PreviewRequest& request);
+
+} // namespace pitwall

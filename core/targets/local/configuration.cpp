@@ -1,0 +1,89 @@
+#include "core/targets/local/configuration.h"
+
+#include "core/model/field_reader.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+/// Settings hold UUIDs, since a card's number can change at a reboot.
+std::vector<std::string> idsOf(const std::vector<std::string>& names, const std::vector<Device>& devices,
+                               std::string_view field) {
+    std::vector<std::string> ids;
+    for (const std::string& name : names) {
+        const std::size_t before = ids.size();
+        for (const Device& device : devices) {
+            if (device.answersTo(trimmed(name)))
+                ids.push_back(device.id);
+        }
+        if (ids.size() == before)
+            refuseField(field,
+                        fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(name, 60)));
+    }
+    return ids;
+}
+
+void updateIgnored(std::vector<IgnoredProcess>& ignored, const ConfigureRequest& request,
+                   const std::vector<Device>& devices) {
+    std::vector<IgnoredProcess> present;
+    for (const Device& device : devices) {
+        for (const DeviceProcess& process : device.readings.knownProcesses())
+            present.push_back({process.pid, process.startTicks});
+    }
+    for (const int pid : request.ignore) {
+        const auto process = std::ranges::find(present, pid, &IgnoredProcess::pid);
+        if (process == present.end())
+            refuseField("", fmt::format("no process with pid {} is using a GPU", pid));
+        std::erase_if(ignored, [&](const IgnoredProcess& old) {
+            return old == *process || std::ranges::count(present, old) == 0;
+        });
+        ignored.push_back(*process);
+    }
+    std::erase_if(ignored,
+                  [&](const IgnoredProcess& process) { return std::ranges::count(request.heed, process.pid) > 0; });
+}
+
+} // namespace
+
+Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices) {
+    const auto unlessAll = [](const Typed& text) { return text == "all" ? Typed("") : text; };
+    if (const Typed pool = unlessAll(request.gpuPool)) {
+        settings.gpuPool.reset();
+        if (!pool->empty())
+            settings.gpuPool =
+                *pool == "none" ? std::vector<std::string>() : idsOf(split(*pool, ','), devices, "gpu_pool");
+    }
+    readOptional(settings.cpus, unlessAll(request.cpus), "cpus", parseCpus);
+    readOptional(settings.memoryBytes, unlessAll(request.memory), "memory", parseBytes);
+    if (settings.cpus > maxCpus)
+        refuseField("cpus", fmt::format("the limit is {:.0f} CPUs", maxCpus));
+
+    settings.hostDrained = request.hostDrained.value_or(settings.hostDrained);
+    for (const std::string& id : idsOf(request.drain, devices, "")) {
+        std::erase(settings.drainedDevices, id);
+        settings.drainedDevices.push_back(id);
+    }
+    for (const std::string& id : idsOf(request.resume, devices, ""))
+        std::erase(settings.drainedDevices, id);
+    updateIgnored(settings.ignoredProcesses, request, devices);
+    return settings;
+}
+
+void changeTemplate(Store& store, const TemplateRequest& request) {
+    const std::string& name = request.name;
+    if (name.empty() || name.size() > maxNameBytes || trimmed(printable(name)) != name)
+        refuseField("template", fmt::format("a template's name is one line of text, of up to {} bytes", maxNameBytes));
+    if (!request.spec) {
+        store.removeTemplate(name);
+        return;
+    }
+    JobSpec spec = *request.spec;
+    validate(spec).orThrow();
+    spec.templateName = name;
+    spec.after.clear();
+    spec.held = false;
+    store.saveTemplate(name, spec);
+}
+
+} // namespace pitwall

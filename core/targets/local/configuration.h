@@ -1,0 +1,13 @@
+#pragma once
+
+// Changes to what the user has set up. These throw ErrorException.
+
+#include "core/protocol/messages.h"
+#include "core/store/store.h"
+
+namespace pitwall {
+
+Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices);
+void changeTemplate(Store& store, const TemplateRequest& request);
+
+} // namespace pitwall

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/devices/gpu_sample.h"
+#include "core/devices/host_sampler.h"
+#include "core/process/device_locks.h"
+#include "core/scheduler/resource_pool.h"
+#include "core/system/event_loop.h"
+#include "core/system/state_paths.h"
+
+namespace pitwall {
+
+/// A job that has processes.
+struct RunningJob {
+    JobId id{};
+    DeviceIds devices;
+    std::optional<Bytes> declaredGpuMemory;
+    std::optional<int> pid;
+    /// Its processes are these and their descendants.
+    std::vector<int> roots;
+};
+
+/// Samples the devices on request, and works out whose each process is.
+class DeviceMonitor {
+public:
+    DeviceMonitor(EventLoop& loop, const StatePaths& paths);
+
+    /// Runs `task` after a sample that begins after this call. Requests that come together share one.
+    void afterFreshSample(Task task);
+    /// Call it at a steady pace, as CPU use is averaged between calls.
+    void readHost() { m_host = m_hostSampler.read(); }
+
+    const DriverStatus& driver() const { return m_sample.driver; }
+    const HostReadings& host() const { return m_host; }
+    Inventory inventory(const Settings& settings) const;
+
+    std::function<std::vector<RunningJob>()> runningJobs;
+    /// Runs before the tasks that waited for the sample.
+    Task onSample;
+
+private:
+    void begin();
+    void receive(GpuSample sample);
+    void attributeProcesses();
+    void timeIdleness();
+
+    std::unique_ptr<GpuProvider> m_provider;
+    std::optional<DeviceLocks> m_locks;
+    HostSampler m_hostSampler;
+    HostReadings m_host = m_hostSampler.read();
+    GpuSample m_sample;
+    DeviceSet m_lockedByOthers;
+    std::map<std::pair<std::string, int>, Duration> m_idleSince;
+
+    bool m_sampling = false;
+    std::vector<Task> m_waitingForThis;
+    std::vector<Task> m_waitingForNext;
+};
+
+} // namespace pitwall

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/process/survivors.h"
+#include "core/scheduler/events.h"
+#include "core/targets/local/device_monitor.h"
+#include "core/targets/local/journal.h"
+#include "core/targets/local/supervisor_pool.h"
+
+namespace pitwall {
+
+/// Takes each attempt from its start to the moment when its processes and GPU memory are gone.
+class JobRunner {
+public:
+    JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
+              const ResourcePool& pool);
+
+    /// Stores the intent, and starts the job once that is on disk.
+    void start(JobId job, const DeviceIds& devices);
+    /// Takes over an attempt that an earlier engine began. Returns when it started, if that is known.
+    std::optional<TimePoint> adopt(JobId job);
+    void stop(JobId job, Duration grace);
+    void sayFarewell() { m_supervisors.sayFarewell(); }
+
+    std::vector<RunningJob> runningJobs() const;
+    const Result<std::string>& cgroupRoot() const { return m_cgroupRoot; }
+
+    /// The attempt is over and the job has its final state, unless the scheduler queues it again.
+    std::function<void(const JobEnded&)> onEnded;
+
+private:
+    struct Attempt {
+        RunRecord record;
+        /// A supervisor has the order, or may have it.
+        bool launched = false;
+        /// No process is left.
+        bool over = false;
+        std::optional<Survivors> survivors;
+        std::optional<Timer> timer;
+    };
+
+    void launch(JobId job, const std::string& visibleDevices);
+    void update(JobId job, const RunRecord& record);
+    void recoverFromRecord(JobId job);
+    void watchSurvivors(JobId job);
+    void awaitMemory(JobId job, Duration deadline);
+    std::optional<bool> memoryHasReturned(JobId job) const;
+    void conclude(JobId job, std::optional<bool> memoryReturned);
+    void giveBack(JobId job);
+    void end(JobId job, Ending ending);
+    const RunHandle& handleOf(JobId job) const { return m_journal.live(job)->detail().run.value(); }
+
+    EventLoop& m_loop;
+    StatePaths m_paths;
+    Store& m_store;
+    Journal& m_journal;
+    DeviceMonitor& m_monitor;
+    const ResourcePool& m_pool;
+    Result<std::string> m_cgroupRoot;
+    SupervisorPool m_supervisors;
+    std::map<JobId, Attempt> m_attempts;
+    /// The last one read, which a sweep's next job needs too.
+    std::pair<std::int64_t, Submitter> m_submitter;
+};
+
+} // namespace pitwall

@@ -1,0 +1,108 @@
+#include "core/targets/local/job_view.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+std::optional<Duration> timeUntil(std::optional<TimePoint> time) {
+    return time ? std::optional(std::max(*time - wallClock(), Duration(0))) : std::nullopt;
+}
+
+Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
+    const Batch& batch = *record.batch;
+    const JobSpec& spec = batch.spec;
+    const Run run(spec, record.position);
+    Job job{.id = record.id,
+            .name = run.name(),
+            .command = run.shownCommand(),
+            .shell = run.usesShell(),
+            .state = record.state,
+            .submittedAt = batch.submittedAt,
+            .progress = record.detail().progress,
+            .workload = record.workload,
+            .resources = spec.resources,
+            .timeLimit = spec.timeLimit,
+            .priority = spec.priority,
+            .retries = spec.retries,
+            .after = spec.after,
+            .parameters = run.bindings(),
+            .templateName = spec.templateName,
+            .directory = spec.directory,
+            .pythonEnvironment = spec.pythonEnvironment,
+            .logPath = queue.paths().jobLog(record.id),
+            .simulated = queue.paths().simulatedGpus > 0};
+    if (batch.jobCount > 1) {
+        job.sweep = batch.id;
+        job.sweepName = batchName(spec);
+    }
+    for (const std::string& entry : spec.environment)
+        job.variableNames.emplace_back(variableName(entry));
+    if (auto reason = queue.scheduler().explain(record.id)) {
+        job.waitingReason = std::move(reason->sentence);
+        job.blockingPids = std::move(reason->blockingPids);
+    }
+    if (const auto times = forecast.jobs.find(record.id); times != forecast.jobs.end() && !isFinished(record.state)) {
+        job.timeToStart = isWaiting(record.state) ? timeUntil(times->second.start) : std::nullopt;
+        job.timeToFinish = timeUntil(times->second.finish);
+    }
+    return job;
+}
+
+} // namespace
+
+JobList viewJobs(LocalQueue& queue, const std::vector<JobId>& jobs) {
+    const Forecast& forecast = queue.forecast();
+    JobList list;
+    // Holding the previous record keeps its batch loaded for the next.
+    std::optional<JobRecord> stored;
+    for (const JobId id : jobs) {
+        if (const JobRecord* live = queue.journal().live(id))
+            list.jobs.push_back(view(queue, forecast, *live));
+        else if ((stored = queue.store().job(id)))
+            list.jobs.push_back(view(queue, forecast, *stored));
+    }
+    return list;
+}
+
+JobList viewPage(LocalQueue& queue, std::optional<JobId> before) {
+    const Forecast& forecast = queue.forecast();
+    JobList list;
+    for (const JobRecord& stored : queue.store().jobsBefore(before, maxJobsPerPage)) {
+        const JobRecord* live = queue.journal().live(stored.id);
+        list.jobs.push_back(view(queue, forecast, live ? *live : stored));
+    }
+    return list;
+}
+
+QueueSummary viewQueue(LocalQueue& queue) {
+    const Scheduler& scheduler = queue.scheduler();
+    return {.active = scheduler.count(Phase::Active),
+            .queued = scheduler.count(Phase::Queued),
+            .held = scheduler.count(Phase::Held) + scheduler.count(Phase::Halted),
+            .timeToClear = queue.hasWork() ? timeUntil(queue.forecast().clearsAt) : std::nullopt};
+}
+
+JobSpec viewSpec(LocalQueue& queue, const std::string& id) {
+    const JobRecord job = queue.store().job(queue.resolve({id}).front()).value();
+    return parseBatchId(id) ? job.batch->spec : Run(job.batch->spec, job.position).alone();
+}
+
+Library viewLibrary(Store& store) {
+    constexpr int batchesExamined = 200;
+    constexpr std::size_t launchesKept = 30;
+    constexpr std::int64_t largestKept = 10'000;
+    Library library{.templates = store.templates()};
+    for (const BatchId id : store.latestBatches(batchesExamined)) {
+        const auto batch = store.batch(id);
+        const auto isSame = [&](const JobSpec& other) {
+            return other.command == batch->spec.command && other.directory == batch->spec.directory;
+        };
+        if (library.recent.size() < launchesKept && runCount(batch->spec) <= largestKept &&
+            std::ranges::none_of(library.recent, isSame))
+            library.recent.push_back(batch->spec);
+    }
+    return library;
+}
+
+} // namespace pitwall

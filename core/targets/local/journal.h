@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/store/store.h"
+#include "core/system/event_loop.h"
+
+#include <set>
+
+namespace pitwall {
+
+/// The unfinished jobs in memory, and the path by which changes to them reach the store. All the changes of one turn
+/// of the event loop share one synced transaction. A write that fails is kept and tried again.
+class Journal {
+public:
+    Journal(EventLoop& loop, Store& store) : m_store(store), m_flush(loop) {}
+
+    /// Takes a record that the store already has.
+    void track(JobRecord job);
+    /// Null once a job has finished and been stored.
+    const JobRecord* live(JobId id) const;
+    const std::map<JobId, JobRecord>& liveJobs() const { return m_jobs; }
+    std::optional<JobState> stateOf(JobId id) const;
+
+    JobRecord& edit(JobId id);
+    /// For what a later engine can learn from the supervisor, and so is not worth a sync.
+    JobRecord& editWithoutSaving(JobId id);
+    void write(std::function<void(Store&)> step);
+
+    /// Runs once the changes so far are on disk, however long that takes.
+    void afterCommit(Task task);
+    /// Runs after the next try to put them there.
+    void afterAttempt(std::function<void(const Status&)> task);
+    void flush();
+
+    const std::optional<std::string>& problem() const { return m_problem; }
+    std::function<void(const std::set<JobId>&)> onChanged;
+
+private:
+    void scheduleFlush();
+    Status commit();
+
+    Store& m_store;
+    Timer m_flush;
+    std::map<JobId, JobRecord> m_jobs;
+    std::set<JobId> m_unsaved;
+    std::set<JobId> m_unannounced;
+    std::vector<std::function<void(Store&)>> m_steps;
+    std::vector<Task> m_afterCommit;
+    std::vector<std::function<void(const Status&)>> m_afterAttempt;
+    std::optional<std::string> m_problem;
+};
+
+} // namespace pitwall

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/process/run_record.h"
+#include "core/store/records.h"
+#include "core/system/state_paths.h"
+
+#include <set>
+
+namespace pitwall {
+
+/// Everything that a supervisor needs for the job's current attempt, which must have its `RunHandle`.
+/// `cgroupRoot` is where cgroups for limits may be made.
+LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const std::string& visibleDevices,
+                            const StatePaths& paths, const std::optional<std::string>& cgroupRoot);
+
+/// The environment in which a run's program is looked up and started, less what depends on its placement.
+Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inherited);
+
+/// A TCP port for a distributed job's rendezvous that is neither in use nor `taken`.
+int chooseFreePort(const std::set<int>& taken);
+
+} // namespace pitwall

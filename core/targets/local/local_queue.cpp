@@ -1,0 +1,216 @@
+#include "core/targets/local/local_queue.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+Phase phaseOf(const JobRecord& job) {
+    if (job.state == JobState::Held)
+        return job.detail().halted ? Phase::Halted : Phase::Held;
+    return isActive(job.state) ? Phase::Active : Phase::Queued;
+}
+
+std::optional<Event> healthChange(const Inventory& before, const Inventory& after, const Device& device) {
+    const auto old =
+        std::ranges::find(before.devices, device.id, [](const PoolDevice& entry) { return entry.device.id; });
+    if (device.health == (old == before.devices.end() ? Health::Healthy : old->device.health))
+        return std::nullopt;
+    Event event{wallClock(),  Severity::Info,     device.id,
+                std::nullopt, "device_recovered", device.label() + " answers again."};
+    if (device.health == Health::Faulty)
+        return Event{event.time,      Severity::Fault,
+                     device.id,       std::nullopt,
+                     "device_faulty", fmt::format("{} {}.", device.label(), device.unavailableReason.value_or(""))};
+    if (device.health == Health::Unknown)
+        return Event{event.time,   Severity::Warning,   device.id,
+                     std::nullopt, "device_unreadable", after.driverProblem.value_or("")};
+    return event;
+}
+
+} // namespace
+
+LocalQueue::LocalQueue(EventLoop& loop, const StatePaths& paths)
+    : m_paths(paths), m_store(paths.database()), m_settings(m_store.settings()), m_journal(loop, m_store),
+      m_monitor(loop, paths), m_runner(loop, paths, m_store, m_journal, m_monitor, m_scheduler.pool()) {
+    m_monitor.runningJobs = [this] { return m_runner.runningJobs(); };
+    m_monitor.onSample = [this] { refreshInventory(); };
+    m_runner.onEnded = [this](const JobEnded& ended) { dispatch(ended); };
+    // The inventory comes last: nothing may start until every adopted job has its devices back.
+    enqueue(m_store.unfinishedJobs());
+    refreshInventory();
+}
+
+void LocalQueue::recall(const std::string& family) {
+    if (family.empty() || m_scheduler.throughput().knows(family))
+        return;
+    for (const ThroughputRecord& record : m_store.throughputOf(family))
+        m_scheduler.throughput().restore(family, record.hardware, {record.work, record.seconds});
+}
+
+JobsAdded LocalQueue::describeBatch(const Batch& batch) {
+    const JobSpec& spec = batch.spec;
+    recall(batch.family);
+    JobsAdded added{.terms = {.id = batch.id,
+                              .demand = Demand::of(spec.resources, batch.allowedGpus),
+                              .isSweep = batch.jobCount > 1,
+                              .priority = spec.priority,
+                              .retries = spec.retries,
+                              .maxParallel = spec.maxParallel,
+                              .haltAfter = spec.haltAfter,
+                              .timeLimit = spec.timeLimit,
+                              .family = batch.family}};
+    for (const JobId parent : resolve(spec.after)) {
+        const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
+        if (!isFinished(state))
+            added.parents.push_back(parent);
+        else if (state != JobState::Succeeded && !added.failedParent)
+            added.failedParent = parent;
+    }
+    return added;
+}
+
+void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
+    for (auto next = jobs.begin(); next != jobs.end();) {
+        const auto batch = next->batch;
+        JobsAdded added = describeBatch(*batch);
+        for (; next != jobs.end() && next->batch == batch; ++next) {
+            const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
+            const DeviceIds devices = next->detail().progress.devices;
+            m_journal.track(std::move(*next));
+            added.members.push_back(member);
+            if (member.phase == Phase::Active)
+                added.running.push_back({member.id, devices, m_runner.adopt(member.id).value_or(wallClock())});
+        }
+        if (std::ssize(added.members) < batch->jobCount) {
+            added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
+            added.failed = m_store.countJobs(batch->id, JobState::Failed);
+        }
+        dispatch(std::move(added));
+    }
+}
+
+std::vector<JobId> LocalQueue::control(JobAction action, const std::vector<JobId>& jobs, Duration grace) {
+    std::vector<JobId> affected = jobs;
+    std::erase_if(affected, [&](JobId id) {
+        const JobRecord* job = m_journal.live(id);
+        if (!job || action == JobAction::Kill)
+            return !job || isFinished(job->state);
+        return !isWaiting(job->state);
+    });
+    if (action == JobAction::Kill)
+        dispatch(KillRequested{affected}, grace);
+    else if (action == JobAction::Hold)
+        dispatch(HoldRequested{affected});
+    else
+        dispatch(ReleaseRequested{affected});
+    return affected;
+}
+
+void LocalQueue::dispatch(const SchedulerEvent& event, Duration grace) {
+    m_forecastIsStale = true;
+    for (const Action& action : m_scheduler.handle(event, wallClock())) {
+        if (const auto* start = std::get_if<StartJob>(&action)) {
+            m_runner.start(start->job, start->devices);
+        } else if (const auto* stop = std::get_if<StopJob>(&action)) {
+            m_runner.stop(stop->job, grace);
+        } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
+            drop(*dropped);
+        } else if (const auto* queued = std::get_if<QueueJob>(&action)) {
+            requeue(*queued);
+        } else {
+            const auto& [family, hardware, evidence] = std::get<SaveThroughput>(action);
+            const ThroughputRecord record{family, hardware, evidence.work, evidence.seconds};
+            m_journal.write([record](Store& store) { store.saveThroughput(record); });
+        }
+    }
+}
+
+void LocalQueue::drop(const DropJob& action) {
+    JobRecord& job = m_journal.edit(action.job);
+    JobProgress& progress = job.editDetail().progress;
+    progress.finishedAt = wallClock();
+    job.state = action.failedParent ? JobState::Skipped : JobState::Killed;
+    progress.causeKind = action.failedParent ? CauseKind::Dependency : CauseKind::Killed;
+    progress.cause = "Killed before it started.";
+    if (action.failedParent) {
+        const JobState parent = m_journal.stateOf(*action.failedParent).value_or(JobState::Lost);
+        progress.cause = fmt::format("It depends on job {}, which {}{}.", toString(*action.failedParent),
+                                     parent == JobState::Failed ? "" : "was ", nameOf(parent));
+    }
+}
+
+void LocalQueue::requeue(const QueueJob& action) {
+    JobRecord& job = m_journal.edit(action.job);
+    const JobProgress last = job.detail().progress;
+    JobDetail detail{.progress = {.attempt = action.attempt}, .halted = action.phase == Phase::Halted};
+    if (action.attempt > last.attempt)
+        detail.progress.cause = fmt::format("Attempt {} failed: {}", last.attempt, last.cause.value_or(""));
+    else if (isWaiting(job.state))
+        detail.progress.cause = last.cause;
+    job.state = action.phase == Phase::Queued ? JobState::Queued : JobState::Held;
+    job.storedDetail.reset();
+    if (detail.halted || action.attempt > 1)
+        job.editDetail() = std::move(detail);
+}
+
+void LocalQueue::setSettings(Settings settings) {
+    m_store.transaction([&] { m_store.saveSettings(settings); });
+    m_settings = std::move(settings);
+    refreshInventory();
+}
+
+void LocalQueue::refreshInventory() {
+    Inventory inventory = m_monitor.inventory(m_settings);
+    for (const PoolDevice& entry : inventory.devices) {
+        if (auto event = healthChange(m_scheduler.pool().inventory(), inventory, entry.device))
+            m_journal.write([event = std::move(*event)](Store& store) { store.addEvent(event); });
+    }
+    dispatch(InventoryChanged{std::move(inventory)});
+}
+
+std::vector<JobId> LocalQueue::resolve(const Selection& ids) {
+    std::vector<JobId> jobs;
+    for (const std::string& id : ids) {
+        const std::size_t before = jobs.size();
+        if (const auto job = parseJobId(id); job && m_journal.stateOf(*job))
+            jobs.push_back(*job);
+        else if (const auto sweep = parseBatchId(id))
+            std::ranges::copy(m_store.jobsOf(*sweep), std::back_inserter(jobs));
+        if (jobs.size() == before)
+            throw ErrorException(
+                badInput(fmt::format("there is no job or sweep with the id '{}'", abbreviated(id, 40))));
+    }
+    std::ranges::sort(jobs);
+    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+    return jobs;
+}
+
+std::vector<JobId> LocalQueue::unfinishedJobs() const {
+    std::vector<JobId> ids;
+    for (const auto& [id, job] : m_journal.liveJobs()) {
+        if (!isFinished(job.state))
+            ids.push_back(id);
+    }
+    return ids;
+}
+
+const Forecast& LocalQueue::forecast() {
+    if (const Duration began = steadyClock(); m_forecastIsStale && began >= m_nextForecast) {
+        m_forecast = m_scheduler.forecast(wallClock());
+        m_forecastIsStale = false;
+        m_nextForecast = began + 20 * (steadyClock() - began - Duration(1));
+    }
+    return m_forecast;
+}
+
+std::vector<Device> LocalQueue::devices() const {
+    std::vector<Device> all;
+    for (const PoolDevice& entry : m_scheduler.pool().inventory().devices)
+        all.emplace_back(entry.device).jobs = m_scheduler.pool().holdersOf(entry.device.id);
+    return all;
+}
+
+} // namespace pitwall

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/protocol/messages.h"
+#include "core/scheduler/scheduler.h"
+#include "core/targets/local/job_runner.h"
+
+namespace pitwall {
+
+/// This machine's queue: it carries the scheduler's decisions out, and brings back what happens.
+/// Its methods throw ErrorException for bad input or a failing store.
+class LocalQueue {
+public:
+    /// Takes over whatever the last engine left.
+    LocalQueue(EventLoop& loop, const StatePaths& paths);
+
+    /// Schedules records that the store already has. They come in the order of their ids.
+    void enqueue(std::vector<JobRecord> jobs);
+    /// Returns the jobs that it applied to.
+    std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, Duration grace);
+    void setSettings(Settings settings);
+
+    /// The jobs that the ids name, oldest first.
+    std::vector<JobId> resolve(const Selection& ids);
+    std::vector<JobId> unfinishedJobs() const;
+    bool hasWork() const { return m_scheduler.count(Phase::Active) + m_scheduler.count(Phase::Queued) > 0; }
+    /// Worked out again only when that is cheap beside the time that has passed.
+    const Forecast& forecast();
+    std::vector<Device> devices() const;
+    /// Loads what is known of a family's speed.
+    void recall(const std::string& family);
+
+    const StatePaths& paths() const { return m_paths; }
+    const Settings& settings() const { return m_settings; }
+    const Scheduler& scheduler() const { return m_scheduler; }
+    Store& store() { return m_store; }
+    Journal& journal() { return m_journal; }
+    DeviceMonitor& monitor() { return m_monitor; }
+    JobRunner& runner() { return m_runner; }
+
+private:
+    JobsAdded describeBatch(const Batch& batch);
+    void dispatch(const SchedulerEvent& event, Duration grace = defaultGrace);
+    void drop(const DropJob& action);
+    void requeue(const QueueJob& action);
+    void refreshInventory();
+
+    StatePaths m_paths;
+    Store m_store;
+    Settings m_settings;
+    Scheduler m_scheduler;
+    Journal m_journal;
+    DeviceMonitor m_monitor;
+    JobRunner m_runner;
+
+    Forecast m_forecast;
+    bool m_forecastIsStale = true;
+    Duration m_nextForecast{};
+};
+
+} // namespace pitwall

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/model/ids.h"
+#include "core/process/run_record.h"
+#include "core/system/event_loop.h"
+
+#include <list>
+
+namespace pitwall {
+
+/// The engine's ends of its connections to supervisors. Idle ones are kept for the next job.
+class SupervisorPool {
+public:
+    SupervisorPool(EventLoop& loop, Environment environment) : m_loop(loop), m_environment(std::move(environment)) {}
+
+    /// Sets a supervisor aside for the job, and returns its address.
+    Result<std::string> assign(JobId job);
+    /// Reconnects to the supervisor that an earlier engine used. False if it is gone.
+    bool adopt(JobId job, const std::string& address);
+    void send(JobId job, const std::string& frame);
+    /// Call it only along with storing the attempt's end, or two stored attempts could name the same supervisor.
+    void release(JobId job);
+    void sayFarewell();
+
+    std::function<void(JobId, const RunRecord&)> onRecord;
+    /// The job's supervisor has exited or died.
+    std::function<void(JobId)> onGone;
+
+private:
+    struct Link {
+        std::string address;
+        std::optional<JobId> job;
+        /// One that was adopted may be of another version.
+        bool reusable = true;
+        std::optional<Channel> channel;
+    };
+
+    Link& connect(Fd socket, const std::string& address);
+    std::list<Link>::iterator linkOf(std::optional<JobId> job);
+
+    EventLoop& m_loop;
+    Environment m_environment;
+    std::list<Link> m_links;
+};
+
+} // namespace pitwall
