@@ -1,0 +1,80 @@
+#pragma once
+
+// What a command is made of. Only main.cpp includes CLI11, which is slow to compile.
+
+#include "core/model/resources.h"
+#include "core/protocol/client.h"
+
+namespace pitwall::cli {
+
+inline constexpr int exitSuccess = 0;
+inline constexpr int exitFailure = 1;
+inline constexpr int exitBadInput = 2;
+
+struct Option {
+    /// "--name", or a bare word for a positional argument.
+    std::string names;
+    std::variant<bool*, Typed*, std::vector<std::string>*> value;
+    /// What the help calls the value: "DIR".
+    std::string valueName;
+    std::string help;
+    std::string group = "Options";
+    bool required = false;
+};
+
+/// Its options point into the command object, which outlives the parsing.
+class Command {
+public:
+    virtual ~Command() = default;
+    virtual std::vector<Option> options() = 0;
+    /// Returns the exit status, or throws ErrorException.
+    virtual int run() = 0;
+
+    /// What follows "--", for a command that takes a program to run.
+    virtual std::vector<std::string>* trailingArguments() { return nullptr; }
+
+protected:
+    const StatePaths& paths();
+    Client& client();
+
+private:
+    std::optional<StatePaths> m_paths;
+    std::optional<Client> m_client;
+};
+
+using CommandPointer = std::unique_ptr<Command>;
+
+CommandPointer runCommand();
+CommandPointer rerunCommand();
+CommandPointer jobsCommand();
+CommandPointer showCommand();
+CommandPointer logsCommand();
+CommandPointer controlCommand(JobAction action);
+CommandPointer waitCommand();
+CommandPointer devicesCommand();
+CommandPointer drainCommand(bool drain);
+CommandPointer ignoreCommand();
+CommandPointer configCommand();
+CommandPointer templateListCommand();
+CommandPointer templateSaveCommand();
+CommandPointer templateRemoveCommand();
+CommandPointer exportCommand();
+CommandPointer doctorCommand();
+CommandPointer engineStatusCommand();
+CommandPointer engineStopCommand();
+CommandPointer engineRunCommand();
+
+Option jsonFlag(bool& value);
+Option requiredArgument(std::string name, decltype(Option::value) value, std::string help);
+
+/// Refuses a sweep's id.
+Job fetchJob(Client& client, const std::string& id);
+/// Waits for the jobs, says which did not succeed, and returns the exit status for that.
+int awaitJobs(Client& client, const Selection& ids);
+void reportWarnings(const std::vector<std::string>& warnings);
+/// Prints the new ids, and any warnings.
+void reportSubmission(const Submitted& submitted, bool json);
+/// Replaces this process by another of Pitwall's programs.
+[[noreturn]] void become(std::string_view program);
+
+} // namespace pitwall::cli

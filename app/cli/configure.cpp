@@ -1,0 +1,95 @@
+#include "app/cli/command.h"
+#include "app/cli/output.h"
+#include "core/model/field_reader.h"
+
+#include <climits>
+
+namespace pitwall::cli {
+namespace {
+
+class ConfigCommand : public Command {
+    std::vector<Option> options() override {
+        return {{"--gpus", &m_request.gpuPool, "LIST", "The GPUs that jobs may get: numbers or UUIDs, all, or none"},
+                {"--cpus", &m_request.cpus, "N", "The CPUs that jobs may reserve, or all"},
+                {"--memory", &m_request.memory, "SIZE", "The memory that jobs may reserve, or all"},
+                jsonFlag(m_json)};
+    }
+
+    int run() override {
+        const Settings settings = client().call(m_request).orThrow();
+        if (m_json) {
+            print(displayJson(settings));
+            return exitSuccess;
+        }
+        const auto devices = client().call(MachineRequest{}).orThrow().devices;
+        const auto listed = [&](const std::vector<std::string>& ids) {
+            return ids.empty() ? "none" : deviceNumbers(ids, devices);
+        };
+        printTable({{"GPUs", settings.gpuPool ? listed(*settings.gpuPool) : "all"},
+                    {"CPUs", settings.cpus ? fmt::format("{:g}", *settings.cpus) : "all"},
+                    {"Memory", settings.memoryBytes ? formatBytes(*settings.memoryBytes) : "all"},
+                    {"Drained", settings.hostDrained ? "the whole machine" : listed(settings.drainedDevices)}});
+        return exitSuccess;
+    }
+
+    ConfigureRequest m_request;
+    bool m_json = false;
+};
+
+/// drain and resume.
+class DrainCommand : public Command {
+public:
+    explicit DrainCommand(bool drain) : m_drain(drain) {}
+
+private:
+    std::vector<Option> options() override {
+        return {{"GPU", m_drain ? &m_request.drain : &m_request.resume, "",
+                 "Numbers or UUIDs (default: the machine as a whole)"}};
+    }
+
+    int run() override {
+        if (m_request.drain.empty() && m_request.resume.empty())
+            m_request.hostDrained = m_drain;
+        const Settings settings = client().call(m_request).orThrow();
+        if (!m_drain && (settings.hostDrained || !settings.drainedDevices.empty()))
+            note("something is still drained; 'pitwall config' shows what");
+        return exitSuccess;
+    }
+
+    bool m_drain;
+    ConfigureRequest m_request;
+};
+
+class IgnoreCommand : public Command {
+    std::vector<Option> options() override {
+        return {requiredArgument("PID", &m_pids, "Processes that are using a GPU"),
+                {"--undo", &m_undo, "", "Let them block their cards again"}};
+    }
+
+    int run() override {
+        ConfigureRequest request;
+        for (const std::string& pid : m_pids)
+            readCount((m_undo ? request.heed : request.ignore).emplace_back(), pid, "", 1, INT_MAX);
+        client().call(request).orThrow();
+        return exitSuccess;
+    }
+
+    std::vector<std::string> m_pids;
+    bool m_undo = false;
+};
+
+} // namespace
+
+CommandPointer configCommand() {
+    return std::make_unique<ConfigCommand>();
+}
+
+CommandPointer drainCommand(bool drain) {
+    return std::make_unique<DrainCommand>(drain);
+}
+
+CommandPointer ignoreCommand() {
+    return std::make_unique<IgnoreCommand>();
+}
+
+} // namespace pitwall::cli

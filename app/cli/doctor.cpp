@@ -1,0 +1,33 @@
+#include "app/cli/command.h"
+#include "app/cli/output.h"
+#include "core/protocol/diagnosis.h"
+
+namespace pitwall::cli {
+namespace {
+
+class DoctorCommand : public Command {
+    std::vector<Option> options() override { return {jsonFlag(m_json)}; }
+
+    int run() override {
+        const auto findings = diagnose(client());
+        std::vector<Row> rows;
+        rows.reserve(findings.size());
+        for (const Finding& finding : findings)
+            rows.push_back({fmt::format("{:7}  {}", nameOf(finding.verdict), finding.subject), finding.text});
+        if (m_json)
+            print(displayJson(findings));
+        else
+            printTable(rows);
+        return std::ranges::count(findings, Verdict::Problem, &Finding::verdict) > 0 ? exitFailure : exitSuccess;
+    }
+
+    bool m_json = false;
+};
+
+} // namespace
+
+CommandPointer doctorCommand() {
+    return std::make_unique<DoctorCommand>();
+}
+
+} // namespace pitwall::cli

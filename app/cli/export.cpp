@@ -1,0 +1,31 @@
+#include "app/cli/command.h"
+#include "app/cli/output.h"
+#include "core/protocol/report.h"
+
+namespace pitwall::cli {
+namespace {
+
+class ExportCommand : public Command {
+    std::vector<Option> options() override {
+        return {requiredArgument("FILE", &m_path, "Where to write it, or - for standard output")};
+    }
+
+    int run() override {
+        const std::string text = reportText(client(), {}).orThrow();
+        if (m_path == "-")
+            print(trimmed(text));
+        else
+            writeAtomically(m_path.value_or(""), text).orThrow();
+        return exitSuccess;
+    }
+
+    Typed m_path;
+};
+
+} // namespace
+
+CommandPointer exportCommand() {
+    return std::make_unique<ExportCommand>();
+}
+
+} // namespace pitwall::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "app/cli/command.h"
+#include "core/model/job_edit.h"
+
+namespace pitwall::cli {
+
+/// The flags that describe a job, which `run` and `template save` share.
+class JobOptions {
+public:
+    std::vector<Option> options();
+    std::vector<JobSpec> specs(Client& client) const;
+
+    bool namesGpuCount() const { return m_edit.resources.gpus.has_value(); }
+    bool namesDirectory() const { return m_edit.directory.has_value(); }
+
+    std::vector<std::string> command;
+
+private:
+    JobEdit edit() const;
+
+    JobEdit m_edit;
+    ResourceMap m_requests;
+    ResourceMap m_limits;
+    std::vector<std::string> m_parameters;
+    std::vector<std::string> m_axes;
+    Typed m_file;
+    Typed m_listFile;
+    bool m_uuids = false;
+    bool m_replace = false;
+};
+
+/// The flag that sets a field which an error names, or the field itself.
+std::string flagForField(const std::string& field);
+
+} // namespace pitwall::cli

@@ -1,0 +1,51 @@
+#include "app/cli/job_options.h"
+#include "app/cli/output.h"
+#include "core/system/identity.h"
+
+namespace pitwall::cli {
+namespace {
+
+class RunCommand : public Command {
+    std::vector<Option> options() override {
+        auto all = m_job.options();
+        all.push_back({"--wait", &m_wait, "", "Return when it has finished, with status 1 if it failed"});
+        all.push_back({"--dry-run", &m_dryRun, "", "Check the request and print it with its runs, as JSON"});
+        all.push_back(jsonFlag(m_json));
+        return all;
+    }
+
+    std::vector<std::string>* trailingArguments() override { return &m_job.command; }
+
+    int run() override {
+        SubmitRequest request{randomToken(), m_job.specs(client()), ownSubmitter()};
+        if (m_dryRun) {
+            const auto previews = client().call(PreviewRequest{std::move(request)}).orThrow();
+            for (const Preview& preview : previews)
+                reportWarnings(preview.warnings);
+            print(previews.size() == 1 ? displayJson(previews.front()) : displayJson(previews));
+            return exitSuccess;
+        }
+
+        const Submitted submitted = client().call(request).orThrow();
+        reportSubmission(submitted, m_json);
+        const bool usesGpus =
+            std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.resources.gpus > 0; });
+        if (submitted.gpuCount > 0 && !usesGpus && !m_job.namesGpuCount())
+            note(fmt::format("the job gets no GPU; this machine has {}, so add --gpus N if it needs any",
+                             submitted.gpuCount));
+        return m_wait ? awaitJobs(client(), selectionOf(submitted.jobs)) : exitSuccess;
+    }
+
+    JobOptions m_job;
+    bool m_wait = false;
+    bool m_dryRun = false;
+    bool m_json = false;
+};
+
+} // namespace
+
+CommandPointer runCommand() {
+    return std::make_unique<RunCommand>();
+}
+
+} // namespace pitwall::cli

@@ -1,0 +1,35 @@
+#include "app/cli/command.h"
+#include "app/cli/output.h"
+#include "core/model/job_facts.h"
+
+namespace pitwall::cli {
+namespace {
+
+class ShowCommand : public Command {
+    std::vector<Option> options() override { return {requiredArgument("ID", &m_id, "A job"), jsonFlag(m_json)}; }
+
+    int run() override {
+        const Job job = fetchJob(client(), m_id.value_or(""));
+        if (m_json) {
+            print(displayJson(job));
+            return exitSuccess;
+        }
+        const Machine machine = client().call(MachineRequest{}).orThrow();
+        std::vector<Row> rows;
+        for (const auto& [label, value] : jobFacts(job, machine.devices, machine.time))
+            rows.push_back({label, value});
+        printTable(rows);
+        return exitSuccess;
+    }
+
+    Typed m_id;
+    bool m_json = false;
+};
+
+} // namespace
+
+CommandPointer showCommand() {
+    return std::make_unique<ShowCommand>();
+}
+
+} // namespace pitwall::cli

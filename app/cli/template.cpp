@@ -1,0 +1,84 @@
+#include "app/cli/job_options.h"
+#include "app/cli/output.h"
+#include "core/model/shell_words.h"
+
+namespace pitwall::cli {
+namespace {
+
+class ListTemplates : public Command {
+    std::vector<Option> options() override { return {jsonFlag(m_json)}; }
+
+    int run() override {
+        auto templates = client().call(LibraryRequest{}).orThrow().templates;
+        std::vector<Row> rows{{"NAME", "GPUS", "RUNS", "COMMAND"}};
+        for (auto& [name, spec] : templates) {
+            spec = withoutVariableValues(spec);
+            rows.push_back({name, std::to_string(spec.resources.gpus), std::to_string(runCount(spec)),
+                            commandText(spec.command, spec.shell)});
+        }
+        if (m_json)
+            print(displayJson(templates));
+        else if (templates.empty())
+            note("no templates yet; save one with: pitwall template save NAME [OPTIONS] -- COMMAND");
+        else
+            printTable(rows);
+        return exitSuccess;
+    }
+
+    bool m_json = false;
+};
+
+class SaveTemplate : public Command {
+    std::vector<Option> options() override {
+        auto all = m_job.options();
+        all.push_back(requiredArgument("TEMPLATE", &m_name, "The name to save it under"));
+        return all;
+    }
+
+    std::vector<std::string>* trailingArguments() override { return &m_job.command; }
+
+    int run() override {
+        auto specs = m_job.specs(client());
+        if (specs.size() != 1)
+            throw ErrorException(badInput("a template is made from a file with one job", "file"));
+        // Unless it names a directory, a template runs wherever it is used.
+        if (!m_job.namesDirectory() && specs.front().directory == currentDirectory())
+            specs.front().directory.clear();
+        reportWarnings(warningsFor(specs.front()));
+        client().call(TemplateRequest{m_name.value_or(""), specs.front()}).orThrow();
+        return exitSuccess;
+    }
+
+    Typed m_name;
+    JobOptions m_job;
+};
+
+class RemoveTemplate : public Command {
+    std::vector<Option> options() override { return {requiredArgument("TEMPLATE", &m_name, "Its name")}; }
+
+    int run() override {
+        const std::string name = m_name.value_or("");
+        if (!client().call(LibraryRequest{}).orThrow().templates.contains(name))
+            throw ErrorException(badInput(fmt::format("there is no template named '{}'", name)));
+        client().call(TemplateRequest{name}).orThrow();
+        return exitSuccess;
+    }
+
+    Typed m_name;
+};
+
+} // namespace
+
+CommandPointer templateListCommand() {
+    return std::make_unique<ListTemplates>();
+}
+
+CommandPointer templateSaveCommand() {
+    return std::make_unique<SaveTemplate>();
+}
+
+CommandPointer templateRemoveCommand() {
+    return std::make_unique<RemoveTemplate>();
+}
+
+} // namespace pitwall::cli

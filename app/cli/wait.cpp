@@ -1,0 +1,25 @@
+#include "app/cli/command.h"
+
+namespace pitwall::cli {
+namespace {
+
+class WaitCommand : public Command {
+    std::vector<Option> options() override {
+        return {{"ID", &m_ids, "", "Jobs or sweeps (default: all that are unfinished)"}};
+    }
+
+    int run() override {
+        return awaitJobs(client(),
+                         m_ids.empty() ? selectionOf(client().call(UnfinishedRequest{}).orThrow().jobs) : m_ids);
+    }
+
+    Selection m_ids;
+};
+
+} // namespace
+
+CommandPointer waitCommand() {
+    return std::make_unique<WaitCommand>();
+}
+
+} // namespace pitwall::cli

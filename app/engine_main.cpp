@@ -1,0 +1,43 @@
+#include "core/engine/engine.h"
+#include "core/system/identity.h"
+#include "core/system/spawn.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+using namespace pitwall;
+
+// With --detach, a client is waiting on the channel: it is closed once the engine listens, or told why it cannot.
+int main(int argc, char** argv) {
+    const bool background = argc == 2 && std::string_view(argv[1]) == "--detach";
+    if (argc > 1 && !background) {
+        writeAll(STDERR_FILENO, "This is Pitwall's engine. Use 'pitwall engine --help'.\n");
+        return 2;
+    }
+    if (background)
+        detach();
+    for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ})
+        (void)std::signal(signal, SIG_IGN);
+
+    Fd client(background ? channelDescriptor : -1);
+    const auto outcome = attempt([&] {
+        const StatePaths paths = StatePaths::from(ownEnvironment()).orThrow();
+        const auto engine =
+            Engine::open(paths, background ? Engine::Hosting::Background : Engine::Hosting::Foreground).orThrow();
+        if (!engine && !background)
+            throw ErrorException(failure("An engine is already running for " + paths.directory));
+        if (engine && background)
+            dup2(openFile(paths.engineLog(), O_WRONLY | O_CREAT | O_APPEND).get(), STDERR_FILENO);
+        client = {};
+        return engine && engine->run().orThrow();
+    });
+    if (outcome)
+        return 0;
+    if (client)
+        writeAll(client.get(), outcome.error().message);
+    else
+        writeAll(STDERR_FILENO, formatTimestamp(wallClock()) + ' ' + outcome.error().message + '\n');
+    return 1;
+}

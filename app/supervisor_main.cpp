@@ -1,0 +1,28 @@
+#include "core/process/supervisor.h"
+#include "core/protocol/client.h"
+#include "core/system/identity.h"
+#include "core/system/spawn.h"
+#include "core/system/unix_socket.h"
+
+#include <unistd.h>
+
+using namespace pitwall;
+
+int main(int argc, char** argv) {
+    const auto service = ownVariable(serviceVariable);
+    if (argc != 2 || !service) {
+        writeAll(STDERR_FILENO, "This program holds a job for Pitwall's engine, which starts it.\n");
+        return 2;
+    }
+    // The address must answer before the engine goes on, or a later engine could take this supervisor for dead.
+    auto listener = listenAt(argv[1]);
+    if (!listener)
+        return 1;
+    detach();
+
+    if (!Supervisor(Fd(channelDescriptor), std::move(*listener), *service).run())
+        return 0;
+    // The engine crashed while the job ran. A new one stores the result and moves the queue on.
+    const auto paths = StatePaths::from(ownEnvironment());
+    return paths && startHeadlessEngine(*paths) ? 0 : 1;
+}
