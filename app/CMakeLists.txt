@@ -1,0 +1,29 @@
+pitwall_lean_program(pitwall USES pitwall_jobfile pitwall_process CLI11::CLI11 SOURCES
+    cli/command.cpp
+    cli/configure.cpp
+    cli/control.cpp
+    cli/devices.cpp
+    cli/doctor.cpp
+    cli/engine.cpp
+    cli/export.cpp
+    cli/job_options.cpp
+    cli/jobs.cpp
+    cli/logs.cpp
+    cli/main.cpp
+    cli/output.cpp
+    cli/rerun.cpp
+    cli/run.cpp
+    cli/show.cpp
+    cli/template.cpp
+    cli/wait.cpp)
+
+pitwall_lean_program(pitwall-engine USES pitwall_engine SOURCES engine_main.cpp)
+pitwall_lean_program(pitwall-supervisor USES pitwall_process pitwall_protocol SOURCES supervisor_main.cpp)
+pitwall_lean_program(pitwall-nvml USES pitwall_devices SOURCES nvml_main.cpp)
+add_dependencies(pitwall pitwall-engine pitwall-supervisor pitwall-nvml)
+
+if(PITWALL_WITH_QT)
+    add_executable(pitwall-window window_main.cpp)
+    target_link_libraries(pitwall-window PRIVATE pitwall_ui)
+    add_dependencies(pitwall-window pitwall)
+endif()

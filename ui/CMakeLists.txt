@@ -1,0 +1,35 @@
+add_library(pitwall_ui STATIC
+    charts/load_chart.cpp
+    dialogs/form.cpp
+    dialogs/help_dialog.cpp
+    dialogs/job_form.cpp
+    dialogs/kill_dialog.cpp
+    dialogs/launch_dialog.cpp
+    dialogs/settings_dialog.cpp
+    main_window.cpp
+    models/job_table_model.cpp
+    pages/job_browser.cpp
+    preferences.cpp
+    session/embedded_engine.cpp
+    session/session.cpp
+    theme/theme.cpp
+    widgets/banner.cpp
+    widgets/controls.cpp
+    widgets/device_card.cpp
+    widgets/device_grid.cpp
+    widgets/job_actions.cpp
+    widgets/job_panel.cpp
+    widgets/job_table.cpp
+    widgets/log_text.cpp
+    widgets/log_view.cpp
+    widgets/sidebar.cpp)
+set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)
+target_link_libraries(pitwall_ui
+    PUBLIC pitwall_engine pitwall_jobfile Qt6::Widgets
+    PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json)
+target_precompile_headers(pitwall_ui PRIVATE ${PITWALL_COMMON_HEADERS} <QBoxLayout> <QDialog> <QLabel> <QLineEdit>
+    <QMenu> <QPainter> <QPlainTextEdit> <QPushButton> <QThreadPool> <QTimer> <mutex> <thread>)
+
+set(resources icons/check.svg icons/chevron.svg icons/pitwall.svg themes/dark.json themes/light.json themes/style.qss)
+list(TRANSFORM resources PREPEND ${PROJECT_SOURCE_DIR}/resources/)
+qt_add_resources(pitwall_ui pitwall PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${resources})

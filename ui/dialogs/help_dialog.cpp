@@ -1,0 +1,64 @@
+#include "ui/dialogs/help_dialog.h"
+
+#include "core/protocol/diagnosis.h"
+#include "ui/session/session.h"
+#include "ui/widgets/controls.h"
+
+#include <QFormLayout>
+#include <QScrollArea>
+
+namespace pitwall {
+namespace {
+
+QLayout* shortcutTable() {
+    const QList<std::pair<QString, QString>> shortcuts{{"Ctrl+N", HelpDialog::tr("Launch a job")},
+                                                       {"Ctrl+Enter", HelpDialog::tr("Launch, in the form")},
+                                                       {"Delete", HelpDialog::tr("Kill the selection")},
+                                                       {"Ctrl+E", HelpDialog::tr("Edit and rerun")},
+                                                       {"Ctrl+R", HelpDialog::tr("Rerun")},
+                                                       {"Ctrl+Shift+R", HelpDialog::tr("Rerun what failed")},
+                                                       {"Ctrl+H", HelpDialog::tr("Hold")},
+                                                       {"Ctrl+Shift+H", HelpDialog::tr("Release")},
+                                                       {"Ctrl+L", HelpDialog::tr("Filter the jobs")},
+                                                       {"Ctrl+F", HelpDialog::tr("Search the log")},
+                                                       {"← →", HelpDialog::tr("Fold or unfold a sweep")},
+                                                       {"Ctrl+1, Ctrl+2", HelpDialog::tr("Change page")},
+                                                       {"Ctrl+S", HelpDialog::tr("Export to JSON")},
+                                                       {"Ctrl+Q", HelpDialog::tr("Quit; jobs carry on")}};
+    auto* grid = new QGridLayout;
+    grid->setHorizontalSpacing(16);
+    for (int index = 0; index < shortcuts.size(); ++index) {
+        grid->addWidget(label(shortcuts[index].first, "muted"), index / 2, index % 2 * 2);
+        grid->addWidget(label(shortcuts[index].second), index / 2, index % 2 * 2 + 1);
+    }
+    return grid;
+}
+
+} // namespace
+
+HelpDialog::HelpDialog(Session& session, QWidget* parent) : QDialog(parent) {
+    auto* findings = new QFormLayout;
+    findings->setHorizontalSpacing(16);
+    findings->setContentsMargins(0, 0, 0, 0);
+    QPushButton* close = button(tr("Close"), "close");
+    setLayout(column({heading(tr("This machine"), 1.05),
+                      {scrolling(widgetWith(findings)), 1},
+                      heading(tr("Keyboard"), 1.05),
+                      shortcutTable(),
+                      row({label("Pitwall " PITWALL_VERSION " · GPL-3.0-or-later", "muted"), Stretch{}, close})},
+                     12, {20, 18, 20, 16}));
+    setWindowTitle(tr("Help and checks"));
+    setAttribute(Qt::WA_DeleteOnClose);
+    resize(680, 580);
+
+    connect(close, &QPushButton::clicked, this, &QDialog::accept);
+    session.perform(
+        this, [](Client& client, const Submitter&) { return diagnose(client); },
+        [findings](const Result<std::vector<Finding>>& found) {
+            for (const Finding& finding : *found)
+                findings->addRow(label(toQt(finding.subject), "muted"),
+                                 wrappedLabel(toQt(finding.text), finding.verdict == Verdict::Problem ? "bad" : ""));
+        });
+}
+
+} // namespace pitwall

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/model/job_edit.h"
+#include "core/protocol/messages.h"
+
+#include <QDialog>
+#include <QTimer>
+
+class QLabel;
+class QMenu;
+class QPlainTextEdit;
+class QPushButton;
+
+namespace pitwall {
+
+class JobForm;
+class Session;
+
+/// The launch form, checked by the engine as one types. It deletes itself when it closes.
+class LaunchDialog : public QDialog {
+    Q_OBJECT
+public:
+    LaunchDialog(Session& session, QWidget* parent);
+
+    /// Fills the form from an earlier job or sweep, whose inherited environment the new one gets too.
+    void loadEarlier(const std::string& id);
+    /// Queues the jobs of a JSON job file, or fills the form from a list of commands.
+    void openFile(const QString& path);
+
+signals:
+    void launched(const pitwall::Submitted& submitted);
+
+private:
+    Result<JobSpec> spec() const;
+    void loadLibrary(bool prefill);
+    void fillMenus(const Library& library);
+    void check();
+    void showPreview(const Preview& preview);
+    void showError(const Error& error, bool reveal);
+    void launch();
+    void submit(std::vector<JobSpec> specs);
+    void saveTemplate();
+
+    Session& m_session;
+    JobForm* m_form;
+    QMenu* m_recent;
+    QMenu* m_templates;
+    QPlainTextEdit* m_runs;
+    QLabel* m_message;
+    QPushButton* m_launch;
+    QTimer m_checkDelay;
+    int m_checkNumber = 0;
+    bool m_touched = false;
+    std::optional<JobId> m_inheritFrom;
+};
+
+} // namespace pitwall

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <QDialog>
+
+namespace pitwall {
+
+class Session;
+class Theme;
+
+/// The theme, and how much of this machine jobs may use. It deletes itself when it closes.
+class SettingsDialog : public QDialog {
+    Q_OBJECT
+public:
+    SettingsDialog(Session& session, Theme& theme, QWidget* parent);
+};
+
+} // namespace pitwall

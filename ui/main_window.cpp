@@ -1,0 +1,174 @@
+#include "ui/main_window.h"
+
+#include "core/protocol/report.h"
+#include "ui/dialogs/help_dialog.h"
+#include "ui/dialogs/launch_dialog.h"
+#include "ui/dialogs/settings_dialog.h"
+#include "ui/pages/job_browser.h"
+#include "ui/session/session.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/device_grid.h"
+#include "ui/widgets/job_actions.h"
+#include "ui/widgets/job_table.h"
+#include "ui/widgets/sidebar.h"
+
+#include <QFileDialog>
+#include <QScreen>
+#include <QShortcut>
+#include <QStackedWidget>
+
+namespace pitwall {
+namespace {
+
+QStringList pageTitles() {
+    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs")};
+}
+
+} // namespace
+
+MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
+    : m_session(session), m_theme(theme), m_preferences(std::move(preferences)),
+      m_sidebar(new Sidebar(session, pageTitles())), m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")),
+      m_condition(new Banner), m_message(new Banner),
+      m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)} {
+    auto* devices = new DeviceGrid(session);
+    QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
+    launch->setToolTip("Ctrl+N");
+    m_summary->setObjectName("queueSummary");
+    m_pages->addWidget(widgetWith(column({devices, {m_browsers[0], 1}}, 16)));
+    m_pages->addWidget(m_browsers[1]);
+    setCentralWidget(
+        widgetWith(row({m_sidebar,
+                        {column({row({m_title, {m_summary, 1}, launch}, 22), m_condition, m_message, {m_pages, 1}}, 14,
+                                {22, 16, 22, 16}),
+                         1}},
+                       0)));
+    setWindowTitle(session.paths().simulatedGpus > 0 ? tr("Pitwall (simulated GPUs)") : "Pitwall");
+
+    addCommands();
+    for (JobBrowser* browser : m_browsers)
+        connectBrowser(*browser);
+    connect(launch, &QPushButton::clicked, this, &MainWindow::openLaunchForm);
+    connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
+    connect(devices, &DeviceGrid::deviceChosen, this, [this](const Device& device) {
+        if (!device.jobs.empty())
+            m_browsers[0]->showJob(device.jobs.front());
+    });
+    connect(devices, &DeviceGrid::simulationRequested, this, [this] { emit simulationChosen(true); });
+    connect(m_message, &Banner::activated, m_message, &Banner::hide);
+    connect(m_condition, &Banner::activated, this, [this] {
+        if (m_session.outage())
+            m_session.reconnect();
+        else
+            m_session.send(ConfigureRequest{.hostDrained = false});
+    });
+    connect(&session, &Session::machineChanged, this, &MainWindow::refresh);
+    connect(&session, &Session::problem, this, [this](const QString& message) { showMessage(asSentence(message)); });
+
+    if (!restoreGeometry(m_preferences.state("window")))
+        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+    setPage(std::clamp(m_preferences.page, 0, m_pages->count() - 1));
+    refresh();
+}
+
+void MainWindow::addCommands() {
+    const auto onKey = [this](const QString& keys, auto act) { new QShortcut(QKeySequence(keys), this, this, act); };
+    const auto offer = [&](const QString& text, const char* name, const QString& keys, auto act) {
+        QPushButton* command = m_sidebar->addCommand(text, name);
+        command->setToolTip(keys);
+        connect(command, &QPushButton::clicked, this, act);
+        onKey(keys, act);
+    };
+    if (m_session.paths().simulatedGpus > 0)
+        offer(tr("Leave simulation"), "leaveSimulation", {}, [this] { emit simulationChosen(false); });
+    offer(tr("Export to JSON…"), "export", "Ctrl+S", [this] { chooseExportFile({}); });
+    offer(tr("Settings"), "settings", "Ctrl+,", [this] { (new SettingsDialog(m_session, m_theme, this))->open(); });
+    offer(tr("Help and checks"), "help", "F1", [this] { (new HelpDialog(m_session, this))->open(); });
+    onKey("Ctrl+N", [this] { openLaunchForm(); });
+    onKey("Ctrl+Q", [this] { close(); });
+    for (int page = 0; page < m_pages->count(); ++page)
+        onKey(QString("Ctrl+%1").arg(page + 1), [this, page] { setPage(page); });
+}
+
+void MainWindow::connectBrowser(JobBrowser& browser) {
+    browser.restore(m_preferences);
+    const JobActions* jobActions = &browser.jobActions();
+    connect(jobActions, &JobActions::editRequested, this,
+            [this](const std::string& id) { openLaunchForm()->loadEarlier(id); });
+    connect(jobActions, &JobActions::exportRequested, this, [this, &browser] { chooseExportFile(browser.table().selectedJobs()); });
+    connect(jobActions, &JobActions::queued, this, &MainWindow::showQueued);
+}
+
+Preferences MainWindow::preferences() const {
+    Preferences current = m_preferences;
+    current.theme = m_theme.choice();
+    current.page = m_pages->currentIndex();
+    current.setState("window", saveGeometry());
+    for (const JobBrowser* browser : m_browsers)
+        browser->save(current);
+    return current;
+}
+
+void MainWindow::setPage(int page) {
+    m_pages->setCurrentIndex(page);
+    m_sidebar->setPage(page);
+    m_title->setText(pageTitles().at(page));
+    m_browsers.at(static_cast<std::size_t>(page))->setFocus();
+}
+
+void MainWindow::refresh() {
+    const Machine* machine = m_session.machine();
+    if (const auto& outage = m_session.outage()) {
+        m_summary->setFullText(
+            machine ? tr("Not live: this is how things stood at %1").arg(toQt(formatLocalTime(machine->time)))
+                    : QString());
+        m_condition->display(toQt(*outage), tr("Start the engine"));
+        return;
+    }
+    if (!machine)
+        return;
+    m_summary->setFullText(toQt(machine->queue.text()));
+    if (machine->storeProblem)
+        m_condition->display(toQt(*machine->storeProblem), {});
+    else if (machine->settings.hostDrained)
+        m_condition->display(tr("This machine is drained: running jobs carry on, and no more start."), tr("Resume"));
+    else
+        m_condition->display(machine->devices.empty() ? QString() : toQt(machine->driver.problem.value_or("")), {});
+}
+
+void MainWindow::showMessage(const QString& message) {
+    m_message->display(message, tr("Dismiss"));
+}
+
+LaunchDialog* MainWindow::openLaunchForm() {
+    auto* dialog = new LaunchDialog(m_session, this);
+    connect(dialog, &LaunchDialog::launched, this, &MainWindow::showQueued);
+    dialog->open();
+    return dialog;
+}
+
+void MainWindow::showQueued(const Submitted& submitted) {
+    if (!submitted.warnings.empty())
+        showMessage(toQt(join(submitted.warnings, "\n")));
+    if (!submitted.jobs.empty())
+        m_browsers.at(static_cast<std::size_t>(m_pages->currentIndex()))->showJob(submitted.jobs.front());
+}
+
+void MainWindow::chooseExportFile(const std::vector<JobId>& jobs) {
+    if (const QString path =
+            QFileDialog::getSaveFileName(this, tr("Export to JSON"), "pitwall-report.json", tr("JSON (*.json)"));
+        !path.isEmpty())
+        exportTo(path, jobs);
+}
+
+void MainWindow::exportTo(const QString& path, const std::vector<JobId>& jobs) {
+    const auto write = [file = path.toStdString(), jobs](Client& client, const Submitter&) {
+        return writeAtomically(file, reportText(client, jobs).orThrow()).orThrow();
+    };
+    m_session.perform(this, write, [this, path](const Status& written) {
+        showMessage(written ? tr("Exported to %1").arg(path) : asSentence(toQt(written.error().message)));
+    });
+}
+
+} // namespace pitwall

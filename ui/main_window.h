@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/protocol/messages.h"
+#include "ui/preferences.h"
+
+#include <QMainWindow>
+
+class QLabel;
+class QStackedWidget;
+
+namespace pitwall {
+
+class Banner;
+class ElidedLabel;
+class JobBrowser;
+class LaunchDialog;
+class Session;
+class Sidebar;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+public:
+    MainWindow(Session& session, Theme& theme, Preferences preferences);
+
+    /// As they are now, to be saved.
+    Preferences preferences() const;
+    void showMessage(const QString& message);
+    /// No jobs means all of them.
+    void exportTo(const QString& path, const std::vector<JobId>& jobs);
+
+signals:
+    /// The user wants this window with simulated GPUs, or with real ones again.
+    void simulationChosen(bool simulated);
+
+private:
+    void addCommands();
+    void connectBrowser(JobBrowser& browser);
+    void setPage(int page);
+    void refresh();
+    LaunchDialog* openLaunchForm();
+    void showQueued(const Submitted& submitted);
+    void chooseExportFile(const std::vector<JobId>& jobs);
+
+    Session& m_session;
+    Theme& m_theme;
+    Preferences m_preferences;
+    Sidebar* m_sidebar;
+    QLabel* m_title;
+    ElidedLabel* m_summary;
+    /// A condition that lasts, and a message that the user dismisses.
+    Banner* m_condition;
+    Banner* m_message;
+    QStackedWidget* m_pages;
+    /// One for each page.
+    std::array<JobBrowser*, 2> m_browsers;
+};
+
+} // namespace pitwall

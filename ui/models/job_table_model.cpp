@@ -1,0 +1,265 @@
+#include "ui/models/job_table_model.h"
+
+#include "ui/session/session.h"
+#include "ui/widgets/controls.h"
+
+#include <unordered_map>
+
+namespace pitwall {
+namespace {
+
+/// How many finished rows the overview keeps below the unfinished ones.
+constexpr std::size_t recentRows = 50;
+
+/// Running first, then the queue in its order, then what has finished, latest first.
+std::pair<std::int64_t, std::int64_t> urgency(JobState state, JobId id, std::optional<TimePoint> finishedAt) {
+    if (isFinished(state))
+        return {3, -finishedAt.value_or(TimePoint()).time_since_epoch().count()};
+    return {isActive(state) ? 0 : state == JobState::Queued ? 1 : 2, numberOf(id)};
+}
+
+} // namespace
+
+JobTableModel::JobTableModel(const Session& session, JobScope scope, QObject* parent)
+    : QAbstractTableModel(parent), m_session(session), m_scope(scope) {}
+
+int JobTableModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_rows.size());
+}
+
+int JobTableModel::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : ColumnCount;
+}
+
+const Job& JobTableModel::representative(RowKey key) const {
+    return key < 0 ? *m_sweeps.at(key).first : *m_session.job(JobId{key});
+}
+
+JobTableModel::Subject JobTableModel::subjectAt(int row) const {
+    const RowKey key = m_rows.at(static_cast<std::size_t>(row));
+    return key < 0 ? Subject{.sweep = &m_sweeps.at(key).progress} : Subject{.job = &representative(key)};
+}
+
+std::vector<JobId> JobTableModel::jobsAt(int row) const {
+    const RowKey key = m_rows.at(static_cast<std::size_t>(row));
+    std::vector<JobId> jobs;
+    for (const RowKey member : key < 0 ? m_sweeps.at(key).shown : std::vector{key})
+        jobs.push_back(JobId{member});
+    return jobs;
+}
+
+QString JobTableModel::text(RowKey key, int column) const {
+    const Job& job = representative(key);
+    const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
+    switch (column) {
+    case Id:
+        return toQt(sweep ? toString(BatchId{-key}) : toString(job.id));
+    case Name:
+        return toQt(sweep ? job.sweepName.value_or("") : job.name);
+    case State:
+        return asSentence(toQt(nameOf(sweep ? sweep->state() : job.state))).chopped(1);
+    case Devices:
+        return toQt(sweep && job.resources.gpus > 0 ? deviceNumbers(sweep->devices, m_session.devices())
+                                                    : placementText(job, m_session.devices()));
+    case Time: {
+        const TimePoint now = m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock();
+        const auto elapsed = sweep ? sweep->elapsed(now) : job.elapsed(now);
+        return elapsed ? toQt(formatDuration(*elapsed)) : QString();
+    }
+    case Submitted:
+        return toQt(formatLocalTime(job.submittedAt)).chopped(3);
+    default:
+        return toQt(sweep ? sweep->note() : job.note());
+    }
+}
+
+QVariant JobTableModel::data(const QModelIndex& index, int role) const {
+    if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole))
+        return {};
+    const QString shown = text(m_rows.at(static_cast<std::size_t>(index.row())), index.column());
+    return role == Qt::DisplayRole ? shown
+                                   : plainTooltip(index.column() == Name || index.column() == Note ? shown : QString());
+}
+
+QVariant JobTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
+        return {};
+    return QStringList{tr("ID"), tr("Name"), tr("State"), tr("Devices"), tr("Time"), tr("Submitted"), tr("Note")}.value(
+        section);
+}
+
+void JobTableModel::sort(int column, Qt::SortOrder order) {
+    m_sortColumn = column;
+    m_sortOrder = order;
+    rebuild();
+}
+
+void JobTableModel::setScope(JobScope scope) {
+    m_scope = scope;
+    rebuild();
+}
+
+void JobTableModel::setFilter(const QString& text) {
+    m_filterWords = split(lowercased(text.toStdString()), ' ');
+    std::erase(m_filterWords, "");
+    rebuild();
+}
+
+bool JobTableModel::isExpanded(int row) const {
+    return m_expanded.contains(m_rows.at(static_cast<std::size_t>(row)));
+}
+
+void JobTableModel::setExpanded(int row, bool expanded) {
+    const RowKey key = m_rows.at(static_cast<std::size_t>(row));
+    if (key < 0 && (expanded ? m_expanded.insert(key).second : m_expanded.erase(key) > 0))
+        rebuild();
+}
+
+int JobTableModel::revealRow(JobId id) {
+    if (const Job* job = m_session.job(id); job && job->sweep)
+        m_expanded.insert(-numberOf(*job->sweep));
+    rebuild();
+    const auto found = std::ranges::find(m_rows, numberOf(id));
+    return found == m_rows.end() ? -1 : static_cast<int>(found - m_rows.begin());
+}
+
+bool JobTableModel::accepts(const Job& job) const {
+    const bool succeeded = job.state == JobState::Succeeded;
+    if ((m_scope == JobScope::Unfinished && isFinished(job.state)) || (m_scope == JobScope::Succeeded && !succeeded) ||
+        (m_scope == JobScope::Unsuccessful && (succeeded || !isFinished(job.state))))
+        return false;
+    if (m_filterWords.empty())
+        return true;
+    const std::string haystack = lowercased(
+        join({toString(job.id), job.sweep ? toString(*job.sweep) : "", job.name, std::string(nameOf(job.state)),
+              join(job.command, " "), job.directory, job.progress.cause.value_or("")},
+             " "));
+    return std::ranges::all_of(m_filterWords,
+                               [&](const std::string& word) { return haystack.find(word) != std::string::npos; });
+}
+
+void JobTableModel::sortRows(std::vector<RowKey>& rows) const {
+    struct Ranked {
+        std::pair<std::int64_t, std::int64_t> number;
+        QString text;
+        JobId id;
+        RowKey key;
+    };
+    const TimePoint now = wallClock();
+    std::vector<Ranked> ranked;
+    ranked.reserve(rows.size());
+    for (const RowKey key : rows) {
+        const Job& job = representative(key);
+        const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
+        Ranked& entry = ranked.emplace_back(Ranked{.id = job.id, .key = key});
+        if (m_sortColumn == State)
+            entry.number = sweep ? urgency(sweep->state(), job.id, sweep->finishedAt)
+                                 : urgency(job.state, job.id, job.progress.finishedAt);
+        else if (m_sortColumn == Time)
+            entry.number.first = (sweep ? sweep->elapsed(now) : job.elapsed(now)).value_or(Duration(-1)).count();
+        else if (m_sortColumn != Id && m_sortColumn != Submitted)
+            entry.text = text(key, m_sortColumn).toCaseFolded();
+    }
+    std::ranges::sort(ranked, {}, [](const Ranked& entry) { return std::tie(entry.number, entry.text, entry.id); });
+    std::ranges::transform(ranked, rows.begin(), &Ranked::key);
+    if (m_sortOrder == Qt::DescendingOrder)
+        std::ranges::reverse(rows);
+}
+
+std::vector<JobTableModel::RowKey> JobTableModel::wantedRows() {
+    m_sweeps.clear();
+    std::vector<RowKey> top;
+    for (const auto& [id, job] : m_session.jobs()) {
+        Sweep* sweep = job.sweep ? &m_sweeps[-numberOf(*job.sweep)] : nullptr;
+        if (sweep) {
+            sweep->progress.add(job);
+            sweep->first = sweep->first ? sweep->first : &job;
+        }
+        if (!accepts(job))
+            continue;
+        if (!sweep || sweep->shown.empty())
+            top.push_back(sweep ? -numberOf(*job.sweep) : numberOf(id));
+        if (sweep)
+            sweep->shown.push_back(numberOf(id));
+    }
+
+    if (m_scope == JobScope::Current && m_filterWords.empty()) {
+        const auto finishedAt = [this](RowKey key) {
+            const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
+            const auto time = sweep ? (sweep->finished == sweep->total ? sweep->finishedAt : std::nullopt)
+                                    : representative(key).progress.finishedAt;
+            return time.value_or(TimePoint::max());
+        };
+        const auto finished =
+            std::ranges::partition(top, [&](RowKey key) { return finishedAt(key) == TimePoint::max(); });
+        if (finished.size() > recentRows) {
+            std::ranges::nth_element(finished, finished.begin() + recentRows, std::greater(), finishedAt);
+            top.erase(finished.begin() + recentRows, top.end());
+        }
+    }
+
+    sortRows(top);
+    std::vector<RowKey> rows;
+    for (const RowKey key : top) {
+        rows.push_back(key);
+        if (m_expanded.contains(key)) {
+            auto members = m_sweeps.at(key).shown;
+            sortRows(members);
+            rows.insert(rows.end(), members.begin(), members.end());
+        }
+    }
+    return rows;
+}
+
+// A reset would lose the selection. So new rows are added at the end, all are moved into place with those that are
+// leaving last, and then those are removed.
+void JobTableModel::moveTo(std::vector<RowKey> wanted) {
+    const int wantedCount = static_cast<int>(wanted.size());
+    std::unordered_map<RowKey, int> places;
+    places.reserve(wanted.size());
+    for (const RowKey key : wanted)
+        places.emplace(key, places.size());
+    std::vector<bool> present(wanted.size());
+    for (const RowKey key : m_rows) {
+        if (const auto [place, leaving] = places.emplace(key, wanted.size()); leaving)
+            wanted.push_back(key);
+        else
+            present[static_cast<std::size_t>(place->second)] = true;
+    }
+
+    if (wanted.size() > m_rows.size()) {
+        beginInsertRows({}, rowCount(), static_cast<int>(wanted.size()) - 1);
+        for (std::size_t index = 0; index < present.size(); ++index) {
+            if (!present[index])
+                m_rows.push_back(wanted[index]);
+        }
+        endInsertRows();
+    }
+    emit layoutAboutToBeChanged({}, VerticalSortHint);
+    const QModelIndexList before = persistentIndexList();
+    QModelIndexList after;
+    for (const QModelIndex& old : before)
+        after.append(index(places.at(m_rows[static_cast<std::size_t>(old.row())]), old.column()));
+    m_rows = std::move(wanted);
+    changePersistentIndexList(before, after);
+    emit layoutChanged({}, VerticalSortHint);
+
+    if (rowCount() > wantedCount) {
+        beginRemoveRows({}, wantedCount, rowCount() - 1);
+        m_rows.resize(static_cast<std::size_t>(wantedCount));
+        endRemoveRows();
+    }
+}
+
+void JobTableModel::rebuild() {
+    if (auto wanted = wantedRows(); wanted != m_rows)
+        moveTo(std::move(wanted));
+    repaintRows();
+}
+
+void JobTableModel::repaintRows() {
+    if (!m_rows.empty())
+        emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
+}
+
+} // namespace pitwall

@@ -1,0 +1,128 @@
+#include "ui/session/session.h"
+
+#include "core/process/desktop_environment.h"
+
+namespace pitwall {
+namespace {
+
+constexpr int retryIntervalMs = 2000;
+constexpr int closingPatienceMs = 3000;
+
+} // namespace
+
+Session::Session(StatePaths paths, Submitter submitter, bool useLoginPath)
+    : m_paths(std::move(paths)), m_engine(m_paths),
+      m_client(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
+      m_watchClient(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
+      m_submitter(std::move(submitter)) {
+    // It is first in line on the request thread, so no job can be launched before it is done.
+    if (useLoginPath)
+        m_requests.run(
+            this, [this] { return m_submitter.environment = withLoginPath(m_submitter.environment); },
+            [](const Environment&) {});
+    m_watcher = std::thread([this] { watch(); });
+}
+
+Session::~Session() {
+    // A launch or a kill from just before the window closed still goes through.
+    m_requests.finish(closingPatienceMs);
+    m_closing = true;
+    m_client.interrupt();
+    m_watchClient.interrupt();
+    m_retry.release();
+    m_requests.finish();
+    m_watcher.join();
+}
+
+const Job* Session::job(JobId id) const {
+    const auto found = m_jobs.find(id);
+    return found == m_jobs.end() ? nullptr : &found->second;
+}
+
+const std::vector<Device>& Session::devices() const {
+    static const std::vector<Device> none;
+    return m_machine ? m_machine->devices : none;
+}
+
+void Session::deliver(std::function<void()> change) {
+    QMetaObject::invokeMethod(this, std::move(change));
+}
+
+void Session::watch() {
+    while (!m_closing) {
+        const Status followed = follow();
+        // An engine that crashed or handed over is replaced at once.
+        if (followed && !m_watchClient.engineWasStopped())
+            continue;
+        deliver([this, outage = followed ? "The engine was stopped. Running jobs carry on, but nothing starts."
+                                         : followed.error().message] {
+            m_outage = outage;
+            emit machineChanged();
+        });
+        while (!m_retry.tryAcquire(1, retryIntervalMs) && !m_watchClient.attach()) {
+        }
+    }
+}
+
+Status Session::follow() {
+    return attempt([this] {
+        deliver([this, samples = m_watchClient.call(WatchRequest{}).orThrow()] {
+            for (const LoadSample& sample : samples)
+                m_history.add(sample);
+        });
+        const auto onNotice = [this](const Frame& frame) {
+            if (auto list = frame.as<JobList>()) {
+                deliver([this, jobs = std::move(list->jobs)]() mutable { merge(std::move(jobs)); });
+            } else if (auto update = frame.as<MachineUpdate>()) {
+                deliver([this, update = std::move(*update)]() mutable {
+                    m_machine = std::move(update.machine);
+                    m_outage.reset();
+                    if (update.load)
+                        m_history.add(*update.load);
+                    emit machineChanged();
+                });
+            }
+        };
+        // The pages come over the same connection as the notices, so the later of two copies is always the newer.
+        for (ListRequest page;;) {
+            auto list = m_watchClient.callConnected(page, onNotice);
+            if (!list)
+                return Done{};
+            const bool more = list->jobs.size() == maxJobsPerPage;
+            page.before = more ? list->jobs.back().id : JobId{};
+            deliver([this, jobs = std::move(list->jobs)]() mutable { merge(std::move(jobs)); });
+            if (!more)
+                break;
+        }
+        while (const auto frame = m_watchClient.nextNotice())
+            onNotice(*frame);
+        return Done{};
+    });
+}
+
+void Session::merge(std::vector<Job> jobs) {
+    for (Job& job : jobs) {
+        const JobId id = job.id;
+        m_jobs[id] = std::move(job);
+    }
+    emit jobsChanged();
+}
+
+void Session::refresh(const std::vector<JobId>& jobs) {
+    if (jobs.empty() || m_outage)
+        return;
+    // This must not start an engine that the user has just stopped.
+    const auto fetch = [request = ShowRequest{selectionOf(jobs)}](Client& client, const Submitter&) {
+        return client.attach() ? client.callConnected(request).value_or(JobList()) : JobList();
+    };
+    perform(this, fetch, [this](const Result<JobList>& list) {
+        for (const Job& fresh : list ? list->jobs : std::vector<Job>()) {
+            // The answer came by another connection and may be older than a notice, so it changes no state.
+            if (const auto known = m_jobs.find(fresh.id); known != m_jobs.end() && known->second.state == fresh.state)
+                known->second = fresh;
+        }
+        emit jobsRefreshed();
+    });
+}
+
+} // namespace pitwall

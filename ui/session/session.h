@@ -1,0 +1,88 @@
+#pragma once
+
+#include "core/protocol/client.h"
+#include "ui/session/embedded_engine.h"
+#include "ui/session/worker.h"
+
+#include <QSemaphore>
+
+namespace pitwall {
+
+/// The window's link to the engine, and its copy of what the engine has said. Use it from the window's thread.
+class Session : public QObject {
+    Q_OBJECT
+public:
+    /// With `useLoginPath`, jobs get the PATH of a login shell, as a program started from an icon lacks it.
+    Session(StatePaths paths, Submitter submitter, bool useLoginPath);
+    ~Session() override;
+
+    const StatePaths& paths() const { return m_paths; }
+    const std::map<JobId, Job>& jobs() const { return m_jobs; }
+    const Job* job(JobId id) const;
+    /// Null until the engine has first answered.
+    const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
+    const std::vector<Device>& devices() const;
+    const LoadHistory& history() const { return m_history; }
+    /// Why there is no engine. What is shown meanwhile is the last that was heard.
+    const std::optional<std::string>& outage() const { return m_outage; }
+    void reconnect() { m_retry.release(); }
+
+    /// Asks for these jobs again. A reason for waiting or an estimate changes without the job itself changing,
+    /// so they are fetched for the rows in view in place of being sent for a whole queue.
+    void refresh(const std::vector<JobId>& jobs);
+
+    /// `work` runs on the request thread, and gets the client and what jobs inherit from this window.
+    template <class Work, class Receiver>
+    void perform(QObject* context, Work work, Receiver done) {
+        m_requests.run(
+            context, [this, work = std::move(work)] { return attempt([&] { return work(m_client, m_submitter); }); },
+            std::move(done));
+    }
+
+    template <class Request, class Receiver>
+    void call(QObject* context, Request request, Receiver done) {
+        perform(
+            context,
+            [request = std::move(request)](Client& client, const Submitter&) { return client.call(request).orThrow(); },
+            std::move(done));
+    }
+
+    /// For a request whose effect shows by itself. Only its failure is reported.
+    template <class Request>
+    void send(Request request) {
+        call(this, std::move(request), [this](const auto& reply) {
+            if (!reply)
+                emit problem(QString::fromStdString(reply.error().message));
+        });
+    }
+
+signals:
+    void jobsChanged();
+    /// Only notes and estimates have changed.
+    void jobsRefreshed();
+    void machineChanged();
+    void problem(const QString& message);
+
+private:
+    void watch();
+    Status follow();
+    void deliver(std::function<void()> change);
+    void merge(std::vector<Job> jobs);
+
+    StatePaths m_paths;
+    EmbeddedEngine m_engine;
+    Client m_client;
+    Client m_watchClient;
+    Submitter m_submitter;
+    Worker m_requests;
+    std::thread m_watcher;
+    std::atomic<bool> m_closing = false;
+    QSemaphore m_retry;
+
+    std::map<JobId, Job> m_jobs;
+    std::optional<Machine> m_machine;
+    LoadHistory m_history;
+    std::optional<std::string> m_outage;
+};
+
+} // namespace pitwall

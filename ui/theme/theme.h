@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/model/job.h"
+
+#include <QColor>
+#include <QFont>
+#include <QList>
+#include <QObject>
+
+class QDBusVariant;
+
+namespace pitwall {
+
+enum class ThemeChoice { System, Light, Dark };
+
+constexpr auto enumNames(ThemeChoice) {
+    return std::to_array<std::string_view>({"system", "light", "dark"});
+}
+
+/// The named colours of the theme in force. Read them when painting, as they change with it.
+struct Colors {
+    QColor window, panel, card, well, border, text, muted, accent, onAccent, selection, good, warning, bad;
+    QList<QColor> jobs;
+    QList<QColor> terminal;
+
+    /// The same everywhere that the job appears. A sweep's jobs share one.
+    QColor forJob(const Job& job) const;
+    QColor forState(JobState state) const;
+};
+
+const Colors& colors();
+/// The application's font, scaled.
+QFont textFont(double scale = 1, QFont::Weight weight = QFont::Normal);
+QFont codeFont(double scale = 0.92);
+
+/// Styles the whole application, and follows the desktop's colour scheme unless told otherwise.
+class Theme : public QObject {
+    Q_OBJECT
+public:
+    explicit Theme(ThemeChoice choice);
+
+    ThemeChoice choice() const { return m_choice; }
+    void setChoice(ThemeChoice choice);
+
+private slots:
+    void desktopSettingChanged(const QString& group, const QString& key, const QDBusVariant& value);
+
+private:
+    void askDesktop();
+    void apply();
+
+    ThemeChoice m_choice;
+    bool m_desktopIsDark;
+    std::optional<bool> m_appliedDark;
+};
+
+} // namespace pitwall

@@ -1,0 +1,62 @@
+#pragma once
+
+// Small builders, so that the code of a layout nests as the screen does. Users' text is never read as markup.
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+
+#include <variant>
+
+class QLineEdit;
+class QPlainTextEdit;
+class QScrollArea;
+
+namespace pitwall {
+
+inline QString toQt(std::string_view text) {
+    return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+}
+
+/// For a tooltip, which would otherwise guess whether its text is HTML.
+QString plainTooltip(const QString& text);
+/// With a capital and a full stop.
+QString asSentence(QString text);
+
+struct Stretch {};
+
+struct LayoutItem {
+    LayoutItem(QWidget* widget, int stretch = 0) : content(widget), weight(stretch) {}
+    LayoutItem(QLayout* layout, int stretch = 0) : content(layout), weight(stretch) {}
+    LayoutItem(Stretch) : content(Stretch{}), weight(1) {}
+
+    std::variant<QWidget*, QLayout*, Stretch> content;
+    int weight;
+};
+
+QBoxLayout* row(std::initializer_list<LayoutItem> items, int spacing = 8, QMargins margins = {});
+QBoxLayout* column(std::initializer_list<LayoutItem> items, int spacing = 8, QMargins margins = {});
+QWidget* widgetWith(QLayout* layout);
+QScrollArea* scrolling(QWidget* content);
+
+/// Sets a property that the style sheet selects on.
+void setStyleProperty(QWidget* widget, const char* name, const QVariant& value);
+/// `tone` is "muted", "warning", "bad", or for a button "primary".
+QLabel* label(const QString& text = {}, const char* tone = "");
+QLabel* wrappedLabel(const QString& text = {}, const char* tone = "");
+QLabel* heading(const QString& text, double scale);
+QPushButton* button(const QString& text, const char* name, const char* tone = "");
+QLineEdit* lineEdit(const char* name, const QString& placeholder);
+QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines);
+
+/// One line that is cut with an ellipsis in place of widening its window.
+class ElidedLabel : public QLabel {
+public:
+    explicit ElidedLabel(const char* tone = "");
+    void setFullText(const QString& text);
+
+private:
+    void paintEvent(QPaintEvent* event) override;
+};
+
+} // namespace pitwall

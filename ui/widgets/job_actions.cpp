@@ -1,0 +1,91 @@
+#include "ui/widgets/job_actions.h"
+
+#include "core/system/identity.h"
+#include "ui/dialogs/kill_dialog.h"
+#include "ui/session/session.h"
+#include "ui/widgets/job_table.h"
+
+#include <QMenu>
+
+namespace pitwall {
+
+JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
+    : QObject(scope), m_session(session), m_table(table), m_scope(scope), m_menu(new QMenu(scope)),
+      m_rerun(add(tr("Rerun"), "rerun", {"Ctrl+R"}, [this] { rerunSelection(false); })),
+      m_rerunFailed(add(tr("Rerun failed"), "rerunFailed", {"Ctrl+Shift+R"}, [this] { rerunSelection(true); })),
+      m_edit(add(tr("Edit and rerun…"), "edit", {"Ctrl+E"}, [this] { emit editRequested(focusedId()); })),
+      m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
+                 [this] {
+                     m_session.send(ControlRequest{JobAction::Hold, selectionOf(selected(isWaiting))});
+                 })),
+      m_release(add(tr("Release"), "release", {"Ctrl+Shift+H"},
+                    [this] {
+                        m_session.send(ControlRequest{JobAction::Release, selectionOf(selected(isWaiting))});
+                    })),
+      m_export(add(tr("Export selection to JSON…"), "exportSelection", {},
+                   [this] { emit exportRequested(); })),
+      m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
+    for (QAction* groupStart : {m_hold, m_export, m_kill})
+        m_menu->insertSeparator(groupStart);
+    table.setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(&table, &JobTable::customContextMenuRequested, this,
+            [this](QPoint at) { m_menu->popup(m_table.viewport()->mapToGlobal(at)); });
+    connect(&table, &JobTable::selectionUpdated, this, &JobActions::updateAvailability);
+    updateAvailability();
+}
+
+QAction* JobActions::add(const QString& text, const char* name, const QKeySequence& shortcut,
+                         std::function<void()> act) {
+    QAction* action = m_menu->addAction(text, this, std::move(act));
+    action->setObjectName(name);
+    action->setShortcut(shortcut);
+    m_scope->addAction(action);
+    return action;
+}
+
+std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
+    auto jobs = m_table.selectedJobs();
+    std::erase_if(jobs, [&](JobId id) { return !wanted(m_session.job(id)->state); });
+    return jobs;
+}
+
+void JobActions::updateAvailability() {
+    SweepProgress selection;
+    for (const JobId id : m_table.selectedJobs())
+        selection.add(*m_session.job(id));
+    const int row = m_table.focusedRow();
+    const bool isSweep = row >= 0 && m_table.jobModel().subjectAt(row).sweep;
+
+    for (QAction* action : {m_rerun, m_edit, m_export})
+        action->setEnabled(row >= 0);
+    m_rerunFailed->setEnabled(
+        selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
+    m_hold->setEnabled(selection.count(JobState::Queued) > 0);
+    m_release->setEnabled(selection.count(JobState::Held) > 0);
+    m_kill->setEnabled(selection.finished < selection.total);
+    m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
+    m_rerun->setText(isSweep ? tr("Rerun all") : tr("Rerun"));
+}
+
+std::string JobActions::focusedId() const {
+    return m_table.jobModel().index(m_table.focusedRow(), JobTableModel::Id).data().toString().toStdString();
+}
+
+void JobActions::confirmKill() {
+    const auto jobs = selected([](JobState state) { return !isFinished(state); });
+    if (!jobs.empty())
+        (new KillDialog(m_session, jobs, m_scope))->open();
+}
+
+void JobActions::rerunSelection(bool failedOnly) {
+    m_session.call(this, RerunRequest{randomToken(), selectionOf(m_table.selectedJobs()), failedOnly},
+                   [this](const Result<Submitted>& reply) {
+                       if (reply)
+                           emit queued(*reply);
+                       else
+                           emit m_session.problem(
+                               tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
+                   });
+}
+
+} // namespace pitwall

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/protocol/messages.h"
+
+#include <QObject>
+
+class QAction;
+class QMenu;
+
+namespace pitwall {
+
+class JobTable;
+class Session;
+
+/// What can be done with a table's selection, offered by its buttons, its menu and the keyboard alike.
+class JobActions : public QObject {
+    Q_OBJECT
+public:
+    /// The shortcuts work while the focus is anywhere in `scope`.
+    JobActions(Session& session, JobTable& table, QWidget* scope);
+
+    QAction* kill() const { return m_kill; }
+    QAction* rerun() const { return m_rerun; }
+    QAction* rerunFailed() const { return m_rerunFailed; }
+    QMenu* menu() const { return m_menu; }
+
+signals:
+    /// A job's or a sweep's id.
+    void editRequested(const std::string& id);
+    void exportRequested();
+    void queued(const pitwall::Submitted& submitted);
+
+private:
+    QAction* add(const QString& text, const char* name, const QKeySequence& shortcut, std::function<void()> act);
+    void updateAvailability();
+    std::vector<JobId> selected(bool (*wanted)(JobState)) const;
+    void confirmKill();
+    void rerunSelection(bool failedOnly);
+    std::string focusedId() const;
+
+    Session& m_session;
+    JobTable& m_table;
+    QWidget* m_scope;
+    QMenu* m_menu;
+    QAction* m_rerun;
+    QAction* m_rerunFailed;
+    QAction* m_edit;
+    QAction* m_hold;
+    QAction* m_release;
+    QAction* m_export;
+    QAction* m_kill;
+};
+
+} // namespace pitwall

@@ -1,0 +1,220 @@
+#include "ui/widgets/job_table.h"
+
+#include "ui/session/session.h"
+#include "ui/theme/theme.h"
+
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QPainter>
+#include <QScrollBar>
+#include <QStyledItemDelegate>
+
+namespace pitwall {
+namespace {
+
+constexpr int cellPadding = 10;
+constexpr int markerWidth = 15;
+
+class RowPainter : public QStyledItemDelegate {
+public:
+    explicit RowPainter(JobTable* table) : QStyledItemDelegate(table), m_table(*table) {}
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        const Colors& theme = colors();
+        const auto [job, sweep] = m_table.jobModel().subjectAt(index.row());
+        const int column = index.column();
+        QRectF area = option.rect;
+        painter->save();
+        if (option.state.testFlag(QStyle::State_Selected))
+            painter->fillRect(area, theme.selection);
+        painter->fillRect(QRectF(area.left(), area.bottom() - 1, area.width(), 1), theme.border);
+        if (column == JobTableModel::Id && m_table.hasFocus() && index.row() == m_table.currentIndex().row())
+            painter->fillRect(QRectF(area.left(), area.top(), 2, area.height() - 1), theme.accent);
+
+        area.adjust(cellPadding, 0, -2, 0);
+        painter->setRenderHint(QPainter::Antialiasing);
+        painter->setPen(Qt::NoPen);
+        const QPointF marker(area.left() + 4, area.center().y());
+        if (column == JobTableModel::State) {
+            painter->setBrush(theme.forState(sweep ? sweep->state() : job->state));
+            painter->drawEllipse(marker, 4, 4);
+        } else if (column == JobTableModel::Name && sweep) {
+            paintArrow(*painter, marker, m_table.jobModel().isExpanded(index.row()));
+        } else if (column == JobTableModel::Note && sweep) {
+            paintProgress(*painter,
+                          QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
+                          *sweep);
+            area.translate(0, -3);
+        }
+        if (column == JobTableModel::State || (column == JobTableModel::Name && (sweep || job->sweep)))
+            area.setLeft(area.left() + markerWidth);
+
+        const bool secondary =
+            column == JobTableModel::Id || column == JobTableModel::Submitted || column == JobTableModel::Note;
+        const bool holdsDevices =
+            column == JobTableModel::Devices && job && isActive(job->state) && job->resources.gpus > 0;
+        painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
+        painter->setPen(holdsDevices ? theme.forJob(*job) : secondary ? theme.muted : theme.text);
+        painter->drawText(
+            area, Qt::AlignVCenter,
+            painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));
+        painter->restore();
+    }
+
+private:
+    static void paintArrow(QPainter& painter, QPointF centre, bool expanded) {
+        const QPolygonF arrow =
+            expanded ? QPolygonF({{-4, -2}, {4, -2}, {0, 3}}) : QPolygonF({{-2, -4}, {3, 0}, {-2, 4}});
+        painter.setBrush(colors().muted);
+        painter.drawPolygon(arrow.translated(centre));
+    }
+
+    static void paintProgress(QPainter& painter, const QRectF& bar, const SweepProgress& sweep) {
+        painter.fillRect(bar, colors().border);
+        double left = bar.left();
+        using enum JobState;
+        for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped, Running}) {
+            const double width =
+                bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
+            painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()),
+                             colors().forState(state));
+        }
+    }
+
+    JobTable& m_table;
+};
+
+} // namespace
+
+JobTable::JobTable(Session& session, JobScope scope)
+    : m_session(session), m_model(new JobTableModel(session, scope, this)) {
+    setModel(m_model);
+    setItemDelegate(new RowPainter(this));
+    setAccessibleName(tr("Jobs"));
+    setSelectionBehavior(SelectRows);
+    setShowGrid(false);
+    setTabKeyNavigation(false);
+    setHorizontalScrollMode(ScrollPerPixel);
+    verticalHeader()->hide();
+    verticalHeader()->setDefaultSectionSize(fontMetrics().height() * 2 + 2);
+
+    QHeaderView& header = *horizontalHeader();
+    header.setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+    header.setHighlightSections(false);
+    header.setStretchLastSection(true);
+    header.setFont(textFont(0.88));
+    const bool history = scope != JobScope::Current;
+    const QStringList widest{"00000",        history ? "a-rather-long-name 100" : "a-longer-name 100",
+                             "oo Succeeded", "wants 8 ",
+                             "2 h 14 min",   "2026-12-28 08:08"};
+    for (int column = 0; column < widest.size(); ++column)
+        setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
+    setColumnHidden(JobTableModel::Submitted, !history);
+    header.setSortIndicator(history ? JobTableModel::Id : JobTableModel::State,
+                            history ? Qt::DescendingOrder : Qt::AscendingOrder);
+    setSortingEnabled(true);
+
+    for (QTimer* timer : {&m_rebuildDelay, &m_refreshDelay})
+        timer->setSingleShot(true);
+    const auto soon = [this](QTimer& timer) {
+        return [this, &timer] {
+            if (!timer.isActive() && isVisible())
+                timer.start();
+        };
+    };
+    m_refreshDelay.setInterval(150);
+    connect(&m_rebuildDelay, &QTimer::timeout, this, &JobTable::rebuild);
+    connect(&m_refreshDelay, &QTimer::timeout, this, &JobTable::refreshRowsInView);
+    connect(&session, &Session::jobsChanged, this, soon(m_rebuildDelay));
+    connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
+    connect(&session, &Session::jobsRefreshed, this, [this] {
+        viewport()->update();
+        emit selectionUpdated();
+    });
+    connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, &JobTable::selectionUpdated);
+    connect(selectionModel(), &QItemSelectionModel::currentRowChanged, this, &JobTable::selectionUpdated);
+    connect(this, &JobTable::clicked, this, [this](const QModelIndex& index) {
+        if (index.column() == JobTableModel::Name)
+            m_model->setExpanded(index.row(), !m_model->isExpanded(index.row()));
+    });
+}
+
+void JobTable::rebuild() {
+    // With a very long history this takes a while, and it should leave most of the time to the user.
+    const Duration began = steadyClock();
+    m_model->rebuild();
+    m_rebuildDelay.setInterval(std::max(Duration(20), 8 * (steadyClock() - began)));
+
+    if (m_awaitedJob && m_session.job(*m_awaitedJob))
+        selectJob(*m_awaitedJob);
+    else if (!currentIndex().isValid() && m_model->rowCount() > 0)
+        selectRow(0);
+    emit selectionUpdated();
+}
+
+void JobTable::refreshRowsInView() {
+    const int last = rowAt(viewport()->height() - 1) < 0 ? m_model->rowCount() - 1 : rowAt(viewport()->height() - 1);
+    std::vector<JobId> jobs;
+    const auto add = [&](int row) {
+        const auto [job, sweep] = m_model->subjectAt(row);
+        if (const Job* subject = sweep ? sweep->last : job; subject && !isFinished(subject->state))
+            jobs.push_back(subject->id);
+    };
+    for (int row = std::max(rowAt(0), 0); row <= last; ++row)
+        add(row);
+    if (focusedRow() >= 0)
+        add(focusedRow());
+    m_session.refresh(jobs);
+}
+
+std::vector<JobId> JobTable::selectedJobs() const {
+    std::set<int> rows;
+    for (const QItemSelectionRange& range : selectionModel()->selection()) {
+        for (int row = range.top(); range.isValid() && row <= range.bottom(); ++row)
+            rows.insert(row);
+    }
+    std::vector<JobId> jobs;
+    for (const int row : rows)
+        std::ranges::copy(m_model->jobsAt(row), std::back_inserter(jobs));
+    std::ranges::sort(jobs);
+    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+    return jobs;
+}
+
+int JobTable::focusedRow() const {
+    if (selectionModel()->isSelected(currentIndex()))
+        return currentIndex().row();
+    const QItemSelection selection = selectionModel()->selection();
+    return selection.isEmpty() ? -1 : selection.first().top();
+}
+
+void JobTable::selectJob(JobId job) {
+    m_awaitedJob = m_session.job(job) ? std::nullopt : std::optional(job);
+    if (const int row = m_model->revealRow(job); row >= 0)
+        selectionModel()->setCurrentIndex(m_model->index(row, 0),
+                                          QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+}
+
+void JobTable::showEvent(QShowEvent* event) {
+    QTableView::showEvent(event);
+    rebuild();
+}
+
+void JobTable::paintEvent(QPaintEvent* event) {
+    QTableView::paintEvent(event);
+    if (m_model->rowCount() > 0)
+        return;
+    QPainter painter(viewport());
+    painter.setPen(colors().muted);
+    painter.drawText(viewport()->rect().adjusted(24, 0, -24, 0), Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
+}
+
+void JobTable::keyPressEvent(QKeyEvent* event) {
+    if ((event->key() == Qt::Key_Left || event->key() == Qt::Key_Right) && currentIndex().isValid())
+        m_model->setExpanded(currentIndex().row(), event->key() == Qt::Key_Right);
+    else
+        QTableView::keyPressEvent(event);
+}
+
+} // namespace pitwall

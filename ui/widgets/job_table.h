@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ui/models/job_table_model.h"
+
+#include <QTableView>
+#include <QTimer>
+
+namespace pitwall {
+
+/// The view of a JobTableModel. It keeps the rows in sight fresh, and does no work while it is hidden.
+class JobTable : public QTableView {
+    Q_OBJECT
+public:
+    JobTable(Session& session, JobScope scope);
+
+    JobTableModel& jobModel() const { return *m_model; }
+    /// With sweeps expanded to their jobs, oldest first.
+    std::vector<JobId> selectedJobs() const;
+    /// The row that the details are about, or a negative number.
+    int focusedRow() const;
+    /// Selects the job now, or as soon as it arrives.
+    void selectJob(JobId job);
+    void setEmptyText(const QString& text) { m_emptyText = text; }
+
+signals:
+    /// The selection, or what is known of it, has changed.
+    void selectionUpdated();
+
+private:
+    void showEvent(QShowEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void rebuild();
+    void refreshRowsInView();
+
+    Session& m_session;
+    JobTableModel* m_model;
+    QTimer m_rebuildDelay;
+    QTimer m_refreshDelay;
+    std::optional<JobId> m_awaitedJob;
+    QString m_emptyText;
+};
+
+} // namespace pitwall
