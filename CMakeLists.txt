@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(Pitwall VERSION 0.1.0 DESCRIPTION "Monitor and launcher for GPU jobs" LANGUAGES CXX)
 
-option(PITWALL_WITH_QT "Build the window and the QtTest suites" ON)
+option(PITWALL_WITH_QT "Build the window" ON)
+option(PITWALL_BUILD_TESTS "Build the test suites, which need Qt and RapidCheck" OFF)
 option(PITWALL_WERROR "Treat compiler warnings as errors" OFF)
 option(PITWALL_STATIC_RUNTIME "Link the C++ runtime into the programs that need no Qt" ON)
 
@@ -28,3 +29,6 @@ if(PITWALL_WITH_QT)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+
+enable_testing()
+add_subdirectory(tests)

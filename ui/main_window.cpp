@@ -67,7 +67,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     connect(&session, &Session::problem, this, [this](const QString& message) { showMessage(asSentence(message)); });
 
     if (!restoreGeometry(m_preferences.state("window")))
-        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+        resize(QSize(1440, 900).boundedTo(screen()->availableSize() * 0.95));
     setPage(std::clamp(m_preferences.page, 0, m_pages->count() - 1));
     refresh();
 }
@@ -96,7 +96,8 @@ void MainWindow::connectBrowser(JobBrowser& browser) {
     const JobActions* jobActions = &browser.jobActions();
     connect(jobActions, &JobActions::editRequested, this,
             [this](const std::string& id) { openLaunchForm()->loadEarlier(id); });
-    connect(jobActions, &JobActions::exportRequested, this, [this, &browser] { chooseExportFile(browser.table().selectedJobs()); });
+    connect(jobActions, &JobActions::exportRequested, this,
+            [this, &browser] { chooseExportFile(browser.table().selectedJobs()); });
     connect(jobActions, &JobActions::queued, this, &MainWindow::showQueued);
 }
 

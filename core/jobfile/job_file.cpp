@@ -31,6 +31,12 @@ std::string textOf(const JsonNode& node) {
     return node.type == Type::Null ? "" : node.text;
 }
 
+/// Programs that write JSON often give a count as 4.0.
+std::string settingOf(const JsonNode& node) {
+    const bool isWhole = node.type == Type::Number && node.text.ends_with(".0");
+    return isWhole ? node.text.substr(0, node.text.size() - 2) : textOf(node);
+}
+
 bool flagOf(const JsonNode& node) {
     if (node.type != Type::Boolean && node.type != Type::Null)
         refuse(node, "expected true or false");
@@ -61,7 +67,7 @@ ResourceMap resourceMapOf(const JsonNode& node) {
             map.gpuType = textOf(item);
         } else if (item.key == "gpus" || item.key.find('/') != std::string::npos) {
             // Kubernetes writes the type as the key: "nvidia.com/gpu": 2.
-            map.gpus = textOf(item);
+            map.gpus = settingOf(item);
             map.gpuType = item.key == "gpus" ? map.gpuType : item.key;
         } else {
             refuse(item, "unknown key; use cpu, memory, gpus or gpu_type");
@@ -87,11 +93,11 @@ Parameter axisOf(const JsonNode& node) {
 using FieldReader = std::function<void(JobEdit&, const JsonNode&)>;
 
 FieldReader typed(Typed JobEdit::*field) {
-    return [field](JobEdit& edit, const JsonNode& node) { edit.*field = textOf(node); };
+    return [field](JobEdit& edit, const JsonNode& node) { edit.*field = settingOf(node); };
 }
 
 FieldReader typed(Typed ResourceEdit::*field) {
-    return [field](JobEdit& edit, const JsonNode& node) { edit.resources.*field = textOf(node); };
+    return [field](JobEdit& edit, const JsonNode& node) { edit.resources.*field = settingOf(node); };
 }
 
 void readCommand(JobEdit& edit, const JsonNode& node) {
@@ -168,7 +174,7 @@ JobFileEntry entryOf(const JsonNode& job) {
 
 void checkVersion(const JsonNode& document) {
     const JsonNode* version = document.find("version");
-    const auto number = version ? parseInteger(textOf(*version)) : jobFileVersion;
+    const auto number = version ? parseInteger(settingOf(*version)) : jobFileVersion;
     if (!number || *number < 1)
         refuse(*version, fmt::format("expected {}", jobFileVersion));
     if (*number > jobFileVersion)

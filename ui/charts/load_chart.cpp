@@ -37,7 +37,7 @@ LoadChart::LoadChart() : m_chart(new QChart), m_time(new QValueAxis), m_percent(
     m_chart->addAxis(m_time, Qt::AlignBottom);
     m_chart->addAxis(m_percent, Qt::AlignLeft);
     m_time->hide();
-    m_percent->setTickCount(3);
+    m_percent->setTickType(QValueAxis::TicksDynamic);
     m_percent->setLabelFormat("%d");
     m_percent->setLineVisible(false);
     m_percent->setTruncateLabels(false);
@@ -76,7 +76,7 @@ void LoadChart::plot(const std::vector<Line>& lines, TimePoint from, TimePoint t
                 highest = std::max(highest, point.percent);
             }
             // One replace is one redraw, where append would redraw for each point.
-            QPen pen(line.color, 1);
+            QPen pen(line.color, 1.4);
             pen.setCosmetic(true);
             series(used).setPen(pen);
             series(used++).replace(points);
@@ -85,7 +85,10 @@ void LoadChart::plot(const std::vector<Line>& lines, TimePoint from, TimePoint t
     for (; used < m_series.size(); ++used)
         m_series[used]->clear();
     m_time->setRange(0, toSeconds(to - from));
-    m_percent->setRange(0, std::ceil(highest / 100 - 0.05) * 100);
+    // A little beyond both ends, or a line at 0 or 100 would be half cut off.
+    const double top = std::ceil(highest / 100 - 0.03) * 100;
+    m_percent->setTickInterval(top / 2);
+    m_percent->setRange(-0.03 * top, 1.04 * top);
     m_percent->setLabelsColor(colors().muted);
     m_percent->setGridLineColor(colors().border);
 }

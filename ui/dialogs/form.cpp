@@ -27,8 +27,8 @@ void Form::addRow(const QString& title, QWidget* input, QLayout* content) {
     QLabel* name = label(title, "muted");
     name->setBuddy(input);
     // As tall as a line edit, so that the two texts share a baseline.
-    name->setMinimumSize(name->fontMetrics().horizontalAdvance("Memory to reserve"),
-                         qobject_cast<QCheckBox*>(input) ? 0 : name->fontMetrics().height() + 14);
+    name->setFixedSize(name->fontMetrics().horizontalAdvance("Memory to reserve") + 6,
+                       qobject_cast<QCheckBox*>(input) ? 0 : name->fontMetrics().height() + 14);
     if (!title.isEmpty())
         input->setAccessibleName(title);
     m_section->addRow(name, column({content ? LayoutItem(content) : LayoutItem(input), error}, 3));

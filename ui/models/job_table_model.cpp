@@ -3,6 +3,8 @@
 #include "ui/session/session.h"
 #include "ui/widgets/controls.h"
 
+#include <QDateTime>
+
 #include <unordered_map>
 
 namespace pitwall {
@@ -16,6 +18,12 @@ std::pair<std::int64_t, std::int64_t> urgency(JobState state, JobId id, std::opt
     if (isFinished(state))
         return {3, -finishedAt.value_or(TimePoint()).time_since_epoch().count()};
     return {isActive(state) ? 0 : state == JobState::Queued ? 1 : 2, numberOf(id)};
+}
+
+/// The time of day for today, and the date for earlier days.
+QString briefTime(TimePoint time) {
+    const QDateTime local = QDateTime::fromMSecsSinceEpoch(time.time_since_epoch().count());
+    return local.toString(local.date() == QDate::currentDate() ? "HH:mm" : "yyyy-MM-dd");
 }
 
 } // namespace
@@ -67,7 +75,7 @@ QString JobTableModel::text(RowKey key, int column) const {
         return elapsed ? toQt(formatDuration(*elapsed)) : QString();
     }
     case Submitted:
-        return toQt(formatLocalTime(job.submittedAt)).chopped(3);
+        return briefTime(job.submittedAt);
     default:
         return toQt(sweep ? sweep->note() : job.note());
     }

@@ -66,7 +66,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
     addWidget(m_panel);
     setHandleWidth(11);
     setChildrenCollapsible(false);
-    setSizes(history ? QList{6800, 3200} : QList{6000, 4000});
+    setSizes(history ? QList{6900, 3100} : QList{6200, 3800});
 
     connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
         m_table->jobModel().setFilter(text);

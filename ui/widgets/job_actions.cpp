@@ -22,8 +22,7 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
                     [this] {
                         m_session.send(ControlRequest{JobAction::Release, selectionOf(selected(isWaiting))});
                     })),
-      m_export(add(tr("Export selection to JSON…"), "exportSelection", {},
-                   [this] { emit exportRequested(); })),
+      m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
     for (QAction* groupStart : {m_hold, m_export, m_kill})
         m_menu->insertSeparator(groupStart);

@@ -128,13 +128,13 @@ void JobPanel::showLoad(const Job& job) {
 
     std::vector<LoadChart::Line> lines;
     QStringList legend;
-    bool hasPoints = false;
+    bool hasLine = false;
     for (const std::string& name : series) {
         // Past a few, the lines share the job's colour and one legend entry.
         const QColor color =
             palette[(firstColor + (series.size() > mostLegendEntries ? 0 : std::ssize(lines))) % palette.size()];
-        hasPoints |= !lines.emplace_back(LoadChart::Line{color, m_session.history().stretches(name, begin, end)})
-                          .stretches.empty();
+        lines.push_back({color, m_session.history().stretches(name, begin, end)});
+        hasLine |= std::ranges::any_of(lines.back().stretches, [](const auto& points) { return points.size() > 1; });
         const std::string numbers =
             deviceNumbers(series.size() > mostLegendEntries ? series : std::vector{name}, m_session.devices());
         legend.append(
@@ -143,7 +143,7 @@ void JobPanel::showLoad(const Job& job) {
     }
     legend.removeDuplicates();
 
-    const bool shown = hasPoints || isActive(job.state);
+    const bool shown = hasLine || isActive(job.state);
     for (QWidget* part : std::initializer_list<QWidget*>{m_chartTitle, m_legend, m_chart})
         part->setVisible(shown);
     if (!shown)

@@ -104,9 +104,7 @@ JobTable::JobTable(Session& session, JobScope scope)
     header.setStretchLastSection(true);
     header.setFont(textFont(0.88));
     const bool history = scope != JobScope::Current;
-    const QStringList widest{"00000",        history ? "a-rather-long-name 100" : "a-longer-name 100",
-                             "oo Succeeded", "wants 8 ",
-                             "2 h 14 min",   "2026-12-28 08:08"};
+    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "wants 8 ", "2 h 14 min", "2026-08-08"};
     for (int column = 0; column < widest.size(); ++column)
         setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
     setColumnHidden(JobTableModel::Submitted, !history);

@@ -1,0 +1,85 @@
+# These need no Qt, so that they can be built on a GPU server or copied to one.
+pitwall_lean_program(pitwall-cuda-job USES ${CMAKE_DL_LIBS} SOURCES hardware/cuda_job.cpp)
+pitwall_lean_program(pitwall-hardware-check USES pitwall_protocol SOURCES hardware/hardware_check.cpp)
+pitwall_lean_program(pitwall-benchmark USES pitwall_process pitwall_protocol pitwall_scheduler SOURCES perf/benchmark.cpp)
+add_dependencies(pitwall-hardware-check pitwall pitwall-cuda-job)
+add_dependencies(pitwall-benchmark pitwall)
+
+if(NOT PITWALL_BUILD_TESTS)
+    return()
+endif()
+find_package(rapidcheck REQUIRED)
+
+# Tests spend their time waiting for processes, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+add_executable(unruly support/unruly.cpp)
+target_link_libraries(unruly PRIVATE pitwall_options)
+
+add_library(fake_nvml OBJECT support/fake_nvml.cpp)
+set_target_properties(fake_nvml PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(fake_nvml PRIVATE pitwall_options nlohmann_json::nlohmann_json)
+
+function(fake_library target name folder)
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name} SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/driver-${folder})
+    target_link_libraries(${target} PRIVATE pitwall_options)
+    add_dependencies(unruly ${target})
+endfunction()
+
+# A generation of driver is the stand-in without the calls that came later.
+function(fake_driver generation)
+    set(script ${CMAKE_CURRENT_BINARY_DIR}/driver-${generation}.map)
+    list(JOIN ARGN "; " hidden)
+    file(CONFIGURE OUTPUT ${script} CONTENT "{ local: ${hidden}; };")
+    add_library(fake_nvml_${generation} MODULE $<TARGET_OBJECTS:fake_nvml>)
+    target_link_options(fake_nvml_${generation} PRIVATE LINKER:--version-script=${script})
+    fake_library(fake_nvml_${generation} nvidia-ml ${generation})
+endfunction()
+
+fake_driver(current _Z*)
+fake_driver(r535 *ProcessDetailList *TemperatureV)
+fake_driver(r450 *ProcessDetailList *TemperatureV *ConfCompute* *MemoryInfo_v2 *Processes_v2 *Processes_v3)
+add_library(fake_cuda MODULE support/fake_cuda.cpp)
+fake_library(fake_cuda cuda current)
+
+add_library(test_support STATIC support/checks.cpp support/sandbox.cpp)
+target_link_libraries(test_support PUBLIC pitwall_engine pitwall_jobfile Qt6::Test Qt6::Widgets)
+target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_precompile_headers(test_support PRIVATE ${PITWALL_COMMON_HEADERS} <QJsonArray> <QJsonObject> <QProcess> <QTest>)
+add_dependencies(test_support pitwall-hardware-check pitwall-window unruly)
+
+# pitwall_test(PATH [library...]) builds PATH_test.cpp.
+function(pitwall_test path)
+    cmake_path(GET path FILENAME name)
+    add_executable(${name}_test ${path}_test.cpp)
+    set_target_properties(${name}_test PROPERTIES AUTOMOC ON)
+    target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+    target_precompile_headers(${name}_test REUSE_FROM test_support)
+    add_test(NAME ${path} COMMAND ${name}_test)
+    set_tests_properties(${path} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;DBUS_SESSION_BUS_ADDRESS=")
+endfunction()
+
+pitwall_test(devices/nvml)
+pitwall_test(devices/nvml_header)
+pitwall_test(engine/jobs)
+pitwall_test(engine/kill)
+pitwall_test(engine/recovery)
+pitwall_test(engine/sweep)
+pitwall_test(jobfile/job_file)
+pitwall_test(model/values)
+pitwall_test(process/host_setup)
+pitwall_test(process/log)
+pitwall_test(scheduler/invariants rapidcheck)
+pitwall_test(scheduler/ordering)
+pitwall_test(scheduler/pool)
+pitwall_test(store/store)
+pitwall_test(ui/launch_form pitwall_ui)
+pitwall_test(ui/window pitwall_ui)
+pitwall_test(workload/workload)
+
+file(GLOB nvml_folders ${PROJECT_SOURCE_DIR}/build/nvml/targets/*/include)
+find_path(NVML_INCLUDE_DIR nvml.h PATHS ${nvml_folders} NO_DEFAULT_PATH)
+if(NVML_INCLUDE_DIR)
+    target_include_directories(nvml_header_test SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+endif()

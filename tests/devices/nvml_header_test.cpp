@@ -1,0 +1,121 @@
+// Holds our declarations to NVIDIA's own header.
+
+#include "core/devices/nvml/nvml_api.h"
+#include "tests/support/checks.h"
+
+#if __has_include(<nvml.h>)
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include <nvml.h>
+
+namespace ours = pitwall::nvml;
+
+namespace {
+
+/// Whether a value of our type can stand where NVIDIA's is expected. The structures' members are checked below.
+template <class Ours, class Theirs>
+constexpr bool passesAs() {
+    if constexpr (std::is_same_v<Ours, ours::Handle> || std::is_same_v<Theirs, nvmlDevice_t>)
+        return std::is_same_v<Ours, ours::Handle> && std::is_same_v<Theirs, nvmlDevice_t>;
+    else if constexpr (std::is_same_v<Ours, void*>)
+        return std::is_same_v<Theirs, nvmlProcessInfo_v1_t*> || std::is_same_v<Theirs, nvmlProcessInfo_v2_t*>;
+    else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
+        return passesAs<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
+    else if constexpr (std::is_enum_v<Theirs> || std::is_class_v<Theirs>)
+        return sizeof(Ours) == sizeof(Theirs) && std::is_class_v<Ours> == std::is_class_v<Theirs>;
+    else
+        return std::is_same_v<Ours, Theirs>;
+}
+
+template <class... Ours, class... Theirs>
+constexpr bool sameSignature(ours::Function<Ours...>, nvmlReturn_t (*)(Theirs...)) {
+    return (passesAs<Ours, Theirs>() && ...);
+}
+
+} // namespace
+
+#define SAME_MEMBER(Ours, Theirs, member)                                                                              \
+    QCOMPARE(offsetof(ours::Ours, member), offsetof(Theirs, member));                                                  \
+    QCOMPARE(sizeof(ours::Ours::member), sizeof(Theirs::member))
+#define SAME_CONSTANT(name, theirs) QCOMPARE(static_cast<long long>(ours::name), static_cast<long long>(theirs))
+#define SAME_SIGNATURE(member, symbol, ...) QVERIFY2(sameSignature(ours::Api().member, decltype(&(symbol)){}), #symbol);
+
+static void checkAgainstHeader() {
+    PITWALL_NVML_FUNCTIONS(SAME_SIGNATURE)
+    QVERIFY((std::is_same_v<decltype(&nvmlErrorString), const char* (*)(nvmlReturn_t)>));
+
+    QCOMPARE(sizeof(ours::Code), sizeof(nvmlReturn_t));
+    QCOMPARE(sizeof(ours::PciInfo), sizeof(nvmlPciInfo_t));
+    QCOMPARE(sizeof(ours::MemoryV1), sizeof(nvmlMemory_t));
+    QCOMPARE(sizeof(ours::MemoryV2), sizeof(nvmlMemory_v2_t));
+    QCOMPARE(sizeof(ours::Utilization), sizeof(nvmlUtilization_t));
+    QCOMPARE(sizeof(ours::TemperatureV1), sizeof(nvmlTemperature_v1_t));
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, busIdLegacy);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, domain);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, bus);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, device);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, pciDeviceId);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, pciSubSystemId);
+    SAME_MEMBER(PciInfo, nvmlPciInfo_t, busId);
+    SAME_MEMBER(MemoryV1, nvmlMemory_t, total);
+    SAME_MEMBER(MemoryV1, nvmlMemory_t, free);
+    SAME_MEMBER(MemoryV1, nvmlMemory_t, used);
+    SAME_MEMBER(MemoryV2, nvmlMemory_v2_t, version);
+    SAME_MEMBER(MemoryV2, nvmlMemory_v2_t, total);
+    SAME_MEMBER(MemoryV2, nvmlMemory_v2_t, reserved);
+    SAME_MEMBER(MemoryV2, nvmlMemory_v2_t, free);
+    SAME_MEMBER(MemoryV2, nvmlMemory_v2_t, used);
+    SAME_MEMBER(Utilization, nvmlUtilization_t, gpu);
+    SAME_MEMBER(Utilization, nvmlUtilization_t, memory);
+    SAME_MEMBER(TemperatureV1, nvmlTemperature_v1_t, version);
+    SAME_MEMBER(TemperatureV1, nvmlTemperature_v1_t, sensorType);
+    SAME_MEMBER(TemperatureV1, nvmlTemperature_v1_t, temperature);
+    SAME_MEMBER(ProcessHead, nvmlProcessInfo_v1_t, pid);
+    SAME_MEMBER(ProcessHead, nvmlProcessInfo_v1_t, usedGpuMemory);
+    SAME_MEMBER(ProcessHead, nvmlProcessInfo_v2_t, pid);
+    SAME_MEMBER(ProcessHead, nvmlProcessInfo_v2_t, usedGpuMemory);
+
+    SAME_CONSTANT(success, NVML_SUCCESS);
+    SAME_CONSTANT(noPermission, NVML_ERROR_NO_PERMISSION);
+    SAME_CONSTANT(insufficientSize, NVML_ERROR_INSUFFICIENT_SIZE);
+    SAME_CONSTANT(driverNotLoaded, NVML_ERROR_DRIVER_NOT_LOADED);
+    SAME_CONSTANT(libraryNotFound, NVML_ERROR_LIBRARY_NOT_FOUND);
+    SAME_CONSTANT(functionNotFound, NVML_ERROR_FUNCTION_NOT_FOUND);
+    SAME_CONSTANT(gpuIsLost, NVML_ERROR_GPU_IS_LOST);
+    SAME_CONSTANT(resetRequired, NVML_ERROR_RESET_REQUIRED);
+    SAME_CONSTANT(operatingSystem, NVML_ERROR_OPERATING_SYSTEM);
+    SAME_CONSTANT(versionMismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+    SAME_CONSTANT(textSize, NVML_DEVICE_UUID_V2_BUFFER_SIZE);
+    SAME_CONSTANT(textSize, NVML_DEVICE_NAME_V2_BUFFER_SIZE);
+    SAME_CONSTANT(valueNotAvailable, NVML_VALUE_NOT_AVAILABLE);
+    SAME_CONSTANT(gpuTemperatureSensor, NVML_TEMPERATURE_GPU);
+    SAME_CONSTANT(computeProhibited, NVML_COMPUTEMODE_PROHIBITED);
+    SAME_CONSTANT(computeExclusiveProcess, NVML_COMPUTEMODE_EXCLUSIVE_PROCESS);
+    SAME_CONSTANT(migEnabled, NVML_DEVICE_MIG_ENABLE);
+    SAME_CONSTANT(nvlinkCapability, NVML_P2P_CAPS_INDEX_NVLINK);
+    SAME_CONSTANT(peerStatusOk, NVML_P2P_STATUS_OK);
+    SAME_CONSTANT(topologySingleSwitch, NVML_TOPOLOGY_SINGLE);
+    SAME_CONSTANT(topologyMultipleSwitches, NVML_TOPOLOGY_MULTIPLE);
+    SAME_CONSTANT(MemoryV2().version, nvmlMemory_v2);
+    SAME_CONSTANT(TemperatureV1().version, nvmlTemperature_v1);
+    SAME_CONSTANT(processRecordV1Size, sizeof(nvmlProcessInfo_v1_t));
+    SAME_CONSTANT(processRecordV2Size, sizeof(nvmlProcessInfo_v2_t));
+    SAME_CONSTANT(processRecordWideSize, sizeof(nvmlProcessDetail_v1_t));
+    QVERIFY(ours::textSize >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
+}
+#else
+static void checkAgainstHeader() {
+    QVERIFY2(qEnvironmentVariableIsEmpty("CI"), "CI must install nvml.h");
+    QSKIP("nvml.h is not in build/nvml; .ci/run shows how to put it there");
+}
+#endif
+
+class NvmlHeaderTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void ourDeclarationsMatch() { checkAgainstHeader(); }
+};
+
+QTEST_GUILESS_MAIN(NvmlHeaderTest)
+#include "nvml_header_test.moc"

@@ -1,0 +1,160 @@
+// Measures the queue beside task-spooler, and against itself at two sizes. Each figure is the median of several
+// rounds, and the two sides of a ratio take turns, so that both meet the same noise.
+
+#include "core/process/process_table.h"
+#include "core/system/spawn.h"
+#include "tests/support/scheduler_rig.h"
+#include "tests/support/scratch_engine.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+namespace {
+
+constexpr int rounds = 7;
+using Measure = std::function<double()>;
+
+double millisecondsOf(const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+void execute(const Environment& environment, const std::string& program, std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), program);
+    int status = 0;
+    waitpid(spawn({program, arguments, environment}).orThrow(), &status, 0);
+    if (status != 0)
+        throw ErrorException(failure(join(arguments, " ") + " failed"));
+}
+
+class TwoSlots : public ScratchEngine {
+public:
+    TwoSlots() { client.call(ConfigureRequest{.cpus = "2"}).orThrow(); }
+
+    void pitwall(std::vector<std::string> arguments) const { execute(environment, m_program, std::move(arguments)); }
+
+    void requireAllSucceeded(int jobs) {
+        const auto all = client.call(ListRequest{}).orThrow().jobs;
+        if (std::ranges::count(all, JobState::Succeeded, &Job::state) != jobs)
+            throw ErrorException(failure("not every job succeeded"));
+    }
+
+private:
+    std::string m_program = siblingProgram("pitwall");
+};
+
+double taskSpooler(int jobs) {
+    const std::string tsp = findProgram("tsp", ownEnvironment(), "/").orThrow();
+    const std::string folder = std::filesystem::temp_directory_path() / ("tsp-" + randomToken());
+    makePrivateDirectory(folder).orThrow();
+    const Environment environment = overlaid(ownEnvironment(), {"TMPDIR=" + folder, "TS_SOCKET=" + folder + "/socket"});
+    execute(environment, tsp, {"-S", "2"});
+    const double total = millisecondsOf([&] {
+        for (int job = 0; job < jobs; ++job)
+            execute(environment, tsp, {"/bin/true"});
+        execute(environment, tsp, {"-w"});
+    });
+    execute(environment, tsp, {"-K"});
+    std::filesystem::remove_all(folder);
+    return total / jobs;
+}
+
+double oneCallPerJob(int jobs) {
+    TwoSlots engine;
+    const double total = millisecondsOf([&] {
+        for (int job = 0; job < jobs; ++job)
+            engine.pitwall({"run", "--", "/bin/true"});
+        engine.pitwall({"wait"});
+    });
+    engine.requireAllSucceeded(jobs);
+    return total / jobs;
+}
+
+double sweep(int jobs) {
+    TwoSlots engine;
+    const double total = millisecondsOf([&] {
+        engine.pitwall({"run", "--wait", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true", "{n}"});
+    });
+    engine.requireAllSucceeded(jobs);
+    return total / jobs;
+}
+
+double acceptance(int jobs, Bytes& peakMemory) {
+    TwoSlots engine;
+    engine.client.call(ConfigureRequest{.hostDrained = true}).orThrow();
+    const double total = millisecondsOf([&] {
+        engine.pitwall({"run", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true", "{n}"});
+    });
+    const int pid = engine.client.call(StatusRequest{}).orThrow().pid.value_or(0);
+    peakMemory = std::max(peakMemory,
+                          kibibyteField(readFile(fmt::format("/proc/{}/status", pid)).orThrow(), "VmHWM").value_or(0));
+    return total;
+}
+
+/// Half of the queue is a sweep and half is single jobs of mixed widths. Each event ends a job and queues another.
+double microsecondsPerEvent(int queued) {
+    constexpr int events = 5000;
+    Rig rig(machineWith(8));
+    std::vector<std::int64_t> running;
+    const auto note = [&](const Numbers& started) { running.insert(running.end(), started.begin(), started.end()); };
+    const auto submitOne = [&] { note(rig.submitGpus(1 + static_cast<int>(rig.lastJob % 3))); };
+    note(rig.submit({.demand = {.gpus = 1}}, std::vector<double>(static_cast<std::size_t>(queued / 2), 100)));
+    while (rig.lastJob < queued)
+        submitOne();
+    return millisecondsOf([&] {
+               for (int event = 0; event < events; event += 2) {
+                   const std::int64_t job = running.front();
+                   running.erase(running.begin());
+                   note(rig.end(job));
+                   submitOne();
+               }
+           }) *
+           1000 / events;
+}
+
+void compare(std::string_view what, std::string_view unit, const Measure& subject, const Measure& baseline,
+             std::string_view target) {
+    std::vector<double> ours;
+    std::vector<double> theirs;
+    for (int round = 0; round < rounds; ++round) {
+        ours.push_back(subject());
+        theirs.push_back(baseline());
+    }
+    std::ranges::sort(ours);
+    std::ranges::sort(theirs);
+    fmt::print("{:52} {:8.2f} against {:7.2f} {:3} {:6.2f}×  (target: {})\n", what, ours[rounds / 2],
+               theirs[rounds / 2], unit, ours[rounds / 2] / theirs[rounds / 2], target);
+    (void)std::fflush(stdout);
+}
+
+} // namespace
+
+int main() {
+    const Status ran = attempt([] {
+        compare(
+            "900 jobs, a call each, per job, beside tsp", "ms", [] { return oneCallPerJob(900); },
+            [] { return taskSpooler(900); }, "3×");
+        // tsp takes fewer than 1,000 jobs, so it is measured with 900 here too.
+        compare(
+            "A sweep of 1,000, per job, beside tsp", "ms", [] { return sweep(1000); }, [] { return taskSpooler(900); },
+            "1×");
+        Bytes peak = 0;
+        compare(
+            "Accepting a sweep of 100,000, beside one of 1,000", "ms", [&] { return acceptance(100'000, peak); },
+            [&] { return acceptance(1000, peak); }, "100×");
+        fmt::print("{:52} {:8.0f} MB  (target: 200 MB)\n", "The engine's peak memory with those 100,000",
+                   static_cast<double>(peak) / 1e6);
+        compare(
+            "A scheduling event with 100,000 queued, beside 1,000", "µs", [] { return microsecondsPerEvent(100'000); },
+            [] { return microsecondsPerEvent(1000); }, "flat");
+        return Done{};
+    });
+    if (!ran)
+        fmt::print(stderr, "benchmark: {}\n", ran.error().message);
+    return ran ? 0 : 1;
+}

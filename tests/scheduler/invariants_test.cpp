@@ -1,0 +1,214 @@
+#include "tests/support/checks.h"
+#include "tests/support/scheduler_rig.h"
+
+#include <rapidcheck.h>
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+namespace {
+
+constexpr int gpuCount = 4;
+constexpr int cpuCount = 8;
+
+int pick(int from, int below) {
+    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(from, below));
+}
+
+/// Drives a scheduler at random, and checks each of its actions against a ledger of its own.
+class Auditor {
+public:
+    void step() {
+        m_rig.now += std::chrono::seconds(pick(0, 120));
+        const std::vector someJob{JobId{pick(1, static_cast<int>(m_rig.lastJob) + 2)}};
+        switch (pick(0, 10)) {
+        case 0:
+            return send(KillRequested{someJob});
+        case 1:
+            return send(HoldRequested{someJob});
+        case 2:
+            return send(ReleaseRequested{someJob});
+        case 3:
+            m_inventory.devices[static_cast<std::size_t>(pick(0, gpuCount))].device.schedulable = pick(0, 3) != 0;
+            m_inventory.drained = pick(0, 6) == 0;
+            return send(InventoryChanged{m_inventory});
+        case 4:
+        case 5:
+        case 6:
+            return endOne(static_cast<Ending>(std::max(0, pick(-3, 5))));
+        default:
+            return submit(randomTerms(), pick(0, 4) == 0 ? pick(2, 7) : 1, pick(0, 4) == 0 ? someJob.front() : JobId{});
+        }
+    }
+
+    /// With the machine whole and nothing held, the queue must drain.
+    void drain() {
+        send(InventoryChanged{m_inventory = machineWith(gpuCount, cpuCount)});
+        releaseAll();
+        while (!m_running.empty())
+            endOne(Ending::Succeeded);
+        RC_ASSERT(m_jobs.empty());
+        RC_ASSERT(m_rig.unfinished() == 0);
+    }
+
+    /// A job that wants the whole machine must start although new work keeps coming.
+    void outlastAStream() {
+        send(InventoryChanged{m_inventory = machineWith(gpuCount, cpuCount)});
+        submit({.demand = {.gpus = gpuCount, .milliCpus = std::int64_t{cpuCount} * 1000}}, 1, {});
+        const JobId wide{m_rig.lastJob};
+        const std::size_t patience = 200 + 40 * m_jobs.size();
+        for (std::size_t round = 0; !m_running.contains(wide); ++round) {
+            RC_ASSERT(round < patience);
+            BatchTerms terms = randomTerms();
+            terms.priority = std::min(terms.priority, 0);
+            submit(terms, pick(1, 3), {});
+            if (!m_running.contains(wide))
+                endOne(Ending::Succeeded);
+        }
+    }
+
+private:
+    struct Known {
+        BatchTerms terms;
+        std::optional<JobId> parent;
+        bool held = false;
+        int attempt = 1;
+    };
+
+    static BatchTerms randomTerms() {
+        BatchTerms terms{.priority = pick(0, 5) == 0 ? pick(-1, 2) : 0,
+                         .retries = pick(0, 2),
+                         .maxParallel = pick(0, 3),
+                         .haltAfter = pick(0, 3)};
+        terms.demand = {.gpus = pick(0, gpuCount + 1),
+                        .milliCpus = std::int64_t{pick(0, 5)} * 1000,
+                        .memory = pick(0, 4) * 40 * gibibyte};
+        if (terms.demand.gpus > 0 && pick(0, 3) == 0)
+            terms.demand.gpuMemory = pick(10, 60) * gibibyte;
+        if (terms.demand.gpus == 1 && pick(0, 4) == 0)
+            terms.demand.allowedGpus = {std::to_string(pick(0, gpuCount))};
+        if (pick(0, 2) == 0)
+            terms.timeLimit = std::chrono::seconds(pick(1, 1200));
+        terms.family = pick(0, 2) == 0 ? "shared" : "";
+        return terms;
+    }
+
+    void submit(BatchTerms terms, int count, JobId parent) {
+        const auto unfinishedParent = m_jobs.contains(parent) ? std::optional(parent) : std::nullopt;
+        terms.id = BatchId{m_rig.lastBatch + 1};
+        for (int member = 1; member <= count; ++member)
+            m_jobs[JobId{m_rig.lastJob + member}] = {terms, unfinishedParent};
+        m_rig.submit(terms, std::vector<double>(static_cast<std::size_t>(count), 50),
+                     unfinishedParent ? std::vector{parent} : std::vector<JobId>());
+        audit();
+    }
+
+    void releaseAll() {
+        ReleaseRequested all;
+        for (const auto& [id, job] : m_jobs)
+            all.jobs.push_back(id);
+        send(all);
+    }
+
+    void endOne(Ending ending) {
+        if (m_running.empty())
+            return;
+        const JobId id =
+            m_running.extract(std::next(m_running.begin(), pick(0, static_cast<int>(m_running.size())))).key();
+        const Known& job = m_jobs.at(id);
+        if (ending == Ending::Succeeded)
+            m_succeeded.insert(id);
+        if (ending != Ending::NeverStarted && (ending != Ending::Failed || job.attempt > job.terms.retries))
+            m_jobs.erase(id);
+        send(JobEnded{id, ending, std::chrono::seconds(pick(1, 600))});
+    }
+
+    void send(const SchedulerEvent& event) {
+        m_rig.send(event);
+        audit();
+    }
+
+    void audit() {
+        for (const QueueJob& queued : m_rig.taken<QueueJob>()) {
+            m_jobs.at(queued.job).held = queued.phase != Phase::Queued;
+            m_jobs.at(queued.job).attempt = queued.attempt;
+        }
+        for (const DropJob& dropped : m_rig.taken<DropJob>()) {
+            RC_ASSERT(!m_running.contains(dropped.job) && m_jobs.erase(dropped.job) == 1U);
+            RC_ASSERT(!dropped.failedParent || !m_succeeded.contains(*dropped.failedParent));
+        }
+        for (const StartJob& start : m_rig.taken<StartJob>())
+            auditStart(start);
+        auditLedger();
+        RC_ASSERT(m_rig.unfinished() == std::ssize(m_jobs));
+        for (const auto& [id, job] : m_jobs)
+            RC_ASSERT(m_rig.reason(numberOf(id)).empty() == m_running.contains(id));
+    }
+
+    void auditStart(const StartJob& start) {
+        const Known& job = m_jobs.at(start.job);
+        const Demand& demand = job.terms.demand;
+        RC_ASSERT(m_running.emplace(start.job, start.devices).second);
+        RC_ASSERT(!job.held && !m_inventory.drained);
+        RC_ASSERT(!job.parent || m_succeeded.contains(*job.parent));
+        RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.gpus);
+        RC_ASSERT(demand.allowedGpus.empty() || demand.allowedGpus == start.devices);
+        for (const std::string& device : start.devices)
+            RC_ASSERT(m_inventory.devices.at(std::stoul(device)).device.schedulable);
+    }
+
+    void auditLedger() const {
+        Demand total;
+        std::map<std::string, Bytes> booked;
+        std::map<BatchId, int> active;
+        for (const auto& [id, devices] : m_running) {
+            const BatchTerms& terms = m_jobs.at(id).terms;
+            total.milliCpus += terms.demand.milliCpus;
+            total.memory += terms.demand.memory;
+            ++active[terms.id];
+            RC_ASSERT(terms.maxParallel == 0 || active[terms.id] <= terms.maxParallel);
+            for (const std::string& device : devices)
+                booked[device] += terms.demand.gpuMemory.value_or(80 * gibibyte);
+        }
+        RC_ASSERT(total.milliCpus <= m_inventory.milliCpus && total.memory <= m_inventory.memory);
+        for (const auto& [device, memory] : booked)
+            RC_ASSERT(memory <= 80 * gibibyte);
+    }
+
+    Inventory m_inventory = machineWith(gpuCount, cpuCount);
+    Rig m_rig{m_inventory};
+    std::map<JobId, Known> m_jobs;
+    std::map<JobId, DeviceIds> m_running;
+    std::set<JobId> m_succeeded;
+};
+
+Auditor afterRandomSteps() {
+    Auditor auditor;
+    for (int steps = pick(0, 80); steps > 0; --steps)
+        auditor.step();
+    return auditor;
+}
+
+} // namespace
+
+class InvariantsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() {
+        // Set RC_PARAMS to explore with other seeds.
+        if (!qEnvironmentVariableIsSet("RC_PARAMS"))
+            qputenv("RC_PARAMS", "seed=1 max_success=300 noshrink=1");
+    }
+
+    void nothingIsOverbookedRunEarlyOrLeftBehind() {
+        QVERIFY(rc::check([] { afterRandomSteps().drain(); }));
+    }
+
+    void nothingIsStarved() {
+        QVERIFY(rc::check([] { afterRandomSteps().outlastAStream(); }));
+    }
+};
+
+QTEST_GUILESS_MAIN(InvariantsTest)
+#include "invariants_test.moc"

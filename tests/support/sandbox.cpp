@@ -1,0 +1,120 @@
+#include "tests/support/sandbox.h"
+
+#include <QJsonDocument>
+#include <QUuid>
+
+#include <csignal>
+
+namespace pitwall::test {
+
+QString program(const QString& name) {
+    return QCoreApplication::applicationDirPath() + '/' + name;
+}
+
+Sandbox::Sandbox(const QString& simulate)
+    : m_uuidStem("GPU-" + QUuid::createUuid().toString(QUuid::WithoutBraces).chopped(2)) {
+    environment.insert("PATH", "/usr/bin:/bin");
+    environment.insert("HOME", m_folder.path());
+    environment.insert("PITWALL_HOME", path("state"));
+    environment.insert("PITWALL_SIMULATE", simulate);
+    environment.insert("FAKE_DRIVER", path("driver"));
+    environment.insert("FAKE_UUID_STEM", m_uuidStem);
+    useDriverGeneration("current");
+}
+
+Sandbox::~Sandbox() {
+    setCards({});
+    QStringList kill{"kill", "--grace", "0"};
+    for (const auto job : list("jobs"))
+        kill.append(job.toObject()["id"].toString());
+    pitwall(kill);
+    pitwall({"engine", "stop"});
+}
+
+void Sandbox::useDriverGeneration(const QString& generation) {
+    environment.insert("LD_LIBRARY_PATH", program("../tests/driver-" + generation));
+}
+
+StatePaths Sandbox::paths() const {
+    Environment entries;
+    for (const QString& entry : environment.toStringList())
+        entries.push_back(entry.toStdString());
+    return StatePaths::from(entries).orThrow();
+}
+
+std::unique_ptr<QProcess> Sandbox::start(const QString& executable, const QStringList& arguments) const {
+    auto process = std::make_unique<QProcess>();
+    process->setProcessEnvironment(environment);
+    process->setWorkingDirectory(m_folder.path());
+    process->setStandardInputFile(QProcess::nullDevice());
+    process->start(executable, arguments);
+    return process;
+}
+
+Outcome Sandbox::run(const QString& executable, const QStringList& arguments) const {
+    const auto process = start(executable, arguments);
+    const bool exited = process->waitForFinished(2 * patienceMs) && process->exitStatus() == QProcess::NormalExit;
+    return {exited ? process->exitCode() : -1, process->readAllStandardOutput(), process->readAllStandardError()};
+}
+
+QStringList Sandbox::submitAll(const QStringList& arguments) const {
+    const Outcome outcome = pitwall(QStringList("run") + arguments);
+    if (outcome.status != 0)
+        QTest::qFail(outcome.err.constData(), __FILE__, __LINE__);
+    return QString(outcome.out).split('\n', Qt::SkipEmptyParts);
+}
+
+QString Sandbox::gate(const QString& name) const {
+    return QString("until [ -e %1 ]; do sleep 0.02; done").arg(path(name));
+}
+
+QJsonObject Sandbox::job(const QString& id) const {
+    return QJsonDocument::fromJson(pitwall({"show", id, "--json"}).out).object();
+}
+
+QJsonObject Sandbox::finished(const QString& id) const {
+    pitwall({"wait", id});
+    return job(id);
+}
+
+QList<int> Sandbox::pidsIn(const QString& id) const {
+    QList<int> pids;
+    for (const QByteArray& line : log(id).split('\n')) {
+        if (line.startsWith("pid "))
+            pids.append(line.mid(4).toInt());
+    }
+    return pids;
+}
+
+QJsonArray Sandbox::list(const QString& what) const {
+    return QJsonDocument::fromJson(pitwall({what, "--json"}).out).array();
+}
+
+int Sandbox::enginePid() const {
+    return QJsonDocument::fromJson(pitwall({"engine", "status", "--json"}).out)["pid"].toInt();
+}
+
+void Sandbox::crashEngine() const {
+    const int pid = enginePid();
+    QVERIFY(pid > 1);
+    kill(pid, SIGKILL);
+    QVERIFY(QTest::qWaitFor([pid] { return !isRunning(pid); }, patienceMs));
+}
+
+QJsonObject Sandbox::card(int index, const QJsonObject& changes) const {
+    QJsonObject card{{"uuid", uuid(index)},        {"name", "NVIDIA A100-SXM4-80GB"},
+                     {"bus", 0x10 + index},        {"total", 80 * gib},
+                     {"reserved", gib / 2},        {"utilization", 0},
+                     {"temperature", 34},          {"milliwatts", 58'500},
+                     {"limit_milliwatts", 400'000}};
+    for (const QString& key : changes.keys())
+        card.insert(key, changes[key].isNull() ? QJsonValue(QJsonValue::Undefined) : changes[key]);
+    return card;
+}
+
+void Sandbox::setCards(const QJsonArray& cards, QJsonObject machine) const {
+    machine["gpus"] = cards;
+    writeFile(environment.value("FAKE_DRIVER"), QJsonDocument(machine).toJson());
+}
+
+} // namespace pitwall::test

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/protocol/client.h"
+#include "core/system/identity.h"
+
+#include <filesystem>
+
+namespace pitwall::test {
+
+/// An engine on a temporary state folder, for the programs here that do without Qt. It ends with its jobs.
+class ScratchEngine {
+public:
+    explicit ScratchEngine(const std::string& simulate = {})
+        : folder((std::filesystem::temp_directory_path() / ("pitwall-" + randomToken().substr(0, 12))).string()),
+          environment(overlaid(ownEnvironment(), {"PITWALL_HOME=" + folder, "PITWALL_SIMULATE=" + simulate})),
+          client(StatePaths::from(environment).orThrow()) {}
+
+    ~ScratchEngine() {
+        (void)client.call(StopRequest{StopMode::KillJobs});
+        std::error_code ignored;
+        std::filesystem::remove_all(folder, ignored);
+    }
+
+    std::string folder;
+    Environment environment;
+    Client client;
+};
+
+} // namespace pitwall::test

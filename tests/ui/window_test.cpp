@@ -1,0 +1,211 @@
+#include "tests/ui/window_rig.h"
+#include "ui/widgets/device_card.h"
+
+#include <QComboBox>
+#include <QJsonDocument>
+#include <QScrollBar>
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+class WindowTest : public QObject {
+    Q_OBJECT
+
+    static QString firstCard(const WindowRig& rig) { return rig.find<DeviceCard>()->accessibleDescription(); }
+
+private slots:
+    void launchesWatchesAndKills() {
+        const Sandbox box("gpu:2");
+        WindowRig rig(box);
+        QCOMPARE(box.enginePid(), QCoreApplication::applicationPid());
+        rig.click("launchJob");
+        QTest::keyClicks(rig.find<QPlainTextEdit>("command"), "echo on $CUDA_VISIBLE_DEVICES; " + box.gate());
+        rig.fill("name", "<b>first</b>");
+        rig.click("launch");
+
+        EVENTUALLY_EQUAL(rig.text("log"), "on 0");
+        EVENTUALLY(firstCard(rig).contains("<b>first</b>"));
+        QCOMPARE(rig.find<QLabel>("jobTitle")->textFormat(), Qt::PlainText);
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running");
+        rig.click("killButton");
+        rig.click("cancel");
+        QCOMPARE(box.state("1"), "running");
+        rig.click("killButton");
+        rig.click("confirmKill");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Killed");
+        EVENTUALLY(firstCard(rig).contains("Free"));
+        VERIFY_CONTAINS(rig.text("jobNote"), "GPU memory returned");
+    }
+
+    void sortsFiltersAndKeepsTheSelection() {
+        const Sandbox box("gpu:4");
+        WindowRig rig(box);
+        for (const char* name : {"cherry", "apple", "banana"})
+            box.submit({"--gpus", "1", "--name", name, "--", program("unruly")});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running Running Running");
+        rig.clickRow(0);
+        rig.clickRow(2, Qt::ControlModifier);
+        rig.table().sortByColumn(JobTableModel::Name, Qt::AscendingOrder);
+        QCOMPARE(rig.cells(JobTableModel::Name), "apple banana cherry");
+        rig.press(Qt::Key_Delete);
+        rig.press(Qt::Key_Return);
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running Killed Killed");
+
+        QTest::keyClicks(rig.find<QLineEdit>("filter"), "KILLED an");
+        QCOMPARE(rig.cells(JobTableModel::Name), "banana");
+        QTest::keyClicks(rig.find<QLineEdit>("filter"), "x");
+        QCOMPARE(rig.cells(JobTableModel::Name), "");
+        rig.press({"Ctrl+2"});
+        QCOMPARE(rig.cells(JobTableModel::Id), "3 2 1");
+        rig.find<QComboBox>("scope")->setCurrentText("Unfinished");
+        QCOMPARE(rig.cells(JobTableModel::Id), "2");
+    }
+
+    void aSweepIsOneRowWhoseFailuresCanBeRerun() {
+        const Sandbox box;
+        WindowRig rig(box);
+        box.pitwall({"run", "--wait", "--sweep", "n=1..3", "--", "test", "{n}", "!=", "2"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Note), "3 of 3 done, 1 failed.");
+        rig.table().sortByColumn(JobTableModel::Id, Qt::AscendingOrder);
+        rig.clickRow(0);
+        rig.press(Qt::Key_Right);
+        QCOMPARE(rig.cells(JobTableModel::Id), "s1 1 2 3");
+        rig.press(Qt::Key_Left);
+        rig.click("rerunFailedButton");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 4");
+        QCOMPARE(box.job("4")["params"].toObject(), (QJsonObject{{"n", "2"}}));
+
+        box.submitAll({"--hold", "--sweep", "n=1..3", "--", "true"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 4 s3");
+        rig.clickRow(2);
+        QCOMPARE(rig.find<QPushButton>("killButton")->text(), "Kill all");
+        rig.click("killButton");
+        rig.click("confirmKill");
+        EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("3 of 3 done, 3 killed."));
+    }
+
+    void f23f24TheLogFollowsRendersSearchesAndPages() {
+        const Sandbox box;
+        const WindowRig rig(box);
+        box.submit({"--shell", "--",
+                    R"(echo needle; seq 100000; printf '10%%\r\033[31m99%%\033[0m\n'; )" + box.gate() +
+                        "; echo done; " + box.gate("never")});
+        EVENTUALLY(rig.text("log").endsWith("100000\n99%"));
+        QVERIFY(rig.text("log").count('\n') < 2000);
+        box.openGate();
+        EVENTUALLY(rig.text("log").endsWith("99%\ndone"));
+
+        rig.click("find");
+        rig.find<QLineEdit>("logSearch")->setText("NEEDLE");
+        EVENTUALLY(rig.text("log").startsWith("needle\n1\n"));
+        QVERIFY(!rig.find<QPushButton>("follow")->isChecked());
+        QScrollBar* bar = rig.find<QPlainTextEdit>("log")->verticalScrollBar();
+        bar->setValue(bar->maximum());
+        EVENTUALLY(rig.text("log").contains("\n900\n"));
+        rig.click("follow");
+        EVENTUALLY(rig.text("log").endsWith("done"));
+    }
+
+    void f8f14f16CardsTellTheTruthAndOfferTheRemedy() {
+        const Sandbox box;
+        box.setCards(
+            {box.card(0, {{"utilization", {}}, {"processes", QJsonArray{QJsonObject{{"pid", 1}, {"memory", gib}}}}})});
+        const WindowRig rig(box);
+        VERIFY_CONTAINS(firstCard(rig), "Utilisation n/a, memory 1 of 80 GiB");
+        box.submit({"--gpus", "1", "--", "true"});
+        rig.click("ignore");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Succeeded");
+        box.setCards({box.card(0, {{"error", 15}})});
+        EVENTUALLY(firstCard(rig).contains("Faulty · It is lost"));
+    }
+
+    void withNoGpuItSaysWhyAndOffersASimulation() {
+        const Sandbox box;
+        WindowRig rig(box);
+        VERIFY_CONTAINS(rig.text("noGpuReason"), "reports no GPU");
+        bool simulated = false;
+        connect(&rig.window, &MainWindow::simulationChosen, [&](bool chosen) { simulated = chosen; });
+        rig.click("simulate");
+        QVERIFY(simulated);
+    }
+
+    void closingHandsTheQueueToAHeadlessEngine() {
+        const Sandbox box("gpu:1");
+        {
+            const WindowRig rig(box);
+            box.submit({"--gpus", "1", "--shell", "--", box.gate()});
+            box.submit({"--gpus", "1", "--", "touch", "second-ran"});
+        }
+        const int engine = box.enginePid();
+        QVERIFY(engine != 0 && engine != QCoreApplication::applicationPid());
+        box.openGate();
+        EVENTUALLY(QFile::exists(box.path("second-ran")));
+        QCOMPARE(box.state("1"), "succeeded");
+    }
+
+    void takesOverFromACrashedEngineButRespectsAStop() {
+        const Sandbox box("gpu:1");
+        box.submit({"--gpus", "1", "--", program("unruly")});
+        const WindowRig rig(box);
+        box.crashEngine();
+        EVENTUALLY_EQUAL(box.enginePid(), QCoreApplication::applicationPid());
+        box.submit({"--hold", "--", "true"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running Held");
+
+        box.pitwall({"engine", "stop"});
+        EVENTUALLY(rig.text("queueSummary").startsWith("Not live"));
+        VERIFY_CONTAINS(firstCard(rig), "Utilisation n/a");
+        QCOMPARE(box.enginePid(), 0);
+        rig.click("bannerAction");
+        EVENTUALLY_EQUAL(rig.text("queueSummary"), "1 running · 1 held");
+    }
+
+    void f3KillingTheWindowLosesNothing() {
+        Sandbox box("gpu:1");
+        box.environment.insert("QT_QPA_PLATFORM", "offscreen");
+        const auto window = box.start(program("pitwall"), {});
+        EVENTUALLY(box.enginePid() != 0);
+        QCOMPARE(box.enginePid(), window->processId());
+        const QString id = box.submit({"--gpus", "1", "--shell", "--", box.gate() + "; exit 9"});
+        EVENTUALLY_EQUAL(box.state(id), "running");
+        window->kill();
+        QVERIFY(window->waitForFinished(patienceMs));
+        box.openGate();
+        QCOMPARE(box.finished(id)["exit_code"], 9);
+    }
+
+    void exportsASelection() {
+        const Sandbox box;
+        WindowRig rig(box);
+        box.submitAll({"--wait", "--sweep", "n=1,2", "--", "true"});
+        rig.window.exportTo(box.path("out.json"), {JobId{2}});
+        EVENTUALLY(QFile::exists(box.path("out.json")));
+        const QJsonArray jobs = QJsonDocument::fromJson(fileContent(box.path("out.json")))["jobs"].toArray();
+        QCOMPARE(jobs.size(), 1);
+        QCOMPARE(jobs[0]["id"], "2");
+    }
+
+    void settingsApplyAndTheLayoutIsRemembered() {
+        const Sandbox box("gpu:2");
+        const std::string file = box.paths().windowSettings;
+        {
+            WindowRig rig(box);
+            rig.click("settings");
+            rig.find<QComboBox>("theme")->setCurrentText("Dark");
+            QTest::keyClicks(rig.find<QLineEdit>("gpu_pool"), "1");
+            rig.click("save");
+            EVENTUALLY(!QApplication::activeModalWidget() && firstCard(rig).contains("not in the pool"));
+            rig.click("pageJobs");
+            rig.table().setColumnWidth(JobTableModel::Name, 333);
+            QVERIFY(rig.window.preferences().save(file));
+        }
+        const WindowRig rig(box, Preferences::load(file).orThrow());
+        QVERIFY(colors().window.lightness() < 50);
+        QCOMPARE(rig.table().columnWidth(JobTableModel::Name), 333);
+        VERIFY_CONTAINS(Preferences::load(writeFile(textOf(file), R"({"version": 2})").toStdString()).error().message,
+                        "newer Pitwall");
+    }
+};
+
+QTEST_MAIN(WindowTest)
+#include "window_test.moc"
