@@ -48,7 +48,7 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
     m_claimedDevices.clear();
     for (const auto& [rank, id] : m_order) {
         Line& line = m_lines.at(id);
-        const std::size_t earlierClaims = m_claims.size();
+        bool keepsTurn = false;
         const Demand* lastRefused = nullptr;
         int examined = 0;
         for (const JobId job : line.ready) {
@@ -62,8 +62,7 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
                 continue;
 
             if (auto run = place(job, now)) {
-                // A line keeps its turn while a job in it holds a claim.
-                if (m_claims.size() == earlierClaims)
+                if (!keepsTurn)
                     sendToBack(lineOf(terms), line);
                 m_pool.reserve(job, terms.demand, run->devices);
                 actions.emplace_back(StartJob{job, run->devices});
@@ -71,8 +70,12 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
                 setPhase(job, Phase::Active);
                 return true;
             }
-            if (!repeats)
+            // What a job waits for is not ours to give when it is a lost card or someone else's process.
+            if (!repeats && m_pool.fitsWhenEmpty(terms.demand)) {
                 claimFor(job, terms.demand);
+                // A later job that slips past must not use up the turn that this one is waiting for.
+                keepsTurn = true;
+            }
             lastRefused = &terms.demand;
         }
     }
@@ -107,9 +110,6 @@ std::optional<Scheduler::ActiveRun> Scheduler::place(JobId job, TimePoint now) {
 }
 
 void Scheduler::claimFor(JobId job, const Demand& demand) {
-    // What a job waits for is not ours to give when it is a lost card or someone else's process.
-    if (!m_pool.fitsWhenEmpty(demand))
-        return;
     // CPUs are claimed only when the devices are there, so that CPU jobs never wait for a GPU.
     const bool hostIsFree = std::ranges::none_of(m_claims, &Claim::host);
     Claim claim{.job = job, .host = hostIsFree && demand.needsHost() && m_pool.chooseDevices(demand, m_claimedDevices)};

@@ -56,12 +56,15 @@ public:
         send(InventoryChanged{m_inventory = machineWith(gpuCount, cpuCount)});
         submit({.demand = {.gpus = gpuCount, .milliCpus = std::int64_t{cpuCount} * 1000}}, 1, {});
         const JobId wide{m_rig.lastJob};
-        const std::size_t patience = 200 + 40 * m_jobs.size();
+        // The backlog is topped up but kept bounded, since with ever more sweeps each turn would take ever longer.
+        const std::size_t backlog = m_jobs.size() + 10;
+        const std::size_t patience = 4 * backlog * backlog;
         for (std::size_t round = 0; !m_running.contains(wide); ++round) {
             RC_ASSERT(round < patience);
             BatchTerms terms = randomTerms();
             terms.priority = std::min(terms.priority, 0);
-            submit(terms, pick(1, 3), {});
+            if (m_jobs.size() < backlog)
+                submit(terms, pick(1, 3), {});
             if (!m_running.contains(wide))
                 endOne(Ending::Succeeded);
         }

@@ -67,6 +67,18 @@ private slots:
         QCOMPARE(rig.end(4), Numbers{2});
     }
 
+    void aBorrowerDoesNotUseUpItsLinesTurn() {
+        Rig rig(machineWith(2));
+        rig.submitGpus(1);
+        rig.submit({.demand = {.gpus = 2}}, runs(3));
+        rig.submitGpus(2);
+        rig.submit({.demand = {.gpus = 2}}, runs(3));
+        QCOMPARE(rig.submit({.demand = oneGpu(), .timeLimit = 1min}), Numbers{9});
+        rig.end(9);
+        QCOMPARE(rig.end(1), Numbers{2});
+        QCOMPARE(rig.end(2), Numbers{5});
+    }
+
     void aJobThatWaitsForSomeoneElsesCardHoldsNobodyUp() {
         Inventory inventory = machineWith(2);
         inventory.devices[1].device.schedulable = false;
