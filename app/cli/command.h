@@ -5,6 +5,9 @@
 #include "core/model/resources.h"
 #include "core/protocol/client.h"
 
+#include <algorithm>
+#include <memory>
+
 namespace pitwall::cli {
 
 inline constexpr int exitSuccess = 0;

@@ -61,6 +61,9 @@ Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
     m_server.onLeft = [this](ClientId client) {
         m_subscriptions->remove(client);
         m_lastBusy = steadyClock();
+        // Interrupting `engine stop --wait` calls the stop off.
+        if (std::erase(m_stoppers, client) > 0 && m_stoppers.empty() && m_stopMode == StopMode::WaitForJobs)
+            m_stopMode.reset();
     };
     m_server.listen().orThrow();
     if (hosting != Hosting::Embedded) {

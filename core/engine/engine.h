@@ -3,6 +3,7 @@
 #include "core/model/result.h"
 #include "core/system/state_paths.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace pitwall {

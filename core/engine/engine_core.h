@@ -26,7 +26,8 @@ private:
     /// The same, once the devices are known well enough to judge a job.
     template <class Work>
     void answerWithDevices(ClientId client, bool fresh, Work work);
-    Submitted withNotes(Submitted submitted);
+    /// Runs `admit` unless the engine is killing all its jobs, and adds what the client should know.
+    Submitted admitWith(const std::function<Submitted()>& admit);
 
     void serve(ClientId client, SubmitRequest request);
     void serve(ClientId client, PreviewRequest request);

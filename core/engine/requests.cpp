@@ -49,7 +49,10 @@ void Engine::Core::answerWithDevices(ClientId client, bool fresh, Work work) {
         answer(client, std::move(work));
 }
 
-Submitted Engine::Core::withNotes(Submitted submitted) {
+Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
+    if (m_stopMode == StopMode::KillJobs)
+        throw ErrorException(failure("The engine is killing its jobs in order to stop. Try again in a moment."));
+    Submitted submitted = admit();
     submitted.gpuCount = static_cast<int>(
         std::ranges::count(m_queue->scheduler().pool().inventory().devices, true, &PoolDevice::inPool));
     // The first of a stretch of work is warned, not each of a hundred in a loop.
@@ -64,8 +67,9 @@ void Engine::Core::serve(ClientId client, SubmitRequest request) {
     // A card is judged free by a reading taken now, not by one that is up to a second old.
     const bool wantsGpus =
         std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.resources.gpus > 0; });
-    answerWithDevices(client, wantsGpus,
-                      [this, request = std::move(request)] { return withNotes(submit(*m_queue, request)); });
+    answerWithDevices(client, wantsGpus, [this, request = std::move(request)] {
+        return admitWith([&] { return submit(*m_queue, request); });
+    });
 }
 
 void Engine::Core::serve(ClientId client, PreviewRequest request) {
@@ -73,8 +77,9 @@ void Engine::Core::serve(ClientId client, PreviewRequest request) {
 }
 
 void Engine::Core::serve(ClientId client, RerunRequest request) {
-    answerWithDevices(client, true,
-                      [this, request = std::move(request)] { return withNotes(rerun(*m_queue, request)); });
+    answerWithDevices(client, true, [this, request = std::move(request)] {
+        return admitWith([&] { return rerun(*m_queue, request); });
+    });
 }
 
 void Engine::Core::serve(ClientId client, const ListRequest& request) {

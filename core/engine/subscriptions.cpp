@@ -32,9 +32,8 @@ void Subscriptions::remove(ClientId client) {
 }
 
 void Subscriptions::classify(Waiter& waiter, JobId job) const {
-    const JobRecord* live = m_queue.journal().live(job);
     const JobState state = m_queue.journal().stateOf(job).value_or(JobState::Lost);
-    if (!isFinished(state) && !live->detail().halted)
+    if (!isFinished(state))
         waiter.pending.insert(job);
     else if (state != JobState::Succeeded)
         waiter.unsuccessful.insert(job);
@@ -43,7 +42,7 @@ void Subscriptions::classify(Waiter& waiter, JobId job) const {
 void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
     for (auto& [client, waiter] : m_waiters) {
         for (const JobId job : jobs) {
-            if (waiter.pending.erase(job) + waiter.unsuccessful.erase(job) > 0)
+            if (waiter.pending.erase(job) > 0)
                 classify(waiter, job);
         }
     }
@@ -58,10 +57,12 @@ void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
 void Subscriptions::answerFinishedWaiters() {
     std::erase_if(m_waiters, [this](const auto& entry) {
         const auto& [client, waiter] = entry;
-        if (waiter.pending.empty())
-            m_server.send(client,
-                          frameText(replyKind, WaitOutcome{{waiter.unsuccessful.begin(), waiter.unsuccessful.end()}}));
-        return waiter.pending.empty();
+        if (!std::ranges::all_of(waiter.pending, [this](JobId job) { return m_queue.scheduler().isStalled(job); }))
+            return false;
+        WaitOutcome outcome;
+        std::ranges::merge(waiter.unsuccessful, waiter.pending, std::back_inserter(outcome.unsuccessful));
+        m_server.send(client, frameText(replyKind, outcome));
+        return true;
     });
 }
 

@@ -20,7 +20,6 @@ public:
 private:
     struct Waiter {
         std::set<JobId> pending;
-        /// A halted job is here too, and goes back to pending if its sweep resumes.
         std::set<JobId> unsuccessful;
     };
 

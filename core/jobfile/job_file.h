@@ -2,6 +2,8 @@
 
 #include "core/model/job_edit.h"
 
+#include <map>
+
 namespace pitwall {
 
 inline constexpr int jobFileVersion = 1;

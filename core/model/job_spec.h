@@ -4,6 +4,8 @@
 #include "core/model/environment.h"
 #include "core/model/resources.h"
 
+#include <map>
+
 namespace pitwall {
 
 inline constexpr std::int64_t maxJobsPerSweep = 500'000;
@@ -85,14 +87,29 @@ struct JobSpec {
     }
 };
 
+/// What a child gets from its parent, besides the environment.
+struct ProcessTraits {
+    unsigned umask = 022;
+    /// By name, with -1 for no limit.
+    std::map<std::string, std::int64_t> softLimits;
+    /// The CPUs that it may run on. Empty means all.
+    std::vector<int> cpus;
+
+    static void describe(auto& self, auto&& key) {
+        key("umask", self.umask);
+        key("soft_limits", self.softLimits);
+        key("cpus", self.cpus);
+    }
+};
+
 /// What a job inherits from the process that submitted it. It may hold secrets: never show or export it.
 struct Submitter {
     Environment environment;
-    unsigned umask = 022;
+    ProcessTraits traits;
 
     static void describe(auto& self, auto&& key) {
         key("environment", self.environment);
-        key("umask", self.umask);
+        ProcessTraits::describe(self.traits, key);
     }
 };
 

@@ -17,6 +17,8 @@ namespace {
 
 // A cgroup that hands controllers to its children may hold no process itself, so Pitwall's own move into this child.
 constexpr std::string_view servicesLeaf = "/pitwall-services";
+// A child that is still starting shares the supervisor's memory, and the kernel would kill both for a tiny limit.
+constexpr Bytes leastMemoryMax = 8 * mebibyte;
 constexpr std::int64_t cpuPeriodMicroseconds = 100'000;
 
 std::vector<std::string> wordsOf(const std::string& path) {
@@ -94,7 +96,8 @@ bool JobCgroup::startWithin(const std::function<void()>& start, const HostAmount
     if (limits.memoryBytes) {
         writeControl(m_path + "/memory.swap.max", "0"); // Absent where there is no swap accounting.
         applied = applied && writeControl(m_path + "/memory.oom.group", "1") &&
-                  writeControl(m_path + "/memory.max", std::to_string(*limits.memoryBytes));
+                  writeControl(m_path + "/memory.max", std::to_string(std::max(*limits.memoryBytes, leastMemoryMax))) &&
+                  *limits.memoryBytes >= leastMemoryMax;
     }
     return applied;
 }

@@ -2,16 +2,17 @@
 
 #include "core/model/job.h"
 #include "core/system/frame.h"
+#include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/state_paths.h"
 
 #include <fmt/format.h>
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace pitwall {
@@ -60,9 +61,10 @@ Status SupervisedJob::start() {
 
     Result<int> pid = 0;
     const auto startLeader = [&] {
-        const mode_t ownMask = umask(m_order.inherited.umask);
+        static const ProcessTraits own = ownTraits();
+        takeOn(m_order.inherited.traits);
         pid = spawn({*program, m_order.arguments, m_order.inherited.environment, m_order.directory, log.get()});
-        umask(ownMask);
+        takeOn(own);
     };
     bool enforced = m_order.limits == HostAmounts{};
     if (m_order.cgroup)

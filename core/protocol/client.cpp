@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <thread>
@@ -82,7 +83,8 @@ Result<std::string> Client::exchange(const std::string& request) {
 }
 
 std::optional<Result<std::string>> Client::exchangeOnce(const std::string& request, const NoticeReceiver& onNotice) {
-    const bool sent = sendAll(m_socket.get(), request);
+    // If the engine has gone, reading tells how.
+    sendAll(m_socket.get(), request);
     while (auto frame = nextNotice()) {
         if (frame->kind == replyKind)
             return std::move(frame->body);
@@ -91,8 +93,6 @@ std::optional<Result<std::string>> Client::exchangeOnce(const std::string& reque
         if (onNotice)
             onNotice(*frame);
     }
-    // A notice left over from an engine that had already gone is no answer to this request.
-    m_engineWasStopped &= sent;
     return std::nullopt;
 }
 
@@ -103,6 +103,11 @@ std::optional<Frame> Client::nextNotice() {
     m_engineWasStopped = frame.has_value();
     setSocket({});
     return std::nullopt;
+}
+
+void Client::forgetEndedConnection() {
+    if (pollfd ended{m_socket.get(), POLLIN, 0}; m_socket && poll(&ended, 1, 0) > 0)
+        setSocket({});
 }
 
 void Client::interrupt() {

@@ -45,6 +45,8 @@ public:
     std::optional<Frame> nextNotice();
     /// Whether the last connection ended because the user stopped the engine.
     bool engineWasStopped() const { return m_engineWasStopped; }
+    /// Between requests: lets the next one start an engine, even if the last was stopped on purpose.
+    void forgetEndedConnection();
     /// Makes the current call and all later ones fail. It may be called from any thread.
     void interrupt();
 

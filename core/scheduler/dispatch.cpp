@@ -19,7 +19,11 @@ constexpr Duration blindLoan = std::chrono::minutes(15);
 } // namespace
 
 Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
-    return {terms.priority, terms.isSweep ? numberOf(terms.id) : terms.demand.gpus > 0 ? -1 : -2};
+    const Demand& demand = terms.demand;
+    if (terms.isSweep || demand.gpus == 0)
+        return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0};
+    const std::uint64_t cards = stableHash(demand.gpuType.value_or("") + '\n' + join(demand.allowedGpus, ","));
+    return {terms.priority, -1 - static_cast<std::int64_t>(cards >> 2)};
 }
 
 void Scheduler::joinLine(JobId job, const BatchTerms& terms) {

@@ -32,7 +32,7 @@ Forecast Scheduler::forecast(TimePoint now) const {
             }
         }
     }
-    if (future.count(Phase::Active) + future.count(Phase::Queued) == 0)
+    if (!future.hasWork())
         result.clearsAt = time;
     return result;
 }

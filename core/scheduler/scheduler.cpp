@@ -59,7 +59,8 @@ void Scheduler::on(const KillRequested& event, Actions& actions) {
 
 void Scheduler::on(const HoldRequested& event, Actions& actions) {
     for (const JobId job : event.jobs) {
-        if (const auto entry = m_entries.find(job); entry != m_entries.end() && entry->second.phase == Phase::Queued)
+        const auto entry = m_entries.find(job);
+        if (entry != m_entries.end() && (entry->second.phase == Phase::Queued || entry->second.phase == Phase::Halted))
             requeue(job, Phase::Held, actions);
     }
 }
@@ -170,6 +171,22 @@ void Scheduler::settleChildren(JobId parent, bool succeeded, Actions& actions) {
         }
         m_children.erase(first, last);
     }
+}
+
+bool Scheduler::isStalled(JobId job) const {
+    std::set<BatchId> visited;
+    for (std::vector<JobId> pending{job}; count(Phase::Halted) > 0 && !pending.empty();) {
+        const auto entry = m_entries.find(pending.back());
+        pending.pop_back();
+        if (entry == m_entries.end())
+            continue;
+        const BatchState& batch = m_batches.at(entry->second.batch);
+        if (entry->second.phase == Phase::Halted && batch.active == 0)
+            return true;
+        if (visited.insert(entry->second.batch).second)
+            pending.insert(pending.end(), batch.unmetParents.begin(), batch.unmetParents.end());
+    }
+    return false;
 }
 
 std::optional<Duration> Scheduler::familyWaitAbove(const std::string& family, Duration limit) const {

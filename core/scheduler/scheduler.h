@@ -36,6 +36,10 @@ public:
     Throughput& throughput() { return m_throughput; }
     std::int64_t count(Phase phase) const { return m_counts[static_cast<std::size_t>(phase)]; }
 
+    /// Whether a job runs, or could start without the user releasing something.
+    bool hasWork() const { return !m_active.empty() || !m_lines.empty(); }
+    /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
+    bool isStalled(JobId job) const;
     /// Nothing for a job that is not waiting.
     std::optional<WaitingReason> explain(JobId job) const;
     Forecast forecast(TimePoint now) const;
@@ -64,8 +68,8 @@ private:
         /// It started ahead of a job that was waiting for the same resources.
         bool backfilled = false;
     };
-    /// A first-in, first-out line: one for each sweep, and at each priority one for single GPU jobs and one for
-    /// single CPU jobs.
+    /// A first-in, first-out line. Each sweep has one. At each priority single CPU jobs share one, and so do single
+    /// GPU jobs that can use the same cards.
     using LineId = std::pair<int, std::int64_t>;
     struct Line {
         std::uint64_t turn = 0;

@@ -4,6 +4,7 @@
 
 #include "core/model/result.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>

@@ -2,6 +2,7 @@
 
 #include "core/model/job.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace pitwall {

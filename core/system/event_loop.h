@@ -7,6 +7,7 @@
 #include "core/system/file.h"
 #include "core/system/frame.h"
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 

@@ -5,13 +5,23 @@
 
 #include <fmt/format.h>
 
+#include <sched.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <climits>
+#include <cstring>
 
 namespace pitwall {
+namespace {
+
+// The ones that people raise in their shells for training jobs.
+constexpr std::array inheritedLimits{std::pair("open_files", RLIMIT_NOFILE), std::pair("stack", RLIMIT_STACK),
+                                     std::pair("locked_memory", RLIMIT_MEMLOCK), std::pair("core", RLIMIT_CORE)};
+
+} // namespace
 
 Environment ownEnvironment() {
     Environment environment;
@@ -25,10 +35,41 @@ std::optional<std::string> ownVariable(const char* name) {
     return value && *value ? std::optional<std::string>(value) : std::nullopt;
 }
 
+ProcessTraits ownTraits() {
+    ProcessTraits traits{.umask = umask(077)};
+    umask(traits.umask);
+    for (const auto& [name, resource] : inheritedLimits) {
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+            traits.softLimits[name] = static_cast<std::int64_t>(limit.rlim_cur);
+    }
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) < sysconf(_SC_NPROCESSORS_ONLN)) {
+        for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+            if (CPU_ISSET(cpu, &allowed))
+                traits.cpus.push_back(static_cast<int>(cpu));
+        }
+    }
+    return traits;
+}
+
 Submitter ownSubmitter() {
-    const mode_t mask = umask(077);
-    umask(mask);
-    return {ownEnvironment(), mask};
+    return {ownEnvironment(), ownTraits()};
+}
+
+void takeOn(const ProcessTraits& traits) {
+    umask(traits.umask);
+    for (const auto& [name, resource] : inheritedLimits) {
+        const auto wanted = traits.softLimits.find(name);
+        if (rlimit limit{}; wanted != traits.softLimits.end() && getrlimit(resource, &limit) == 0) {
+            limit.rlim_cur = std::min(static_cast<rlim_t>(wanted->second), limit.rlim_max);
+            setrlimit(resource, &limit);
+        }
+    }
+    cpu_set_t allowed;
+    std::memset(&allowed, traits.cpus.empty() ? 0xFF : 0, sizeof allowed);
+    for (const int cpu : traits.cpus)
+        CPU_SET(static_cast<std::size_t>(cpu), &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 std::string siblingProgram(std::string_view name) {

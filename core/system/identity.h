@@ -9,8 +9,12 @@ namespace pitwall {
 Environment ownEnvironment();
 /// Nothing when it is unset or empty.
 std::optional<std::string> ownVariable(const char* name);
-/// What a job submitted by this process inherits. Call it before starting threads, as reading the umask sets it.
+/// Call these two before starting threads, as reading the umask sets it.
+ProcessTraits ownTraits();
 Submitter ownSubmitter();
+/// Gives this process those traits, as far as its hard limits allow.
+void takeOn(const ProcessTraits& traits);
+
 /// The path of one of Pitwall's programs, which are installed side by side.
 std::string siblingProgram(std::string_view name);
 

@@ -2,6 +2,7 @@
 
 #include "core/model/sweep.h"
 
+#include <algorithm>
 #include <memory>
 
 struct lua_State;

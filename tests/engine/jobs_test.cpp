@@ -10,18 +10,16 @@ class JobsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void aJobGetsItsSubmittersDirectoryEnvironmentAndUmask() {
+    void aJobInheritsFromItsSubmitterAndNotFromTheEngine() {
         Sandbox box;
-        box.pitwall({"jobs"});
+        box.run("/bin/bash", {"-c", R"(ulimit -Sn 64; taskset -c 0 "$0" jobs)", program("pitwall")});
         box.environment.insert("ONLY_HERE", "inherited");
-        const Outcome run = box.run(
-            "/bin/sh",
-            {"-c",
-             R"sh(umask 027; "$0" run --wait --env 'A=b c' -- sh -c 'echo $PWD $ONLY_HERE $A $(umask) $PITWALL_JOB_ID "[${CUDA_VISIBLE_DEVICES-unset}]"; ls /proc/$$/fd >&2')sh",
-             program("pitwall")});
-        QCOMPARE(run.status, 0);
-        QCOMPARE(box.log(run.out.trimmed()).left(box.environment.value("HOME").size() + 25),
-                 box.environment.value("HOME").toUtf8() + " inherited b c 0027 1 []\n");
+        const QString job =
+            R"sh(echo $PWD $ONLY_HERE $A $(umask) $(ulimit -n) $(nproc) $PITWALL_JOB_ID "[${CUDA_VISIBLE_DEVICES-unset}]")sh";
+        const QString submit = R"(umask 027; ulimit -Sn 500; "$0" run --wait --env 'A=b c' -- bash -c "$1")";
+        QCOMPARE(box.run("/bin/bash", {"-c", submit, program("pitwall"), job}).status, 0);
+        const QByteArray cpus = box.run("nproc", {}).out.trimmed();
+        QCOMPARE(box.log("1"), box.environment.value("HOME").toUtf8() + " inherited b c 0027 500 " + cpus + " 1 []\n");
     }
 
     void reportsHowAJobEnded() {

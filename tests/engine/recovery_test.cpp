@@ -88,6 +88,15 @@ private slots:
         QCOMPARE(box.finished(next)["state"], "succeeded");
     }
 
+    void aTimeLimitOutlivesItsSupervisor() {
+        const Sandbox box;
+        const QString id =
+            box.submit({"--time", "2", "--shell", "--", box.gate() + "; kill -KILL $PPID; exec " + program("unruly")});
+        EVENTUALLY(!box.job(id)["started_at"].isNull());
+        box.openGate();
+        QCOMPARE(box.finished(id)["cause_kind"], "time_limit");
+    }
+
     void anIntentThatNeverReachedASupervisorRuns() {
         const Sandbox box;
         leaveIntent(box, bootId());
@@ -153,7 +162,12 @@ private slots:
         QVERIFY(!QFile::exists(QString("/proc/%1").arg(pid)));
         QCOMPARE(box.state(id), "succeeded");
 
-        const QString victim = box.submit({"--", program("unruly")});
+        const QString victim = box.submit({"--", program("unruly"), "pid"});
+        const auto follower = box.start(program("pitwall"), {"logs", "--follow", victim});
+        QVERIFY(follower->waitForReadyRead(patienceMs));
+        box.pitwall({"engine", "stop"});
+        QVERIFY(follower->waitForFinished(patienceMs));
+        VERIFY_CONTAINS(follower->readAllStandardError(), "engine was stopped");
         QCOMPARE(box.pitwall({"engine", "stop", "--kill"}).status, 0);
         QCOMPARE(box.state(victim), "killed");
     }

@@ -59,6 +59,10 @@ private slots:
         box.crashEngine();
         QCOMPARE(box.state("3"), "held");
         VERIFY_CONTAINS(box.field("3", "waiting_reason"), "halted after 2 failures");
+        QCOMPARE(box.pitwall({"run", "--wait", "--after", "s1", "--", "true"}).status, 1);
+        QCOMPARE(box.pitwall({"run", "--wait", "--after", "8", "--", "true"}).status, 1);
+        QCOMPARE(box.state("10"), "queued");
+        QCOMPARE(box.pitwall({"engine", "stop", "--wait"}).status, 0);
         box.pitwall({"release", "s1"});
         QCOMPARE(box.finished("8")["state"], "failed");
     }
@@ -79,6 +83,18 @@ private slots:
         box.openGate("fixed");
         QCOMPARE(box.pitwall({"rerun", "--wait", parent, child}).status, 0);
         QCOMPARE(box.job("6")["after"].toArray(), QJsonArray{"5"});
+    }
+
+    void aRerunChildStillWaitsForTheRestOfItsSweep() {
+        const Sandbox box("gpu:3");
+        box.submitAll(
+            {"--gpus", "1", "--sweep", "n=1,2", "--shell", "--", "[ {n} = 1 ] || " + box.gate() + "; test -e fixed"});
+        const QString child = box.submit({"--after", "s1", "--", "true"});
+        QCOMPARE(box.finished(child)["state"], "skipped");
+        box.openGate("fixed");
+        QCOMPARE(box.pitwall({"rerun", "--failed", "s1", child}).out, "4\n5\n");
+        box.finished("4");
+        QCOMPARE(box.field("5", "waiting_reason"), "Waits for job 2 to succeed.");
     }
 
     void drainingSurvivesACrash() {

@@ -6,6 +6,8 @@
 #include "tests/support/scheduler_rig.h"
 #include "tests/support/scratch_engine.h"
 
+#include <fmt/format.h>
+
 #include <sys/wait.h>
 
 #include <algorithm>

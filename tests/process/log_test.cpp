@@ -1,6 +1,8 @@
 #include "core/process/log_reader.h"
 #include "tests/support/checks.h"
 
+#include <map>
+
 using namespace pitwall;
 using namespace pitwall::test;
 

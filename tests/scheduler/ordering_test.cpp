@@ -1,6 +1,8 @@
 #include "tests/support/checks.h"
 #include "tests/support/scheduler_rig.h"
 
+#include <cmath>
+
 using namespace pitwall;
 using namespace pitwall::test;
 using namespace std::chrono_literals;
@@ -132,7 +134,15 @@ private slots:
         QCOMPARE(rig.end(2, Ending::Failed), Numbers{3});
         QCOMPARE(rig.end(3, Ending::Failed), Numbers{});
         QCOMPARE(rig.scheduler.count(Phase::Halted), 7);
-        QCOMPARE(rig.end(1), (Numbers{4, 5}));
+        rig.send(HoldRequested{{JobId{4}}});
+        QCOMPARE(rig.end(1), (Numbers{5, 6}));
+    }
+
+    void jobsThatWaitForOneCardLeaveTheOthersFree() {
+        Rig rig(machineWith(2));
+        for (int job = 0; job < 200; ++job)
+            rig.submit({.demand = {.gpus = 1, .allowedGpus = {"0"}}});
+        QCOMPARE(rig.submitGpus(1), Numbers{201});
     }
 
     void estimatesAreUnknownWithoutEvidence() {

@@ -8,7 +8,10 @@
 
 #include <cstring>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <thread>
+#include <vector>
 
 namespace {
 

@@ -7,6 +7,9 @@
 #include <QJsonObject>
 #include <QProcess>
 
+#include <algorithm>
+#include <memory>
+
 namespace pitwall::test {
 
 inline constexpr qint64 gib = qint64{1} << 30;

@@ -49,7 +49,7 @@ public:
         QWidget* front = QApplication::activeModalWidget() ? QApplication::activeModalWidget() : &window;
         front->activateWindow();
         QVERIFY(QTest::qWaitForWindowActive(front));
-        QTest::keySequence(front->focusWidget() ? front->focusWidget() : front, keys);
+        QTest::keySequence(front->windowHandle(), keys);
     }
 
     /// Fills a field of the front dialog, on whichever tab it is.

@@ -11,7 +11,7 @@ namespace pitwall {
 namespace {
 
 /// How many finished rows the overview keeps below the unfinished ones.
-constexpr std::size_t recentRows = 50;
+constexpr std::ptrdiff_t recentRows = 50;
 
 /// Running first, then the queue in its order, then what has finished, latest first.
 std::pair<std::int64_t, std::int64_t> urgency(JobState state, JobId id, std::optional<TimePoint> finishedAt) {
@@ -199,10 +199,10 @@ std::vector<JobTableModel::RowKey> JobTableModel::wantedRows() {
             return time.value_or(TimePoint::max());
         };
         const auto finished =
-            std::ranges::partition(top, [&](RowKey key) { return finishedAt(key) == TimePoint::max(); });
-        if (finished.size() > recentRows) {
-            std::ranges::nth_element(finished, finished.begin() + recentRows, std::greater(), finishedAt);
-            top.erase(finished.begin() + recentRows, top.end());
+            std::partition(top.begin(), top.end(), [&](RowKey key) { return finishedAt(key) == TimePoint::max(); });
+        if (top.end() - finished > recentRows) {
+            std::ranges::nth_element(finished, finished + recentRows, top.end(), std::greater(), finishedAt);
+            top.erase(finished + recentRows, top.end());
         }
     }
 

@@ -34,9 +34,11 @@ public:
     /// `work` runs on the request thread, and gets the client and what jobs inherit from this window.
     template <class Work, class Receiver>
     void perform(QObject* context, Work work, Receiver done) {
-        m_requests.run(
-            context, [this, work = std::move(work)] { return attempt([&] { return work(m_client, m_submitter); }); },
-            std::move(done));
+        const auto task = [this, work = std::move(work)] {
+            m_client.forgetEndedConnection();
+            return attempt([&] { return work(m_client, m_submitter); });
+        };
+        m_requests.run(context, task, std::move(done));
     }
 
     template <class Request, class Receiver>

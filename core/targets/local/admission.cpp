@@ -75,9 +75,9 @@ Plan planBatch(LocalQueue& queue, JobSpec spec, Submitter submitter, const std::
                         .jobCount = runCount(spec),
                         .allowedGpus = allowedGpus(spec, submitter),
                         .family = family},
-              .submitter = std::move(submitter),
               .warnings = warningsFor(spec)};
     plan.batch.spec = std::move(spec);
+    plan.submitter = std::move(submitter);
     checkQueue(queue, plan.batch);
     return plan;
 }
@@ -143,11 +143,14 @@ Submitted jobsWithToken(Store& store, const std::string& token) {
 void redirectParents(LocalQueue& queue, Selection& parents, const std::map<std::string, std::string>& successors) {
     Selection kept;
     for (const std::string& parent : parents) {
-        const auto isUnfinished = [&](JobId job) { return queue.journal().live(job) != nullptr; };
-        if (const auto successor = successors.find(parent); successor != successors.end())
+        const auto successor = successors.find(parent);
+        if (successor != successors.end())
             kept.push_back(successor->second);
-        else if (std::ranges::any_of(queue.resolve({parent}), isUnfinished))
-            kept.push_back(parent);
+        // A sweep's successor may repeat only some of it, while others of its runs are still going.
+        for (const JobId job : queue.resolve({parent})) {
+            if (queue.journal().live(job) && !successors.contains(toString(job)))
+                kept.push_back(toString(job));
+        }
     }
     parents = std::move(kept);
 }

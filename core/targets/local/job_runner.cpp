@@ -164,7 +164,14 @@ void JobRunner::recoverFromRecord(JobId job) {
 
 void JobRunner::watchSurvivors(JobId job) {
     Attempt& attempt = m_attempts.at(job);
-    if (!attempt.survivors->remain()) {
+    const auto limit = m_journal.live(job)->batch->spec.timeLimit;
+    const auto startedAt = attempt.record.startedAt;
+    const bool remain = attempt.survivors->remain();
+    if (remain && limit && startedAt && wallClock() > *startedAt + *limit && !attempt.survivors->isStopping()) {
+        attempt.record.stopReason = StopReason::TimeLimit;
+        attempt.survivors->stop(defaultGrace);
+    }
+    if (!remain) {
         awaitMemory(job, steadyClock() + memoryPatience);
         return;
     }

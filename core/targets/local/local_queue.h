@@ -22,7 +22,7 @@ public:
     /// The jobs that the ids name, oldest first.
     std::vector<JobId> resolve(const Selection& ids);
     std::vector<JobId> unfinishedJobs() const;
-    bool hasWork() const { return m_scheduler.count(Phase::Active) + m_scheduler.count(Phase::Queued) > 0; }
+    bool hasWork() const { return m_scheduler.hasWork(); }
     /// Worked out again only when that is cheap beside the time that has passed.
     const Forecast& forecast();
     std::vector<Device> devices() const;

@@ -40,7 +40,7 @@ JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::strin
     if (record.stopReason == StopReason::Request || (!seenToEnd && handle.killGrace))
         return because(JobState::Killed, CauseKind::Killed,
                        record.signal == 9 ? "Killed by force after the grace period." : "Killed on request.");
-    if (!seenToEnd) {
+    if (!seenToEnd && !record.stopReason) {
         return because(JobState::Lost, CauseKind::Lost,
                        sameBoot ? "Its supervisor died, so its exit status is unknown."
                                 : "The machine restarted, so its outcome is unknown.");

@@ -73,8 +73,11 @@ void SupervisorPool::release(JobId job) {
     if (link == m_links.end())
         return;
     link->job.reset();
-    if (!link->reusable || std::ranges::count(m_links, std::optional<JobId>(), &Link::job) > maxIdle)
-        m_links.erase(link);
+    if (link->reusable && std::ranges::count(m_links, std::optional<JobId>(), &Link::job) <= maxIdle)
+        return;
+    // Its record is still there, so without this it would take the closed socket for a crash.
+    link->channel->send(frameText(Farewell{}));
+    m_links.erase(link);
 }
 
 void SupervisorPool::sayFarewell() {
