@@ -5,11 +5,14 @@ pitwall_lean_program(pitwall USES pitwall_jobfile pitwall_process CLI11::CLI11 S
     cli/devices.cpp
     cli/doctor.cpp
     cli/engine.cpp
+    cli/events.cpp
     cli/export.cpp
+    cli/history.cpp
     cli/job_options.cpp
     cli/jobs.cpp
     cli/logs.cpp
     cli/main.cpp
+    cli/mend.cpp
     cli/output.cpp
     cli/rerun.cpp
     cli/run.cpp

@@ -3,8 +3,8 @@
 pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/clock.cpp
     model/device.cpp
+    model/device_facts.cpp
     model/environment.cpp
-    model/history.cpp
     model/job.cpp
     model/job_edit.cpp
     model/job_facts.cpp
@@ -18,9 +18,11 @@ pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/shell_words.cpp
     model/sweep.cpp
     model/sweep_progress.cpp
-    model/text.cpp)
+    model/text.cpp
+    model/timeline.cpp)
 
 pitwall_layer(system ABOVE model USES asio SOURCES
+    system/command_queue.cpp
     system/event_loop.cpp
     system/file.cpp
     system/frame.cpp
@@ -32,6 +34,8 @@ pitwall_layer(system ABOVE model USES asio SOURCES
 pitwall_layer(protocol ABOVE system USES nlohmann_json::nlohmann_json SOURCES
     protocol/client.cpp
     protocol/diagnosis.cpp
+    protocol/health_json.cpp
+    protocol/history_report.cpp
     protocol/protocol_json.cpp
     protocol/report.cpp)
 
@@ -43,7 +47,10 @@ pitwall_layer(jobfile ABOVE protocol USES nlohmann_json::nlohmann_json SOURCES
 
 pitwall_layer(store ABOVE model USES sqlite nlohmann_json::nlohmann_json SOURCES
     store/database.cpp
+    store/history_store.cpp
     store/migrations.cpp
+    store/series_store.cpp
+    store/span_store.cpp
     store/store.cpp
     store/store_json.cpp)
 
@@ -65,8 +72,10 @@ pitwall_layer(process ABOVE system USES nlohmann_json::nlohmann_json SOURCES
 pitwall_layer(devices ABOVE process USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} SOURCES
     devices/devices_json.cpp
     devices/host_sampler.cpp
+    devices/nvml/card_roster.cpp
     devices/nvml/nvml_gpus.cpp
     devices/nvml/nvml_reader.cpp
+    devices/nvml/nvml_sensors.cpp
     devices/simulated_gpus.cpp)
 
 pitwall_layer(workload ABOVE model USES lua nlohmann_json::nlohmann_json SOURCES
@@ -74,7 +83,11 @@ pitwall_layer(workload ABOVE model USES lua nlohmann_json::nlohmann_json SOURCES
     workload/throughput.cpp)
 
 pitwall_layer(health ABOVE model SOURCES
-    health/failure_cause.cpp)
+    health/alert_book.cpp
+    health/device_conditions.cpp
+    health/failure_cause.cpp
+    health/host_conditions.cpp
+    health/job_conditions.cpp)
 
 pitwall_layer(scheduler ABOVE workload SOURCES
     scheduler/dispatch.cpp
@@ -87,18 +100,22 @@ pitwall_layer(targets ABOVE devices health protocol scheduler store SOURCES
     targets/local/admission.cpp
     targets/local/configuration.cpp
     targets/local/device_monitor.cpp
+    targets/local/health_keeper.cpp
     targets/local/inventory.cpp
+    targets/local/job_meter.cpp
     targets/local/job_runner.cpp
     targets/local/job_view.cpp
     targets/local/journal.cpp
     targets/local/launch_order.cpp
-    targets/local/load_recorder.cpp
     targets/local/local_queue.cpp
     targets/local/outcome.cpp
+    targets/local/recorder.cpp
+    targets/local/stray_processes.cpp
     targets/local/supervisor_pool.cpp)
 
 pitwall_layer(engine ABOVE targets SOURCES
     engine/engine.cpp
+    engine/notifier.cpp
     engine/requests.cpp
     engine/server.cpp
     engine/subscriptions.cpp)

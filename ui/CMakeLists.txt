@@ -1,23 +1,32 @@
 add_library(pitwall_ui STATIC
-    charts/load_chart.cpp
+    charts/time_chart.cpp
+    dialogs/device_dialog.cpp
     dialogs/form.cpp
     dialogs/help_dialog.cpp
     dialogs/job_form.cpp
     dialogs/kill_dialog.cpp
     dialogs/launch_dialog.cpp
     dialogs/settings_dialog.cpp
+    health/chart_panel.cpp
+    health/event_list.cpp
+    health/lanes.cpp
+    health/time_axis.cpp
     main_window.cpp
     models/job_table_model.cpp
+    pages/health_page.cpp
     pages/job_browser.cpp
     preferences.cpp
     session/embedded_engine.cpp
     session/session.cpp
+    session/timeline_feed.cpp
     theme/theme.cpp
     widgets/banner.cpp
     widgets/controls.cpp
     widgets/device_card.cpp
     widgets/device_grid.cpp
+    widgets/fact_list.cpp
     widgets/job_actions.cpp
+    widgets/job_chart.cpp
     widgets/job_panel.cpp
     widgets/job_table.cpp
     widgets/log_text.cpp

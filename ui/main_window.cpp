@@ -1,9 +1,12 @@
 #include "ui/main_window.h"
 
 #include "core/protocol/report.h"
+#include "ui/dialogs/device_dialog.h"
 #include "ui/dialogs/help_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/settings_dialog.h"
+#include "ui/health/event_list.h"
+#include "ui/pages/health_page.h"
 #include "ui/pages/job_browser.h"
 #include "ui/session/session.h"
 #include "ui/widgets/banner.h"
@@ -21,8 +24,12 @@
 namespace pitwall {
 namespace {
 
+struct Page {
+    enum { Overview, Jobs, Health };
+};
+
 QStringList pageTitles() {
-    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs")};
+    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health")};
 }
 
 } // namespace
@@ -31,30 +38,37 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     : m_session(session), m_theme(theme), m_preferences(std::move(preferences)),
       m_sidebar(new Sidebar(session, pageTitles())), m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")),
       m_condition(new Banner), m_message(new Banner),
-      m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)} {
+      m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)},
+      m_health(new HealthPage(session)) {
     auto* devices = new DeviceGrid(session);
     QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
     launch->setToolTip("Ctrl+N");
     m_summary->setObjectName("queueSummary");
     m_pages->addWidget(widgetWith(column({devices, {m_browsers[0], 1}}, 16)));
     m_pages->addWidget(m_browsers[1]);
-    setCentralWidget(
-        widgetWith(row({m_sidebar,
-                        {column({row({m_title, {m_summary, 1}, launch}, 22), m_condition, m_message, {m_pages, 1}}, 14,
-                                {22, 16, 22, 16}),
-                         1}},
-                       0)));
+    m_pages->addWidget(m_health);
+    setCentralWidget(widgetWith(row(
+        {m_sidebar,
+         {column(
+              {row({m_title, {m_summary, 1}, m_health->controls(), launch}, 22), m_condition, m_message, {m_pages, 1}},
+              14, {22, 16, 22, 16}),
+          1}},
+        0)));
     setWindowTitle(session.paths().simulatedGpus > 0 ? tr("Pitwall (simulated GPUs)") : "Pitwall");
 
     addCommands();
     for (JobBrowser* browser : m_browsers)
         connectBrowser(*browser);
+    connectHealth();
     connect(launch, &QPushButton::clicked, this, &MainWindow::openLaunchForm);
     connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
     connect(devices, &DeviceGrid::deviceChosen, this, [this](const Device& device) {
-        if (!device.jobs.empty())
-            m_browsers[0]->showJob(device.jobs.front());
+        if (device.jobs.empty())
+            showDevice(device.id);
+        else
+            showJob(device.jobs.front());
     });
+    connect(devices, &DeviceGrid::detailsRequested, this, &MainWindow::showDevice);
     connect(devices, &DeviceGrid::simulationRequested, this, [this] { emit simulationChosen(true); });
     connect(m_message, &Banner::activated, m_message, &Banner::hide);
     connect(m_condition, &Banner::activated, this, [this] {
@@ -69,7 +83,6 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     if (!restoreGeometry(m_preferences.state("window")))
         resize(QSize(1440, 900).boundedTo(screen()->availableSize() * 0.95));
     setPage(std::clamp(m_preferences.page, 0, m_pages->count() - 1));
-    refresh();
 }
 
 void MainWindow::addCommands() {
@@ -101,6 +114,27 @@ void MainWindow::connectBrowser(JobBrowser& browser) {
     connect(jobActions, &JobActions::queued, this, &MainWindow::showQueued);
 }
 
+void MainWindow::connectHealth() {
+    m_health->restore(m_preferences);
+    m_sidebar->showBadgeOn(Page::Health);
+    connect(m_health, &HealthPage::jobRequested, this, [this](qint64 job) { showJob(JobId{job}); });
+    connect(m_health, &HealthPage::deviceRequested, this, &MainWindow::showDevice);
+    connect(m_health, &HealthPage::queued, this, &MainWindow::showQueued);
+    connect(m_health, &HealthPage::message, this, &MainWindow::showMessage);
+    connect(&m_session, &Session::eventsChanged, this, &MainWindow::refresh);
+}
+
+void MainWindow::showJob(JobId job) {
+    if (m_pages->currentIndex() > Page::Jobs)
+        setPage(Page::Jobs);
+    m_browsers.at(static_cast<std::size_t>(m_pages->currentIndex()))->showJob(job);
+}
+
+void MainWindow::showDevice(const std::string& id) {
+    if (findDevice(m_session.devices(), id) && !m_session.outage())
+        (new DeviceDialog(m_session, id, this))->open();
+}
+
 Preferences MainWindow::preferences() const {
     Preferences current = m_preferences;
     current.theme = m_theme.choice();
@@ -108,6 +142,7 @@ Preferences MainWindow::preferences() const {
     current.setState("window", saveGeometry());
     for (const JobBrowser* browser : m_browsers)
         browser->save(current);
+    m_health->save(current);
     return current;
 }
 
@@ -115,7 +150,10 @@ void MainWindow::setPage(int page) {
     m_pages->setCurrentIndex(page);
     m_sidebar->setPage(page);
     m_title->setText(pageTitles().at(page));
-    m_browsers.at(static_cast<std::size_t>(page))->setFocus();
+    m_health->controls()->setVisible(page == Page::Health);
+    (page == Page::Health ? static_cast<QWidget*>(m_health) : m_browsers.at(static_cast<std::size_t>(page)))
+        ->setFocus();
+    refresh();
 }
 
 void MainWindow::refresh() {
@@ -129,9 +167,16 @@ void MainWindow::refresh() {
     }
     if (!machine)
         return;
-    m_summary->setFullText(toQt(machine->queue.text()));
+    if (m_pages->currentIndex() != Page::Health)
+        m_summary->setFullText(toQt(machine->queue.text()));
+    else if (const QString open = openEventsText(m_session); open.isEmpty())
+        m_summary->setFullText(tr("No open problems"));
+    else
+        m_summary->setFullText(open);
     if (machine->storeProblem)
         m_condition->display(toQt(*machine->storeProblem), {});
+    else if (machine->historyProblem && m_pages->currentIndex() == Page::Health)
+        m_condition->display(toQt(*machine->historyProblem), {});
     else if (machine->settings.hostDrained)
         m_condition->display(tr("This machine is drained: running jobs carry on, and no more start."), tr("Resume"));
     else
@@ -153,7 +198,7 @@ void MainWindow::showQueued(const Submitted& submitted) {
     if (!submitted.warnings.empty())
         showMessage(toQt(join(submitted.warnings, "\n")));
     if (!submitted.jobs.empty())
-        m_browsers.at(static_cast<std::size_t>(m_pages->currentIndex()))->showJob(submitted.jobs.front());
+        showJob(submitted.jobs.front());
 }
 
 void MainWindow::chooseExportFile(const std::vector<JobId>& jobs) {

@@ -12,6 +12,7 @@ namespace pitwall {
 
 class Banner;
 class ElidedLabel;
+class HealthPage;
 class JobBrowser;
 class LaunchDialog;
 class Session;
@@ -35,7 +36,10 @@ signals:
 private:
     void addCommands();
     void connectBrowser(JobBrowser& browser);
+    void connectHealth();
     void setPage(int page);
+    void showJob(JobId job);
+    void showDevice(const std::string& id);
     void refresh();
     LaunchDialog* openLaunchForm();
     void showQueued(const Submitted& submitted);
@@ -51,8 +55,9 @@ private:
     Banner* m_condition;
     Banner* m_message;
     QStackedWidget* m_pages;
-    /// One for each page.
+    /// Those of the first two pages.
     std::array<JobBrowser*, 2> m_browsers;
+    HealthPage* m_health;
 };
 
 } // namespace pitwall

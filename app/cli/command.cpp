@@ -23,6 +23,17 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
     return {.names = std::move(name), .value = value, .help = std::move(help), .required = true};
 }
 
+Option graceOption(Typed& value) {
+    return {"--grace", &value, "DURATION", "Time between SIGTERM and SIGKILL (default: 10s)"};
+}
+
+std::optional<Duration> readDuration(const Typed& text, const char* field) {
+    if (!text)
+        return std::nullopt;
+    const auto duration = parseDuration(*text);
+    return duration ? *duration : throw ErrorException(badInput(duration.error().message, field));
+}
+
 Job fetchJob(Client& client, const std::string& id) {
     auto jobs = client.call(ShowRequest{{id}}).orThrow().jobs;
     if (jobs.size() != 1)

@@ -57,6 +57,11 @@ CommandPointer waitCommand();
 CommandPointer devicesCommand();
 CommandPointer drainCommand(bool drain);
 CommandPointer ignoreCommand();
+CommandPointer endCommand();
+CommandPointer eventsCommand();
+CommandPointer acknowledgeCommand();
+CommandPointer returnCommand();
+CommandPointer historyCommand();
 CommandPointer configCommand();
 CommandPointer templateListCommand();
 CommandPointer templateSaveCommand();
@@ -68,8 +73,11 @@ CommandPointer engineStopCommand();
 CommandPointer engineRunCommand();
 
 Option jsonFlag(bool& value);
+Option graceOption(Typed& value);
 Option requiredArgument(std::string name, decltype(Option::value) value, std::string help);
 
+/// Nothing if the option was not given. `field` names it in an error.
+std::optional<Duration> readDuration(const Typed& text, const char* field);
 /// Refuses a sweep's id.
 Job fetchJob(Client& client, const std::string& id);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.

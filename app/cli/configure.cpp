@@ -12,10 +12,22 @@ class ConfigCommand : public Command {
         return {{"--gpus", &m_request.gpuPool, "LIST", "The GPUs that jobs may get: numbers or UUIDs, all, or none"},
                 {"--cpus", &m_request.cpus, "N", "The CPUs that jobs may reserve, or all"},
                 {"--memory", &m_request.memory, "SIZE", "The memory that jobs may reserve, or all"},
+                {"--record", &m_record, "WHEN", "Keep the history always, or only while busy (the default)"},
+                {"--notify", &m_request.notify, "WHAT", "Desktop notifications: all, problems or none"},
+                {"--on-event", &m_request.eventCommand, "COMMAND",
+                 "A shell command that gets each event as JSON; '' removes it"},
+                {"--stall-after", &m_request.stallAfter, "DURATION",
+                 "Warn of a hang or an idle GPU after this long; 0 is never"},
+                {"--application-xids", &m_request.applicationXids, "LIST",
+                 "The Xids that do not quarantine a GPU; '' for the default"},
                 jsonFlag(m_json)};
     }
 
     int run() override {
+        if (m_record && m_record != "always" && m_record != "busy")
+            refuseField("record", fmt::format("'{}' is not always or busy", abbreviated(*m_record, 40)));
+        if (m_record)
+            m_request.recordAlways = m_record == "always";
         const Settings settings = client().call(m_request).orThrow();
         if (m_json) {
             print(displayJson(settings));
@@ -28,10 +40,16 @@ class ConfigCommand : public Command {
         printTable({{"GPUs", settings.gpuPool ? listed(*settings.gpuPool) : "all"},
                     {"CPUs", settings.cpus ? fmt::format("{:g}", *settings.cpus) : "all"},
                     {"Memory", settings.memoryBytes ? formatBytes(*settings.memoryBytes) : "all"},
-                    {"Drained", settings.hostDrained ? "the whole machine" : listed(settings.drainedDevices)}});
+                    {"Drained", settings.hostDrained ? "the whole machine" : listed(settings.drainedDevices)},
+                    {"Record", settings.recordAlways ? "always" : "busy"},
+                    {"Notify", std::string(nameOf(settings.notify))},
+                    {"On event", settings.eventCommand.value_or("nothing")},
+                    {"Stall after", durationText(settings.stallAfter)},
+                    {"Application Xids", settings.applicationXidsText()}});
         return exitSuccess;
     }
 
+    Typed m_record;
     ConfigureRequest m_request;
     bool m_json = false;
 };

@@ -13,15 +13,12 @@ private:
     std::vector<Option> options() override {
         std::vector all{requiredArgument("ID", &m_request.ids, "Jobs or sweeps")};
         if (m_request.action == JobAction::Kill)
-            all.push_back({"--grace", &m_grace, "DURATION", "Time between SIGTERM and SIGKILL (default: 10s)"});
+            all.push_back(graceOption(m_grace));
         return all;
     }
 
     int run() override {
-        if (m_grace) {
-            const auto grace = parseDuration(*m_grace);
-            m_request.grace = grace ? *grace : throw ErrorException(badInput(grace.error().message, "grace"));
-        }
+        m_request.grace = readDuration(m_grace, "grace").value_or(defaultGrace);
         const auto affected = client().call(m_request).orThrow().jobs;
         if (m_request.action != JobAction::Kill) {
             if (affected.empty())

@@ -1,5 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
+#include "core/model/device_facts.h"
 
 namespace pitwall::cli {
 namespace {
@@ -10,19 +11,44 @@ std::string useOf(const Device& device) {
         parts.push_back(fmt::format("job {}", join(selectionOf(device.jobs), ", ")));
     if (device.unavailableReason)
         parts.push_back(*device.unavailableReason);
-    return parts.empty() ? "free" : join(parts, "; ");
+    if (parts.empty())
+        parts.emplace_back("free");
+    if (device.health == Health::Degraded)
+        parts.push_back(device.healthReason.value_or(""));
+    return join(parts, "; ");
+}
+
+void printInFull(const Device& device, TimePoint now) {
+    std::vector<Row> rows;
+    for (const auto& [label, value] : deviceFacts(device, now))
+        rows.push_back({label, value});
+    for (const DeviceProcess& process : device.readings.knownProcesses())
+        rows.push_back({"Process", process.summary() + (process.job ? ", job " + toString(*process.job) : "")});
+    printTable(rows);
 }
 
 class DevicesCommand : public Command {
-    std::vector<Option> options() override { return {jsonFlag(m_json)}; }
+    std::vector<Option> options() override {
+        return {{"GPU", &m_chosen, "", "A number or UUID, for every reading and process of that GPU"},
+                jsonFlag(m_json)};
+    }
 
     int run() override {
-        const Machine machine = client().call(MachineRequest{}).orThrow();
+        Machine machine = client().call(MachineRequest{}).orThrow();
+        std::erase_if(machine.devices,
+                      [this](const Device& device) { return m_chosen && !device.answersTo(*m_chosen); });
+        if (m_chosen && machine.devices.empty())
+            throw ErrorException(badInput(
+                fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(*m_chosen, 60))));
         if (machine.driver.problem)
             note(*machine.driver.problem +
                  (machine.devices.empty() ? " To try Pitwall without a GPU, set PITWALL_SIMULATE=gpu:8." : ""));
         if (m_json) {
             print(displayJson(machine.devices));
+            return exitSuccess;
+        }
+        if (m_chosen) {
+            printInFull(machine.devices.front(), machine.time);
             return exitSuccess;
         }
         print(fmt::format("{}: {}{}", machine.hostName, machine.host.text(),
@@ -39,6 +65,7 @@ class DevicesCommand : public Command {
         return exitSuccess;
     }
 
+    Typed m_chosen;
     bool m_json = false;
 };
 

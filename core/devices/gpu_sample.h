@@ -16,8 +16,9 @@ constexpr auto enumNames(ComputeMode) {
 struct Card {
     /// Identity and readings. What depends on jobs and settings is filled in higher up.
     Device device;
-    /// Why it cannot be used, as a phrase that follows its label.
-    std::optional<std::string> fault;
+    std::optional<CardFault> fault;
+    /// The driver's own word on the fault.
+    std::string faultDetail;
     /// It is split into MIG slices, which follow it in the list.
     bool partitioned = false;
     ComputeMode computeMode = ComputeMode::Shared;
@@ -27,9 +28,23 @@ struct Card {
     static void describe(auto& self, auto&& key) {
         key("device", self.device);
         key("fault", self.fault);
+        key("fault_detail", self.faultDetail);
         key("partitioned", self.partitioned);
         key("compute_mode", self.computeMode);
         key("closeness", self.closeness);
+    }
+};
+
+/// An error that the driver announced, and how often.
+struct Xid {
+    std::string device;
+    int code = 0;
+    std::int64_t count = 0;
+
+    static void describe(auto& self, auto&& key) {
+        key("device", self.device);
+        key("code", self.code);
+        key("count", self.count);
     }
 };
 
@@ -37,10 +52,13 @@ struct GpuSample {
     static constexpr std::string_view kind = "sample";
     DriverStatus driver;
     std::vector<Card> cards;
+    /// Those since the previous sample.
+    std::vector<Xid> xids;
 
     static void describe(auto& self, auto&& key) {
         key("driver", self.driver);
         key("cards", self.cards);
+        key("xids", self.xids);
     }
 };
 

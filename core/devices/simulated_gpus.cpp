@@ -61,6 +61,8 @@ void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver re
                                                         .temperatureCelsius = std::round(temperature),
                                                         .powerWatts = std::round(58 + 3 * load),
                                                         .powerLimitWatts = 400,
+                                                        .smClockMhz = load > 0 ? 1410 : 210,
+                                                        .memoryClockMhz = 1593,
                                                         .processes = std::move(processes)},
                                            .sampledAt = wallClock()}});
     }

@@ -11,6 +11,8 @@ namespace pitwall {
 namespace {
 
 constexpr Duration tickInterval = std::chrono::seconds(1);
+// Ticks fall just after each second of the wall clock, so that every second of the history gets one sample.
+constexpr Duration tickOffset(100);
 // Long enough that a script's next command finds the same engine.
 constexpr Duration idleLifetime = std::chrono::seconds(10);
 
@@ -57,6 +59,17 @@ Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
         m_subscriptions->jobsChanged(jobs);
         stopIfDue();
     };
+    m_notifier.emplace(m_loop, *m_queue);
+    m_queue->onJobFinished = [this](const JobRecord& job) { m_notifier->announceFinished(job); };
+    m_queue->health().onEvent = [this](const Event& event, bool isNew) {
+        m_subscriptions->publishEvent(event);
+        if (!isNew)
+            return;
+        m_notifier->announce(event);
+        // What led up to a fault must survive the crash that may follow it.
+        if (event.severity == Severity::Fault)
+            m_queue->recorder().saveSoon();
+    };
     m_server.onRequest = [this](ClientId client, const Frame& frame) { receive(client, frame); };
     m_server.onLeft = [this](ClientId client) {
         m_subscriptions->remove(client);
@@ -78,13 +91,15 @@ Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
 Result<bool> Engine::Core::run() {
     auto workRemains = attempt([this] {
         m_loop.run();
+        m_queue->recorder().save();
         m_queue->journal().flush();
         if (m_stopMode)
             m_queue->runner().sayFarewell();
-        return !m_stopMode && m_queue->hasWork();
+        return !m_stopMode && (m_queue->hasWork() || m_queue->settings().recordAlways);
     });
     m_server.stopListening();
     m_subscriptions.reset();
+    m_notifier.reset();
     m_queue.reset();
     m_lock = {};
 
@@ -97,8 +112,9 @@ Result<bool> Engine::Core::run() {
 }
 
 void Engine::Core::tick() {
-    m_tick.start(tickInterval, [this] { tick(); });
-    if (m_queue->hasWork() || m_server.hasClients() || m_queue->journal().problem())
+    m_tick.start(tickInterval + tickOffset - wallClock().time_since_epoch() % tickInterval, [this] { tick(); });
+    if (m_queue->hasWork() || m_server.hasClients() || m_queue->journal().problem() ||
+        m_queue->settings().recordAlways || m_notifier->isBusy())
         m_lastBusy = steadyClock();
     const bool idle = m_hosting == Hosting::Background && steadyClock() - m_lastBusy > idleLifetime;
     // With its folder deleted, another engine could take a new lock and book the same devices.
@@ -111,10 +127,9 @@ void Engine::Core::tick() {
 
     if (std::exchange(m_tickAwaitsSample, true))
         return;
-    m_queue->monitor().readHost();
-    m_queue->monitor().afterFreshSample([this] {
+    m_queue->observe([this] {
         m_tickAwaitsSample = false;
-        m_subscriptions->publishMachine(m_load.record(m_queue->devices(), m_queue->runner().runningJobs()));
+        m_subscriptions->publishMachine(true);
     });
 }
 
@@ -135,7 +150,9 @@ Machine Engine::Core::machine() {
             .queue = viewQueue(*m_queue),
             .noCgroupReason = cgroupRoot ? std::nullopt : std::optional(cgroupRoot.error().message),
             .logoutWarning = logoutWarning(m_user),
-            .storeProblem = m_queue->journal().problem()};
+            .storeProblem = m_queue->journal().problem(),
+            .historyProblem = m_queue->recorder().problem(),
+            .noDesktopReason = m_notifier->noDesktopReason()};
 }
 
 } // namespace pitwall

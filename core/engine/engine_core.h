@@ -1,8 +1,9 @@
 #pragma once
 
 #include "core/engine/engine.h"
+#include "core/engine/notifier.h"
 #include "core/engine/subscriptions.h"
-#include "core/targets/local/load_recorder.h"
+#include "core/targets/local/stray_processes.h"
 
 namespace pitwall {
 
@@ -26,6 +27,9 @@ private:
     /// The same, once the devices are known well enough to judge a job.
     template <class Work>
     void answerWithDevices(ClientId client, bool fresh, Work work);
+    /// Sends the reply once what has just been done is on disk.
+    template <class Reply>
+    void answerWhenSaved(ClientId client, Reply reply);
     /// Runs `admit` unless the engine is killing all its jobs, and adds what the client should know.
     Submitted admitWith(const std::function<Submitted()>& admit);
 
@@ -40,6 +44,10 @@ private:
     void serve(ClientId client, const UnfinishedRequest& request);
     void serve(ClientId client, const MachineRequest& request);
     void serve(ClientId client, const EventsRequest& request);
+    void serve(ClientId client, const AcknowledgeRequest& request);
+    void serve(ClientId client, ReturnRequest request);
+    void serve(ClientId client, const EndProcessRequest& request);
+    void serve(ClientId client, const HistoryRequest& request);
     void serve(ClientId client, ConfigureRequest request);
     void serve(ClientId client, const LibraryRequest& request);
     void serve(ClientId client, const TemplateRequest& request);
@@ -54,7 +62,8 @@ private:
     Server m_server;
     std::optional<LocalQueue> m_queue;
     std::optional<Subscriptions> m_subscriptions;
-    LoadRecorder m_load;
+    std::optional<Notifier> m_notifier;
+    StrayProcesses m_strays{m_loop};
     std::string m_user;
     bool m_logoutWasChecked = false;
 

@@ -26,8 +26,9 @@ void dispatchAmong(const Frame& frame, Serve serve) {
 void Engine::Core::receive(ClientId client, const Frame& frame) {
     const Status served = attempt([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
-                      ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, ConfigureRequest,
-                      LibraryRequest, TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
+                      ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, AcknowledgeRequest,
+                      ReturnRequest, EndProcessRequest, HistoryRequest, ConfigureRequest, LibraryRequest,
+                      TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
             frame, [&](auto request) { serve(client, std::move(request)); });
         return Done{};
     });
@@ -47,6 +48,17 @@ void Engine::Core::answerWithDevices(ClientId client, bool fresh, Work work) {
         m_queue->monitor().afterFreshSample([this, client, work = std::move(work)] { answer(client, std::ref(work)); });
     else
         answer(client, std::move(work));
+}
+
+template <class Reply>
+void Engine::Core::answerWhenSaved(ClientId client, Reply reply) {
+    m_queue->journal().afterAttempt([this, client, reply = std::move(reply)](const Status& saved) {
+        answer(client, [&] {
+            if (!saved)
+                throw ErrorException(failure("It has been done, but could not be saved. " + saved.error().message));
+            return reply;
+        });
+    });
 }
 
 Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
@@ -97,14 +109,7 @@ void Engine::Core::serve(ClientId client, const SpecRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const ControlRequest& request) {
-    Affected affected{m_queue->control(request.action, m_queue->resolve(request.ids), request.grace)};
-    m_queue->journal().afterAttempt([this, client, affected = std::move(affected)](const Status& saved) {
-        answer(client, [&] {
-            if (!saved)
-                throw ErrorException(failure("It has been done, but could not be saved. " + saved.error().message));
-            return affected;
-        });
-    });
+    answerWhenSaved(client, Affected{m_queue->control(request.action, m_queue->resolve(request.ids), request.grace)});
 }
 
 void Engine::Core::serve(ClientId client, const WaitRequest& request) {
@@ -120,8 +125,38 @@ void Engine::Core::serve(ClientId client, const MachineRequest&) {
 }
 
 void Engine::Core::serve(ClientId client, const EventsRequest&) {
-    m_queue->journal().flush();
-    answer(client, [this] { return m_queue->store().events(); });
+    answerWithDevices(client, true, [this] { return EventList{m_queue->health().events()}; });
+}
+
+void Engine::Core::serve(ClientId client, const AcknowledgeRequest& request) {
+    answerWhenSaved(client, EventList{m_queue->health().acknowledge(request.ids)});
+}
+
+void Engine::Core::serve(ClientId client, ReturnRequest request) {
+    m_queue->monitor().afterFreshSample([this, client, request = std::move(request)] {
+        const Status returned = attempt([&] {
+            m_queue->health().returnToService(request.devices, m_queue->monitor().sample());
+            return Done{};
+        });
+        if (!returned)
+            return m_server.send(client, frameText(Refusal{returned.error()}));
+        // The next sample carries the new verdict to the scheduler.
+        m_queue->monitor().afterFreshSample([this, client] {
+            m_subscriptions->publishMachine();
+            answerWhenSaved(client, Done{});
+        });
+    });
+}
+
+void Engine::Core::serve(ClientId client, const EndProcessRequest& request) {
+    m_queue->monitor().afterFreshSample([this, client, request] {
+        m_strays.end(request, m_queue->devices(),
+                     [this, client](const Status& ended) { answer(client, [&] { return Status(ended).orThrow(); }); });
+    });
+}
+
+void Engine::Core::serve(ClientId client, const HistoryRequest& request) {
+    answer(client, [&] { return m_queue->recorder().read(request, m_queue->runner().runningJobs()); });
 }
 
 void Engine::Core::serve(ClientId client, ConfigureRequest request) {
@@ -156,7 +191,7 @@ void Engine::Core::serve(ClientId client, const StopRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const WatchRequest&) {
-    answer(client, [this] { return m_load.history().samples(); });
+    answer(client, [] { return Done{}; });
     m_subscriptions->addWatcher(client);
 }
 

@@ -76,9 +76,14 @@ void Subscriptions::publishJobs() {
         m_publication.start(publicationDelay, [this] { publishJobs(); });
 }
 
-void Subscriptions::publishMachine(std::optional<LoadSample> load) {
+void Subscriptions::publishMachine(bool tick) {
     if (!m_watchers.empty())
-        sendToWatchers(frameText(MachineUpdate{m_machine(), std::move(load)}));
+        sendToWatchers(frameText(MachineUpdate{m_machine(), tick}));
+}
+
+void Subscriptions::publishEvent(const Event& event) {
+    if (!m_watchers.empty())
+        sendToWatchers(frameText(EventList{{event}}));
 }
 
 void Subscriptions::sendToWatchers(const std::string& frame) {

@@ -15,7 +15,8 @@ public:
     void remove(ClientId client);
 
     void jobsChanged(const std::set<JobId>& jobs);
-    void publishMachine(std::optional<LoadSample> load = {});
+    void publishMachine(bool tick = false);
+    void publishEvent(const Event& event);
 
 private:
     struct Waiter {

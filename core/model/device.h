@@ -17,6 +17,8 @@ struct DeviceProcess {
     std::optional<std::string> name;
     std::optional<std::string> owner;
     std::optional<std::int64_t> startTicks;
+    /// It belongs to the user who runs the engine.
+    bool own = false;
     /// False for a process that only draws, such as a desktop.
     bool compute = true;
     std::optional<Bytes> memoryBytes;
@@ -34,11 +36,35 @@ struct DeviceProcess {
         key("name", self.name);
         key("owner", self.owner);
         key("start_ticks", self.startTicks);
+        key("own", self.own);
         key("compute", self.compute);
         key("memory_bytes", self.memoryBytes);
         key("job", self.job);
         key("idle_s", self.idle);
         key("ignored", self.ignored);
+    }
+};
+
+/// Why a card's clocks are held down. The power cap is how a busy card normally runs.
+enum class Slowdown { PowerCap, Heat, PowerBrake, Hardware };
+constexpr auto enumNames(Slowdown) {
+    return std::to_array<std::string_view>({"power_cap", "heat", "power_brake", "hardware"});
+}
+
+/// The state of a card's memory. Errors are counted since the driver was loaded or the card was reset.
+struct MemoryErrors {
+    std::optional<std::int64_t> corrected;
+    std::optional<std::int64_t> uncorrected;
+    std::optional<std::int64_t> remappedRows;
+    std::optional<bool> remapPending;
+    std::optional<bool> remapFailed;
+
+    static void describe(auto& self, auto&& key) {
+        key("ecc_corrected", self.corrected);
+        key("ecc_uncorrected", self.uncorrected);
+        key("remapped_rows", self.remappedRows);
+        key("remap_pending", self.remapPending);
+        key("remap_failed", self.remapFailed);
     }
 };
 
@@ -52,6 +78,13 @@ struct Readings {
     std::optional<double> temperatureCelsius;
     std::optional<double> powerWatts;
     std::optional<double> powerLimitWatts;
+    /// The temperature at which the hardware slows itself.
+    std::optional<double> slowdownCelsius;
+    std::optional<double> smClockMhz;
+    std::optional<double> memoryClockMhz;
+    std::optional<double> fanPercent;
+    std::optional<std::vector<Slowdown>> slowdowns;
+    MemoryErrors errors;
     std::optional<std::vector<DeviceProcess>> processes;
 
     const std::vector<DeviceProcess>& knownProcesses() const;
@@ -69,6 +102,12 @@ struct Readings {
         key("temperature_c", self.temperatureCelsius);
         key("power_w", self.powerWatts);
         key("power_limit_w", self.powerLimitWatts);
+        key("slowdown_temperature_c", self.slowdownCelsius);
+        key("sm_clock_mhz", self.smClockMhz);
+        key("memory_clock_mhz", self.memoryClockMhz);
+        key("fan_percent", self.fanPercent);
+        key("slowdowns", self.slowdowns);
+        MemoryErrors::describe(self.errors, key);
         key("processes", self.processes);
     }
 };
@@ -86,6 +125,11 @@ struct Device {
     bool simulated = false;
 
     Health health = Health::Unknown;
+    /// Why it is not healthy, as a phrase that follows its label, and what to do.
+    std::optional<std::string> healthReason;
+    std::optional<std::string> nextStep;
+    /// It is kept from jobs because of a fault.
+    bool quarantined = false;
     /// Whether jobs may be placed on it, leaving aside the jobs that it has.
     bool schedulable = false;
     /// Why it is not schedulable, as a phrase that follows its label: "is drained".
@@ -112,6 +156,9 @@ struct Device {
         key("target", self.target);
         key("simulated", self.simulated);
         key("health", self.health);
+        key("health_reason", self.healthReason);
+        key("next_step", self.nextStep);
+        key("quarantined", self.quarantined);
         key("schedulable", self.schedulable);
         key("unavailable_reason", self.unavailableReason);
         key("drained", self.drained);

@@ -8,6 +8,8 @@ namespace pitwall {
 enum class JobId : std::int64_t {};
 /// The jobs of one submission. Users meet it as a sweep's id, written "s7".
 enum class BatchId : std::int64_t {};
+/// Written "e12".
+enum class EventId : std::int64_t {};
 
 inline std::int64_t numberOf(JobId id) {
     return static_cast<std::int64_t>(id);
@@ -23,6 +25,15 @@ inline std::string toString(JobId id) {
 
 inline std::string toString(BatchId id) {
     return 's' + std::to_string(numberOf(id));
+}
+
+inline std::string toString(EventId id) {
+    return 'e' + std::to_string(static_cast<std::int64_t>(id));
+}
+
+inline std::optional<EventId> parseEventId(std::string_view text) {
+    const auto number = text.starts_with('e') ? parseInteger(text.substr(1)) : std::nullopt;
+    return number ? std::optional(EventId{*number}) : std::nullopt;
 }
 
 inline std::optional<JobId> parseJobId(std::string_view text) {

@@ -11,6 +11,8 @@ std::optional<Duration> Job::elapsed(TimePoint now) const {
 
 std::string Job::note() const {
     std::vector<std::string> sentences;
+    if (warning)
+        sentences.push_back(*warning);
     if (isWaiting(state) && timeToStart && *timeToStart >= std::chrono::seconds(1))
         sentences.push_back("Starts in about " + formatDuration(*timeToStart) + '.');
     if (state == JobState::Running && timeToFinish)

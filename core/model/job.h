@@ -38,13 +38,44 @@ enum class CauseKind {
     GpuOutOfMemory,
     PortInUse,
     Dependency,
-    Lost
+    Lost,
+    HostOutOfMemory,
+    HardwareFault,
+    GpuProgramFault,
+    CollectiveTimeout,
+    MissingModule,
+    Exception
 };
 
 constexpr auto enumNames(CauseKind) {
     return std::to_array<std::string_view>({"exit_status", "signal", "cannot_start", "killed", "memory_limit",
-                                            "time_limit", "gpu_out_of_memory", "port_in_use", "dependency", "lost"});
+                                            "time_limit", "gpu_out_of_memory", "port_in_use", "dependency", "lost",
+                                            "host_out_of_memory", "hardware_fault", "gpu_program_fault",
+                                            "collective_timeout", "missing_module", "exception"});
 }
+
+/// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
+/// has neither.
+struct JobUsage {
+    /// The time that the rest covers, which is less than the run time if no engine was watching.
+    Duration observed{};
+    /// On the card where it had the most.
+    std::optional<Bytes> peakGpuMemoryBytes;
+    /// The resident memory of its processes, added up.
+    std::optional<Bytes> peakMemoryBytes;
+    std::optional<double> meanUtilizationPercent;
+    std::optional<double> energyJoules;
+    bool sharedCard = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("observed_s", self.observed);
+        key("peak_gpu_memory_bytes", self.peakGpuMemoryBytes);
+        key("peak_memory_bytes", self.peakMemoryBytes);
+        key("mean_utilization_percent", self.meanUtilizationPercent);
+        key("energy_j", self.energyJoules);
+        key("shared_card", self.sharedCard);
+    }
+};
 
 /// What has happened in a job's current attempt.
 struct JobProgress {
@@ -57,6 +88,9 @@ struct JobProgress {
     std::optional<int> signal;
     std::optional<std::string> cause;
     std::optional<CauseKind> causeKind;
+    /// The log's line and the events on which the cause rests.
+    std::vector<std::string> evidence;
+    std::optional<JobUsage> usage;
     /// Unknown when the job had no GPU or the driver did not say.
     std::optional<bool> gpuMemoryReturned;
 
@@ -69,6 +103,8 @@ struct JobProgress {
         key("attempt", self.attempt);
         key("cause", self.cause);
         key("cause_kind", self.causeKind);
+        key("cause_evidence", self.evidence);
+        key("usage", self.usage);
         key("pid", self.pid);
         key("gpu_memory_returned", self.gpuMemoryReturned);
     }
@@ -88,6 +124,10 @@ struct Job {
     std::optional<std::string> waitingReason;
     /// Other people's processes that keep it waiting, which the user may choose to ignore.
     std::vector<int> blockingPids;
+    /// It runs, but seems to hang or to leave its cards idle.
+    std::optional<std::string> warning;
+    /// A `--gpu-mem` under which a rerun could share a card.
+    std::optional<Bytes> suggestedGpuMemoryBytes;
     double workload = 0;
     std::optional<Duration> timeToStart;
     std::optional<Duration> timeToFinish;
@@ -125,6 +165,8 @@ struct Job {
         JobProgress::describe(self.progress, key);
         key("waiting_reason", self.waitingReason);
         key("blocking_pids", self.blockingPids);
+        key("warning", self.warning);
+        key("suggested_gpu_memory_bytes", self.suggestedGpuMemoryBytes);
         key("workload", self.workload);
         key("start_eta_s", self.timeToStart);
         key("eta_s", self.timeToFinish);

@@ -26,6 +26,11 @@ std::string gpuText(const Job& job) {
                        job.simulated ? " (simulated)" : "");
 }
 
+std::string energyText(double joules) {
+    const double wattHours = joules / 3600;
+    return wattHours < 1000 ? fmt::format("{:.1f} Wh", wattHours) : fmt::format("{:.1f} kWh", wattHours / 1000);
+}
+
 } // namespace
 
 std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const std::vector<Device>& devices,
@@ -47,7 +52,10 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Job", fmt::format("{} ({})", toString(job.id), job.name));
     add("State", std::string(nameOf(job.state)));
     add("Waiting", job.waitingReason.value_or(""));
+    add("Warning", job.warning.value_or(""));
     add("Cause", progress.cause.value_or(""));
+    for (const std::string& line : progress.evidence)
+        add("Evidence", line);
     addKnown("Exit status", progress.exitCode, number);
     addKnown("Signal", progress.signal, number);
     addKnown("GPU memory", progress.gpuMemoryReturned,
@@ -66,6 +74,17 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     addKnown("Started", progress.startedAt, formatLocalTime);
     addKnown("Finished", progress.finishedAt, formatLocalTime);
     addKnown("Run time", job.elapsed(now), formatDuration);
+    if (const auto& usage = progress.usage) {
+        addKnown("Peak GPU memory", usage->peakGpuMemoryBytes, formatBytes);
+        addKnown("Peak memory", usage->peakMemoryBytes, formatBytes);
+        addKnown("Mean utilisation", usage->meanUtilizationPercent,
+                 [](double mean) { return fmt::format("{:.0f} %", mean); });
+        addKnown("GPU energy", usage->energyJoules, energyText);
+        if (job.elapsed(now) > usage->observed * 11 / 10 + std::chrono::seconds(5))
+            add("Measured for", formatDuration(usage->observed));
+    }
+    addKnown("To share a card", job.suggestedGpuMemoryBytes,
+             [](Bytes bytes) { return "--gpu-mem " + bytesText(bytes); });
     addKnown("Starts", job.timeToStart, fromNow);
     addKnown("Finishes", job.timeToFinish, fromNow);
     add("Attempt", job.retries > 0 ? fmt::format("{} of {}", progress.attempt, job.retries + 1) : "");

@@ -6,6 +6,8 @@
 // PITWALL_JSON_CODEC (json_codec.h). Readers ignore unknown keys and leave absent ones at their defaults.
 
 #include "core/model/result.h"
+#include <algorithm>
+#include <optional>
 
 namespace pitwall {
 
@@ -24,6 +26,13 @@ std::string displayJson(const T& value);
 template <class Enum>
 constexpr std::string_view nameOf(Enum value) {
     return enumNames(value)[static_cast<std::size_t>(value)];
+}
+
+template <class Enum>
+constexpr std::optional<Enum> enumNamed(std::string_view name) {
+    constexpr auto names = enumNames(Enum{});
+    const auto* found = std::ranges::find(names, name);
+    return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 
 } // namespace pitwall

@@ -36,7 +36,7 @@ Written write(const T& value, Style style) {
         return value;
     } else if constexpr (std::is_same_v<T, std::string>) {
         return writeText(value, style);
-    } else if constexpr (std::is_same_v<T, JobId> || std::is_same_v<T, BatchId>) {
+    } else if constexpr (std::is_same_v<T, JobId> || std::is_same_v<T, BatchId> || std::is_same_v<T, EventId>) {
         return toString(value);
     } else if constexpr (std::is_same_v<T, TimePoint>) {
         return formatTimestamp(value);
@@ -98,16 +98,15 @@ void read(const Parsed& json, T& value) {
         value = required(parseJobId(readText(json)), "a job's id", json);
     } else if constexpr (std::is_same_v<T, BatchId>) {
         value = required(parseBatchId(readText(json)), "a sweep's id", json);
+    } else if constexpr (std::is_same_v<T, EventId>) {
+        value = required(parseEventId(readText(json)), "an event's id", json);
     } else if constexpr (std::is_same_v<T, TimePoint>) {
         value = required(parseTimestamp(readText(json)), "a time", json);
     } else if constexpr (std::is_same_v<T, Duration>) {
         expect(json.is_number(), "a number of seconds");
         value = fromSeconds(json.get<double>());
     } else if constexpr (std::is_enum_v<T>) {
-        constexpr auto names = enumNames(T{});
-        const auto found = std::ranges::find(names, readText(json));
-        expect(found != names.end(), "a known name");
-        value = static_cast<T>(found - names.begin());
+        value = required(enumNamed<T>(readText(json)), "a known name", json);
     } else if constexpr (isA<T, std::optional>) {
         if (!json.is_null())
             read(json, value.emplace());

@@ -11,6 +11,10 @@ std::string HostReadings::text() const {
                                                : cpu;
 }
 
+std::string Settings::applicationXidsText() const {
+    return applicationXids.empty() ? "none" : fmt::format("{}", fmt::join(applicationXids, ","));
+}
+
 std::string QueueSummary::text() const {
     if (active + queued + held == 0)
         return "Nothing running";

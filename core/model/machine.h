@@ -9,6 +9,13 @@ struct HostReadings {
     std::optional<double> cpuPercent;
     std::optional<Bytes> memoryUsedBytes;
     std::optional<Bytes> memoryTotalBytes;
+    /// The share of the last ten seconds in which every task waited for memory.
+    std::optional<double> memoryStallPercent;
+    /// Of the disk that holds the state and the logs.
+    std::optional<Bytes> diskFreeBytes;
+    std::optional<Bytes> diskTotalBytes;
+    Health health = Health::Unknown;
+    std::optional<std::string> healthReason;
 
     /// "CPU 61 % of 64 · RAM 212 of 512 GiB".
     std::string text() const;
@@ -18,6 +25,11 @@ struct HostReadings {
         key("cpu_percent", self.cpuPercent);
         key("memory_used_bytes", self.memoryUsedBytes);
         key("memory_total_bytes", self.memoryTotalBytes);
+        key("memory_stall_percent", self.memoryStallPercent);
+        key("disk_free_bytes", self.diskFreeBytes);
+        key("disk_total_bytes", self.diskTotalBytes);
+        key("health", self.health);
+        key("health_reason", self.healthReason);
     }
 };
 
@@ -34,18 +46,32 @@ constexpr auto enumNames(DriverState) {
     return std::to_array<std::string_view>({"starting", "ready", "absent", "unreadable"});
 }
 
+/// The ways of being unreadable that have a remedy of their own.
+enum class DriverTrouble { Mismatch, Hung };
+constexpr auto enumNames(DriverTrouble) {
+    return std::to_array<std::string_view>({"mismatch", "hung"});
+}
+
+/// Why one card cannot be read while the driver can.
+enum class CardFault { Lost, NeedsReset, CannotOpen };
+constexpr auto enumNames(CardFault) {
+    return std::to_array<std::string_view>({"lost", "needs_reset", "cannot_open"});
+}
+
 struct DriverStatus {
     DriverState state = DriverState::Starting;
     /// The cause and the remedy, when it is not ready.
     std::optional<std::string> problem;
     std::optional<std::string> version;
     std::optional<std::string> cudaVersion;
+    std::optional<DriverTrouble> trouble;
 
     static void describe(auto& self, auto&& key) {
         key("state", self.state);
         key("problem", self.problem);
         key("version", self.version);
         key("cuda_version", self.cudaVersion);
+        key("trouble", self.trouble);
     }
 };
 
@@ -61,14 +87,31 @@ struct IgnoredProcess {
     }
 };
 
-/// How much of this machine jobs may use. What is absent means all of it.
+enum class Notify { All, Problems, None };
+constexpr auto enumNames(Notify) {
+    return std::to_array<std::string_view>({"all", "problems", "none"});
+}
+
 struct Settings {
+    /// How much of this machine jobs may use. What is absent means all of it.
     std::optional<std::vector<std::string>> gpuPool;
     std::optional<double> cpus;
     std::optional<Bytes> memoryBytes;
     bool hostDrained = false;
     std::vector<std::string> drainedDevices;
     std::vector<IgnoredProcess> ignoredProcesses;
+    /// The engine stays, and records, when it has no job and no client.
+    bool recordAlways = false;
+    Notify notify = Notify::All;
+    /// A shell command that gets each event.
+    std::optional<std::string> eventCommand;
+    /// The Xids that are a program's fault and not its card's.
+    std::vector<int> applicationXids{13, 31, 32, 43, 45, 68, 69};
+    /// How long a job must seem to hang, or leave a card idle, before a warning. Zero means never.
+    Duration stallAfter = std::chrono::minutes(10);
+
+    /// "13,31,43", or "none".
+    std::string applicationXidsText() const;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);
@@ -77,6 +120,11 @@ struct Settings {
         key("host_drained", self.hostDrained);
         key("drained_devices", self.drainedDevices);
         key("ignored_processes", self.ignoredProcesses);
+        key("record_always", self.recordAlways);
+        key("notify", self.notify);
+        key("on_event", self.eventCommand);
+        key("application_xids", self.applicationXids);
+        key("stall_after_s", self.stallAfter);
     }
 };
 
@@ -114,6 +162,10 @@ struct Machine {
     std::optional<std::string> logoutWarning;
     /// Set while the store cannot be written.
     std::optional<std::string> storeProblem;
+    /// Set while readings cannot be recorded.
+    std::optional<std::string> historyProblem;
+    /// Why the engine cannot show desktop notifications.
+    std::optional<std::string> noDesktopReason;
 
     /// "8 × A100 80GB", or nothing when there are no devices.
     std::string deviceSummary() const;
@@ -130,6 +182,8 @@ struct Machine {
         key("no_cgroup_reason", self.noCgroupReason);
         key("logout_warning", self.logoutWarning);
         key("store_problem", self.storeProblem);
+        key("history_problem", self.historyProblem);
+        key("no_desktop_reason", self.noDesktopReason);
     }
 };
 

@@ -8,6 +8,7 @@ using JobSpecsByName = std::map<std::string, JobSpec>;
 
 PITWALL_JSON_CODEC(Done);
 PITWALL_JSON_CODEC(Event);
+PITWALL_JSON_CODEC(EventRecord);
 PITWALL_JSON_CODEC(Job);
 PITWALL_JSON_CODEC(JobSpec);
 PITWALL_JSON_CODEC(JobSpecsByName);

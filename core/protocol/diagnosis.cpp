@@ -34,6 +34,24 @@ Finding limitsFinding(const Machine& machine) {
                                 : "")};
 }
 
+Finding historyFinding(const Machine& machine) {
+    if (machine.historyProblem)
+        return {"History", Verdict::Problem, *machine.historyProblem};
+    return {"History", Verdict::Ok,
+            machine.settings.recordAlways
+                ? "Recorded for as long as the engine is not stopped."
+                : "Recorded while jobs run or the window is open. 'pitwall config --record always' fills the gaps."};
+}
+
+Finding notificationFinding(const Machine& machine) {
+    if (machine.settings.notify == Notify::None)
+        return {"Notifications", Verdict::Ok, "Turned off."};
+    if (machine.noDesktopReason)
+        return {"Notifications", Verdict::Note,
+                *machine.noDesktopReason + " 'pitwall config --on-event' can send them elsewhere."};
+    return {"Notifications", Verdict::Ok, "Sent to the desktop."};
+}
+
 Finding windowFinding() {
     if (!exists(siblingProgram("pitwall-window")))
         return {"Window", Verdict::Note, "Not installed here. The command line does everything without it."};
@@ -60,10 +78,14 @@ std::vector<Finding> diagnose(Client& client) {
              (machine->settings.hostDrained ? ". It is drained: 'pitwall resume' lets jobs start." : "")},
         gpuFinding(*machine)};
     for (const Device& device : machine->devices) {
-        if (device.unavailableReason)
-            findings.push_back({device.label(), device.health == Health::Healthy ? Verdict::Note : Verdict::Problem,
-                                "It " + *device.unavailableReason + '.'});
+        if (const auto& reason = device.unavailableReason ? device.unavailableReason : device.healthReason)
+            findings.push_back({device.label(), device.health > Health::Degraded ? Verdict::Problem : Verdict::Note,
+                                "It " + *reason + '.' + (device.nextStep ? ' ' + *device.nextStep : "")});
     }
+    if (machine->host.healthReason)
+        findings.push_back({"Host", Verdict::Note, "It " + *machine->host.healthReason + '.'});
+    findings.push_back(historyFinding(*machine));
+    findings.push_back(notificationFinding(*machine));
     findings.push_back(limitsFinding(*machine));
     findings.push_back({"Logout", machine->logoutWarning ? Verdict::Note : Verdict::Ok,
                         machine->logoutWarning.value_or("Nothing was found that would end jobs when you log out.")});

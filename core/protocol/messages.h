@@ -4,7 +4,7 @@
 // Every request may safely be sent twice, which is how a client rides out an engine's crash or hand-over.
 
 #include "core/model/event.h"
-#include "core/model/history.h"
+
 #include "core/model/machine.h"
 
 namespace pitwall {
@@ -117,11 +117,14 @@ struct RerunRequest {
     Selection ids;
     /// Only those that failed, were lost or were skipped.
     bool failedOnly = false;
+    /// Replaces what they asked for on each card.
+    std::optional<Bytes> gpuMemoryBytes;
 
     static void describe(auto& self, auto&& key) {
         key("token", self.token);
         key("ids", self.ids);
         key("failed_only", self.failedOnly);
+        key("gpu_memory_bytes", self.gpuMemoryBytes);
     }
 };
 
@@ -217,13 +220,6 @@ struct MachineRequest {
     static void describe(auto&, auto&&) {}
 };
 
-struct EventsRequest {
-    static constexpr std::string_view kind = "events";
-    using Reply = std::vector<Event>;
-
-    static void describe(auto&, auto&&) {}
-};
-
 /// Changes the settings that it names. Text is as the user typed it, and blank means all of the machine.
 struct ConfigureRequest {
     static constexpr std::string_view kind = "configure";
@@ -236,6 +232,11 @@ struct ConfigureRequest {
     std::vector<std::string> resume;
     std::vector<int> ignore;
     std::vector<int> heed;
+    std::optional<bool> recordAlways;
+    Typed notify;
+    Typed eventCommand;
+    Typed applicationXids;
+    Typed stallAfter;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);
@@ -246,6 +247,11 @@ struct ConfigureRequest {
         key("resume", self.resume);
         key("ignore", self.ignore);
         key("heed", self.heed);
+        key("record_always", self.recordAlways);
+        key("notify", self.notify);
+        key("on_event", self.eventCommand);
+        key("application_xids", self.applicationXids);
+        key("stall_after", self.stallAfter);
     }
 };
 
@@ -319,10 +325,10 @@ struct StopRequest {
     static void describe(auto& self, auto&& key) { key("mode", self.mode); }
 };
 
-/// Answered with the recent load. `JobList` and `MachineUpdate` notices follow as things change.
+/// After its answer, `JobList`, `EventList` and `MachineUpdate` notices follow as things change.
 struct WatchRequest {
     static constexpr std::string_view kind = "watch";
-    using Reply = std::vector<LoadSample>;
+    using Reply = Done;
 
     static void describe(auto&, auto&&) {}
 };
@@ -330,12 +336,12 @@ struct WatchRequest {
 struct MachineUpdate {
     static constexpr std::string_view kind = "machine";
     Machine machine;
-    /// Present once a second.
-    std::optional<LoadSample> load;
+    /// It follows a second's recording, not a change to the queue.
+    bool tick = false;
 
     static void describe(auto& self, auto&& key) {
         key("machine", self.machine);
-        key("load", self.load);
+        key("tick", self.tick);
     }
 };
 

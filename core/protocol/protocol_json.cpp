@@ -8,7 +8,6 @@ PITWALL_JSON_CODEC(Affected);
 PITWALL_JSON_CODEC(ConfigureRequest);
 PITWALL_JSON_CODEC(ControlRequest);
 PITWALL_JSON_CODEC(EngineStatus);
-PITWALL_JSON_CODEC(EventsRequest);
 PITWALL_JSON_CODEC(Hello);
 PITWALL_JSON_CODEC(JobList);
 PITWALL_JSON_CODEC(Library);
@@ -33,9 +32,7 @@ PITWALL_JSON_CODEC(UnfinishedRequest);
 PITWALL_JSON_CODEC(WaitOutcome);
 PITWALL_JSON_CODEC(WaitRequest);
 PITWALL_JSON_CODEC(WatchRequest);
-PITWALL_JSON_CODEC(std::vector<Event>);
 PITWALL_JSON_CODEC(std::vector<Finding>);
-PITWALL_JSON_CODEC(std::vector<LoadSample>);
 PITWALL_JSON_CODEC(std::vector<Preview>);
 
 } // namespace pitwall

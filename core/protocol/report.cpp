@@ -1,5 +1,7 @@
 #include "core/protocol/report.h"
 
+#include "core/protocol/health_messages.h"
+
 #include <algorithm>
 #include <set>
 
@@ -28,7 +30,7 @@ Result<std::string> reportText(Client& client, const std::vector<JobId>& selecti
                       .simulated = machine.simulated,
                       .jobs = allJobs(client).orThrow(),
                       .devices = std::move(machine.devices),
-                      .events = client.call(EventsRequest{}).orThrow()};
+                      .events = client.call(EventsRequest{}).orThrow().events};
         if (const std::set wanted(selection.begin(), selection.end()); !wanted.empty())
             std::erase_if(report.jobs, [&](const Job& job) { return !wanted.contains(job.id); });
         return displayJson(report) + '\n';

@@ -186,7 +186,8 @@ std::optional<DeviceIds> ResourcePool::chooseDevices(const Demand& demand, const
             return std::pair(sharesOf(entry->device.id).empty(), freeMemory(*entry) / gibibyte);
         });
     } else {
-        std::ranges::stable_partition(candidates, [](const PoolDevice* entry) { return !entry->device.slice; });
+        std::stable_partition(candidates.begin(), candidates.end(),
+                              [](const PoolDevice* entry) { return !entry->device.slice; });
     }
     Candidates chosen = bestConnected(candidates, static_cast<std::size_t>(demand.gpus));
     std::ranges::sort(chosen);

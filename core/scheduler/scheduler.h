@@ -38,6 +38,7 @@ public:
 
     /// Whether a job runs, or could start without the user releasing something.
     bool hasWork() const { return !m_active.empty() || !m_lines.empty(); }
+    bool hasUnfinishedJobs(BatchId batch) const { return m_batches.contains(batch); }
     /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
     bool isStalled(JobId job) const;
     /// Nothing for a job that is not waiting.

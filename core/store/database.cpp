@@ -43,6 +43,17 @@ std::string_view Query::text(int column) const {
     return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(m_statement, column))};
 }
 
+std::string_view Query::blob(int column) const {
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(m_statement, column));
+    return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(m_statement, column))};
+}
+
+void Query::bind(int index, Blob value) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is such a cast.
+    check(sqlite3_bind_blob64(m_statement, index, value.bytes.data(), value.bytes.size(), SQLITE_TRANSIENT),
+          m_statement);
+}
+
 void Query::bind(int index, std::int64_t value) {
     check(sqlite3_bind_int64(m_statement, index, value), m_statement);
 }

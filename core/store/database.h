@@ -14,6 +14,11 @@ struct sqlite3_stmt;
 
 namespace pitwall {
 
+/// Bytes to be stored as they are.
+struct Blob {
+    std::string_view bytes;
+};
+
 /// One execution of a prepared statement. It must not outlive its database.
 class Query {
 public:
@@ -27,9 +32,11 @@ public:
     double real(int column) const;
     /// Empty for NULL. Valid until the next row.
     std::string_view text(int column) const;
+    std::string_view blob(int column) const;
 
     void bind(int index, std::int64_t value);
     void bind(int index, double value);
+    void bind(int index, Blob value);
     /// Empty text is stored as NULL.
     void bind(int index, std::string_view value);
 
@@ -59,6 +66,12 @@ public:
         query(sql, values...).next();
     }
 
+    /// The first column of the first row, or zero.
+    template <class... Values>
+    std::int64_t number(const char* sql, const Values&... values) {
+        Query row = query(sql, values...);
+        return row.next() ? row.integer(0) : 0;
+    }
     std::int64_t lastInsertedId() const;
 
     template <class Steps>

@@ -1,13 +1,14 @@
 #include "core/store/migrations.h"
 
 #include <fmt/format.h>
+#include <span>
 
 namespace pitwall {
 namespace {
 
 // Step N turns version N - 1 into version N. A released step is never edited, and neither is the meaning of the
 // JSON that it stores.
-constexpr std::array steps{R"sql(
+constexpr std::array jobSteps{R"sql(
     CREATE TABLE submitters (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, body TEXT NOT NULL);
     CREATE INDEX submitters_by_hash ON submitters (hash);
 
@@ -40,16 +41,28 @@ constexpr std::array steps{R"sql(
     CREATE TABLE settings (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL);
 )sql"};
 
-std::size_t versionOf(Database& database) {
-    Query query = database.query("PRAGMA user_version");
-    query.next();
-    return static_cast<std::size_t>(query.integer(0));
-}
+constexpr std::array historySteps{R"sql(
+    CREATE TABLE pages (
+        tier INTEGER NOT NULL, start INTEGER NOT NULL, series INTEGER NOT NULL,
+        serial INTEGER NOT NULL, first_slot INTEGER NOT NULL, cells BLOB NOT NULL,
+        UNIQUE (tier, start, series));
+    CREATE INDEX pages_by_serial ON pages (tier, serial);
+
+    CREATE TABLE spans (
+        id INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER NOT NULL, subject TEXT NOT NULL,
+        kind TEXT NOT NULL, label TEXT, health TEXT, job INTEGER NOT NULL, count INTEGER NOT NULL,
+        failed INTEGER NOT NULL);
+    CREATE INDEX spans_by_end ON spans (until);
+)sql"};
 
 } // namespace
 
-void migrate(Database& database, const std::string& path) {
-    const std::size_t found = versionOf(database);
+void migrate(Database& database, const std::string& path, Schema schema) {
+    using Steps = std::span<const char* const>;
+    const Steps steps = schema == Schema::Jobs ? Steps(jobSteps) : Steps(historySteps);
+    // With an exclusive lock the write-ahead log needs no shared memory, so it also works on NFS.
+    database.script("PRAGMA locking_mode = EXCLUSIVE");
+    const auto found = static_cast<std::size_t>(database.number("PRAGMA user_version"));
     if (found > steps.size()) {
         throw ErrorException(failure(fmt::format("{} was written by a newer Pitwall (format {}; this one reads up to "
                                                  "{}). Upgrade Pitwall; the file has not been changed.",
@@ -61,6 +74,7 @@ void migrate(Database& database, const std::string& path) {
             database.script(fmt::format("PRAGMA user_version = {}", version + 1).c_str());
         });
     }
+    database.script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216");
 }
 
 } // namespace pitwall

@@ -4,7 +4,10 @@
 
 namespace pitwall {
 
-/// Brings a new or older database to the current schema. Throws, having changed nothing, if it is newer.
-void migrate(Database& database, const std::string& path);
+enum class Schema { Jobs, History };
+
+/// Takes the file for this process alone, and brings a new or older database to the current schema. Throws, having
+/// changed nothing, if it is newer.
+void migrate(Database& database, const std::string& path, Schema schema);
 
 } // namespace pitwall

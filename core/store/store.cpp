@@ -17,11 +17,10 @@ T readBody(std::string_view json) {
 }
 
 JobState readState(std::string_view name) {
-    constexpr auto names = enumNames(JobState{});
-    const auto* found = std::ranges::find(names, name);
-    if (found == names.end())
+    const auto state = enumNamed<JobState>(name);
+    if (!state)
         throw ErrorException(failure("The database holds a job in the unknown state " + printable(name)));
-    return static_cast<JobState>(found - names.begin());
+    return *state;
 }
 
 template <class Id>
@@ -39,10 +38,8 @@ std::string detailText(const JobRecord& job) {
 } // namespace
 
 Store::Store(const std::string& path) : m_database(path) {
-    // With an exclusive lock the write-ahead log needs no shared memory, so it also works on NFS.
-    m_database.script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL");
-    migrate(m_database, path);
-    m_database.script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216");
+    m_database.script("PRAGMA synchronous = FULL");
+    migrate(m_database, path, Schema::Jobs);
 }
 
 std::int64_t Store::addSubmitter(const Submitter& submitter) {
@@ -150,10 +147,7 @@ std::vector<JobId> Store::jobsOf(BatchId id) {
 }
 
 std::int64_t Store::countJobs(BatchId id, JobState state) {
-    Query row =
-        m_database.query("SELECT count(*) FROM jobs WHERE batch = ? AND state = ?", numberOf(id), nameOf(state));
-    row.next();
-    return row.integer(0);
+    return m_database.number("SELECT count(*) FROM jobs WHERE batch = ? AND state = ?", numberOf(id), nameOf(state));
 }
 
 std::map<std::string, JobSpec> Store::templates() {
@@ -184,15 +178,19 @@ void Store::saveThroughput(const ThroughputRecord& record) {
                        record.seconds);
 }
 
-void Store::addEvent(const Event& event) {
-    m_database.execute("INSERT INTO events (body) VALUES (?)", encode(event));
-    m_database.execute("DELETE FROM events WHERE id <= ?", m_database.lastInsertedId() - maxEvents);
+void Store::saveEvent(const EventRecord& record) {
+    m_database.execute("REPLACE INTO events VALUES (?, ?)", static_cast<std::int64_t>(record.event.id.value()),
+                       encode(record));
 }
 
-std::vector<Event> Store::events() {
-    std::vector<Event> all;
-    for (Query rows = m_database.query("SELECT body FROM events ORDER BY id"); rows.next();)
-        all.push_back(readBody<Event>(rows.text(0)));
+void Store::removeEvent(EventId id) {
+    m_database.execute("DELETE FROM events WHERE id = ?", static_cast<std::int64_t>(id));
+}
+
+std::vector<EventRecord> Store::events() {
+    std::vector<EventRecord> all;
+    for (Query rows = m_database.query("SELECT id, body FROM events ORDER BY id"); rows.next();)
+        all.emplace_back(readBody<EventRecord>(rows.text(1))).event.id = EventId{rows.integer(0)};
     return all;
 }
 

@@ -45,10 +45,9 @@ public:
     std::vector<ThroughputRecord> throughputOf(const std::string& family);
     void saveThroughput(const ThroughputRecord& record);
 
-    /// Only the latest `maxEvents` are kept.
-    void addEvent(const Event& event);
-    std::vector<Event> events();
-    static constexpr std::int64_t maxEvents = 10'000;
+    void saveEvent(const EventRecord& record);
+    void removeEvent(EventId id);
+    std::vector<EventRecord> events();
 
     Settings settings();
     void saveSettings(const Settings& settings);

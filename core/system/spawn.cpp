@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace pitwall {
@@ -40,6 +41,8 @@ bool isExecutable(const std::string& path) {
 Result<int> spawn(const SpawnOptions& options) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    if (options.input >= 0)
+        posix_spawn_file_actions_adddup2(&actions, options.input, STDIN_FILENO);
     if (options.output >= 0)
         posix_spawn_file_actions_adddup2(&actions, options.output, STDOUT_FILENO);
     else
@@ -47,7 +50,8 @@ Result<int> spawn(const SpawnOptions& options) {
     if (options.channel >= 0)
         posix_spawn_file_actions_adddup2(&actions, options.channel, channelDescriptor);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (options.input < 0)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, channelDescriptor + (options.channel >= 0 ? 1 : 0));
     posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
 

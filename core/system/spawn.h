@@ -13,10 +13,12 @@ struct SpawnOptions {
     std::vector<std::string> arguments;
     Environment environment;
     std::string directory = "/";
-    /// Standard output and error, or /dev/null. Standard input is always /dev/null.
+    /// Standard output and error, or /dev/null.
     int output = -1;
     /// Becomes `channelDescriptor` in the child.
     int channel = -1;
+    /// Standard input, or /dev/null.
+    int input = -1;
 };
 
 inline constexpr int channelDescriptor = 3;

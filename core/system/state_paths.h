@@ -26,6 +26,8 @@ struct StatePaths {
     static Result<StatePaths> from(const Environment& environment);
 
     std::string database() const { return directory + "/pitwall.db"; }
+    std::string history() const { return directory + "/history.db"; }
+    std::string cardRoster() const { return directory + "/cards.json"; }
     std::string lock() const { return directory + "/engine.lock"; }
     std::string engineLog() const { return directory + "/engine.log"; }
     std::string logDirectory() const { return directory + "/logs"; }

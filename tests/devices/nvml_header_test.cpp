@@ -17,6 +17,8 @@ template <class Ours, class Theirs>
 constexpr bool passesAs() {
     if constexpr (std::is_same_v<Ours, ours::Handle> || std::is_same_v<Theirs, nvmlDevice_t>)
         return std::is_same_v<Ours, ours::Handle> && std::is_same_v<Theirs, nvmlDevice_t>;
+    else if constexpr (std::is_same_v<Ours, ours::EventSet> || std::is_same_v<Theirs, nvmlEventSet_t>)
+        return std::is_same_v<Ours, ours::EventSet> && std::is_same_v<Theirs, nvmlEventSet_t>;
     else if constexpr (std::is_same_v<Ours, void*>)
         return std::is_same_v<Theirs, nvmlProcessInfo_v1_t*> || std::is_same_v<Theirs, nvmlProcessInfo_v2_t*>;
     else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
@@ -50,6 +52,12 @@ static void checkAgainstHeader() {
     QCOMPARE(sizeof(ours::MemoryV2), sizeof(nvmlMemory_v2_t));
     QCOMPARE(sizeof(ours::Utilization), sizeof(nvmlUtilization_t));
     QCOMPARE(sizeof(ours::TemperatureV1), sizeof(nvmlTemperature_v1_t));
+    QCOMPARE(sizeof(ours::EventData), sizeof(nvmlEventData_t));
+    SAME_MEMBER(EventData, nvmlEventData_t, device);
+    SAME_MEMBER(EventData, nvmlEventData_t, eventType);
+    SAME_MEMBER(EventData, nvmlEventData_t, eventData);
+    SAME_MEMBER(EventData, nvmlEventData_t, gpuInstanceId);
+    SAME_MEMBER(EventData, nvmlEventData_t, computeInstanceId);
     SAME_MEMBER(PciInfo, nvmlPciInfo_t, busIdLegacy);
     SAME_MEMBER(PciInfo, nvmlPciInfo_t, domain);
     SAME_MEMBER(PciInfo, nvmlPciInfo_t, bus);
@@ -96,6 +104,17 @@ static void checkAgainstHeader() {
     SAME_CONSTANT(peerStatusOk, NVML_P2P_STATUS_OK);
     SAME_CONSTANT(topologySingleSwitch, NVML_TOPOLOGY_SINGLE);
     SAME_CONSTANT(topologyMultipleSwitches, NVML_TOPOLOGY_MULTIPLE);
+    SAME_CONSTANT(slowdownThreshold, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+    SAME_CONSTANT(smClock, NVML_CLOCK_SM);
+    SAME_CONSTANT(memoryClock, NVML_CLOCK_MEM);
+    SAME_CONSTANT(correctedErrors, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+    SAME_CONSTANT(uncorrectedErrors, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+    SAME_CONSTANT(volatileCounter, NVML_VOLATILE_ECC);
+    SAME_CONSTANT(xidEvent, nvmlEventTypeXidCriticalError);
+    SAME_CONSTANT(slowedByPowerCap, nvmlClocksEventReasonSwPowerCap);
+    SAME_CONSTANT(slowedByHardware, nvmlClocksThrottleReasonHwSlowdown);
+    SAME_CONSTANT(slowedByHeat, nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown);
+    SAME_CONSTANT(slowedByPowerBrake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
     SAME_CONSTANT(MemoryV2().version, nvmlMemory_v2);
     SAME_CONSTANT(TemperatureV1().version, nvmlTemperature_v1);
     SAME_CONSTANT(processRecordV1Size, sizeof(nvmlProcessInfo_v1_t));

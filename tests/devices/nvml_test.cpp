@@ -1,5 +1,6 @@
 #include "tests/support/sandbox.h"
 
+#include <QCoreApplication>
 #include <QJsonDocument>
 
 using namespace pitwall;
@@ -38,6 +39,9 @@ private slots:
         QCOMPARE(device["memory_used_bytes"], separatesReserved ? gib : gib + gib / 2);
         QCOMPARE(device["temperature_c"], 34);
         QCOMPARE(device["power_w"], 58.5);
+        QCOMPARE(device["sm_clock_mhz"], 1410);
+        QCOMPARE(device["memory_clock_mhz"], 1593);
+        QCOMPARE(device["slowdowns"], QJsonArray());
         QCOMPARE(device["processes"].toArray().size(), 70);
         QCOMPARE(device["processes"][0]["name"], "nvml_test");
         QCOMPARE(device["processes"][69]["pid"], 5'000'068);
@@ -64,10 +68,12 @@ private slots:
         QCOMPARE(lost["health"], "faulty");
         QVERIFY(!lost["schedulable"].toBool() && lost["temperature_c"].isNull());
         QCOMPARE(visibleTo(box, "1"), box.uuid(1).toUtf8());
-        QCOMPARE(QJsonDocument::fromJson(box.pitwall({"export", "-"}).out)["events"][0]["kind"], "device_faulty");
+        VERIFY_CONTAINS(box.pitwall({"export", "-"}).out, "gpu_lost");
 
         box.pitwall({"engine", "stop"});
         QCOMPARE(box.device(0)["health"], "faulty");
+        QCOMPARE(box.device(0)["id"], box.uuid(0));
+        QCOMPARE(box.events("gpu_lost").size(), 1);
         QCOMPARE(box.device(1)["health"], "healthy");
     }
 
@@ -86,6 +92,7 @@ private slots:
         QCOMPARE(calls.count("init"), 1);
         QCOMPARE(calls.count("handle"), 2);
         QVERIFY(calls.count("utilization") >= 10);
+        QVERIFY(calls.count("ecc") < calls.count("utilization"));
     }
 
     void f21AHungDriverLeavesKillWorkingAndReadingsUnknown() {
@@ -195,7 +202,7 @@ private slots:
         const auto reportTotal = [&](int mebibytes) {
             QString script = "#!/bin/sh\n";
             for (int index = 0; index < 2; ++index)
-                script += QString("echo '%1, %2, NVIDIA A100-SXM4-80GB, %3, 0, 0, 34, 58.50'\n")
+                script += QString("echo '%1, %2, NVIDIA A100-SXM4-80GB, %3, 0, 0, 34, 58.50, 1593, [N/A]'\n")
                               .arg(index)
                               .arg(box.uuid(index))
                               .arg(mebibytes);

@@ -77,7 +77,8 @@ private:
             runToEnd(
                 {tool,
                  {tool,
-                  "--query-gpu=index,uuid,name,memory.total,memory.used,utilization.gpu,temperature.gpu,power.draw",
+                  "--query-gpu=index,uuid,name,memory.total,memory.used,utilization.gpu,temperature.gpu,power.draw,"
+                  "clocks.mem,ecc.errors.uncorrected.volatile.total",
                   "--format=csv,noheader,nounits"},
                  ownEnvironment()},
                 std::chrono::seconds(60))
@@ -89,7 +90,7 @@ private:
 
         for (const std::string& line : lines) {
             auto fields = split(line, ',');
-            fields.resize(8);
+            fields.resize(10);
             for (std::string& field : fields)
                 field = std::string(trimmed(field));
             const Device* first = findDevice(before.devices, fields[1]);
@@ -105,6 +106,10 @@ private:
             compare(card + " utilisation", fields[5], a.utilizationPercent, b.utilizationPercent, 1, 30);
             compare(card + " temperature", fields[6], a.temperatureCelsius, b.temperatureCelsius, 1, 3);
             compare(card + " power", fields[7], a.powerWatts, b.powerWatts, 1, 40);
+            compare(card + " memory clock", fields[8], a.memoryClockMhz, b.memoryClockMhz, 1, 10);
+            compare(card + " uncorrected errors", fields[9], a.errors.uncorrected, b.errors.uncorrected, 1, 0);
+            fmt::print("note  {} is {}{}\n", card, nameOf(second->health),
+                       second->healthReason ? ": it " + *second->healthReason : "");
         }
     }
 

@@ -1,4 +1,4 @@
-#include "core/model/history.h"
+
 #include "core/model/job_edit.h"
 #include "core/model/json.h"
 #include "core/model/shell_words.h"
@@ -139,18 +139,6 @@ private slots:
         VERIFY_CONTAINS(displayJson(spec), "caf\uFFFD");
         QVERIFY(!decode<JobSpec>(std::string(100'000, '[')));
         QVERIFY(!decode<JobSpec>(R"({"priority": 1e99})"));
-    }
-
-    void f14UnobservedTimeIsAGap() {
-        LoadHistory history;
-        for (int second = 0; second < 6; ++second)
-            history.add({TimePoint(std::chrono::seconds(second)),
-                         second == 2 ? std::map<std::string, double>() : std::map<std::string, double>{{"a", 50}}});
-        const auto stretches = history.stretches("a", TimePoint(), TimePoint(1min));
-        QCOMPARE(stretches.size(), 2U);
-        QCOMPARE(stretches[1].size(), 3U);
-        history.add({TimePoint(1h), {}});
-        QVERIFY(history.samples().empty());
     }
 };
 

@@ -1,8 +1,8 @@
-// Measures the queue beside task-spooler, and against itself at two sizes. Each figure is the median of several
-// rounds, and the two sides of a ratio take turns, so that both meet the same noise.
+// Measures the queue beside task-spooler, and against itself at two sizes.
 
 #include "core/process/process_table.h"
 #include "core/system/spawn.h"
+#include "tests/perf/measure.h"
 #include "tests/support/scheduler_rig.h"
 #include "tests/support/scratch_engine.h"
 
@@ -16,15 +16,6 @@ using namespace pitwall;
 using namespace pitwall::test;
 
 namespace {
-
-constexpr int rounds = 7;
-using Measure = std::function<double()>;
-
-double millisecondsOf(const std::function<void()>& work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
 
 void execute(const Environment& environment, const std::string& program, std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), program);
@@ -119,21 +110,6 @@ double microsecondsPerEvent(int queued) {
            1000 / events;
 }
 
-void compare(std::string_view what, std::string_view unit, const Measure& subject, const Measure& baseline,
-             std::string_view target) {
-    std::vector<double> ours;
-    std::vector<double> theirs;
-    for (int round = 0; round < rounds; ++round) {
-        ours.push_back(subject());
-        theirs.push_back(baseline());
-    }
-    std::ranges::sort(ours);
-    std::ranges::sort(theirs);
-    fmt::print("{:52} {:8.2f} against {:7.2f} {:3} {:6.2f}×  (target: {})\n", what, ours[rounds / 2],
-               theirs[rounds / 2], unit, ours[rounds / 2] / theirs[rounds / 2], target);
-    (void)std::fflush(stdout);
-}
-
 } // namespace
 
 int main() {
@@ -149,7 +125,7 @@ int main() {
         compare(
             "Accepting a sweep of 100,000, beside one of 1,000", "ms", [&] { return acceptance(100'000, peak); },
             [&] { return acceptance(1000, peak); }, "100×");
-        fmt::print("{:52} {:8.0f} MB  (target: 200 MB)\n", "The engine's peak memory with those 100,000",
+        fmt::print("{:56} {:8.0f} MB  (target: 200 MB)\n", "The engine's peak memory with those 100,000",
                    static_cast<double>(peak) / 1e6);
         compare(
             "A scheduling event with 100,000 queued, beside 1,000", "µs", [] { return microsecondsPerEvent(100'000); },

@@ -6,11 +6,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -18,7 +20,7 @@ namespace {
 using Json = nlohmann::json;
 using Size = unsigned long long;
 
-enum Code { Success = 0, NotSupported = 3, NotFound = 6, InsufficientSize = 7, VersionMismatch = 25 };
+enum Code { Success = 0, NotSupported = 3, NotFound = 6, InsufficientSize = 7, Timeout = 10, VersionMismatch = 25 };
 
 struct Handle {
     std::size_t card = 0;
@@ -46,7 +48,8 @@ Handle* handleFor(std::size_t card, std::optional<std::size_t> slice = {}) {
 }
 
 Json cardOf(const Handle* handle) {
-    const Json card = machine()["gpus"][handle->card];
+    const Json cards = machine()["gpus"];
+    const Json card = handle->card < cards.size() ? cards[handle->card] : Json{{"error", 15}};
     return handle->slice ? card["slices"][*handle->slice] : card;
 }
 
@@ -125,6 +128,12 @@ std::size_t newestRecordSize() {
     return machine().value("record_size", std::size_t{24});
 }
 
+/// For each registered card, how many entries of its "xids" have been announced or were there before.
+std::map<Handle*, std::size_t>& announcedXids() {
+    static std::map<Handle*, std::size_t> counts;
+    return counts;
+}
+
 bool inSameGroup(const Handle* first, const Handle* second, const char* key) {
     return cardOf(first).contains(key) && cardOf(first)[key] == cardOf(second)[key];
 }
@@ -199,6 +208,58 @@ int nvmlDeviceGetPowerUsage(Handle* handle, unsigned* milliwatts) {
 }
 int nvmlDeviceGetEnforcedPowerLimit(Handle* handle, unsigned* milliwatts) {
     return readField(handle, "limit_milliwatts", milliwatts);
+}
+int nvmlDeviceGetTemperatureThreshold(Handle* handle, int which, unsigned* degrees) {
+    return which == 1 ? readField(handle, "slowdown_temperature", degrees) : NotSupported;
+}
+int nvmlDeviceGetFanSpeed(Handle* handle, unsigned* percent) {
+    return readField(handle, "fan", percent);
+}
+int nvmlDeviceGetClockInfo(Handle* handle, int which, unsigned* megahertz) {
+    return readField(handle, which == 1 ? "sm_clock" : which == 2 ? "memory_clock" : "other_clock", megahertz);
+}
+int nvmlDeviceGetCurrentClocksEventReasons(Handle* handle, Size* reasons) {
+    return readField(handle, "slowdown", reasons);
+}
+int nvmlDeviceGetCurrentClocksThrottleReasons(Handle* handle, Size* reasons) {
+    return readField(handle, "slowdown", reasons);
+}
+int nvmlDeviceGetTotalEccErrors(Handle* handle, int type, int counter, Size* count) {
+    noteCall("ecc");
+    return readField(handle, counter != 0 ? "lifetime_errors" : type == 0 ? "corrected" : "uncorrected", count);
+}
+int nvmlDeviceGetRemappedRows(Handle* handle, unsigned* corrected, unsigned* uncorrected, unsigned* pending,
+                              unsigned* failed) {
+    return withField(handle, "rows", [&](const Json& rows) {
+        *corrected = rows.value("corrected", 0U);
+        *uncorrected = rows.value("uncorrected", 0U);
+        *pending = rows.value("pending", 0U);
+        *failed = rows.value("failed", 0U);
+    });
+}
+int nvmlEventSetCreate(void** set) {
+    *set = &announcedXids();
+    return Success;
+}
+int nvmlDeviceRegisterEvents(Handle* handle, Size types, void*) {
+    if (types != 8)
+        return NotSupported;
+    announcedXids().emplace(handle, cardOf(handle).value("xids", Json::array()).size());
+    return Success;
+}
+int nvmlEventSetWait_v2(void*, Size* event, unsigned) {
+    for (auto& [handle, announced] : announcedXids()) {
+        const Json xids = cardOf(handle).value("xids", Json::array());
+        announced = std::min(announced, xids.size());
+        if (announced == xids.size())
+            continue;
+        event[0] = reinterpret_cast<Size>(handle);
+        event[1] = 8;
+        event[2] = xids[announced++];
+        event[3] = ~Size{0};
+        return Success;
+    }
+    return Timeout;
 }
 int nvmlDeviceGetComputeMode(Handle* handle, int* mode) {
     return readField(handle, "compute_mode", mode);

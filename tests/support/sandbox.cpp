@@ -3,6 +3,7 @@
 #include <QJsonDocument>
 #include <QUuid>
 
+#include <QCoreApplication>
 #include <csignal>
 
 namespace pitwall::test {
@@ -90,6 +91,15 @@ QJsonArray Sandbox::list(const QString& what) const {
     return QJsonDocument::fromJson(pitwall({what, "--json"}).out).array();
 }
 
+QList<QJsonObject> Sandbox::events(const QString& kind) const {
+    QList<QJsonObject> found;
+    for (const auto event : list("events")) {
+        if (event.toObject()["kind"] == kind)
+            found.append(event.toObject());
+    }
+    return found;
+}
+
 int Sandbox::enginePid() const {
     return QJsonDocument::fromJson(pitwall({"engine", "status", "--json"}).out)["pid"].toInt();
 }
@@ -102,11 +112,13 @@ void Sandbox::crashEngine() const {
 }
 
 QJsonObject Sandbox::card(int index, const QJsonObject& changes) const {
-    QJsonObject card{{"uuid", uuid(index)},        {"name", "NVIDIA A100-SXM4-80GB"},
-                     {"bus", 0x10 + index},        {"total", 80 * gib},
-                     {"reserved", gib / 2},        {"utilization", 0},
-                     {"temperature", 34},          {"milliwatts", 58'500},
-                     {"limit_milliwatts", 400'000}};
+    QJsonObject card{{"uuid", uuid(index)},         {"name", "NVIDIA A100-SXM4-80GB"},
+                     {"bus", 0x10 + index},         {"total", 80 * gib},
+                     {"reserved", gib / 2},         {"utilization", 0},
+                     {"temperature", 34},           {"milliwatts", 58'500},
+                     {"limit_milliwatts", 400'000}, {"sm_clock", 1410},
+                     {"memory_clock", 1593},        {"slowdown", 1},
+                     {"slowdown_temperature", 89}};
     for (const QString& key : changes.keys())
         card.insert(key, changes[key].isNull() ? QJsonValue(QJsonValue::Undefined) : changes[key]);
     return card;

@@ -7,6 +7,7 @@
 #include <QJsonObject>
 #include <QProcess>
 
+#include <QProcessEnvironment>
 #include <algorithm>
 #include <memory>
 
@@ -55,6 +56,7 @@ public:
     QList<int> pidsIn(const QString& id) const;
     QJsonArray list(const QString& what) const;
     QJsonObject device(int position) const { return list("devices").at(position).toObject(); }
+    QList<QJsonObject> events(const QString& kind) const;
     int enginePid() const;
     void crashEngine() const;
 

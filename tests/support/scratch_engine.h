@@ -13,7 +13,9 @@ public:
     explicit ScratchEngine(const std::string& simulate = {})
         : folder((std::filesystem::temp_directory_path() / ("pitwall-" + randomToken().substr(0, 12))).string()),
           environment(overlaid(ownEnvironment(), {"PITWALL_HOME=" + folder, "PITWALL_SIMULATE=" + simulate})),
-          client(StatePaths::from(environment).orThrow()) {}
+          client(StatePaths::from(environment).orThrow()) {
+        client.call(ConfigureRequest{.notify = "none"}).orThrow();
+    }
 
     ~ScratchEngine() {
         (void)client.call(StopRequest{StopMode::KillJobs});

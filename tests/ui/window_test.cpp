@@ -116,7 +116,7 @@ private slots:
         rig.click("ignore");
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Succeeded");
         box.setCards({box.card(0, {{"error", 15}})});
-        EVENTUALLY(firstCard(rig).contains("Faulty · It is lost"));
+        EVENTUALLY(firstCard(rig).contains("Faulty · It fell off the bus"));
     }
 
     void withNoGpuItSaysWhyAndOffersASimulation() {

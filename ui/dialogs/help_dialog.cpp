@@ -5,6 +5,8 @@
 #include "ui/widgets/controls.h"
 
 #include <QFormLayout>
+#include <QGridLayout>
+#include <QLayout>
 #include <QScrollArea>
 
 namespace pitwall {
@@ -22,7 +24,9 @@ QLayout* shortcutTable() {
                                                        {"Ctrl+L", HelpDialog::tr("Filter the jobs")},
                                                        {"Ctrl+F", HelpDialog::tr("Search the log")},
                                                        {"← →", HelpDialog::tr("Fold or unfold a sweep")},
-                                                       {"Ctrl+1, Ctrl+2", HelpDialog::tr("Change page")},
+                                                       {"Ctrl+1, 2, 3", HelpDialog::tr("Change page")},
+                                                       {"← → + −", HelpDialog::tr("Pan and zoom the timeline")},
+                                                       {"↑ ↓ Enter", HelpDialog::tr("Choose a lane; open its details")},
                                                        {"Ctrl+S", HelpDialog::tr("Export to JSON")},
                                                        {"Ctrl+Q", HelpDialog::tr("Quit; jobs carry on")}};
     auto* grid = new QGridLayout;

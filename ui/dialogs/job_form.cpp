@@ -11,8 +11,10 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QFormLayout>
+#include <QLayout>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QSignalBlocker>
 #include <QTabWidget>
 
 namespace pitwall {
@@ -255,6 +257,11 @@ void JobForm::offerGpuTypes(const QStringList& names) {
 
 void JobForm::setPythonHint(const QString& text) {
     m_pythonHint->setText(text);
+}
+
+void JobForm::suggestGpuMemory(Bytes size) {
+    findChild<QLineEdit*>("gpu_memory")
+        ->setPlaceholderText(tr("Whole card; %1 fits its peak").arg(toQt(bytesText(size))));
 }
 
 void JobForm::setWorkloadHint(const QString& text) {

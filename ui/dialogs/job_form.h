@@ -11,6 +11,7 @@ class QLabel;
 class QLineEdit;
 class QPlainTextEdit;
 class QTabWidget;
+class QLayout;
 
 namespace pitwall {
 
@@ -28,6 +29,7 @@ public:
     void offerGpuTypes(const QStringList& names);
     void setPythonHint(const QString& text);
     void setWorkloadHint(const QString& text);
+    void suggestGpuMemory(Bytes size);
 
     /// Returns whether the error is now in sight. With `reveal`, that field is brought to the front.
     bool showError(const Error& error, bool reveal);

@@ -155,14 +155,15 @@ void LaunchDialog::fillMenus(const Library& library) {
 void LaunchDialog::loadEarlier(const std::string& id) {
     m_touched = true;
     const auto fetch = [id](Client& client, const Submitter&) {
-        return std::pair(client.call(SpecRequest{id}).orThrow(),
-                         client.call(ShowRequest{{id}}).orThrow().jobs.front().id);
+        return std::pair(client.call(SpecRequest{id}).orThrow(), client.call(ShowRequest{{id}}).orThrow().jobs.front());
     };
-    m_session.perform(this, fetch, [this](Result<std::pair<JobSpec, JobId>> earlier) {
+    m_session.perform(this, fetch, [this](Result<std::pair<JobSpec, Job>> earlier) {
         if (!earlier)
             return showError(earlier.error(), false);
         earlier->first.after.clear();
-        m_inheritFrom = earlier->second;
+        m_inheritFrom = earlier->second.id;
+        if (const auto size = earlier->second.suggestedGpuMemoryBytes; size && runCount(earlier->first) == 1)
+            m_form->suggestGpuMemory(*size);
         m_form->setEdit(editFor(earlier->first));
     });
 }

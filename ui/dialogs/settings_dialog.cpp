@@ -8,6 +8,7 @@
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFormLayout>
+#include <QLayout>
 #include <QLineEdit>
 
 namespace pitwall {
@@ -53,12 +54,34 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     drained->setChecked(settings.hostDrained);
     form->addRow({}, drained);
 
+    QLayout* watching = form->beginSection();
+    auto* notify = new QComboBox;
+    notify->setObjectName("notify");
+    notify->addItems({tr("Problems and finished jobs"), tr("Problems only"), tr("Never")});
+    notify->setCurrentIndex(static_cast<int>(settings.notify));
+    QLabel* noDesktop = wrappedLabel(toQt(machine.noDesktopReason.value_or("")), "muted");
+    noDesktop->setFont(textFont(0.88));
+    if (!machine.noDesktopReason)
+        noDesktop->hide();
+    form->addRow(tr("Notify me of"), notify, column({notify, noDesktop}, 3));
+    QLineEdit* command = addLine(tr("On each event"), "on_event", tr("A shell command that reads JSON"),
+                                 toQt(settings.eventCommand.value_or("")));
+    QLineEdit* stall = addLine(tr("Warn of a stall"), "stall_after", tr("After 10m; 0 is never"),
+                               toQt(durationText(settings.stallAfter)));
+    QLineEdit* xids = addLine(tr("Application Xids"), "application_xids", toQt(Settings().applicationXidsText()),
+                              toQt(settings.applicationXidsText()));
+    xids->setToolTip(tr("These are a program's fault, and do not quarantine its GPU"));
+    auto* always = new QCheckBox(tr("Record with no job and no window too"));
+    always->setObjectName("recordAlways");
+    always->setChecked(settings.recordAlways);
+    form->addRow({}, always);
+
     QLabel* problem = wrappedLabel({}, "bad");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     QPushButton* save = button(tr("Save"), "save", "primary");
     save->setDefault(true);
     setLayout(column({heading(tr("Appearance"), 1.05), appearance, heading(tr("What jobs may use"), 1.05), pool,
-                      Stretch{}, row({{problem, 1}, cancel, save})},
+                      heading(tr("Health and history"), 1.05), watching, Stretch{}, row({{problem, 1}, cancel, save})},
                      12, {20, 18, 20, 16}));
     setWindowTitle(tr("Settings"));
     setAttribute(Qt::WA_DeleteOnClose);
@@ -73,7 +96,16 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
         const auto changed = [](const QLineEdit* input) {
             return input->isModified() ? Typed(input->text().trimmed().toStdString()) : std::nullopt;
         };
-        session.call(this, ConfigureRequest{changed(gpus), changed(cpus), changed(memory), drained->isChecked()},
+        session.call(this,
+                     ConfigureRequest{.gpuPool = changed(gpus),
+                                      .cpus = changed(cpus),
+                                      .memory = changed(memory),
+                                      .hostDrained = drained->isChecked(),
+                                      .recordAlways = always->isChecked(),
+                                      .notify = std::string(nameOf(static_cast<Notify>(notify->currentIndex()))),
+                                      .eventCommand = changed(command),
+                                      .applicationXids = changed(xids),
+                                      .stallAfter = changed(stall)},
                      [=, this](const Result<Settings>& saved) {
                          form->clearErrors();
                          if (saved)

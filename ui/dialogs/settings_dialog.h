@@ -7,7 +7,7 @@ namespace pitwall {
 class Session;
 class Theme;
 
-/// The theme, and how much of this machine jobs may use. It deletes itself when it closes.
+/// The theme, how much of this machine jobs may use, and how it is watched. It deletes itself when it closes.
 class SettingsDialog : public QDialog {
     Q_OBJECT
 public:

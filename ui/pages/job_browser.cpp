@@ -107,6 +107,7 @@ void JobBrowser::updateEmptyText() {
 
 void JobBrowser::showJob(JobId job) {
     m_filter->clear();
+    findChild<QComboBox*>("scope")->setCurrentIndex(0);
     m_table->selectJob(job);
     m_table->setFocus();
 }

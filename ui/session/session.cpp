@@ -1,5 +1,6 @@
 #include "ui/session/session.h"
 
+#include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
 
 namespace pitwall {
@@ -66,20 +67,19 @@ void Session::watch() {
 
 Status Session::follow() {
     return attempt([this] {
-        deliver([this, samples = m_watchClient.call(WatchRequest{}).orThrow()] {
-            for (const LoadSample& sample : samples)
-                m_history.add(sample);
-        });
+        m_watchClient.call(WatchRequest{}).orThrow();
         const auto onNotice = [this](const Frame& frame) {
             if (auto list = frame.as<JobList>()) {
                 deliver([this, jobs = std::move(list->jobs)]() mutable { merge(std::move(jobs)); });
+            } else if (auto news = frame.as<EventList>()) {
+                deliver([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
             } else if (auto update = frame.as<MachineUpdate>()) {
                 deliver([this, update = std::move(*update)]() mutable {
                     m_machine = std::move(update.machine);
                     m_outage.reset();
-                    if (update.load)
-                        m_history.add(*update.load);
                     emit machineChanged();
+                    if (update.tick)
+                        emit ticked();
                 });
             }
         };
@@ -94,6 +94,10 @@ Status Session::follow() {
             if (!more)
                 break;
         }
+        auto stored = m_watchClient.callConnected(EventsRequest{}, onNotice);
+        if (!stored)
+            return Done{};
+        deliver([this, events = std::move(stored->events)]() mutable { merge(std::move(events)); });
         while (const auto frame = m_watchClient.nextNotice())
             onNotice(*frame);
         return Done{};
@@ -108,14 +112,21 @@ void Session::merge(std::vector<Job> jobs) {
     emit jobsChanged();
 }
 
+void Session::merge(std::vector<Event> events) {
+    for (Event& event : events) {
+        const EventId id = event.id.value();
+        m_events[id] = std::move(event);
+    }
+    // As the engine does, which sends no word of it.
+    for (auto oldest = m_events.begin(); m_events.size() > AlertBook::maxEvents && oldest != m_events.end();)
+        oldest = oldest->second.ongoing ? std::next(oldest) : m_events.erase(oldest);
+    emit eventsChanged();
+}
+
 void Session::refresh(const std::vector<JobId>& jobs) {
     if (jobs.empty() || m_outage)
         return;
-    // This must not start an engine that the user has just stopped.
-    const auto fetch = [request = ShowRequest{selectionOf(jobs)}](Client& client, const Submitter&) {
-        return client.attach() ? client.callConnected(request).value_or(JobList()) : JobList();
-    };
-    perform(this, fetch, [this](const Result<JobList>& list) {
+    peek(this, ShowRequest{selectionOf(jobs)}, [this](const Result<JobList>& list) {
         for (const Job& fresh : list ? list->jobs : std::vector<Job>()) {
             // The answer came by another connection and may be older than a notice, so it changes no state.
             if (const auto known = m_jobs.find(fresh.id); known != m_jobs.end() && known->second.state == fresh.state)

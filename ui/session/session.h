@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/protocol/client.h"
+#include "core/protocol/health_messages.h"
 #include "ui/session/embedded_engine.h"
 #include "ui/session/worker.h"
 
@@ -22,7 +23,7 @@ public:
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
     const std::vector<Device>& devices() const;
-    const LoadHistory& history() const { return m_history; }
+    const std::map<EventId, Event>& events() const { return m_events; }
     /// Why there is no engine. What is shown meanwhile is the last that was heard.
     const std::optional<std::string>& outage() const { return m_outage; }
     void reconnect() { m_retry.release(); }
@@ -49,6 +50,16 @@ public:
             std::move(done));
     }
 
+    /// For what the window asks by itself, which must not start an engine that the user has just stopped.
+    template <class Request, class Receiver>
+    void peek(QObject* context, Request request, Receiver done) {
+        const auto ask = [request = std::move(request)](Client& client, const Submitter&) {
+            auto reply = client.attach() ? client.callConnected(request) : std::nullopt;
+            return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
+        };
+        perform(context, ask, std::move(done));
+    }
+
     /// For a request whose effect shows by itself. Only its failure is reported.
     template <class Request>
     void send(Request request) {
@@ -63,6 +74,9 @@ signals:
     /// Only notes and estimates have changed.
     void jobsRefreshed();
     void machineChanged();
+    /// Another second is in the history.
+    void ticked();
+    void eventsChanged();
     void problem(const QString& message);
 
 private:
@@ -70,6 +84,7 @@ private:
     Status follow();
     void deliver(std::function<void()> change);
     void merge(std::vector<Job> jobs);
+    void merge(std::vector<Event> events);
 
     StatePaths m_paths;
     EmbeddedEngine m_engine;
@@ -83,7 +98,7 @@ private:
 
     std::map<JobId, Job> m_jobs;
     std::optional<Machine> m_machine;
-    LoadHistory m_history;
+    std::map<EventId, Event> m_events;
     std::optional<std::string> m_outage;
 };
 

@@ -11,6 +11,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QPalette>
+#include <algorithm>
 
 // The resources are in a static library, so they must be named for the linker to keep them.
 static void loadResources() {
@@ -78,6 +79,14 @@ QColor Colors::forState(JobState state) const {
     if (state == Killed || state == Stopping || state == Held)
         return warning;
     return state == Succeeded ? accent : isActive(state) ? good : muted;
+}
+
+QColor Colors::forHealth(Health health) const {
+    return std::array{good, warning, bad, muted}.at(static_cast<std::size_t>(health));
+}
+
+QColor Colors::forSeverity(Severity severity) const {
+    return std::array{muted, warning, bad}.at(static_cast<std::size_t>(severity));
 }
 
 const Colors& colors() {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/model/job.h"
+#include "core/model/device.h"
+#include "core/model/event.h"
 
 #include <QColor>
 #include <QFont>
@@ -26,6 +27,8 @@ struct Colors {
     /// The same everywhere that the job appears. A sweep's jobs share one.
     QColor forJob(const Job& job) const;
     QColor forState(JobState state) const;
+    QColor forHealth(Health health) const;
+    QColor forSeverity(Severity severity) const;
 };
 
 const Colors& colors();

@@ -2,6 +2,7 @@
 
 #include "ui/theme/theme.h"
 
+#include <QLayout>
 #include <QLineEdit>
 #include <QPainter>
 #include <QPlainTextEdit>
@@ -102,6 +103,12 @@ QPushButton* button(const QString& text, const char* name, const char* tone) {
     made->setAutoDefault(false);
     made->setFocusPolicy(Qt::TabFocus);
     return made;
+}
+
+QPushButton* compact(QPushButton* button) {
+    button->setProperty("compact", true);
+    button->setFont(textFont(0.9));
+    return button;
 }
 
 QLineEdit* lineEdit(const char* name, const QString& placeholder) {

@@ -11,6 +11,7 @@
 class QLineEdit;
 class QPlainTextEdit;
 class QScrollArea;
+class QLayout;
 
 namespace pitwall {
 
@@ -46,6 +47,8 @@ QLabel* label(const QString& text = {}, const char* tone = "");
 QLabel* wrappedLabel(const QString& text = {}, const char* tone = "");
 QLabel* heading(const QString& text, double scale);
 QPushButton* button(const QString& text, const char* name, const char* tone = "");
+/// With less padding, for a button inside a panel.
+QPushButton* compact(QPushButton* button);
 QLineEdit* lineEdit(const char* name, const QString& placeholder);
 QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines);
 

@@ -5,14 +5,16 @@
 #include "ui/widgets/controls.h"
 
 #include <QContextMenuEvent>
+#include <QFontMetricsF>
 #include <QMenu>
 #include <QPainter>
+#include <QPen>
+#include <QPolygonF>
 
 namespace pitwall {
 namespace {
 
 constexpr int padding = 13;
-constexpr Duration sparklineSpan = std::chrono::minutes(2);
 
 /// Returns the width drawn.
 double drawText(QPainter& painter, const QRectF& area, Qt::Alignment side, const QString& text, const QColor& color,
@@ -40,7 +42,7 @@ void drawBar(QPainter& painter, QRectF area, const Readings& readings, const QCo
 
 } // namespace
 
-DeviceCard::DeviceCard(Session& session) : m_session(session) {
+DeviceCard::DeviceCard(Session& session, const Timeline& recentLoad) : m_session(session), m_recentLoad(recentLoad) {
     setFocusPolicy(Qt::TabFocus);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 }
@@ -69,7 +71,7 @@ DeviceCard::Caption DeviceCard::status() const {
         return {age.empty() ? tr("Unknown") : tr("Last read %1 ago").arg(toQt(age)), colors().warning};
     }
     if (m_device.health != Health::Healthy)
-        return {tr("Faulty"), colors().bad};
+        return {m_device.health == Health::Faulty ? tr("Faulty") : tr("Degraded"), colors().forHealth(m_device.health)};
     if (m_device.drained)
         return {tr("Drained"), colors().warning};
     return m_device.simulated ? Caption{tr("Simulated"), colors().warning} : Caption{tr("Healthy"), colors().good};
@@ -90,6 +92,8 @@ DeviceCard::Caption DeviceCard::user() const {
         if (process.isForeign() && !process.ignored)
             return {toQt(process.summary()), color};
     }
+    if (m_device.quarantined)
+        return {"It " + toQt(m_device.healthReason.value_or("")), colors().bad};
     if (m_device.unavailableReason)
         return {"It " + toQt(*m_device.unavailableReason), color};
     return m_device.health == Health::Unknown ? Caption{{}, color} : Caption{tr("Free"), colors().good};
@@ -101,6 +105,8 @@ QString DeviceCard::description() const {
         toQt(m_device.name), toQt(m_device.id), status().text + " · " + user().text,
         tr("Utilisation %1, memory %2").arg(toQt(readings.utilizationText()), toQt(readings.memoryText())),
         tr("Temperature %1, power %2").arg(toQt(readings.temperatureText()), toQt(readings.powerText()))};
+    if (m_device.healthReason)
+        lines.append(toQt("It " + *m_device.healthReason + ". " + m_device.nextStep.value_or("")));
     for (const DeviceProcess& process : readings.knownProcesses()) {
         if (!m_device.simulated)
             lines.append(toQt(process.summary() + (process.job       ? ", job " + toString(*process.job)
@@ -147,14 +153,17 @@ void DeviceCard::paintEvent(QPaintEvent*) {
 }
 
 void DeviceCard::paintSparkline(QPainter& painter, const QRectF& area, const QColor& color) const {
-    const TimePoint now = m_session.machine() && !m_session.outage() ? m_session.machine()->time : wallClock();
+    const Series* series = m_recentLoad.find({m_device.id, Metric::Utilization});
+    if (!series || m_session.outage())
+        return;
     QColor fill = color;
     fill.setAlphaF(0.16F);
-    for (const auto& stretch : m_session.history().stretches(m_device.id, now - sparklineSpan, now)) {
+    for (const auto& [first, end] : series->stretches()) {
         QPolygonF line;
-        for (const LoadPoint& point : stretch) {
-            line.append({area.right() - area.width() * toSeconds(now - point.time) / toSeconds(sparklineSpan),
-                         area.bottom() - area.height() * point.percent / 100});
+        for (std::size_t step = first; step < end; ++step) {
+            line.append(
+                {area.left() + area.width() * static_cast<double>(step + 1) / static_cast<double>(series->mean.size()),
+                 area.bottom() - area.height() * series->mean[step].value() / 100});
         }
         painter.setPen(Qt::NoPen);
         painter.setBrush(fill);
@@ -171,6 +180,7 @@ void DeviceCard::contextMenuEvent(QContextMenuEvent* event) {
     const auto offer = [&](QString text, const ConfigureRequest& request) {
         menu->addAction(text.replace('&', "&&"), this, [this, request] { m_session.send(request); });
     };
+    menu->addAction(tr("Details…"), this, &DeviceCard::detailsRequested);
     if (m_device.drained)
         offer(tr("Resume %1").arg(toQt(m_device.label())), {.resume = {m_device.id}});
     else

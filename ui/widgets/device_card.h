@@ -1,22 +1,29 @@
 #pragma once
 
-#include "core/model/device.h"
+#include "core/model/timeline.h"
 
 #include <QAbstractButton>
+#include <QColor>
+
+class QPainter;
 
 namespace pitwall {
 
 class Session;
 
-/// One device at a glance. Clicking it leads to its job, and its menu drains it or ignores what blocks it.
+/// One device at a glance. Clicking it leads to its job or its details; its menu drains it or ignores a process.
 class DeviceCard : public QAbstractButton {
     Q_OBJECT
 public:
-    explicit DeviceCard(Session& session);
+    /// `recentLoad` holds the utilisation of the last two minutes.
+    DeviceCard(Session& session, const Timeline& recentLoad);
 
     void setDevice(const Device& device);
     const Device& device() const { return m_device; }
     QSize sizeHint() const override;
+
+signals:
+    void detailsRequested();
 
 private:
     struct Caption {
@@ -32,6 +39,7 @@ private:
     QString description() const;
 
     Session& m_session;
+    const Timeline& m_recentLoad;
     Device m_device;
 };
 

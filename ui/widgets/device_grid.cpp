@@ -1,9 +1,11 @@
 #include "ui/widgets/device_grid.h"
 
 #include "ui/session/session.h"
+#include "ui/session/timeline_feed.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/device_card.h"
 
+#include <QFrame>
 #include <QGridLayout>
 #include <QScrollArea>
 
@@ -12,12 +14,15 @@ namespace {
 
 constexpr int gap = 11;
 constexpr int rowsInView = 2;
+constexpr Duration sparklineSpan = std::chrono::minutes(2);
+constexpr int sparklineSteps = 120;
 
 } // namespace
 
 DeviceGrid::DeviceGrid(Session& session)
-    : m_session(session), m_summary(new ElidedLabel("muted")), m_emptyState(new QFrame), m_emptyTitle(heading({}, 1)),
-      m_emptyReason(wrappedLabel({}, "muted")), m_grid(new QGridLayout), m_scroller(scrolling(widgetWith(m_grid))) {
+    : m_session(session), m_recentLoad(new TimelineFeed(session, this)), m_summary(new ElidedLabel("muted")),
+      m_emptyState(new QFrame), m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")),
+      m_grid(new QGridLayout), m_scroller(scrolling(widgetWith(m_grid))) {
     QPushButton* simulate = button(tr("Try with simulated GPUs"), "simulate");
     m_emptyReason->setObjectName("noGpuReason");
     m_emptyState->setProperty("panel", true);
@@ -28,8 +33,20 @@ DeviceGrid::DeviceGrid(Session& session)
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
 
     connect(simulate, &QPushButton::clicked, this, &DeviceGrid::simulationRequested);
+    connect(&session, &Session::ticked, this, &DeviceGrid::fetchRecentLoad);
+    connect(m_recentLoad, &TimelineFeed::arrived, this, [this] { update(); });
     connect(&session, &Session::machineChanged, this, &DeviceGrid::refresh);
     refresh();
+}
+
+void DeviceGrid::fetchRecentLoad() {
+    HistoryRequest request{wallClock() - sparklineSpan, wallClock(), sparklineSteps};
+    for (const DeviceCard* card : m_cards) {
+        if (!card->visibleRegion().isEmpty())
+            request.series.push_back({card->device().id, Metric::Utilization});
+    }
+    if (!request.series.empty())
+        m_recentLoad->request(std::move(request));
 }
 
 void DeviceGrid::refresh() {
@@ -54,7 +71,8 @@ void DeviceGrid::refresh() {
     for (; m_cards.size() > devices.size(); m_cards.pop_back())
         delete m_cards.back();
     while (m_cards.size() < devices.size()) {
-        DeviceCard* card = m_cards.emplace_back(new DeviceCard(m_session));
+        DeviceCard* card = m_cards.emplace_back(new DeviceCard(m_session, m_recentLoad->timeline()));
+        connect(card, &DeviceCard::detailsRequested, this, [this, card] { emit detailsRequested(card->device().id); });
         connect(card, &DeviceCard::clicked, this, [this, card] { emit deviceChosen(card->device()); });
     }
     for (std::size_t index = 0; index < devices.size(); ++index)

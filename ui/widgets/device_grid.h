@@ -13,6 +13,7 @@ namespace pitwall {
 class DeviceCard;
 class ElidedLabel;
 class Session;
+class TimelineFeed;
 
 /// This machine's heading and its cards, or why it has none.
 class DeviceGrid : public QWidget {
@@ -22,14 +23,17 @@ public:
 
 signals:
     void deviceChosen(const pitwall::Device& device);
+    void detailsRequested(const std::string& device);
     void simulationRequested();
 
 private:
     void resizeEvent(QResizeEvent* event) override;
     void refresh();
     void arrange();
+    void fetchRecentLoad();
 
     Session& m_session;
+    TimelineFeed* m_recentLoad;
     ElidedLabel* m_summary;
     QWidget* m_emptyState;
     QLabel* m_emptyTitle;

@@ -5,6 +5,7 @@
 #include "ui/session/session.h"
 #include "ui/widgets/job_table.h"
 
+#include <QAction>
 #include <QMenu>
 
 namespace pitwall {
@@ -13,6 +14,7 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
     : QObject(scope), m_session(session), m_table(table), m_scope(scope), m_menu(new QMenu(scope)),
       m_rerun(add(tr("Rerun"), "rerun", {"Ctrl+R"}, [this] { rerunSelection(false); })),
       m_rerunFailed(add(tr("Rerun failed"), "rerunFailed", {"Ctrl+Shift+R"}, [this] { rerunSelection(true); })),
+      m_rerunSharing(add({}, "rerunSharing", {}, [this] { rerunSelection(false, m_suggestedMemory); })),
       m_edit(add(tr("Edit and rerun…"), "edit", {"Ctrl+E"}, [this] { emit editRequested(focusedId()); })),
       m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
                  [this] {
@@ -50,8 +52,17 @@ std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
 
 void JobActions::updateAvailability() {
     SweepProgress selection;
-    for (const JobId id : m_table.selectedJobs())
-        selection.add(*m_session.job(id));
+    bool allCouldShare = true;
+    m_suggestedMemory.reset();
+    for (const JobId id : m_table.selectedJobs()) {
+        const Job& job = *m_session.job(id);
+        selection.add(job);
+        allCouldShare &= job.suggestedGpuMemoryBytes.has_value();
+        m_suggestedMemory = std::max(m_suggestedMemory, job.suggestedGpuMemoryBytes);
+    }
+    m_rerunSharing->setVisible(allCouldShare && m_suggestedMemory);
+    m_rerunSharing->setText(
+        tr("Rerun on %1 of a shared card").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
     const int row = m_table.focusedRow();
     const bool isSweep = row >= 0 && m_table.jobModel().subjectAt(row).sweep;
 
@@ -76,8 +87,8 @@ void JobActions::confirmKill() {
         (new KillDialog(m_session, jobs, m_scope))->open();
 }
 
-void JobActions::rerunSelection(bool failedOnly) {
-    m_session.call(this, RerunRequest{randomToken(), selectionOf(m_table.selectedJobs()), failedOnly},
+void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory) {
+    m_session.call(this, RerunRequest{randomToken(), selectionOf(m_table.selectedJobs()), failedOnly, gpuMemory},
                    [this](const Result<Submitted>& reply) {
                        if (reply)
                            emit queued(*reply);

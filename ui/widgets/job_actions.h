@@ -37,7 +37,7 @@ private:
     void updateAvailability();
     std::vector<JobId> selected(bool (*wanted)(JobState)) const;
     void confirmKill();
-    void rerunSelection(bool failedOnly);
+    void rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory = {});
     std::string focusedId() const;
 
     Session& m_session;
@@ -46,11 +46,14 @@ private:
     QMenu* m_menu;
     QAction* m_rerun;
     QAction* m_rerunFailed;
+    QAction* m_rerunSharing;
     QAction* m_edit;
     QAction* m_hold;
     QAction* m_release;
     QAction* m_export;
     QAction* m_kill;
+    /// What would do for every selected job, if each has shown that it could share a card.
+    std::optional<Bytes> m_suggestedMemory;
 };
 
 } // namespace pitwall

@@ -4,7 +4,6 @@
 
 #include <QFrame>
 
-class QFormLayout;
 class QLabel;
 class QPushButton;
 class QTabBar;
@@ -12,7 +11,8 @@ class QTabBar;
 namespace pitwall {
 
 class ElidedLabel;
-class LoadChart;
+class FactList;
+class JobChart;
 class LogView;
 class Session;
 
@@ -27,8 +27,6 @@ public:
 
 private:
     void refresh();
-    void showFacts(const Job& job);
-    void showLoad(const Job& job);
 
     Session& m_session;
     std::optional<JobId> m_job;
@@ -40,11 +38,9 @@ private:
     QPushButton* m_ignore;
     QTabBar* m_tabs;
     LogView* m_log;
-    QFormLayout* m_facts;
+    FactList* m_facts;
     QWidget* m_factsView;
-    QLabel* m_chartTitle;
-    QLabel* m_legend;
-    LoadChart* m_chart;
+    JobChart* m_chart;
 };
 
 } // namespace pitwall

@@ -4,9 +4,17 @@
 #include "ui/theme/theme.h"
 
 #include <QHeaderView>
+#include <QItemSelection>
+#include <QItemSelectionModel>
+#include <QItemSelectionRange>
 #include <QKeyEvent>
+#include <QPaintEvent>
 #include <QPainter>
+#include <QPolygonF>
 #include <QScrollBar>
+#include <QShowEvent>
+#include <QStyle>
+#include <QStyleOptionViewItem>
 #include <QStyledItemDelegate>
 
 namespace pitwall {
@@ -144,10 +152,11 @@ void JobTable::rebuild() {
     m_model->rebuild();
     m_rebuildDelay.setInterval(std::max(Duration(20), 8 * (steadyClock() - began)));
 
-    if (m_awaitedJob && m_session.job(*m_awaitedJob))
+    if (m_awaitedJob && m_session.job(*m_awaitedJob)) {
         selectJob(*m_awaitedJob);
-    else if (!currentIndex().isValid() && m_model->rowCount() > 0)
+    } else if (!currentIndex().isValid() && m_model->rowCount() > 0) {
         selectRow(0);
+    }
     emit selectionUpdated();
 }
 

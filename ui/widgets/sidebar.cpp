@@ -9,7 +9,8 @@
 namespace pitwall {
 
 Sidebar::Sidebar(const Session& session, const QStringList& pages)
-    : m_session(session), m_pages(new QButtonGroup(this)), m_light(label("●")), m_availability(label({}, "muted")) {
+    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_light(label("●")),
+      m_availability(label({}, "muted")) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 23 / 2);
     QBoxLayout* navigation = column({}, 3);
@@ -39,6 +40,29 @@ void Sidebar::setPage(int page) {
     m_pages->button(page)->setChecked(true);
 }
 
+void Sidebar::showBadgeOn(int page) {
+    m_badge->setObjectName("badge");
+    m_badge->setFont(textFont(0.82, QFont::DemiBold));
+    m_badge->setAlignment(Qt::AlignCenter);
+    m_badge->setFixedHeight(18);
+    m_pages->button(page)->setLayout(row({Stretch{}, m_badge}, 0, {0, 0, 9, 0}));
+    connect(&m_session, &Session::eventsChanged, this, &Sidebar::refreshBadge);
+    refreshBadge();
+}
+
+void Sidebar::refreshBadge() {
+    int count = 0;
+    bool fault = false;
+    for (const auto& [id, event] : m_session.events()) {
+        count += event.needsAttention() ? 1 : 0;
+        fault |= event.needsAttention() && event.severity == Severity::Fault;
+    }
+    m_badge->setNum(count);
+    m_badge->setVisible(count > 0);
+    m_badge->parentWidget()->setAccessibleDescription(count > 0 ? tr("%1 to acknowledge").arg(count) : QString());
+    setStyleProperty(m_badge, "fault", fault);
+}
+
 QPushButton* Sidebar::addCommand(const QString& text, const char* name) {
     QPushButton* command = button(text, name);
     layout()->addWidget(command);
@@ -52,7 +76,9 @@ void Sidebar::refresh() {
         std::ranges::count_if(devices, [](const Device& device) { return device.schedulable && device.jobs.empty(); });
     const bool faulty = std::ranges::count(devices, Health::Faulty, &Device::health) > 0;
 
-    QColor light = faulty ? colors().bad : colors().good;
+    const bool degraded =
+        std::ranges::count(devices, Health::Degraded, &Device::health) > 0 || (machine && machine->host.healthReason);
+    QColor light = faulty ? colors().bad : degraded ? colors().warning : colors().good;
     QString text = tr("%1 of %2 free").arg(free).arg(devices.size());
     if (!machine || machine->driver.state == DriverState::Starting) {
         light = colors().muted;

@@ -17,6 +17,8 @@ public:
     Sidebar(const Session& session, const QStringList& pages);
 
     void setPage(int page);
+    /// The page on whose entry the number of events that need attention is shown.
+    void showBadgeOn(int page);
     /// Adds a button at the bottom.
     QPushButton* addCommand(const QString& text, const char* name);
 
@@ -25,9 +27,11 @@ signals:
 
 private:
     void refresh();
+    void refreshBadge();
 
     const Session& m_session;
     QButtonGroup* m_pages;
+    QLabel* m_badge;
     QLabel* m_light;
     QLabel* m_availability;
 };

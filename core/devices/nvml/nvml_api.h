@@ -9,6 +9,7 @@ namespace pitwall::nvml {
 
 using Code = int;
 using Handle = struct OpaqueDevice*;
+using EventSet = struct OpaqueEventSet*;
 
 inline constexpr Code success = 0;
 inline constexpr Code noPermission = 4;
@@ -31,6 +32,17 @@ inline constexpr int nvlinkCapability = 2;
 inline constexpr int peerStatusOk = 0;
 inline constexpr int topologySingleSwitch = 10;
 inline constexpr int topologyMultipleSwitches = 20;
+inline constexpr int slowdownThreshold = 1;
+inline constexpr int smClock = 1;
+inline constexpr int memoryClock = 2;
+inline constexpr int correctedErrors = 0;
+inline constexpr int uncorrectedErrors = 1;
+inline constexpr int volatileCounter = 0;
+inline constexpr unsigned long long xidEvent = 0x8;
+inline constexpr unsigned long long slowedByPowerCap = 0x4;
+inline constexpr unsigned long long slowedByHardware = 0x8;
+inline constexpr unsigned long long slowedByHeat = 0x20 | 0x40;
+inline constexpr unsigned long long slowedByPowerBrake = 0x80;
 
 struct PciInfo {
     std::array<char, 16> busIdLegacy;
@@ -67,6 +79,14 @@ struct TemperatureV1 {
     int temperature = 0;
 };
 
+struct EventData {
+    Handle device;
+    unsigned long long eventType;
+    unsigned long long eventData;
+    unsigned gpuInstanceId;
+    unsigned computeInstanceId;
+};
+
 /// Every generation of process record starts like this, and only their lengths differ.
 struct ProcessHead {
     unsigned pid;
@@ -96,6 +116,16 @@ inline constexpr unsigned processRecordWideSize = 32;
     X(temperatureV, nvmlDeviceGetTemperatureV, Handle, TemperatureV1*)                                                 \
     X(power, nvmlDeviceGetPowerUsage, Handle, unsigned*)                                                               \
     X(powerLimit, nvmlDeviceGetEnforcedPowerLimit, Handle, unsigned*)                                                  \
+    X(temperatureThreshold, nvmlDeviceGetTemperatureThreshold, Handle, int, unsigned*)                                 \
+    X(fanSpeed, nvmlDeviceGetFanSpeed, Handle, unsigned*)                                                              \
+    X(clock, nvmlDeviceGetClockInfo, Handle, int, unsigned*)                                                           \
+    X(clockReasons, nvmlDeviceGetCurrentClocksEventReasons, Handle, unsigned long long*)                               \
+    X(throttleReasons, nvmlDeviceGetCurrentClocksThrottleReasons, Handle, unsigned long long*)                         \
+    X(eccErrors, nvmlDeviceGetTotalEccErrors, Handle, int, int, unsigned long long*)                                   \
+    X(remappedRows, nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*)                     \
+    X(createEventSet, nvmlEventSetCreate, EventSet*)                                                                   \
+    X(registerEvents, nvmlDeviceRegisterEvents, Handle, unsigned long long, EventSet)                                  \
+    X(waitForEvent, nvmlEventSetWait_v2, EventSet, EventData*, unsigned)                                               \
     X(computeMode, nvmlDeviceGetComputeMode, Handle, int*)                                                             \
     X(computeProcessesV1, nvmlDeviceGetComputeRunningProcesses, Handle, unsigned*, void*)                              \
     X(computeProcessesV2, nvmlDeviceGetComputeRunningProcesses_v2, Handle, unsigned*, void*)                           \

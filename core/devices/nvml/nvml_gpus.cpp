@@ -19,8 +19,9 @@ constexpr Duration openingDeadline = std::chrono::seconds(60);
 
 } // namespace
 
-NvmlGpus::NvmlGpus(EventLoop& loop, Environment helperEnvironment)
-    : m_loop(loop), m_helperEnvironment(std::move(helperEnvironment)), m_deadline(loop) {}
+NvmlGpus::NvmlGpus(EventLoop& loop, Environment helperEnvironment, std::string rosterPath)
+    : m_loop(loop), m_helperEnvironment(std::move(helperEnvironment)), m_deadline(loop),
+      m_roster(std::move(rosterPath)) {}
 
 NvmlGpus::~NvmlGpus() {
     if (m_helperPid != 0)
@@ -60,55 +61,37 @@ void NvmlGpus::sample(const std::vector<Placement>&, Receiver receiver) {
     // Never more than one helper, so that a hung driver does not collect them.
     if (!m_channel && reapHelper()) {
         if (const auto started = startHelper(); !started)
-            m_problem = started.error().message;
+            m_problem = {DriverState::Unreadable, started.error().message};
         else if (m_problem)
             m_channel->send("sample\n");
     }
     if (m_problem) {
         // Whoever waits for this sample is told at once; a new helper's answer ends the problem when it comes.
-        m_deadline.start({}, [this, problem = *m_problem] { deliverProblem(problem); });
+        m_deadline.start({}, [this, problem = *m_problem] { deliver({.driver = problem}); });
         return;
     }
     m_channel->send("sample\n");
     m_deadline.start(m_helperHasAnswered ? sampleDeadline : openingDeadline, [this] {
-        dropHelper("The NVIDIA driver is not responding. If nvidia-smi hangs too, the machine needs a reboot.");
+        dropHelper("The NVIDIA driver is not responding. If nvidia-smi hangs too, the machine needs a reboot.",
+                   DriverTrouble::Hung);
     });
 }
 
-void NvmlGpus::dropHelper(const std::string& problem) {
+void NvmlGpus::dropHelper(const std::string& problem, std::optional<DriverTrouble> trouble) {
     m_channel.reset();
     kill(m_helperPid, SIGKILL);
-    m_problem = problem;
-    deliverProblem(problem);
-}
-
-void NvmlGpus::deliverProblem(const std::string& problem) {
-    deliver({.driver = {.state = DriverState::Unreadable, .problem = problem}});
+    m_problem = {.state = DriverState::Unreadable, .problem = problem, .trouble = trouble};
+    deliver({.driver = *m_problem});
 }
 
 void NvmlGpus::deliver(GpuSample sample) {
-    if (sample.driver.state != DriverState::Ready && !m_last.cards.empty()) {
-        sample.driver.state = DriverState::Unreadable;
-        sample.cards = m_last.cards;
-        for (Card& card : sample.cards)
-            card.device.readings = {};
-    }
-    for (Card& card : sample.cards) {
-        Device& device = card.device;
-        const auto known =
-            std::ranges::find_if(m_last.cards, [&](const Card& old) { return old.device.number() == device.number(); });
-        if (card.fault && known != m_last.cards.end() && (device.id.empty() || device.id == known->device.id)) {
-            device = known->device;
-            device.readings = {};
-        } else if (device.id.empty()) {
-            device.id = fmt::format("unidentified-{}", device.index);
-            device.name = "Unknown GPU";
-        }
-    }
-    m_last = sample;
+    m_roster.complete(sample);
+    m_undelivered.insert(m_undelivered.end(), sample.xids.begin(), sample.xids.end());
     m_deadline.cancel();
-    if (m_receiver)
-        std::exchange(m_receiver, nullptr)(std::move(sample));
+    if (!m_receiver)
+        return;
+    sample.xids = std::exchange(m_undelivered, {});
+    std::exchange(m_receiver, nullptr)(std::move(sample));
 }
 
 } // namespace pitwall

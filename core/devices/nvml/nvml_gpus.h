@@ -1,15 +1,15 @@
 #pragma once
 
-#include "core/devices/gpu_sample.h"
+#include "core/devices/nvml/card_roster.h"
 #include "core/system/event_loop.h"
 
 namespace pitwall {
 
 /// Real cards, read through a helper process so that a driver call which never returns holds up nothing else.
-/// A card keeps its identity while it, or the whole driver, cannot be read.
 class NvmlGpus : public GpuProvider {
 public:
-    NvmlGpus(EventLoop& loop, Environment helperEnvironment);
+    /// `rosterPath` is where the cards' identities are kept for the next engine.
+    NvmlGpus(EventLoop& loop, Environment helperEnvironment, std::string rosterPath);
     ~NvmlGpus() override;
 
     void sample(const std::vector<Placement>& placements, Receiver receiver) override;
@@ -17,9 +17,8 @@ public:
 private:
     Status startHelper();
     bool reapHelper();
-    void dropHelper(const std::string& problem);
+    void dropHelper(const std::string& problem, std::optional<DriverTrouble> trouble = {});
     void deliver(GpuSample sample);
-    void deliverProblem(const std::string& problem);
 
     EventLoop& m_loop;
     Environment m_helperEnvironment;
@@ -28,9 +27,11 @@ private:
     bool m_helperHasAnswered = false;
     Timer m_deadline;
     Receiver m_receiver;
-    GpuSample m_last;
+    CardRoster m_roster;
+    /// From a sample that came when nobody was waiting for it.
+    std::vector<Xid> m_undelivered;
     /// Set from a failure until the helper next answers.
-    std::optional<std::string> m_problem;
+    std::optional<DriverStatus> m_problem;
 };
 
 } // namespace pitwall

@@ -6,8 +6,10 @@
 
 #include <fmt/format.h>
 
+#include <climits>
 #include <dlfcn.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -17,6 +19,8 @@ namespace {
 
 constexpr const char* libraryName = "libnvidia-ml.so.1";
 constexpr unsigned maxProcesses = 65536;
+constexpr int maxXidsPerSample = 1000;
+constexpr Duration slowSensorInterval = std::chrono::seconds(5);
 
 template <class Pointer>
 void resolve(void* library, const char* symbol, Pointer& address) {
@@ -29,33 +33,18 @@ std::optional<std::string> askText(Call call) {
     return call(text.data(), nvml::textSize) == nvml::success ? std::optional(printable(text.data())) : std::nullopt;
 }
 
-std::optional<double> askWatts(const nvml::Function<nvml::Handle, unsigned*>& function, nvml::Handle handle) {
-    unsigned milliwatts = 0;
-    return function(handle, &milliwatts) == nvml::success ? std::optional(milliwatts / 1000.0) : std::nullopt;
-}
-
-std::optional<std::string> faultFor(nvml::Code code) {
-    if (code == nvml::gpuIsLost)
-        return "is lost: it has fallen off the bus";
-    if (code == nvml::resetRequired)
-        return "needs a reset";
-    return std::nullopt;
-}
-
-nvml::Code readMemory(const nvml::Api& api, nvml::Handle handle, Readings& readings) {
-    if (nvml::MemoryV2 memory; api.memoryV2(handle, &memory) == nvml::success) {
-        readings.memoryTotalBytes = memory.total;
-        readings.memoryUsedBytes = memory.used;
-        readings.memoryReservedBytes = memory.reserved;
-        return nvml::success;
-    }
-    nvml::MemoryV1 memory{};
-    const nvml::Code code = api.memoryV1(handle, &memory);
-    if (code == nvml::success) {
-        readings.memoryTotalBytes = memory.total;
-        readings.memoryUsedBytes = memory.used;
-    }
-    return code;
+/// NVML gives neither version while they differ, so they are taken from the kernel and from the library's file name.
+std::string bothVersions(const nvml::Api& api) {
+    constexpr std::string_view stem = ".so.";
+    Dl_info library{};
+    std::array<char, PATH_MAX> path{};
+    if (dladdr(reinterpret_cast<void*>(api.init.address), &library) == 0 || !realpath(library.dli_fname, path.data()))
+        return {};
+    const std::string_view file = path.data();
+    const auto kernel = readFile("/sys/module/nvidia/version");
+    const std::string_view version = file.substr(std::min(file.rfind(stem), file.size() - stem.size()) + stem.size());
+    return fmt::format(" (library {}, module {})", version.size() > 1 ? printable(version) : "unknown",
+                       kernel ? printable(trimmed(*kernel)) : "unknown");
 }
 
 } // namespace
@@ -97,9 +86,10 @@ DriverStatus NvmlReader::describeFailure(nvml::Code code) const {
         return {DriverState::Unreadable,
                 "The system blocks access to the GPUs. Check the rights on /dev/nvidia*, and a container's --gpus."};
     case nvml::versionMismatch:
-        return {
-            DriverState::Unreadable,
-            "The NVIDIA library and kernel module have different versions, as after an upgrade. Reboot to match them."};
+        return {.state = DriverState::Unreadable,
+                .problem = "The NVIDIA library and kernel module have different versions" + bothVersions(m_api) +
+                           ", as after an upgrade. Reboot to match them.",
+                .trouble = DriverTrouble::Mismatch};
     default:
         return {DriverState::Unreadable, fmt::format("The NVIDIA driver cannot be read: {}.", errorText(code))};
     }
@@ -123,6 +113,8 @@ void NvmlReader::open() {
     m_status = {.state = DriverState::Ready, .version = askText(m_api.driverVersion)};
     if (int cuda = 0; m_api.cudaVersion(&cuda) == nvml::success)
         m_status.cudaVersion = fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10);
+    if (m_api.createEventSet(&m_events) != nvml::success)
+        m_events = nullptr;
     m_slots.resize(count);
     for (unsigned index = 0; index < count; ++index)
         identify(m_slots[index], index);
@@ -141,10 +133,13 @@ void NvmlReader::identify(Slot& slot, unsigned index) {
     slot.card.fault.reset();
     if (code != nvml::success || device.id.empty()) {
         slot.handle = nullptr;
-        slot.card.fault = faultFor(code).value_or(code == nvml::success ? "does not give its UUID"
-                                                                        : "cannot be opened: " + errorText(code));
+        slot.card.fault = faultFor(code).value_or(CardFault::CannotOpen);
+        slot.card.faultDetail = code == nvml::success ? "it does not give its UUID" : errorText(code);
         return;
     }
+    // A card that announces no Xids refuses this, and is watched through its readings alone.
+    if (m_events)
+        m_api.registerEvents(slot.handle, nvml::xidEvent, m_events);
     if (nvml::PciInfo pci{}; m_api.pciInfo(slot.handle, &pci) == nvml::success)
         device.pciBusId = fmt::format("{:08X}:{:02X}:{:02X}.0", pci.domain, pci.bus, pci.device);
 }
@@ -169,26 +164,59 @@ int NvmlReader::closeness(nvml::Handle from, nvml::Handle to) const {
 GpuSample NvmlReader::sample() {
     if (m_status.state != DriverState::Ready)
         open();
-    GpuSample sample{.driver = m_status};
+    GpuSample sample{.driver = m_status, .xids = takeXids()};
     for (unsigned index = 0; index < m_slots.size(); ++index) {
         Slot& slot = m_slots[index];
         if (!slot.handle)
             identify(slot, index);
-        Card card = slot.card;
-        if (slot.handle) {
-            readLoad(slot.handle, card);
-            unsigned mig = 0;
-            unsigned pendingMig = 0;
-            card.partitioned =
-                m_api.migMode(slot.handle, &mig, &pendingMig) == nvml::success && mig == nvml::migEnabled;
-            if (int mode = 0; m_api.computeMode(slot.handle, &mode) == nvml::success && mode != 0)
-                card.computeMode = mode == nvml::computeProhibited ? ComputeMode::Prohibited : ComputeMode::OneProcess;
-        }
+        const Card card = slot.handle ? readCard(slot) : slot.card;
         sample.cards.push_back(card);
         if (card.partitioned && !card.fault)
             readSlices(slot.handle, card, sample.cards);
     }
     return sample;
+}
+
+std::vector<Xid> NvmlReader::takeXids() {
+    std::map<std::pair<std::string, int>, std::int64_t> counts;
+    nvml::EventData event{};
+    for (int taken = 0;
+         m_events && taken < maxXidsPerSample && m_api.waitForEvent(m_events, &event, 0) == nvml::success; ++taken) {
+        const auto slot = std::ranges::find(m_slots, event.device, &Slot::handle);
+        if (event.eventType != nvml::xidEvent || !event.device || slot == m_slots.end())
+            continue;
+        ++counts[{slot->card.device.id, static_cast<int>(event.eventData)}];
+        slot->slowAreDueAt = {};
+    }
+    std::vector<Xid> xids;
+    xids.reserve(counts.size());
+    for (const auto& [key, count] : counts)
+        xids.push_back({key.first, key.second, count});
+    return xids;
+}
+
+Card NvmlReader::readCard(Slot& slot) {
+    Card card = slot.card;
+    readLoad(slot.handle, card);
+    if (card.fault) {
+        slot.slowAreDueAt = {};
+        return card;
+    }
+    if (steadyClock() >= slot.slowAreDueAt) {
+        slot.slow = readSlowSensors(m_api, slot.handle);
+        slot.slowAreDueAt = steadyClock() + slowSensorInterval;
+    }
+    Readings& readings = card.device.readings;
+    readings.errors = slot.slow.errors;
+    readings.slowdownCelsius = slot.slow.slowdownCelsius;
+    readings.fanPercent = slot.slow.fanPercent;
+
+    unsigned mig = 0;
+    unsigned pendingMig = 0;
+    card.partitioned = m_api.migMode(slot.handle, &mig, &pendingMig) == nvml::success && mig == nvml::migEnabled;
+    if (int mode = 0; m_api.computeMode(slot.handle, &mode) == nvml::success && mode != 0)
+        card.computeMode = mode == nvml::computeProhibited ? ComputeMode::Prohibited : ComputeMode::OneProcess;
+    return card;
 }
 
 void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector<Card>& cards) {
@@ -209,20 +237,8 @@ void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector
 
 void NvmlReader::readLoad(nvml::Handle handle, Card& card) {
     Readings readings;
-    nvml::Utilization utilization{};
-    const nvml::Code utilizationCode = m_api.utilization(handle, &utilization);
-    const nvml::Code memoryCode = readMemory(m_api, handle, readings);
-    if ((card.fault = faultFor(utilizationCode)) || (card.fault = faultFor(memoryCode)))
+    if ((card.fault = readQuickSensors(m_api, handle, readings)))
         return;
-    if (utilizationCode == nvml::success)
-        readings.utilizationPercent = utilization.gpu;
-
-    if (nvml::TemperatureV1 heat; m_api.temperatureV(handle, &heat) == nvml::success)
-        readings.temperatureCelsius = heat.temperature;
-    else if (unsigned degrees = 0; m_api.temperature(handle, nvml::gpuTemperatureSensor, &degrees) == nvml::success)
-        readings.temperatureCelsius = degrees;
-    readings.powerWatts = askWatts(m_api.power, handle);
-    readings.powerLimitWatts = askWatts(m_api.powerLimit, handle);
 
     readings.processes = readProcesses(handle, true);
     for (DeviceProcess& drawing : readProcesses(handle, false).value_or(std::vector<DeviceProcess>())) {
@@ -276,6 +292,7 @@ void NvmlReader::lookUpOwner(DeviceProcess& process) {
     process.name = printable(info->name);
     process.owner = m_userNames[status.st_uid];
     process.startTicks = info->startTicks;
+    process.own = status.st_uid == geteuid();
 }
 
 } // namespace pitwall

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/devices/gpu_sample.h"
-#include "core/devices/nvml/nvml_api.h"
+#include "core/devices/nvml/nvml_sensors.h"
 
 namespace pitwall {
 
@@ -15,6 +15,8 @@ private:
     struct Slot {
         nvml::Handle handle = nullptr;
         Card card;
+        SlowSensors slow;
+        Duration slowAreDueAt{};
     };
 
     bool loadLibrary();
@@ -23,6 +25,8 @@ private:
     void identify(Slot& slot, unsigned index);
     void readIdentity(nvml::Handle handle, Device& device) const;
     int closeness(nvml::Handle from, nvml::Handle to) const;
+    std::vector<Xid> takeXids();
+    Card readCard(Slot& slot);
     void readSlices(nvml::Handle handle, const Card& parent, std::vector<Card>& cards);
     void readLoad(nvml::Handle handle, Card& card);
     std::optional<std::vector<DeviceProcess>> readProcesses(nvml::Handle handle, bool compute);
@@ -31,6 +35,7 @@ private:
 
     nvml::Api m_api;
     bool m_loaded = false;
+    nvml::EventSet m_events = nullptr;
     DriverStatus m_status;
     std::vector<Slot> m_slots;
     std::map<unsigned, std::string> m_userNames;

@@ -209,6 +209,8 @@ Submitted rerun(LocalQueue& queue, const RerunRequest& request) {
         if (job.batch != std::exchange(original, job.batch)) {
             JobSpec spec = original->spec;
             spec.held = false;
+            if (request.gpuMemoryBytes)
+                spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
             plans.push_back(
                 planBatch(queue, std::move(spec), store.submitter(original->submitterId), original->family));
             plans.back().repeats = {toString(original->id)};

@@ -1,6 +1,7 @@
 #include "core/targets/local/configuration.h"
 
 #include "core/model/field_reader.h"
+#include "core/model/json.h"
 
 #include <algorithm>
 
@@ -44,6 +45,37 @@ void updateIgnored(std::vector<IgnoredProcess>& ignored, const ConfigureRequest&
                   [&](const IgnoredProcess& process) { return std::ranges::count(request.heed, process.pid) > 0; });
 }
 
+std::vector<int> parseXids(std::string_view text) {
+    constexpr int highestXid = 999;
+    std::vector<int> xids;
+    for (const std::string& part : text == "none" ? std::vector<std::string>() : split(text, ','))
+        readCount(xids.emplace_back(), part, "application_xids", 1, highestXid);
+    return xids;
+}
+
+void updateWatching(Settings& settings, const ConfigureRequest& request) {
+    constexpr std::size_t longestCommand = 16 * kibibyte;
+    const Settings usual;
+    settings.recordAlways = request.recordAlways.value_or(settings.recordAlways);
+    if (request.notify) {
+        const auto notify = enumNamed<Notify>(*request.notify);
+        if (!notify)
+            refuseField("notify", fmt::format("'{}' is not all, problems or none", abbreviated(*request.notify, 40)));
+        settings.notify = *notify;
+    }
+    if (const Typed& command = request.eventCommand;
+        command && (command->size() > longestCommand || command->find('\0') != std::string::npos))
+        refuseField("on_event", "the command is longer than 16 KiB or holds a NUL byte");
+    readText(settings.eventCommand, request.eventCommand);
+    if (const Typed& xids = request.applicationXids)
+        settings.applicationXids = trimmed(*xids).empty() ? usual.applicationXids : parseXids(trimmed(*xids));
+    if (const Typed& wait = request.stallAfter) {
+        std::optional<Duration> duration;
+        readOptional(duration, wait, "stall_after", parseDuration);
+        settings.stallAfter = trimmed(*wait).empty() ? usual.stallAfter : duration.value_or(Duration());
+    }
+}
+
 } // namespace
 
 Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices) {
@@ -67,6 +99,7 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
     for (const std::string& id : idsOf(request.resume, devices, ""))
         std::erase(settings.drainedDevices, id);
     updateIgnored(settings.ignoredProcesses, request, devices);
+    updateWatching(settings, request);
     return settings;
 }
 

@@ -20,11 +20,11 @@ std::optional<JobId> jobOf(int pid, const std::map<int, JobId>& roots) {
 
 } // namespace
 
-DeviceMonitor::DeviceMonitor(EventLoop& loop, const StatePaths& paths) {
+DeviceMonitor::DeviceMonitor(EventLoop& loop, const StatePaths& paths) : m_hostSampler(paths.directory) {
     if (paths.simulatedGpus > 0) {
         m_provider = std::make_unique<SimulatedGpus>(loop, paths.simulatedGpus);
     } else {
-        m_provider = std::make_unique<NvmlGpus>(loop, paths.serviceEnvironment());
+        m_provider = std::make_unique<NvmlGpus>(loop, paths.serviceEnvironment(), paths.cardRoster());
         m_locks.emplace(paths.directory);
     }
 }
@@ -57,7 +57,7 @@ void DeviceMonitor::receive(GpuSample sample) {
             m_lockedByOthers.insert(card.device.id);
     }
 
-    onSample();
+    onSample(m_sample);
     for (const Task& task : std::exchange(m_waitingForThis, {}))
         task();
     m_sampling = false;

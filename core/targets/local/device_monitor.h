@@ -17,6 +17,8 @@ struct RunningJob {
     std::optional<int> pid;
     /// Its processes are these and their descendants.
     std::vector<int> roots;
+    /// The root that is not the job's own.
+    std::optional<int> supervisor;
 };
 
 /// Samples the devices on request, and works out whose each process is.
@@ -27,15 +29,17 @@ public:
     /// Runs `task` after a sample that begins after this call. Requests that come together share one.
     void afterFreshSample(Task task);
     /// Call it at a steady pace, as CPU use is averaged between calls.
-    void readHost() { m_host = m_hostSampler.read(); }
+    HostReadings& readHost() { return m_host = m_hostSampler.read(); }
+    bool kernelKilledLately() const { return m_hostSampler.kernelKilledLately(); }
+    const GpuSample& sample() const { return m_sample; }
 
     const DriverStatus& driver() const { return m_sample.driver; }
     const HostReadings& host() const { return m_host; }
     Inventory inventory(const Settings& settings) const;
 
     std::function<std::vector<RunningJob>()> runningJobs;
-    /// Runs before the tasks that waited for the sample.
-    Task onSample;
+    /// Runs before the tasks that waited for the sample, and may add to it.
+    std::function<void(GpuSample&)> onSample;
 
 private:
     void begin();

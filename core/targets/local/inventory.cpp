@@ -23,8 +23,8 @@ std::optional<std::string> whyUnavailable(const Card& card, const DriverStatus& 
     const Device& device = entry.device;
     if (driver.state != DriverState::Ready)
         return "cannot be read";
-    if (card.fault)
-        return card.fault;
+    if (device.quarantined)
+        return "is quarantined, as it " + device.healthReason.value_or("is faulty");
     if (card.partitioned)
         return "is split into MIG slices";
     if (!entry.inPool)
@@ -74,7 +74,7 @@ Inventory makeInventory(const GpuSample& sample, const HostReadings& host, const
                          .closeness = card.closeness};
         Device& device = entry.device;
         device.drained = isNamed(device, settings.drainedDevices);
-        device.health = inventory.driverProblem ? Health::Unknown : card.fault ? Health::Faulty : Health::Healthy;
+
         if (device.readings.processes) {
             for (DeviceProcess& process : *device.readings.processes)
                 process.ignored =

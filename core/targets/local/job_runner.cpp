@@ -33,9 +33,9 @@ Ending endingFor(JobState state) {
 } // namespace
 
 JobRunner::JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
-                     const ResourcePool& pool)
-    : m_loop(loop), m_paths(std::move(paths)), m_store(store), m_journal(journal), m_monitor(monitor), m_pool(pool),
-      m_cgroupRoot(findCgroupRoot()), m_supervisors(loop, m_paths.serviceEnvironment()) {
+                     HealthKeeper& health, const ResourcePool& pool)
+    : m_loop(loop), m_paths(std::move(paths)), m_store(store), m_journal(journal), m_monitor(monitor), m_health(health),
+      m_pool(pool), m_cgroupRoot(findCgroupRoot()), m_supervisors(loop, m_paths.serviceEnvironment()) {
     m_supervisors.onRecord = [this](JobId job, const RunRecord& record) { update(job, record); };
     m_supervisors.onGone = [this](JobId job) { recoverFromRecord(job); };
 }
@@ -216,13 +216,20 @@ std::optional<bool> JobRunner::memoryHasReturned(JobId job) const {
 void JobRunner::conclude(JobId job, std::optional<bool> memoryReturned) {
     JobRecord& stored = m_journal.edit(job);
     JobProgress& progress = stored.editDetail().progress;
-    stored.state = recordOutcome(stored, m_attempts.at(job).record, m_paths.jobLog(job));
+    const RunRecord& record = m_attempts.at(job).record;
+    FailureSigns signs;
+    if (record.exitCode != 0 && record.startedAt && record.finishedAt) {
+        signs.incidents = m_health.incidentsFor(job, progress.devices, *record.startedAt, *record.finishedAt);
+        signs.kernelKilled = m_monitor.kernelKilledLately();
+    }
+    stored.state = recordOutcome(stored, record, m_paths.jobLog(job), std::move(signs));
     progress.gpuMemoryReturned = memoryReturned;
 
     const auto report = [&](std::string kind, const std::string& what) {
-        const Event event{wallClock(), Severity::Warning, std::nullopt,
-                          job,         std::move(kind),   fmt::format("Job {}: {}", toString(job), what)};
-        m_journal.write([event](Store& store) { store.addEvent(event); });
+        m_health.record({.severity = Severity::Warning,
+                         .job = job,
+                         .kind = std::move(kind),
+                         .message = fmt::format("Job {}: {}", toString(job), what)});
     };
     if (stored.state == JobState::Lost)
         report("job_lost", progress.cause.value_or(""));
@@ -265,6 +272,7 @@ std::vector<RunningJob> JobRunner::runningJobs() const {
                 job.roots.push_back(process.pid);
         } else if (attempt.record.supervisorPid) {
             job.roots.push_back(*attempt.record.supervisorPid);
+            job.supervisor = attempt.record.supervisorPid;
         }
         jobs.push_back(std::move(job));
     }

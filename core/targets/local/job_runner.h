@@ -3,7 +3,7 @@
 #include "core/process/survivors.h"
 #include "core/scheduler/events.h"
 #include "core/targets/local/device_monitor.h"
-#include "core/targets/local/journal.h"
+#include "core/targets/local/health_keeper.h"
 #include "core/targets/local/supervisor_pool.h"
 
 namespace pitwall {
@@ -12,7 +12,7 @@ namespace pitwall {
 class JobRunner {
 public:
     JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
-              const ResourcePool& pool);
+              HealthKeeper& health, const ResourcePool& pool);
 
     /// Stores the intent, and starts the job once that is on disk.
     void start(JobId job, const DeviceIds& devices);
@@ -54,6 +54,7 @@ private:
     Store& m_store;
     Journal& m_journal;
     DeviceMonitor& m_monitor;
+    HealthKeeper& m_health;
     const ResourcePool& m_pool;
     Result<std::string> m_cgroupRoot;
     SupervisorPool m_supervisors;

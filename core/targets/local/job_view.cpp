@@ -1,5 +1,7 @@
 #include "core/targets/local/job_view.h"
 
+#include "core/health/job_conditions.h"
+
 #include <algorithm>
 
 namespace pitwall {
@@ -38,6 +40,18 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
     }
     for (const std::string& entry : spec.environment)
         job.variableNames.emplace_back(variableName(entry));
+    if (isActive(record.state)) {
+        job.warning = queue.health().warningFor(record.id);
+        if (auto usage = queue.recorder().usageOf(record.id))
+            job.progress.usage = usage;
+    }
+    if (job.progress.usage && !job.progress.devices.empty()) {
+        const auto& pool = queue.scheduler().pool().inventory().devices;
+        const auto card = std::ranges::find_if(
+            pool, [&](const PoolDevice& entry) { return entry.device.id == job.progress.devices.front(); });
+        job.suggestedGpuMemoryBytes =
+            suggestGpuMemory(job, card == pool.end() ? std::nullopt : card->device.readings.memoryTotalBytes);
+    }
     if (auto reason = queue.scheduler().explain(record.id)) {
         job.waitingReason = std::move(reason->sentence);
         job.blockingPids = std::move(reason->blockingPids);

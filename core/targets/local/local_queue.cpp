@@ -13,31 +13,19 @@ Phase phaseOf(const JobRecord& job) {
     return isActive(job.state) ? Phase::Active : Phase::Queued;
 }
 
-std::optional<Event> healthChange(const Inventory& before, const Inventory& after, const Device& device) {
-    const auto old =
-        std::ranges::find(before.devices, device.id, [](const PoolDevice& entry) { return entry.device.id; });
-    if (device.health == (old == before.devices.end() ? Health::Healthy : old->device.health))
-        return std::nullopt;
-    Event event{wallClock(),  Severity::Info,     device.id,
-                std::nullopt, "device_recovered", device.label() + " answers again."};
-    if (device.health == Health::Faulty)
-        return Event{event.time,      Severity::Fault,
-                     device.id,       std::nullopt,
-                     "device_faulty", fmt::format("{} {}.", device.label(), device.unavailableReason.value_or(""))};
-    if (device.health == Health::Unknown)
-        return Event{event.time,   Severity::Warning,   device.id,
-                     std::nullopt, "device_unreadable", after.driverProblem.value_or("")};
-    return event;
-}
-
 } // namespace
 
 LocalQueue::LocalQueue(EventLoop& loop, const StatePaths& paths)
     : m_paths(paths), m_store(paths.database()), m_settings(m_store.settings()), m_journal(loop, m_store),
-      m_monitor(loop, paths), m_runner(loop, paths, m_store, m_journal, m_monitor, m_scheduler.pool()) {
+      m_monitor(loop, paths), m_health(m_store, m_journal, m_settings, m_scheduler.pool()),
+      m_recorder(paths, m_journal, m_health),
+      m_runner(loop, paths, m_store, m_journal, m_monitor, m_health, m_scheduler.pool()) {
     m_monitor.runningJobs = [this] { return m_runner.runningJobs(); };
-    m_monitor.onSample = [this] { refreshInventory(); };
-    m_runner.onEnded = [this](const JobEnded& ended) { dispatch(ended); };
+    m_monitor.onSample = [this](GpuSample& sample) {
+        m_health.assess(sample);
+        refreshInventory();
+    };
+    m_runner.onEnded = [this](const JobEnded& ended) { attemptEnded(ended); };
     // The inventory comes last: nothing may start until every adopted job has its devices back.
     enqueue(m_store.unfinishedJobs());
     refreshInventory();
@@ -128,6 +116,22 @@ void LocalQueue::dispatch(const SchedulerEvent& event, Duration grace) {
     }
 }
 
+void LocalQueue::attemptEnded(const JobEnded& ended) {
+    m_recorder.attemptEnded(ended.job);
+    m_health.forgetJob(ended.job);
+    dispatch(ended);
+    if (const JobRecord* job = m_journal.live(ended.job); isFinished(job->state) && onJobFinished)
+        onJobFinished(*job);
+}
+
+void LocalQueue::observe(Task done) {
+    m_health.assess(m_monitor.readHost());
+    m_monitor.afterFreshSample([this, time = wallClock(), done = std::move(done)] {
+        m_recorder.record(time, devices(), m_monitor.host(), m_runner.runningJobs());
+        done();
+    });
+}
+
 void LocalQueue::drop(const DropJob& action) {
     JobRecord& job = m_journal.edit(action.job);
     JobProgress& progress = job.editDetail().progress;
@@ -163,12 +167,7 @@ void LocalQueue::setSettings(Settings settings) {
 }
 
 void LocalQueue::refreshInventory() {
-    Inventory inventory = m_monitor.inventory(m_settings);
-    for (const PoolDevice& entry : inventory.devices) {
-        if (auto event = healthChange(m_scheduler.pool().inventory(), inventory, entry.device))
-            m_journal.write([event = std::move(*event)](Store& store) { store.addEvent(event); });
-    }
-    dispatch(InventoryChanged{std::move(inventory)});
+    dispatch(InventoryChanged{m_monitor.inventory(m_settings)});
 }
 
 std::vector<JobId> LocalQueue::resolve(const Selection& ids) {

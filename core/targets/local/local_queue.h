@@ -3,6 +3,7 @@
 #include "core/protocol/messages.h"
 #include "core/scheduler/scheduler.h"
 #include "core/targets/local/job_runner.h"
+#include "core/targets/local/recorder.h"
 
 namespace pitwall {
 
@@ -18,6 +19,8 @@ public:
     /// Returns the jobs that it applied to.
     std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, Duration grace);
     void setSettings(Settings settings);
+    /// Call it once a second. `done` runs when the devices have been read and the second recorded.
+    void observe(Task done);
 
     /// The jobs that the ids name, oldest first.
     std::vector<JobId> resolve(const Selection& ids);
@@ -36,10 +39,16 @@ public:
     Journal& journal() { return m_journal; }
     DeviceMonitor& monitor() { return m_monitor; }
     JobRunner& runner() { return m_runner; }
+    HealthKeeper& health() { return m_health; }
+    Recorder& recorder() { return m_recorder; }
+
+    /// A job that had started has reached its final state.
+    std::function<void(const JobRecord&)> onJobFinished;
 
 private:
     JobsAdded describeBatch(const Batch& batch);
     void dispatch(const SchedulerEvent& event, Duration grace = defaultGrace);
+    void attemptEnded(const JobEnded& ended);
     void drop(const DropJob& action);
     void requeue(const QueueJob& action);
     void refreshInventory();
@@ -50,6 +59,8 @@ private:
     Scheduler m_scheduler;
     Journal m_journal;
     DeviceMonitor m_monitor;
+    HealthKeeper m_health;
+    Recorder m_recorder;
     JobRunner m_runner;
 
     Forecast m_forecast;

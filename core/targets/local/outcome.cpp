@@ -1,6 +1,5 @@
 #include "core/targets/local/outcome.h"
 
-#include "core/health/failure_cause.h"
 #include "core/process/log_reader.h"
 #include "core/system/identity.h"
 
@@ -10,7 +9,7 @@ namespace pitwall {
 namespace {
 
 std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
-    constexpr std::size_t rowsExamined = 60;
+    constexpr std::size_t rowsExamined = 300;
     std::vector<std::string> rows;
     for (const LogRow& row : LogReader(logPath).tail(rowsExamined).rows) {
         if (rows.emplace_back(row.text()).starts_with("--- attempt "))
@@ -21,7 +20,7 @@ std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
 
 } // namespace
 
-JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::string& logPath) {
+JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::string& logPath, FailureSigns signs) {
     const JobSpec& spec = job.batch->spec;
     const RunHandle handle = job.detail().run.value();
     JobProgress& progress = job.editDetail().progress;
@@ -59,7 +58,11 @@ JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::strin
     }
     if (record.exitCode == 0)
         return JobState::Succeeded;
-    Cause cause = explainFailure(record.exitCode, record.signal, lastRowsOfAttempt(logPath));
+    signs.exitCode = record.exitCode;
+    signs.signal = record.signal;
+    signs.lastRows = lastRowsOfAttempt(logPath);
+    Cause cause = explainFailure(signs);
+    progress.evidence = std::move(cause.evidence);
     return because(JobState::Failed, cause.kind, std::move(cause.sentence));
 }
 

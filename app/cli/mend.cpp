@@ -1,0 +1,53 @@
+#include "app/cli/command.h"
+#include "core/model/field_reader.h"
+#include "core/protocol/health_messages.h"
+
+#include <climits>
+
+namespace pitwall::cli {
+namespace {
+
+class ReturnCommand : public Command {
+    std::vector<Option> options() override { return {requiredArgument("GPU", &m_request.devices, "Numbers or UUIDs")}; }
+
+    int run() override {
+        client().call(m_request).orThrow();
+        return exitSuccess;
+    }
+
+    ReturnRequest m_request;
+};
+
+class EndCommand : public Command {
+    std::vector<Option> options() override {
+        return {requiredArgument("PID", &m_pid, "A process that 'pitwall devices GPU' lists"), graceOption(m_grace)};
+    }
+
+    int run() override {
+        EndProcessRequest request{.grace = readDuration(m_grace, "grace").value_or(defaultGrace)};
+        readCount(request.pid, m_pid, "", 1, INT_MAX);
+        for (const Device& device : client().call(MachineRequest{}).orThrow().devices) {
+            for (const DeviceProcess& process : device.readings.knownProcesses()) {
+                if (process.pid == request.pid)
+                    request.startTicks = process.startTicks;
+            }
+        }
+        client().call(request).orThrow();
+        return exitSuccess;
+    }
+
+    Typed m_pid;
+    Typed m_grace;
+};
+
+} // namespace
+
+CommandPointer returnCommand() {
+    return std::make_unique<ReturnCommand>();
+}
+
+CommandPointer endCommand() {
+    return std::make_unique<EndCommand>();
+}
+
+} // namespace pitwall::cli

@@ -1,0 +1,57 @@
+#include "core/devices/nvml/card_roster.h"
+
+#include "core/model/json.h"
+#include "core/system/file.h"
+#include "core/system/identity.h"
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace pitwall {
+
+CardRoster::CardRoster(std::string path) : m_path(std::move(path)) {
+    // Cards may be numbered differently after a reboot.
+    const auto text = readFile(m_path);
+    if (auto saved = text ? decode<Saved>(*text) : text.error(); saved && saved->bootId == bootId())
+        m_cards = std::move(saved->cards);
+}
+
+void CardRoster::complete(GpuSample& sample) {
+    if (sample.driver.state != DriverState::Ready) {
+        if (m_driverWasReady)
+            sample.driver.state = DriverState::Unreadable;
+        if (sample.driver.state == DriverState::Unreadable)
+            sample.cards = m_cards;
+        return;
+    }
+    m_driverWasReady = true;
+    for (Card& card : sample.cards) {
+        Device& device = card.device;
+        const auto known =
+            std::ranges::find_if(m_cards, [&](const Card& old) { return old.device.number() == device.number(); });
+        if (card.fault && known != m_cards.end() && (device.id.empty() || device.id == known->device.id)) {
+            device = known->device;
+        } else if (device.id.empty()) {
+            device.id = fmt::format("unidentified-{}", device.index);
+            device.name = "Unknown GPU";
+        }
+    }
+    remember(sample.cards);
+}
+
+void CardRoster::remember(const std::vector<Card>& cards) {
+    const bool same =
+        std::ranges::equal(cards, m_cards, [](const Card& a, const Card& b) { return a.device.id == b.device.id; });
+    m_cards = cards;
+    for (Card& card : m_cards)
+        card.device.readings = {};
+    if (same)
+        return;
+    // The file is not rewritten at each sample, so a time in it would soon be wrong.
+    Saved saved{bootId(), m_cards};
+    for (Card& card : saved.cards)
+        card.device.sampledAt.reset();
+    // Without the file a lost card is still shown, only not by name.
+    (void)writeAtomically(m_path, encode(saved));
+}
+
+} // namespace pitwall

@@ -1,0 +1,148 @@
+#include "core/engine/notifier.h"
+
+#include "core/model/sweep.h"
+#include <fmt/format.h>
+
+namespace pitwall {
+namespace {
+
+constexpr Duration gatheringTime(300);
+constexpr Duration pauseBetweenBatches = std::chrono::seconds(10);
+constexpr std::size_t mostListed = 4;
+constexpr std::string_view commandFailedKind = "event_command_failed";
+
+Result<std::string> findSender(const Environment& environment) {
+    const auto bus = lookUp(environment, "DBUS_SESSION_BUS_ADDRESS");
+    if (bus ? bus->empty() : !exists(lookUp(environment, "XDG_RUNTIME_DIR").value_or("/dev/null") + "/bus"))
+        return failure("The engine was started outside a desktop.");
+    auto program = findProgram("notify-send", environment, "/");
+    return program ? program : failure("notify-send is not installed; on Debian it is in libnotify-bin.");
+}
+
+/// notify-send reads backslashes in a body as escapes, and the desktop then reads it as markup.
+std::string asPlainBody(std::string_view text) {
+    std::string body;
+    for (const char character : text)
+        body += character == '&'    ? "&amp;"
+                : character == '<'  ? "&lt;"
+                : character == '>'  ? "&gt;"
+                : character == '\\' ? "\\\\"
+                                    : std::string(1, character);
+    return body;
+}
+
+} // namespace
+
+Notifier::Notifier(EventLoop& loop, LocalQueue& queue)
+    : m_queue(queue), m_environment(queue.paths().serviceEnvironment()), m_sender(findSender(m_environment)),
+      m_desktop(loop), m_command(loop), m_batch(loop) {
+    unsetVariable(m_environment, serviceVariable);
+    if (!m_sender)
+        m_noDesktopReason = m_sender.error().message;
+    m_desktop.onFailure = [this](const std::string& problem) {
+        m_noDesktopReason = "The last one failed: notify-send " + problem + '.';
+    };
+    m_command.onFailure = [this](const std::string& problem) {
+        m_queue.health().record({.severity = Severity::Warning,
+                                 .kind = std::string(commandFailedKind),
+                                 .message = "The event command " + problem + '.',
+                                 .nextStep = "Correct it in Settings, or with 'pitwall config --on-event'."});
+    };
+}
+
+Notifier::~Notifier() {
+    showBatch();
+}
+
+void Notifier::announce(const Event& event) {
+    // It would fail on the news of its own failure, without end.
+    if (event.kind != commandFailedKind)
+        runCommand(event);
+    if (event.needsAttention())
+        show(event);
+}
+
+void Notifier::announceFinished(const JobRecord& job) {
+    const Batch& batch = *job.batch;
+    // A lost job has a stored event.
+    if (job.state != JobState::Lost && (m_sender || m_queue.settings().eventCommand)) {
+        const auto& cause = job.detail().progress.cause;
+        const Event event{.time = wallClock(),
+                          .severity = job.state == JobState::Failed ? Severity::Warning : Severity::Info,
+                          .job = job.id,
+                          .kind = "job_" + std::string(nameOf(job.state)),
+                          .message = printable(
+                              fmt::format("Job {} ({}) {}{}.{}", toString(job.id), Run(batch.spec, job.position).name(),
+                                          job.state == JobState::Killed ? "was " : "", nameOf(job.state),
+                                          job.state == JobState::Failed && cause ? ' ' + *cause : ""))};
+        runCommand(event);
+        if (job.state == JobState::Failed || (job.state == JobState::Succeeded && batch.jobCount == 1))
+            show(event);
+    }
+    if (batch.jobCount == 1 || m_queue.scheduler().hasUnfinishedJobs(batch.id))
+        return;
+    // The count must wait until the last run is stored.
+    m_queue.journal().afterCommit([this, sweep = job.batch, killed = job.state == JobState::Killed] {
+        const auto succeeded = attempt([&] { return m_queue.store().countJobs(sweep->id, JobState::Succeeded); });
+        if (!succeeded)
+            return;
+        const Event event{.time = wallClock(),
+                          .severity = *succeeded == sweep->jobCount ? Severity::Info : Severity::Warning,
+                          .kind = "sweep_finished",
+                          .message = printable(fmt::format("Sweep {} ({}) has finished: {} of {} runs succeeded.",
+                                                           toString(sweep->id), batchName(sweep->spec), *succeeded,
+                                                           sweep->jobCount))};
+        runCommand(event);
+        if (!killed)
+            show(event);
+    });
+}
+
+void Notifier::runCommand(const Event& event) {
+    const auto& command = m_queue.settings().eventCommand;
+    if (command)
+        m_command.add(
+            {"/bin/sh", {"sh", "-c", *command}, m_environment, isDirectory(homeDirectory()) ? homeDirectory() : "/"},
+            displayJson(event) + '\n');
+}
+
+void Notifier::show(const Event& event) {
+    const Notify wanted = m_queue.settings().notify;
+    if (!m_sender || wanted == Notify::None || (wanted == Notify::Problems && event.severity == Severity::Info))
+        return;
+    ++m_unshownCount;
+    m_unshown.push_back(event);
+    std::ranges::stable_sort(m_unshown, std::greater(), &Event::severity);
+    m_unshown.resize(std::min(m_unshown.size(), mostListed));
+    if (!m_batch.isPending())
+        m_batch.start(std::max(gatheringTime, m_nextShowing - steadyClock()), [this] { showBatch(); });
+}
+
+void Notifier::showBatch() {
+    if (m_unshown.empty())
+        return;
+    const std::vector<Event> events = std::exchange(m_unshown, {});
+    const std::int64_t count = std::exchange(m_unshownCount, 0);
+    std::vector<std::string> lines;
+    lines.reserve(events.size() + 1);
+    for (const Event& event : events)
+        lines.push_back(event.message + (count == 1 && event.nextStep ? ' ' + *event.nextStep : ""));
+    if (count > std::ssize(events))
+        lines.push_back(fmt::format("And {} more.", count - std::ssize(events)));
+
+    const Severity gravest = events.front().severity;
+    const std::string title = fmt::format("{}{}",
+                                          gravest == Severity::Fault     ? "Hardware fault"
+                                          : gravest == Severity::Warning ? "Something needs a look"
+                                                                         : "Finished",
+                                          m_queue.paths().simulatedGpus > 0 ? " (simulated GPUs)" : "");
+    m_noDesktopReason.reset();
+    m_nextShowing = steadyClock() + pauseBetweenBatches;
+    m_desktop.add({*m_sender,
+                   {"notify-send", "--app-name=Pitwall", "--icon=pitwall",
+                    gravest == Severity::Fault ? "--urgency=critical" : "--urgency=normal", "--", title,
+                    asPlainBody(join(lines, "\n"))},
+                   m_environment});
+}
+
+} // namespace pitwall

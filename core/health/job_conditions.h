@@ -1,0 +1,19 @@
+#pragma once
+
+// What a running job's cards say about it.
+
+#include "core/health/alert_book.h"
+
+namespace pitwall {
+
+/// A suspected hang, and cards that are held but idle. `patience` is how long either must last.
+std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration logSilence, Duration patience);
+
+/// Adds a sample that stands for `interval`.
+void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, std::optional<Bytes> residentBytes,
+                Duration interval);
+
+/// The peak with some headroom, if a finished job's run shows that it could share a card.
+std::optional<Bytes> suggestGpuMemory(const Job& job, std::optional<Bytes> cardMemory);
+
+} // namespace pitwall

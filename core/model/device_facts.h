@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/model/device.h"
+
+namespace pitwall {
+
+/// Labels and values for everything about a device. A reading that the driver does not give is "n/a".
+std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& device, TimePoint now);
+
+} // namespace pitwall

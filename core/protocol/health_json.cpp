@@ -1,0 +1,16 @@
+#include "core/model/json_codec.h"
+#include "core/protocol/history_report.h"
+
+namespace pitwall {
+
+PITWALL_JSON_CODEC(AcknowledgeRequest);
+PITWALL_JSON_CODEC(EndProcessRequest);
+PITWALL_JSON_CODEC(EventList);
+PITWALL_JSON_CODEC(EventsRequest);
+PITWALL_JSON_CODEC(HistoryReport);
+PITWALL_JSON_CODEC(HistoryRequest);
+PITWALL_JSON_CODEC(ReturnRequest);
+PITWALL_JSON_CODEC(Timeline);
+PITWALL_JSON_CODEC(std::vector<Event>);
+
+} // namespace pitwall

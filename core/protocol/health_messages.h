@@ -1,0 +1,81 @@
+#pragma once
+
+#include "core/model/event.h"
+#include "core/model/timeline.h"
+
+// The part of the protocol that is about events, history and mending.
+
+namespace pitwall {
+
+struct EventList {
+    static constexpr std::string_view kind = "events";
+    std::vector<Event> events;
+
+    static void describe(auto& self, auto&& key) { key("events", self.events); }
+};
+
+/// All that are kept, oldest first, after a fresh reading of the devices.
+struct EventsRequest {
+    static constexpr std::string_view kind = "events";
+    using Reply = EventList;
+
+    static void describe(auto&, auto&&) {}
+};
+
+/// With no ids, every event that needs attention. Answered with the events that it applied to.
+struct AcknowledgeRequest {
+    static constexpr std::string_view kind = "acknowledge";
+    using Reply = EventList;
+    std::vector<std::string> ids;
+
+    static void describe(auto& self, auto&& key) { key("ids", self.ids); }
+};
+
+/// Lifts the quarantine of the GPUs with these numbers or UUIDs.
+struct ReturnRequest {
+    static constexpr std::string_view kind = "return";
+    using Reply = Done;
+    std::vector<std::string> devices;
+
+    static void describe(auto& self, auto&& key) { key("devices", self.devices); }
+};
+
+/// Ends a process of the user's own that is on a GPU but in no job. Answered when it is gone.
+struct EndProcessRequest {
+    static constexpr std::string_view kind = "end_process";
+    using Reply = Done;
+    int pid = 0;
+    /// As it was when the user chose it.
+    std::optional<std::int64_t> startTicks;
+    Duration grace = defaultGrace;
+
+    static void describe(auto& self, auto&& key) {
+        key("pid", self.pid);
+        key("start_ticks", self.startTicks);
+        key("grace_s", self.grace);
+    }
+};
+
+struct HistoryRequest {
+    static constexpr std::string_view kind = "history";
+    using Reply = Timeline;
+    /// Series times steps.
+    static constexpr std::int64_t maxValues = 500'000;
+    static constexpr Duration longestRange = 2 * historySpan;
+
+    TimePoint from;
+    TimePoint to;
+    std::int64_t steps = 1000;
+    std::vector<SeriesKey> series;
+    bool withSpans = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("from", self.from);
+        key("to", self.to);
+        key("steps", self.steps);
+        key("series", self.series);
+        key("with_spans", self.withSpans);
+    }
+};
+
+} // namespace pitwall

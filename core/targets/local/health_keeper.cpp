@@ -1,0 +1,229 @@
+#include "core/targets/local/health_keeper.h"
+
+#include "core/health/device_conditions.h"
+#include "core/health/job_conditions.h"
+#include "core/model/timeline.h"
+#include "core/system/identity.h"
+#include <fmt/format.h>
+
+namespace pitwall {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* driverSubject = "driver";
+// A job can outlive a dead card for as long as its collectives wait, which is up to half an hour by default.
+constexpr Duration reachOfAFault = 2h;
+constexpr Duration reachOfAnXid = 10min;
+// A fault is noticed by the sample that follows it.
+constexpr Duration noticingDelay = 1min;
+constexpr std::size_t mostIncidents = 5;
+
+Moment now() {
+    return {wallClock(), steadyClock()};
+}
+
+} // namespace
+
+HealthKeeper::HealthKeeper(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool)
+    : m_journal(journal), m_settings(settings), m_pool(pool), m_book(store.events(), bootId(), wallClock()) {}
+
+Subject HealthKeeper::subjectFor(const Device& device) const {
+    const auto holders = m_pool.holdersOf(device.id);
+    return {device.id, device.label(), device.id, holders.size() == 1 ? std::optional(holders.front()) : std::nullopt};
+}
+
+void HealthKeeper::observe(const Subject& subject, std::vector<Condition> conditions, Moment now, bool complete) {
+    // An engine that was started for one command gets one look, and must not call a hot card healthy.
+    if (m_seen.insert(subject.id).second) {
+        for (Condition& condition : conditions)
+            condition.raiseAfter = {};
+    }
+    m_book.observe(subject, conditions, now, complete);
+}
+
+void HealthKeeper::assess(GpuSample& sample) {
+    const Moment moment = now();
+    const bool unreadable = sample.driver.state == DriverState::Unreadable;
+    observe({driverSubject, "The NVIDIA driver"},
+            unreadable ? std::vector{driverCondition(sample.driver)} : std::vector<Condition>(), moment);
+
+    m_cardOf.clear();
+    // Slices follow their card.
+    for (std::string whole; const Card& card : sample.cards) {
+        const Device& device = card.device;
+        m_cardOf[device.id] = device.slice ? whole : whole = device.id;
+        for (const Xid& xid : sample.xids) {
+            if (xid.device == device.id)
+                takeXid(xid, device, moment);
+        }
+        if (!unreadable)
+            observe(subjectFor(device),
+                    card.fault ? std::vector{conditionOf(*card.fault, card.faultDetail)}
+                               : conditionsOf(device.readings),
+                    moment, !card.fault);
+    }
+    for (const std::string& subject : m_book.subjects()) {
+        const auto job = parseJobId(subject.substr(subject.find(':') + 1));
+        const bool present =
+            job ? m_journal.live(*job) && isActive(m_journal.live(*job)->state)
+                : unreadable || m_cardOf.contains(subject) || subject == driverSubject || subject == hostSubject;
+        if (!present)
+            m_book.forget(subject, moment.wall);
+    }
+    annotate(sample);
+    publish();
+}
+
+void HealthKeeper::takeXid(const Xid& xid, const Device& device, Moment now) {
+    const Condition meaning = meaningOfXid(xid.code, m_settings.applicationXids);
+    const Subject subject = subjectFor(device);
+    if (meaning.severity == Severity::Fault) {
+        m_book.latch(subject, meaning, xid.count, now);
+        return;
+    }
+    // A program's own fault shows in its job, and asks nothing of whoever looks after the card.
+    m_book.record({.time = now.wall,
+                   .severity = meaning.severity,
+                   .device = subject.device,
+                   .job = subject.job,
+                   .kind = meaning.kind,
+                   .message = fmt::format("{} {}.", subject.label, meaning.phrase),
+                   .nextStep = meaning.nextStep,
+                   .count = xid.count,
+                   .endedAt = meaning.kind == applicationXidKind ? std::optional(now.wall) : std::nullopt});
+}
+
+void HealthKeeper::annotate(GpuSample& sample) {
+    for (Card& card : sample.cards) {
+        Device& device = card.device;
+        Standing standing = std::ranges::max({m_book.standingOf(device.id), m_book.standingOf(m_cardOf.at(device.id))},
+                                             {}, &Standing::health);
+        // A card that cannot be read is faulty whatever the user waived before.
+        if (card.fault)
+            standing.health = Health::Faulty;
+        device.quarantined = standing.health == Health::Faulty;
+        if (sample.driver.state != DriverState::Ready && !device.quarantined)
+            standing = {Health::Unknown, "cannot be read", sample.driver.problem};
+        device.health = standing.health;
+        device.healthReason = std::move(standing.reason);
+        device.nextStep = std::move(standing.nextStep);
+    }
+}
+
+void HealthKeeper::assess(HostReadings& host) {
+    const Subject subject{std::string(hostSubject), "This machine"};
+    observe(subject, m_hostConditions.assess(host, steadyClock()), now());
+    const Standing standing = m_book.standingOf(subject.id);
+    host.health = standing.health;
+    host.healthReason = standing.reason;
+    publish();
+}
+
+void HealthKeeper::assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence) {
+    const Duration patience = m_settings.stallAfter;
+    m_book.observe({.id = subjectOf(job), .label = "Job " + toString(job), .job = job},
+                   patience > Duration(0) ? jobConditions(cards, logSilence, patience) : std::vector<Condition>(),
+                   now());
+    publish();
+}
+
+void HealthKeeper::forgetJob(JobId job) {
+    m_book.forget(subjectOf(job), wallClock());
+    publish();
+}
+
+void HealthKeeper::record(Event event) {
+    event.time = wallClock();
+    m_book.record(std::move(event));
+    publish();
+}
+
+std::vector<Event> HealthKeeper::acknowledge(const std::vector<std::string>& ids) {
+    std::vector<Event> chosen = ids.empty() ? events() : std::vector<Event>();
+    std::erase_if(chosen, [](const Event& event) { return !event.needsAttention(); });
+    for (const std::string& text : ids) {
+        const auto id = parseEventId(text);
+        if (!id || !m_book.records().contains(*id))
+            throw ErrorException(
+                badInput(fmt::format("there is no event '{}'; 'pitwall events' lists them", abbreviated(text, 40))));
+        chosen.push_back(m_book.records().at(*id).event);
+    }
+    for (Event& event : chosen)
+        event.acknowledged = m_book.acknowledge(event.id.value());
+    publish();
+    return chosen;
+}
+
+void HealthKeeper::returnToService(const std::vector<std::string>& names, const GpuSample& sample) {
+    std::vector<const Device*> chosen;
+    for (const std::string& name : names) {
+        const auto card =
+            std::ranges::find_if(sample.cards, [&](const Card& each) { return each.device.answersTo(name); });
+        if (card == sample.cards.end())
+            throw ErrorException(
+                badInput(fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(name, 60))));
+        if (card->fault || sample.driver.state != DriverState::Ready)
+            throw ErrorException(failure(fmt::format("{} cannot be read, so it cannot take jobs. {}",
+                                                     card->device.label(), card->device.nextStep.value_or(""))));
+        chosen.push_back(&card->device);
+    }
+    for (const Device* device : chosen) {
+        if (!device->quarantined)
+            continue;
+        m_book.waive(device->id, wallClock());
+        m_book.waive(m_cardOf.at(device->id), wallClock());
+        record({.device = device->id, .kind = "returned", .message = device->label() + " was returned to service."});
+    }
+}
+
+std::vector<Event> HealthKeeper::events() const {
+    std::vector<Event> all;
+    for (const auto& [id, record] : m_book.records())
+        all.push_back(record.event);
+    return all;
+}
+
+std::optional<std::string> HealthKeeper::warningFor(JobId job) const {
+    const auto reason = m_book.standingOf(subjectOf(job)).reason;
+    return reason ? std::optional("It " + *reason + '.') : std::nullopt;
+}
+
+std::vector<Event> HealthKeeper::incidentsFor(JobId job, const DeviceIds& devices, TimePoint startedAt,
+                                              TimePoint finishedAt) const {
+    std::set<std::optional<std::string>> cards(devices.begin(), devices.end());
+    for (const std::string& device : devices) {
+        if (m_cardOf.contains(device))
+            cards.insert(m_cardOf.at(device));
+    }
+    std::vector<Event> incidents;
+    const auto& records = m_book.records();
+    for (auto next = records.rbegin(); next != records.rend() && incidents.size() < mostIncidents; ++next) {
+        const Event& event = next->second.event;
+        if (event.time < std::max(startedAt, finishedAt - reachOfAFault))
+            break;
+        // On a shared card nothing tells whose program a lesser Xid was about.
+        const bool bears =
+            event.severity == Severity::Fault || (event.job == job && event.time > finishedAt - reachOfAnXid);
+        if (bears && cards.contains(event.device) && event.time < finishedAt + noticingDelay)
+            incidents.insert(incidents.begin(), event);
+    }
+    return incidents;
+}
+
+void HealthKeeper::publish() {
+    const AlertBook::Changes changes = m_book.takeChanges();
+    for (const EventId id : changes.dropped)
+        m_journal.write([id](Store& store) { store.removeEvent(id); });
+    for (const EventId id : changes.changed) {
+        const EventRecord record = m_book.records().at(id);
+        m_journal.write([record](Store& store) { store.saveEvent(record); });
+        // The job's warning has changed with it.
+        if (record.event.job && m_journal.live(*record.event.job))
+            m_journal.editWithoutSaving(*record.event.job);
+        if (onEvent)
+            onEvent(record.event, std::ranges::count(changes.added, id) > 0);
+    }
+}
+
+} // namespace pitwall

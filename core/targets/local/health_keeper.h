@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/devices/gpu_sample.h"
+#include "core/health/alert_book.h"
+#include "core/health/host_conditions.h"
+#include "core/scheduler/resource_pool.h"
+#include "core/targets/local/journal.h"
+
+namespace pitwall {
+
+/// Judges the health of the devices, the driver, the host and running jobs, and keeps the events that come of it.
+class HealthKeeper {
+public:
+    HealthKeeper(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool);
+
+    /// These two write their verdicts into what they are given.
+    void assess(GpuSample& sample);
+    void assess(HostReadings& host);
+    void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
+    void forgetJob(JobId job);
+    /// For something that is over at once.
+    void record(Event event);
+
+    /// These two throw ErrorException, and then change nothing.
+    std::vector<Event> acknowledge(const std::vector<std::string>& ids);
+    void returnToService(const std::vector<std::string>& names, const GpuSample& sample);
+
+    std::vector<Event> events() const;
+    std::optional<std::string> warningFor(JobId job) const;
+    /// What happened to the job's cards recently enough to have ended it.
+    std::vector<Event> incidentsFor(JobId job, const DeviceIds& devices, TimePoint startedAt,
+                                    TimePoint finishedAt) const;
+
+    /// `isNew` is false for one that has ended, been acknowledged or been counted again.
+    std::function<void(const Event& event, bool isNew)> onEvent;
+
+private:
+    Subject subjectFor(const Device& device) const;
+    void takeXid(const Xid& xid, const Device& device, Moment now);
+    void observe(const Subject& subject, std::vector<Condition> conditions, Moment now, bool complete = true);
+    void annotate(GpuSample& sample);
+    void publish();
+
+    Journal& m_journal;
+    const Settings& m_settings;
+    const ResourcePool& m_pool;
+    AlertBook m_book;
+    HostConditions m_hostConditions;
+    /// The card of each MIG slice, and of each whole card itself.
+    std::map<std::string, std::string> m_cardOf;
+    std::set<std::string> m_seen;
+};
+
+} // namespace pitwall

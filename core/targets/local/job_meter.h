@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/process/process_table.h"
+#include "core/targets/local/device_monitor.h"
+
+namespace pitwall {
+
+/// The CPU and memory of running jobs' processes.
+class JobMeter {
+public:
+    struct Reading {
+        /// 100 is one busy CPU. It takes two readings.
+        std::optional<double> cpuPercent;
+        std::optional<Bytes> residentBytes;
+    };
+
+    std::map<JobId, Reading> read(const std::vector<RunningJob>& jobs, Duration now);
+
+private:
+    /// By pid.
+    using Members = std::map<int, ProcessInfo>;
+
+    static Members rereadMembers(const RunningJob& job, const Members& known);
+    static Members findMembers(const RunningJob& job, const ProcessTable& table);
+
+    std::map<JobId, Members> m_members;
+    Duration m_lastRead{};
+    /// Listing every process is costly on a busy host, so it is done only as often as it is cheap.
+    Duration m_nextSearch{};
+    bool m_searchedLastTime = false;
+};
+
+} // namespace pitwall
