@@ -71,7 +71,7 @@ double oneCallPerJob(int jobs) {
 double sweep(int jobs) {
     TwoSlots engine;
     const double total = millisecondsOf([&] {
-        engine.pitwall({"run", "--wait", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true", "{n}"});
+        engine.pitwall({"run", "--wait", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true"});
     });
     engine.requireAllSucceeded(jobs);
     return total / jobs;
@@ -81,7 +81,7 @@ double acceptance(int jobs, Bytes& peakMemory) {
     TwoSlots engine;
     engine.client.call(ConfigureRequest{.hostDrained = true}).orThrow();
     const double total = millisecondsOf([&] {
-        engine.pitwall({"run", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true", "{n}"});
+        engine.pitwall({"run", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true"});
     });
     const int pid = engine.client.call(StatusRequest{}).orThrow().pid.value_or(0);
     peakMemory = std::max(peakMemory,

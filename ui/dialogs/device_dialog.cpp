@@ -45,7 +45,9 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
                      10, {20, 18, 20, 16}));
     layout()->setSizeConstraint(QLayout::SetMinimumSize);
     setAttribute(Qt::WA_DeleteOnClose);
-    resize(780, 560);
+    m_table->setFixedHeight(fontMetrics().height() * 9);
+    resize(760, 0);
+    close->setFocus();
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
     connect(m_end, &QPushButton::clicked, this, &DeviceDialog::confirmEnd);

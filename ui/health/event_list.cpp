@@ -73,7 +73,7 @@ public:
         setObjectName("event");
         setFocusPolicy(Qt::TabFocus);
         m_when->setFont(textFont(0.9));
-        m_when->setFixedWidth(m_when->fontMetrics().horizontalAdvance("30 May 00:00") + 8);
+        m_when->setFixedWidth(m_when->fontMetrics().horizontalAdvance("warning, ongoing") + 4);
         m_severity->setFont(textFont(0.84));
         m_message->setFont(textFont(1, QFont::Medium));
         m_consequence->setFont(textFont(0.9));
@@ -89,7 +89,7 @@ public:
         subject = shown;
         m_chosen = chosen;
         m_when->setText(timeText(shown.time));
-        m_severity->setText(toQt(nameOf(shown.severity)) + (shown.ongoing ? tr(", now") : ""));
+        m_severity->setText(toQt(nameOf(shown.severity)) + (shown.ongoing ? tr(", ongoing") : ""));
         setStyleProperty(m_severity, "tone",
                          !isOpen(shown)                      ? "muted"
                          : shown.severity == Severity::Fault ? "bad"

@@ -143,9 +143,9 @@ void Lanes::paintEvent(QPaintEvent* event) {
     for (const auto& tick : m_axis.ticks())
         painter.fillRect(QRectF(std::round(m_axis.xOf(tick.time, *this)), 0, 1, height()), colors().border);
     if (hasFocus())
-        painter.fillRect(
-            (m_chosen.empty() ? rect() : laneOf(m_chosen).translated(0, 1)).intersected({0, 0, 2, height()}),
-            colors().accent);
+        painter.fillRect(m_chosen.empty() ? QRect(0, 0, 2, stripRoom)
+                                          : laneOf(m_chosen).translated(0, 1).intersected({0, 0, 2, height()}),
+                         colors().accent);
 
     painter.setRenderHint(QPainter::Antialiasing);
     for (QRect area(0, 0, width(), m_laneHeight); const Lane& lane : m_lanes) {
