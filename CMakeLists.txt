@@ -8,7 +8,8 @@ option(PITWALL_STATIC_RUNTIME "Link the C++ runtime into the programs that need 
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(PITWALL_OPTIMISE "-O2" CACHE STRING "Optimisation of a release build; -O0 compiles twice as fast")
+set(CMAKE_CXX_FLAGS_RELEASE "${PITWALL_OPTIMISE} -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The programs find each other beside their own file.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

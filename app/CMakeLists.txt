@@ -1,4 +1,4 @@
-pitwall_lean_program(pitwall USES pitwall_jobfile pitwall_process CLI11::CLI11 SOURCES
+pitwall_lean_program(pitwall USES pitwall_cloudtpu pitwall_jobfile pitwall_process CLI11::CLI11 SOURCES
     cli/command.cpp
     cli/configure.cpp
     cli/control.cpp
@@ -17,7 +17,10 @@ pitwall_lean_program(pitwall USES pitwall_jobfile pitwall_process CLI11::CLI11 S
     cli/rerun.cpp
     cli/run.cpp
     cli/show.cpp
+    cli/target.cpp
     cli/template.cpp
+    cli/tpu.cpp
+    cli/tpu_options.cpp
     cli/wait.cpp)
 
 pitwall_lean_program(pitwall-engine USES pitwall_engine SOURCES engine_main.cpp)

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <QMessageLogContext>
 #include <csignal>
 
 using namespace pitwall;
@@ -92,7 +93,7 @@ int main(int argc, char** argv) {
     }
     if (!restart)
         return 0;
-    setenv("PITWALL_SIMULATE", *restart ? "gpu:8" : "", 1);
+    setenv("PITWALL_SIMULATE", *restart ? "gpu:8,tpu:4" : "", 1);
     execl(program.c_str(), program.c_str(), nullptr);
     return complain(systemFailure("Cannot start " + program).message);
 }

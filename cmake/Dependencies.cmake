@@ -10,6 +10,16 @@ add_library(asio INTERFACE IMPORTED)
 target_include_directories(asio INTERFACE ${ASIO_INCLUDE_DIR})
 target_link_libraries(asio INTERFACE Threads::Threads)
 
+# libcurl itself is loaded at run time.
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+add_library(curl_headers INTERFACE IMPORTED)
+target_include_directories(curl_headers INTERFACE ${CURL_INCLUDE_DIR})
+target_link_libraries(curl_headers INTERFACE ${CMAKE_DL_LIBS})
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+add_library(protozero INTERFACE IMPORTED)
+target_include_directories(protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
+
 find_path(SQLITE_INCLUDE_DIR sqlite3.h REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 add_library(sqlite INTERFACE IMPORTED)
@@ -23,5 +33,5 @@ target_include_directories(lua INTERFACE ${LUA_INCLUDE_DIR})
 target_link_libraries(lua INTERFACE ${LUA_LIBRARY} ${CMAKE_DL_LIBS})
 
 if(PITWALL_WITH_QT)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts Svg DBus Test)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts Svg DBus Network Test)
 endif()

@@ -18,14 +18,17 @@ pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/shell_words.cpp
     model/sweep.cpp
     model/sweep_progress.cpp
+    model/target.cpp
     model/text.cpp
-    model/timeline.cpp)
+    model/timeline.cpp
+    model/tpu.cpp)
 
-pitwall_layer(system ABOVE model USES asio SOURCES
+pitwall_layer(system ABOVE model USES asio curl_headers SOURCES
     system/command_queue.cpp
     system/event_loop.cpp
     system/file.cpp
     system/frame.cpp
+    system/http.cpp
     system/identity.cpp
     system/spawn.cpp
     system/state_paths.cpp
@@ -44,6 +47,12 @@ pitwall_layer(jobfile ABOVE protocol USES nlohmann_json::nlohmann_json SOURCES
     jobfile/json_document.cpp
     jobfile/spec_builder.cpp
     jobfile/text_file.cpp)
+
+pitwall_layer(cloudtpu ABOVE system USES nlohmann_json::nlohmann_json SOURCES
+    cloudtpu/api_json.cpp
+    cloudtpu/api_session.cpp
+    cloudtpu/tpu_address.cpp
+    cloudtpu/tpu_client.cpp)
 
 pitwall_layer(store ABOVE model USES sqlite nlohmann_json::nlohmann_json SOURCES
     store/database.cpp
@@ -69,14 +78,17 @@ pitwall_layer(process ABOVE system USES nlohmann_json::nlohmann_json SOURCES
     process/survivors.cpp
     process/terminal_screen.cpp)
 
-pitwall_layer(devices ABOVE process USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} SOURCES
+pitwall_layer(devices ABOVE process USES protozero nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} SOURCES
     devices/devices_json.cpp
     devices/host_sampler.cpp
     devices/nvml/card_roster.cpp
     devices/nvml/nvml_gpus.cpp
     devices/nvml/nvml_reader.cpp
     devices/nvml/nvml_sensors.cpp
-    devices/simulated_gpus.cpp)
+    devices/simulated_gpus.cpp
+    devices/tpu/chip_discovery.cpp
+    devices/tpu/libtpu_metrics.cpp
+    devices/tpu/tpu_chips.cpp)
 
 pitwall_layer(workload ABOVE model USES lua nlohmann_json::nlohmann_json SOURCES
     workload/cost_expression.cpp
@@ -87,7 +99,8 @@ pitwall_layer(health ABOVE model SOURCES
     health/device_conditions.cpp
     health/failure_cause.cpp
     health/host_conditions.cpp
-    health/job_conditions.cpp)
+    health/job_conditions.cpp
+    health/node_conditions.cpp)
 
 pitwall_layer(scheduler ABOVE workload SOURCES
     scheduler/dispatch.cpp
@@ -96,7 +109,9 @@ pitwall_layer(scheduler ABOVE workload SOURCES
     scheduler/scheduler.cpp
     scheduler/waiting_reason.cpp)
 
-pitwall_layer(targets ABOVE devices health protocol scheduler store SOURCES
+pitwall_layer(targets ABOVE cloudtpu devices health protocol scheduler store SOURCES
+    targets/cloud_tpu/node_watcher.cpp
+    targets/cloud_tpu/worker_commands.cpp
     targets/local/admission.cpp
     targets/local/configuration.cpp
     targets/local/device_monitor.cpp

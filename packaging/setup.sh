@@ -32,6 +32,18 @@ require() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# require_conda NAME PACKAGE...: makes sure that build/NAME holds those packages of conda-forge.
+require_conda() {
+    local folder=$root/build/$1
+    shift
+    [[ ! -e $folder/.complete ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "This needs micromamba, to install: $*" >&2
+        return 1
+    fi
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >&2 && touch "$folder/.complete"
+}
+
 # configure PRESET [OPTION...]
 configure() {
     local log

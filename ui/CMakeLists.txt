@@ -6,6 +6,7 @@ add_library(pitwall_ui STATIC
     dialogs/job_form.cpp
     dialogs/kill_dialog.cpp
     dialogs/launch_dialog.cpp
+    dialogs/question.cpp
     dialogs/settings_dialog.cpp
     health/chart_panel.cpp
     health/event_list.cpp
@@ -19,11 +20,17 @@ add_library(pitwall_ui STATIC
     session/embedded_engine.cpp
     session/session.cpp
     session/timeline_feed.cpp
+    targets/add_target_dialog.cpp
+    targets/node_controls.cpp
+    targets/target_dialog.cpp
     theme/theme.cpp
     widgets/banner.cpp
     widgets/controls.cpp
+    widgets/device_captions.cpp
     widgets/device_card.cpp
+    widgets/device_filter.cpp
     widgets/device_grid.cpp
+    widgets/device_map.cpp
     widgets/fact_list.cpp
     widgets/job_actions.cpp
     widgets/job_chart.cpp
@@ -31,7 +38,10 @@ add_library(pitwall_ui STATIC
     widgets/job_table.cpp
     widgets/log_text.cpp
     widgets/log_view.cpp
-    widgets/sidebar.cpp)
+    widgets/sidebar.cpp
+    widgets/task_status.cpp)
+# A header with no source file must be named for moc to see it.
+target_sources(pitwall_ui PRIVATE session/long_task.h)
 set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(pitwall_ui
     PUBLIC pitwall_engine pitwall_jobfile Qt6::Widgets

@@ -9,6 +9,8 @@
 #include "ui/pages/health_page.h"
 #include "ui/pages/job_browser.h"
 #include "ui/session/session.h"
+#include "ui/targets/add_target_dialog.h"
+#include "ui/targets/target_dialog.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/device_grid.h"
@@ -17,6 +19,7 @@
 #include "ui/widgets/sidebar.h"
 
 #include <QFileDialog>
+#include <QKeySequence>
 #include <QScreen>
 #include <QShortcut>
 #include <QStackedWidget>
@@ -54,12 +57,13 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
               14, {22, 16, 22, 16}),
           1}},
         0)));
-    setWindowTitle(session.paths().simulatedGpus > 0 ? tr("Pitwall (simulated GPUs)") : "Pitwall");
+    setWindowTitle(session.paths().isSimulated() ? tr("Pitwall (simulated devices)") : "Pitwall");
 
     addCommands();
     for (JobBrowser* browser : m_browsers)
         connectBrowser(*browser);
     connectHealth();
+    connectTargets(*devices);
     connect(launch, &QPushButton::clicked, this, &MainWindow::openLaunchForm);
     connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
     connect(devices, &DeviceGrid::deviceChosen, this, [this](const Device& device) {
@@ -93,7 +97,7 @@ void MainWindow::addCommands() {
         connect(command, &QPushButton::clicked, this, act);
         onKey(keys, act);
     };
-    if (m_session.paths().simulatedGpus > 0)
+    if (m_session.paths().isSimulated())
         offer(tr("Leave simulation"), "leaveSimulation", {}, [this] { emit simulationChosen(false); });
     offer(tr("Export to JSON…"), "export", "Ctrl+S", [this] { chooseExportFile({}); });
     offer(tr("Settings"), "settings", "Ctrl+,", [this] { (new SettingsDialog(m_session, m_theme, this))->open(); });
@@ -124,6 +128,16 @@ void MainWindow::connectHealth() {
     connect(&m_session, &Session::eventsChanged, this, &MainWindow::refresh);
 }
 
+void MainWindow::connectTargets(DeviceGrid& devices) {
+    connect(m_sidebar, &Sidebar::addTargetRequested, this, [this] { (new AddTargetDialog(m_session, this))->open(); });
+    connect(m_sidebar, &Sidebar::targetChosen, this, [this, &devices](const std::string& name) {
+        if (m_session.target(name))
+            return (new TargetDialog(m_session, name, this))->open();
+        devices.showTarget(name);
+        setPage(Page::Overview);
+    });
+}
+
 void MainWindow::showJob(JobId job) {
     if (m_pages->currentIndex() > Page::Jobs)
         setPage(Page::Jobs);
@@ -131,8 +145,12 @@ void MainWindow::showJob(JobId job) {
 }
 
 void MainWindow::showDevice(const std::string& id) {
-    if (findDevice(m_session.devices(), id) && !m_session.outage())
-        (new DeviceDialog(m_session, id, this))->open();
+    if (!findDevice(m_session.devices(), id) || m_session.outage())
+        return;
+    auto* dialog = new DeviceDialog(m_session, id, this);
+    connect(dialog, &DeviceDialog::launchRequested, this,
+            [this](const std::string& place) { openLaunchForm()->aimAt(place); });
+    dialog->open();
 }
 
 Preferences MainWindow::preferences() const {
@@ -180,7 +198,10 @@ void MainWindow::refresh() {
     else if (machine->settings.hostDrained)
         m_condition->display(tr("This machine is drained: running jobs carry on, and no more start."), tr("Resume"));
     else
-        m_condition->display(machine->devices.empty() ? QString() : toQt(machine->driver.problem.value_or("")), {});
+        m_condition->display(machine->devices.empty() || machine->driver.state == DriverState::Absent
+                                 ? QString()
+                                 : toQt(machine->driver.problem.value_or("")),
+                             {});
 }
 
 void MainWindow::showMessage(const QString& message) {

@@ -11,6 +11,7 @@ class QStackedWidget;
 namespace pitwall {
 
 class Banner;
+class DeviceGrid;
 class ElidedLabel;
 class HealthPage;
 class JobBrowser;
@@ -37,6 +38,7 @@ private:
     void addCommands();
     void connectBrowser(JobBrowser& browser);
     void connectHealth();
+    void connectTargets(DeviceGrid& devices);
     void setPage(int page);
     void showJob(JobId job);
     void showDevice(const std::string& id);

@@ -13,6 +13,8 @@ std::string useOf(const Device& device) {
         parts.push_back(*device.unavailableReason);
     if (parts.empty())
         parts.emplace_back("free");
+    if (device.activity > ChipActivity::Reporting)
+        parts.emplace_back(activityText(*device.activity));
     if (device.health == Health::Degraded)
         parts.push_back(device.healthReason.value_or(""));
     return join(parts, "; ");
@@ -39,8 +41,8 @@ class DevicesCommand : public Command {
                       [this](const Device& device) { return m_chosen && !device.answersTo(*m_chosen); });
         if (m_chosen && machine.devices.empty())
             throw ErrorException(badInput(
-                fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(*m_chosen, 60))));
-        if (machine.driver.problem)
+                fmt::format("there is no device '{}'; 'pitwall devices' lists them", abbreviated(*m_chosen, 60))));
+        if (machine.driver.problem && (machine.devices.empty() || machine.driver.state != DriverState::Absent))
             note(*machine.driver.problem +
                  (machine.devices.empty() ? " To try Pitwall without a GPU, set PITWALL_SIMULATE=gpu:8." : ""));
         if (m_json) {
@@ -53,7 +55,7 @@ class DevicesCommand : public Command {
         }
         print(fmt::format("{}: {}{}", machine.hostName, machine.host.text(),
                           machine.settings.hostDrained ? " · drained" : ""));
-        std::vector<Row> rows{{"GPU", "NAME", "HEALTH", "LOAD", "MEMORY", "TEMP", "POWER", "USE"}};
+        std::vector<Row> rows{{"DEVICE", "NAME", "HEALTH", "LOAD", "MEMORY", "TEMP", "POWER", "USE"}};
         for (const Device& device : machine.devices) {
             const Readings& readings = device.readings;
             rows.push_back({device.number(), device.name, std::string(nameOf(device.health)),

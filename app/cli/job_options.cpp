@@ -26,6 +26,11 @@ std::vector<Option> JobOptions::options() {
         {"--mem-limit", &m_limits.memory, "SIZE", "End it above this much memory", "Resources"},
         {"--time", &m_edit.timeLimit, "DURATION", "End it after this long", "Resources"},
         {"--replace", &m_replace, "", "Replace the template's requests or limits whole, GPUs included", "Resources"},
+        {"--tpus", &resources.tpus, "N", "TPU chips of this host: 1, 2, 4 or 8", "TPUs"},
+        {"--on", &m_edit.target, "TARGET[/NODE]", "Reserve a Cloud TPU node, and run once it is healthy", "TPUs"},
+        {"--on-workers", &m_onWorkers, "", "Run on every worker of that node, not on this machine", "TPUs"},
+        {"--worker-cwd", &m_edit.workerDirectory, "DIR", "Where it runs on the workers (default: home)", "TPUs"},
+
         {"--priority", &m_edit.priority, "N", "Higher goes first, from -1000 to 1000", "Scheduling"},
         {"--after", &m_edit.after, "ID", "Start only when this job or sweep has succeeded", "Scheduling"},
         {"--retries", &m_edit.retries, "N", "Run it again up to N times if it fails", "Scheduling"},
@@ -52,6 +57,8 @@ JobEdit JobOptions::edit() const {
         edit.arguments = command;
     if (m_listFile)
         edit.lines = readCommandList(*m_listFile).orThrow();
+    if (m_onWorkers)
+        edit.onWorkers = true;
     if (m_uuids)
         edit.exportUuids = true;
 

@@ -27,6 +27,7 @@ private:
     Typed m_file;
     Typed m_listFile;
     bool m_uuids = false;
+    bool m_onWorkers = false;
     bool m_replace = false;
 };
 

@@ -29,7 +29,7 @@ class JobsCommand : public Command {
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
             printTable(rowsFor(jobs, machine));
-            print('\n' + machine.queue.text() + (machine.simulated ? " · simulated GPUs" : ""));
+            print('\n' + machine.queue.text() + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;
     }

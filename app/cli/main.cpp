@@ -24,7 +24,7 @@ constexpr std::array commands{
     Entry{"rerun", "Queue jobs again", rerunCommand},
     Entry{"hold", "Keep queued jobs from starting", [] { return controlCommand(JobAction::Hold); }},
     Entry{"release", "Let held jobs start", [] { return controlCommand(JobAction::Release); }},
-    Entry{"devices", "List the GPUs and who holds them, or show one in full", devicesCommand},
+    Entry{"devices", "List the devices and who holds them, or show one in full", devicesCommand},
     Entry{"drain", "Start no more jobs on some GPUs, or on this machine", [] { return drainCommand(true); }},
     Entry{"resume", "Undo a drain", [] { return drainCommand(false); }},
     Entry{"ignore", "Hand out a GPU although someone else's process is on it", ignoreCommand},
@@ -37,6 +37,15 @@ constexpr std::array commands{
     Entry{"template list", "List the saved templates", templateListCommand},
     Entry{"template save", "Save a job's options and command under a name", templateSaveCommand},
     Entry{"template remove", "Delete a template", templateRemoveCommand},
+    Entry{"target add", "Watch a Google Cloud project's TPUs", targetAddCommand},
+    Entry{"target list", "List the targets", targetListCommand},
+    Entry{"target remove", "Stop watching a target", targetRemoveCommand},
+    Entry{"tpu list", "List Cloud TPU nodes and queued resources", tpuListCommand},
+    Entry{"tpu status", "Show a node's state, health, symptoms and endpoints", tpuStatusCommand},
+    Entry{"tpu wait", "Wait until a node is healthy", tpuWaitCommand},
+    Entry{"tpu version", "Show or set a node's runtime version", tpuVersionCommand},
+    Entry{"tpu start", "Start a node, which Google bills for", [] { return tpuPowerCommand(true); }},
+    Entry{"tpu stop", "Stop a node and whatever runs on it", [] { return tpuPowerCommand(false); }},
     Entry{"export", "Write jobs, devices and events as one JSON document", exportCommand},
     Entry{"doctor", "Say what was found, what is missing and what to do", doctorCommand},
     Entry{"engine status", "Say whether an engine is running; starts nothing", engineStatusCommand},
@@ -46,14 +55,14 @@ constexpr std::array commands{
 
 std::string usage(const std::string& group) {
     std::string text =
-        group.empty() ? "Pitwall launches and watches GPU jobs. With no command it opens its window.\n\n" : "";
+        group.empty() ? "Pitwall launches and watches GPU and TPU jobs. With no command it opens its window.\n\n" : "";
     text += "Usage: pitwall COMMAND [OPTIONS]\n\n";
     for (const Entry& entry : commands) {
         if (entry.name.starts_with(group))
             text += fmt::format("  {:17}{}\n", entry.name, entry.summary);
     }
     return text + "\nEach command has --help. 'pitwall --version' prints the version.\n"
-                  "PITWALL_HOME moves the state; PITWALL_SIMULATE=gpu:8 simulates GPUs.";
+                  "PITWALL_HOME moves the state; PITWALL_SIMULATE=gpu:8,tpu:4 simulates devices.";
 }
 
 void declare(CLI::App& parser, const Option& option) {

@@ -28,9 +28,8 @@ class RunCommand : public Command {
 
         const Submitted submitted = client().call(request).orThrow();
         reportSubmission(submitted, m_json);
-        const bool usesGpus =
-            std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.resources.gpus > 0; });
-        if (submitted.gpuCount > 0 && !usesGpus && !m_job.namesGpuCount())
+        if (submitted.gpuCount > 0 && std::ranges::none_of(request.specs, &JobSpec::usesDevices) &&
+            !m_job.namesGpuCount())
             note(fmt::format("the job gets no GPU; this machine has {}, so add --gpus N if it needs any",
                              submitted.gpuCount));
         return m_wait ? awaitJobs(client(), selectionOf(submitted.jobs)) : exitSuccess;

@@ -12,7 +12,7 @@ constexpr auto enumNames(ComputeMode) {
     return std::to_array<std::string_view>({"shared", "one_process", "prohibited"});
 }
 
-/// A card or MIG slice as its driver describes it.
+/// A device as its driver or its API describes it.
 struct Card {
     /// Identity and readings. What depends on jobs and settings is filled in higher up.
     Device device;
@@ -24,6 +24,11 @@ struct Card {
     ComputeMode computeMode = ComputeMode::Shared;
     /// How well it is connected to each card, by index. Higher is better; empty is unknown.
     std::vector<int> closeness;
+    /// For a TPU, as phrases that follow its label: why its health is not known, and why it cannot take a job.
+    std::optional<std::string> unknownBecause;
+    std::optional<std::string> unavailable;
+    /// A node that its target's last answer left out, so that what is held of it is old.
+    bool stale = false;
 
     static void describe(auto& self, auto&& key) {
         key("device", self.device);

@@ -24,10 +24,26 @@ DeviceProcess processOf(const Placement& placement) {
             .job = placement.job};
 }
 
+/// A real chip reports nothing while it is idle, and never its temperature or power.
+void makeChip(Device& device) {
+    constexpr Bytes hbm = 32 * gibibyte;
+    Readings readings{.memoryTotalBytes = hbm, .processes = device.readings.processes};
+    const bool idle = readings.processes->empty();
+    if (!idle) {
+        readings.utilizationPercent = device.readings.utilizationPercent;
+        readings.memoryUsedBytes = readings.processes->front().memoryBytes =
+            *device.readings.memoryUsedBytes / (capacity / gibibyte) * (hbm / gibibyte);
+    }
+    device.kind = DeviceKind::Tpu;
+    device.name = "Simulated TPU chip";
+    device.readings = std::move(readings);
+    device.activity = idle ? ChipActivity::Idle : ChipActivity::Reporting;
+}
+
 } // namespace
 
-SimulatedGpus::SimulatedGpus(EventLoop& loop, int count)
-    : m_delivery(loop), m_temperatures(static_cast<std::size_t>(count), idleCelsius) {}
+SimulatedGpus::SimulatedGpus(EventLoop& loop, int gpus, int tpus)
+    : m_delivery(loop), m_gpuCount(gpus), m_temperatures(static_cast<std::size_t>(gpus + tpus), idleCelsius) {}
 
 void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver receiver) {
     const Duration now = steadyClock();
@@ -36,10 +52,12 @@ void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver re
     for (const Placement& placement : placements)
         byDevice.emplace(placement.device, &placement);
 
-    GpuSample sample{.driver = {.state = DriverState::Ready}};
+    GpuSample sample{.driver = m_gpuCount > 0 ? DriverStatus{DriverState::Ready}
+                                              : DriverStatus{DriverState::Absent, "PITWALL_SIMULATE names no GPU."}};
     for (double& temperature : m_temperatures) {
-        const int index = static_cast<int>(sample.cards.size());
-        const std::string id = fmt::format("GPU-simulated-{:04}", index);
+        const bool isChip = std::ssize(sample.cards) >= m_gpuCount;
+        const int index = static_cast<int>(sample.cards.size()) - (isChip ? m_gpuCount : 0);
+        const std::string id = fmt::format("{}-simulated-{:04}", isChip ? "TPU" : "GPU", index);
         std::vector<DeviceProcess> processes;
         Bytes memory = 0;
         double load = 0;
@@ -65,6 +83,8 @@ void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver re
                                                         .memoryClockMhz = 1593,
                                                         .processes = std::move(processes)},
                                            .sampledAt = wallClock()}});
+        if (isChip)
+            makeChip(sample.cards.back().device);
     }
     m_delivery.start(
         {}, [receiver = std::move(receiver), sample = std::move(sample)]() mutable { receiver(std::move(sample)); });

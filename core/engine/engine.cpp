@@ -95,7 +95,7 @@ Result<bool> Engine::Core::run() {
         m_queue->journal().flush();
         if (m_stopMode)
             m_queue->runner().sayFarewell();
-        return !m_stopMode && (m_queue->hasWork() || m_queue->settings().recordAlways);
+        return !m_stopMode && (m_queue->hasWork() || m_queue->settings().keepsEngine());
     });
     m_server.stopListening();
     m_subscriptions.reset();
@@ -114,7 +114,7 @@ Result<bool> Engine::Core::run() {
 void Engine::Core::tick() {
     m_tick.start(tickInterval + tickOffset - wallClock().time_since_epoch() % tickInterval, [this] { tick(); });
     if (m_queue->hasWork() || m_server.hasClients() || m_queue->journal().problem() ||
-        m_queue->settings().recordAlways || m_notifier->isBusy())
+        m_queue->settings().keepsEngine() || m_notifier->isBusy())
         m_lastBusy = steadyClock();
     const bool idle = m_hosting == Hosting::Background && steadyClock() - m_lastBusy > idleLifetime;
     // With its folder deleted, another engine could take a new lock and book the same devices.
@@ -141,11 +141,12 @@ void Engine::Core::stopIfDue() {
 Machine Engine::Core::machine() {
     const auto& cgroupRoot = m_queue->runner().cgroupRoot();
     return {.hostName = hostName(),
-            .simulated = m_paths.simulatedGpus > 0,
+            .simulated = m_paths.isSimulated(),
             .time = wallClock(),
             .host = m_queue->monitor().host(),
             .driver = m_queue->monitor().driver(),
             .devices = m_queue->devices(),
+            .targets = m_queue->monitor().nodes().statuses(),
             .settings = m_queue->settings(),
             .queue = viewQueue(*m_queue),
             .noCgroupReason = cgroupRoot ? std::nullopt : std::optional(cgroupRoot.error().message),

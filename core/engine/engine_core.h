@@ -27,6 +27,9 @@ private:
     /// The same, once the devices are known well enough to judge a job.
     template <class Work>
     void answerWithDevices(ClientId client, bool fresh, Work work);
+    /// The same from a fresh reading, once the targets have been heard from too.
+    template <class Work>
+    void answerWithTargets(ClientId client, Work work);
     /// Sends the reply once what has just been done is on disk.
     template <class Reply>
     void answerWhenSaved(ClientId client, Reply reply);
@@ -49,6 +52,8 @@ private:
     void serve(ClientId client, const EndProcessRequest& request);
     void serve(ClientId client, const HistoryRequest& request);
     void serve(ClientId client, ConfigureRequest request);
+    void serve(ClientId client, TargetRequest request);
+    void serve(ClientId client, const NodeChangeRequest& request);
     void serve(ClientId client, const LibraryRequest& request);
     void serve(ClientId client, const TemplateRequest& request);
     void serve(ClientId client, const StatusRequest& request);

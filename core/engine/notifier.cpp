@@ -9,7 +9,6 @@ namespace {
 constexpr Duration gatheringTime(300);
 constexpr Duration pauseBetweenBatches = std::chrono::seconds(10);
 constexpr std::size_t mostListed = 4;
-constexpr std::string_view commandFailedKind = "event_command_failed";
 
 Result<std::string> findSender(const Environment& environment) {
     const auto bus = lookUp(environment, "DBUS_SESSION_BUS_ADDRESS");
@@ -39,15 +38,11 @@ Notifier::Notifier(EventLoop& loop, LocalQueue& queue)
     unsetVariable(m_environment, serviceVariable);
     if (!m_sender)
         m_noDesktopReason = m_sender.error().message;
-    m_desktop.onFailure = [this](const std::string& problem) {
-        m_noDesktopReason = "The last one failed: notify-send " + problem + '.';
+    m_desktop.onFinished = [this](const auto& problem) {
+        if (problem)
+            m_noDesktopReason = "The last one failed: notify-send " + *problem + '.';
     };
-    m_command.onFailure = [this](const std::string& problem) {
-        m_queue.health().record({.severity = Severity::Warning,
-                                 .kind = std::string(commandFailedKind),
-                                 .message = "The event command " + problem + '.',
-                                 .nextStep = "Correct it in Settings, or with 'pitwall config --on-event'."});
-    };
+    m_command.onFinished = [this](const auto& problem) { m_queue.health().setEventCommandProblem(problem); };
 }
 
 Notifier::~Notifier() {
@@ -132,10 +127,10 @@ void Notifier::showBatch() {
 
     const Severity gravest = events.front().severity;
     const std::string title = fmt::format("{}{}",
-                                          gravest == Severity::Fault     ? "Hardware fault"
+                                          gravest == Severity::Fault     ? "Fault"
                                           : gravest == Severity::Warning ? "Something needs a look"
                                                                          : "Finished",
-                                          m_queue.paths().simulatedGpus > 0 ? " (simulated GPUs)" : "");
+                                          m_queue.paths().isSimulated() ? " (simulated devices)" : "");
     m_noDesktopReason.reset();
     m_nextShowing = steadyClock() + pauseBetweenBatches;
     m_desktop.add({*m_sender,

@@ -27,8 +27,8 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
     const Status served = attempt([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
                       ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, AcknowledgeRequest,
-                      ReturnRequest, EndProcessRequest, HistoryRequest, ConfigureRequest, LibraryRequest,
-                      TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
+                      ReturnRequest, EndProcessRequest, HistoryRequest, ConfigureRequest, TargetRequest,
+                      NodeChangeRequest, LibraryRequest, TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
             frame, [&](auto request) { serve(client, std::move(request)); });
         return Done{};
     });
@@ -50,6 +50,12 @@ void Engine::Core::answerWithDevices(ClientId client, bool fresh, Work work) {
         answer(client, std::move(work));
 }
 
+template <class Work>
+void Engine::Core::answerWithTargets(ClientId client, Work work) {
+    m_queue->monitor().nodes().afterFirstListings(
+        [this, client, work = std::move(work)] { answerWithDevices(client, true, work); });
+}
+
 template <class Reply>
 void Engine::Core::answerWhenSaved(ClientId client, Reply reply) {
     m_queue->journal().afterAttempt([this, client, reply = std::move(reply)](const Status& saved) {
@@ -66,7 +72,8 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
         throw ErrorException(failure("The engine is killing its jobs in order to stop. Try again in a moment."));
     Submitted submitted = admit();
     submitted.gpuCount = static_cast<int>(
-        std::ranges::count(m_queue->scheduler().pool().inventory().devices, true, &PoolDevice::inPool));
+        std::ranges::count_if(m_queue->scheduler().pool().inventory().devices,
+                              [](const PoolDevice& entry) { return entry.inPool && entry.device.isGpu(); }));
     // The first of a stretch of work is warned, not each of a hundred in a loop.
     if (!std::exchange(m_logoutWasChecked, true)) {
         if (auto warning = logoutWarning(m_user))
@@ -77,11 +84,14 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
 
 void Engine::Core::serve(ClientId client, SubmitRequest request) {
     // A card is judged free by a reading taken now, not by one that is up to a second old.
-    const bool wantsGpus =
-        std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.resources.gpus > 0; });
-    answerWithDevices(client, wantsGpus, [this, request = std::move(request)] {
-        return admitWith([&] { return submit(*m_queue, request); });
-    });
+    const bool wantsDevices = std::ranges::any_of(request.specs, &JobSpec::usesDevices);
+    const bool wantsNodes =
+        std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.target.has_value(); });
+    auto admit = [this, request = std::move(request)] { return admitWith([&] { return submit(*m_queue, request); }); };
+    if (wantsNodes)
+        answerWithTargets(client, std::move(admit));
+    else
+        answerWithDevices(client, wantsDevices, std::move(admit));
 }
 
 void Engine::Core::serve(ClientId client, PreviewRequest request) {
@@ -121,11 +131,11 @@ void Engine::Core::serve(ClientId client, const UnfinishedRequest&) {
 }
 
 void Engine::Core::serve(ClientId client, const MachineRequest&) {
-    answerWithDevices(client, true, [this] { return machine(); });
+    answerWithTargets(client, [this] { return machine(); });
 }
 
 void Engine::Core::serve(ClientId client, const EventsRequest&) {
-    answerWithDevices(client, true, [this] { return EventList{m_queue->health().events()}; });
+    answerWithTargets(client, [this] { return EventList{m_queue->health().events()}; });
 }
 
 void Engine::Core::serve(ClientId client, const AcknowledgeRequest& request) {
@@ -165,6 +175,23 @@ void Engine::Core::serve(ClientId client, ConfigureRequest request) {
         m_subscriptions->publishMachine();
         return m_queue->settings();
     });
+}
+
+void Engine::Core::serve(ClientId client, TargetRequest request) {
+    answerWithTargets(client, [this, request = std::move(request)] {
+        m_queue->setSettings(retargeted(m_queue->settings(), request, m_queue->devices()));
+        m_subscriptions->publishMachine();
+        return Done{};
+    });
+}
+
+void Engine::Core::serve(ClientId client, const NodeChangeRequest& request) {
+    NodeWatcher& nodes = m_queue->monitor().nodes();
+    if (request.interrupts)
+        nodes.expectChange(request.node);
+    for (const Target& target : m_queue->settings().targets)
+        nodes.afterFreshListing(target.name, [] {});
+    answer(client, [] { return Done{}; });
 }
 
 void Engine::Core::serve(ClientId client, const LibraryRequest&) {

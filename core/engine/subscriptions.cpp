@@ -51,7 +51,7 @@ void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
         return;
     m_unpublished.insert(jobs.begin(), jobs.end());
     if (!m_publication.isPending())
-        m_publication.start(publicationDelay, [this] { publishJobs(); });
+        m_publication.start(std::max(publicationDelay, 10 * m_machineCost), [this] { publishJobs(); });
 }
 
 void Subscriptions::answerFinishedWaiters() {
@@ -77,8 +77,11 @@ void Subscriptions::publishJobs() {
 }
 
 void Subscriptions::publishMachine(bool tick) {
-    if (!m_watchers.empty())
-        sendToWatchers(frameText(MachineUpdate{m_machine(), tick}));
+    if (m_watchers.empty())
+        return;
+    const Duration began = steadyClock();
+    sendToWatchers(frameText(MachineUpdate{m_machine(), tick}));
+    m_machineCost = steadyClock() - began;
 }
 
 void Subscriptions::publishEvent(const Event& event) {

@@ -36,6 +36,8 @@ private:
     std::set<ClientId> m_watchers;
     std::set<JobId> m_unpublished;
     Timer m_publication;
+    /// What it last took to describe the machine, which grows with the number of devices.
+    Duration m_machineCost{};
 };
 
 } // namespace pitwall

@@ -31,7 +31,8 @@ AlertBook::AlertBook(std::vector<EventRecord> stored, std::string bootId, TimePo
     }
 }
 
-void AlertBook::observe(const Subject& subject, const std::vector<Condition>& conditions, Moment now, bool complete) {
+void AlertBook::observe(const Subject& subject, const std::vector<Condition>& conditions, Moment now,
+                        const Unread& isUnread) {
     Tracks& tracks = m_tracks[subject.id];
     std::set<std::string> present;
     for (const Condition& condition : conditions) {
@@ -52,12 +53,10 @@ void AlertBook::observe(const Subject& subject, const std::vector<Condition>& co
             edited.extent = condition.extent;
         }
     }
-    if (!complete)
-        return;
 
     std::optional<TimePoint> troubledSince;
     for (auto& [key, track] : tracks) {
-        if (present.contains(key))
+        if (present.contains(key) || (track.event && isUnread && isUnread(m_records.at(*track.event).event.kind)))
             continue;
         track.presentSince.reset();
         if (!track.event || now.steady < track.clearsAt || m_records.at(*track.event).alert->latchedInBoot)
@@ -112,7 +111,8 @@ void AlertBook::record(Event event) {
     std::vector<EventId> alike;
     for (auto old = m_records.rbegin(); old != m_records.rend() && event.time - old->second.event.time < stormWindow;
          ++old) {
-        if (old->second.event.message == event.message && old->second.event.device == event.device)
+        if (const Event& other = old->second.event;
+            other.message == event.message && other.device == event.device && other.job == event.job)
             alike.push_back(old->first);
     }
     if (std::ssize(alike) < eventsPerStorm)

@@ -2,6 +2,7 @@
 
 #include "core/model/device.h"
 #include "core/model/event.h"
+#include <functional>
 #include <set>
 
 namespace pitwall {
@@ -50,9 +51,12 @@ public:
 
     AlertBook(std::vector<EventRecord> stored, std::string bootId, TimePoint now);
 
-    /// Everything that is wrong with the subject. Its other alerts end once they have been absent for long enough,
-    /// unless `complete` is false, which says that some readings were missing.
-    void observe(const Subject& subject, const std::vector<Condition>& conditions, Moment now, bool complete = true);
+    /// Says of a kind of alert that the readings which would show it are missing.
+    using Unread = std::function<bool(std::string_view kind)>;
+    /// Everything that is wrong with the subject. Its other alerts end once they have been seen to be absent for long
+    /// enough.
+    void observe(const Subject& subject, const std::vector<Condition>& conditions, Moment now,
+                 const Unread& isUnread = {});
     /// For a fault that is announced once. It lasts until a reboot, the user's word, or until `observe` has seen
     /// the same kind come and go.
     void latch(const Subject& subject, const Condition& condition, std::int64_t count, Moment now);

@@ -106,6 +106,18 @@ std::vector<Condition> conditionsOf(const Readings& readings) {
     return conditions;
 }
 
+bool isUnread(std::string_view kind, const Readings& readings) {
+    if (kind.starts_with("ecc_"))
+        return !(kind == "ecc_corrected" ? readings.errors.corrected : readings.errors.uncorrected);
+    if (kind.starts_with("remap_"))
+        return !readings.errors.remapFailed;
+    if (kind == "heat")
+        return !readings.slowdowns && !readings.temperatureCelsius;
+    if (kind == "power_brake" || kind == "hardware_slowdown")
+        return !readings.slowdowns;
+    return !readings.memoryTotalBytes && !readings.utilizationPercent;
+}
+
 Condition conditionOf(CardFault fault, const std::string& detail) {
     if (fault == CardFault::Lost)
         return {"gpu_lost", Severity::Fault, "fell off the bus", rebootAdvice, {}, recoveryTime};

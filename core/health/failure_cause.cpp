@@ -80,7 +80,8 @@ std::optional<Cause> causeInRow(std::string_view row, bool isException) {
         if (symptom.lowercaseText == "timed out waiting" && lower.find("gloo") == std::string::npos)
             continue;
         const auto at = lower.find(symptom.lowercaseText);
-        if (at == std::string::npos)
+        // The loader "cannot allocate memory in static TLS block" with plenty of memory free.
+        if (at == std::string::npos || lower.find("static tls") != std::string::npos)
             continue;
         const std::string module = abbreviated(trimmed(row.substr(at + symptom.lowercaseText.size())), 60);
         return Cause{symptom.kind,
@@ -99,18 +100,24 @@ std::optional<Cause> causeInLog(const std::vector<std::string>& rows) {
     const bool launched =
         std::ranges::any_of(rows, [](const std::string& row) { return row.find(launcherError) != std::string::npos; });
     int examined = 0;
-    for (std::size_t index = rows.size(); index-- > 0 && (launched || examined < lastWords);) {
+    std::optional<Cause> lastException;
+    bool chained = false;
+    for (std::size_t index = rows.size(); index-- > 0 && (launched || lastException || examined < lastWords);) {
         const std::string_view row = withoutRank(rows[index]);
         examined += trimmed(row).empty() || row.starts_with("frame #") ? 0 : 1;
+        chained |= row.starts_with("During handling of the above") || row.starts_with("The above exception was");
         // A traceback's frames quote source code, which may name an error that did not happen.
-        if (row.starts_with("    "))
+        if (row.starts_with("    ") || (lastException && !exceptions.contains(index)))
             continue;
-        if (auto cause = causeInRow(row, exceptions.contains(index)))
-            return cause;
-        if (exceptions.contains(index) && !launched)
+        // An earlier exception counts only if it led to the later one.
+        if (lastException && !std::exchange(chained, false))
             break;
+        const auto cause = causeInRow(row, exceptions.contains(index));
+        if (cause && cause->kind != CauseKind::Exception)
+            return cause;
+        lastException = lastException ? lastException : cause;
     }
-    return std::nullopt;
+    return lastException;
 }
 
 std::optional<Cause> causeInEvents(const std::vector<Event>& incidents, CauseKind kind) {
@@ -120,7 +127,8 @@ std::optional<Cause> causeInEvents(const std::vector<Event>& incidents, CauseKin
         if (kind == CauseKind::HardwareFault ? !hardware : event.kind != applicationXidKind)
             continue;
         if (!cause)
-            cause = {kind, event.message.substr(0, event.message.size() - 1)};
+            cause = {event.kind.starts_with("tpu_") ? CauseKind::TpuUnrecoverable : kind,
+                     event.message.substr(0, event.message.size() - 1)};
         cause->evidence.push_back(formatLocalTime(event.time) + ' ' + event.message);
     }
     return cause;
@@ -138,7 +146,9 @@ bool endedBySigkill(const FailureSigns& signs) {
 Cause explainFailure(const FailureSigns& signs) {
     const std::string status = signs.signal ? fmt::format("signal {} ({})", *signs.signal, strsignal(*signs.signal))
                                             : fmt::format("status {}", signs.exitCode.value_or(0));
-    const auto logged = causeInLog(signs.lastRows);
+    // No program ends itself in these ways, so what it logged before is something that it survived.
+    const bool cutShort = signs.signal == SIGSEGV || signs.signal == SIGBUS || signs.signal == SIGKILL;
+    const auto logged = cutShort ? std::nullopt : causeInLog(signs.lastRows);
     auto cause = causeInEvents(signs.incidents, CauseKind::HardwareFault);
     if (!cause && signs.kernelKilled && endedBySigkill(signs))
         cause = {CauseKind::HostOutOfMemory,

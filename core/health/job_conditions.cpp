@@ -65,8 +65,8 @@ std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration 
     if (idle.empty())
         return {};
     return {{"gpu_idle", Severity::Warning,
-             fmt::format("holds GPU {} but has not used {} for {}", deviceNumbers(idle, cards),
-                         idle.size() == 1 ? "it" : "them", formatDuration(patience)),
+             fmt::format("holds {}{} but has not used {} for {}", cards.front().isGpu() ? "GPU " : "",
+                         deviceNumbers(idle, cards), idle.size() == 1 ? "it" : "them", formatDuration(patience)),
              "Check that it uses every card that it asks for, and that it is not stuck on its input.", patience,
              calmTime}};
 }
@@ -76,8 +76,11 @@ void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, st
     usage.peakMemoryBytes = std::max(usage.peakMemoryBytes, residentBytes);
     for (const Device& card : cards) {
         usage.peakGpuMemoryBytes = std::max(usage.peakGpuMemoryBytes, memoryOf(job, card));
-        usage.sharedCard |=
-            card.jobs.size() > 1 || std::ranges::any_of(card.readings.knownProcesses(), &DeviceProcess::ignored);
+        // Inside a container a process with no name may be the job's own.
+        usage.sharedCard |= card.jobs.size() > 1 ||
+                            std::ranges::any_of(card.readings.knownProcesses(), [](const DeviceProcess& process) {
+                                return process.ignored || (process.isForeign() && process.name);
+                            });
     }
     const auto load = sumOf(cards, &Readings::utilizationPercent);
     const auto power = sumOf(cards, &Readings::powerWatts);
@@ -99,7 +102,7 @@ void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, st
 std::optional<Bytes> suggestGpuMemory(const Job& job, std::optional<Bytes> cardMemory) {
     const auto& usage = job.progress.usage;
     // The peak of a job that ran out of memory says only that it needs more.
-    if (!isFinished(job.state) || !usage || !usage->peakGpuMemoryBytes ||
+    if (!isFinished(job.state) || job.resources.gpus == 0 || !usage || !usage->peakGpuMemoryBytes ||
         job.progress.causeKind == CauseKind::GpuOutOfMemory)
         return std::nullopt;
     const Bytes suggestion = (*usage->peakGpuMemoryBytes / 100 * 115 / gibibyte + 1) * gibibyte;

@@ -133,6 +133,8 @@ const std::map<std::string_view, FieldReader>& fieldReaders() {
         {"longest_wait", typed(&JobEdit::longestWait)},
         {"max_parallel", typed(&JobEdit::maxParallel)},
         {"name", typed(&JobEdit::name)},
+        {"on", typed(&JobEdit::target)},
+        {"on_workers", [](JobEdit& edit, const JsonNode& node) { edit.onWorkers = flagOf(node); }},
         {"params", readParameters},
         {"patch", [](JobEdit& edit, const JsonNode& node) { edit.resources.patch = flagOf(node); }},
         {"priority", typed(&JobEdit::priority)},
@@ -143,6 +145,8 @@ const std::map<std::string_view, FieldReader>& fieldReaders() {
         {"sweep", readParameters},
         {"template", typed(&JobEdit::templateName)},
         {"time", typed(&JobEdit::timeLimit)},
+        {"tpus", typed(&ResourceEdit::tpus)},
+        {"worker_cwd", typed(&JobEdit::workerDirectory)},
         {"workload", typed(&JobEdit::workload)},
     };
     return readers;

@@ -46,11 +46,24 @@ std::string Readings::powerText() const {
     return withUnit(powerWatts, "W");
 }
 
+std::string_view activityText(ChipActivity activity) {
+    return std::to_array<std::string_view>({"idle", "in use", "in use, no metrics", "metrics unreachable"})
+        .at(static_cast<std::size_t>(activity));
+}
+
+std::string Device::label() const {
+    return node ? number() : isGpu() ? "GPU " + number() : fmt::format("TPU {}", index);
+}
+
 std::string Device::number() const {
+    if (!isGpu())
+        return node ? node->shortName() : fmt::format("tpu{}", index);
     return slice ? fmt::format("{}:{}", index, *slice) : std::to_string(index);
 }
 
 bool Device::answersTo(std::string_view text) const {
+    if (!isGpu())
+        return text == number() || text == id;
     constexpr std::size_t uuidPrefixLength = std::string_view("GPU-").size();
     return text == number() || text == std::to_string(index) ||
            (text.size() > uuidPrefixLength && id.starts_with(text));
@@ -69,8 +82,9 @@ std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector
     for (const Device& device : devices) {
         if (unmatched.erase(device.id) == 0)
             continue;
-        if (previous && !previous->slice && !device.slice && device.index == previous->index + 1) {
-            parts.back() = fmt::format("{}–{}", runStart->index, device.index);
+        if (previous && !previous->slice && !device.slice && !device.node && previous->kind == device.kind &&
+            device.index == previous->index + 1) {
+            parts.back() = fmt::format("{}–{}", runStart->number(), device.index);
         } else {
             parts.push_back(device.number());
             runStart = &device;
@@ -78,15 +92,18 @@ std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector
         previous = &device;
     }
     for (const std::string& id : unmatched)
-        parts.push_back(abbreviated(id, 13));
+        parts.push_back(abbreviated(id.substr(id.rfind('/') + 1), 13));
     return join(parts, ", ");
 }
 
 std::string placementText(const Job& job, const std::vector<Device>& devices) {
-    if (job.resources.gpus == 0)
+    if (!job.usesDevices())
         return "CPU";
+    if (isWaiting(job.state) && job.target != localTarget)
+        return job.target;
     if (isWaiting(job.state))
-        return fmt::format("wants {}", job.resources.gpus);
+        return job.resources.tpus > 0 ? counted(job.resources.tpus, "TPU")
+                                      : fmt::format("wants {}", job.resources.gpus);
     return deviceNumbers(job.progress.devices, devices);
 }
 

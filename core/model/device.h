@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/job.h"
+#include "core/model/tpu.h"
 
 namespace pitwall {
 
@@ -112,13 +113,29 @@ struct Readings {
     }
 };
 
+enum class DeviceKind { Gpu, Tpu };
+
+constexpr auto enumNames(DeviceKind) {
+    return std::to_array<std::string_view>({"gpu", "tpu"});
+}
+
+/// A TPU chip has readings only while a program holds it and serves them.
+enum class ChipActivity { Idle, Reporting, NoMetrics, Unreachable };
+
+constexpr auto enumNames(ChipActivity) {
+    return std::to_array<std::string_view>({"idle", "reporting", "no_metrics", "unreachable"});
+}
+
+std::string_view activityText(ChipActivity activity);
+
+/// A GPU or one of its slices, a TPU chip of this host, or a whole Cloud TPU node.
 struct Device {
-    /// The UUID, which unlike the index survives a reboot.
+    /// A GPU's UUID, which unlike the index survives a reboot; a chip's PCI address; a node's full name.
     std::string id;
     /// As nvidia-smi counts. A MIG slice has its card's index.
     int index = 0;
     std::optional<int> slice;
-    std::string kind = "gpu";
+    DeviceKind kind = DeviceKind::Gpu;
     std::string name;
     std::optional<std::string> pciBusId;
     std::string target{localTarget};
@@ -140,10 +157,16 @@ struct Device {
     Readings readings;
     std::optional<TimePoint> sampledAt;
 
-    /// "3", or "3:1" for a MIG slice.
+    std::optional<ChipActivity> activity;
+    std::optional<TpuNode> node;
+
+    bool isGpu() const { return kind == DeviceKind::Gpu; }
+    bool isChip() const { return kind == DeviceKind::Tpu && !node; }
+    /// "3", "3:1" for a MIG slice, "tpu3" for a chip, or a node's short name.
     std::string number() const;
-    std::string label() const { return "GPU " + number(); }
-    /// Whether `text` is its number, its card's number, or the start of its UUID.
+    /// "GPU 3", "TPU 3", or a node's short name.
+    std::string label() const;
+    /// Whether `text` is its number, its card's number, the start of its UUID, or a node's full name.
     bool answersTo(std::string_view text) const;
 
     static void describe(auto& self, auto&& key) {
@@ -165,6 +188,8 @@ struct Device {
         key("jobs", self.jobs);
         Readings::describe(self.readings, key);
         key("sampled_at", self.sampledAt);
+        key("chip_activity", self.activity);
+        key("node", self.node);
     }
 };
 

@@ -35,8 +35,18 @@ std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& devic
                                      : device.unavailableReason ? "no: it " + *device.unavailableReason
                                                                 : "yes");
     add("Read", device.sampledAt, [&](TimePoint time) { return formatDuration(now - time) + " ago"; });
+    if (device.node) {
+        std::erase_if(facts, [](const auto& fact) { return fact.first == "Id"; });
+        std::ranges::copy(nodeFacts(*device.node), std::back_inserter(facts));
+        return facts;
+    }
     facts.emplace_back("Utilisation", readings.utilizationText());
     facts.emplace_back("Memory", readings.memoryText());
+    if (device.activity) {
+        facts.emplace_back("Activity", activityText(*device.activity));
+        add("HBM", readings.memoryTotalBytes, formatBytes);
+        return facts;
+    }
     add("Reserved memory", readings.memoryReservedBytes, formatBytes);
     facts.emplace_back("Temperature", readings.temperatureText());
     add("Slows down at", readings.slowdownCelsius, as(Metric::Temperature));

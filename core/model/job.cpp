@@ -1,4 +1,5 @@
 #include "core/model/job.h"
+#include <algorithm>
 
 namespace pitwall {
 
@@ -6,7 +7,7 @@ std::optional<Duration> Job::elapsed(TimePoint now) const {
     // A lost job's end was not seen, so its length is unknown.
     if (!progress.startedAt || state == JobState::Lost)
         return std::nullopt;
-    return progress.finishedAt.value_or(now) - *progress.startedAt;
+    return std::max(Duration(0), progress.finishedAt.value_or(now) - *progress.startedAt);
 }
 
 std::string Job::note() const {

@@ -44,14 +44,15 @@ enum class CauseKind {
     GpuProgramFault,
     CollectiveTimeout,
     MissingModule,
-    Exception
+    Exception,
+    TpuUnrecoverable
 };
 
 constexpr auto enumNames(CauseKind) {
     return std::to_array<std::string_view>({"exit_status", "signal", "cannot_start", "killed", "memory_limit",
                                             "time_limit", "gpu_out_of_memory", "port_in_use", "dependency", "lost",
                                             "host_out_of_memory", "hardware_fault", "gpu_program_fault",
-                                            "collective_timeout", "missing_module", "exception"});
+                                            "collective_timeout", "missing_module", "exception", "tpu_unrecoverable"});
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -149,6 +150,9 @@ struct Job {
     std::string logPath;
     bool simulated = false;
 
+    bool onWorkers = false;
+
+    bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
     /// How long it has run, or ran.
     std::optional<Duration> elapsed(TimePoint now) const;
     /// The one thing worth knowing beside its state: why it waits, what is left, or how it ended.
@@ -184,6 +188,7 @@ struct Job {
         key("python_env", self.pythonEnvironment);
         key("log_path", self.logPath);
         key("simulated", self.simulated);
+        key("on_workers", self.onWorkers);
     }
 };
 

@@ -1,6 +1,7 @@
 #include "core/model/job_edit.h"
 
 #include "core/model/field_reader.h"
+#include "core/model/job.h"
 #include "core/model/shell_words.h"
 
 #include <algorithm>
@@ -82,6 +83,9 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         readText(spec.workload, edit.workload);
         readText(spec.templateName, edit.templateName);
         readOptional(spec.longestWait, edit.longestWait, "longest_wait", parseDuration);
+        readText(spec.target, edit.target == localTarget ? "" : edit.target);
+        spec.onWorkers = edit.onWorkers.value_or(spec.onWorkers);
+        readText(spec.workerDirectory, edit.workerDirectory);
         validate(spec).orThrow();
         return std::move(spec);
     });
@@ -102,7 +106,8 @@ JobEdit editFor(const JobSpec& spec) {
                           .limits = mapFor(resources.limits),
                           .gpus = std::to_string(resources.gpus),
                           .gpuType = resources.gpuType,
-                          .gpuMemory = textOf(resources.gpuMemoryBytes, bytesText)},
+                          .gpuMemory = textOf(resources.gpuMemoryBytes, bytesText),
+                          .tpus = textUnless(resources.tpus, 0)},
             .timeLimit = textOf(spec.timeLimit, durationText),
             .priority = textUnless(spec.priority, 0),
             .retries = textUnless(spec.retries, 0),
@@ -112,7 +117,10 @@ JobEdit editFor(const JobSpec& spec) {
             .maxParallel = textUnless(spec.maxParallel, 0),
             .haltAfter = textUnless(spec.haltAfter, defaultHaltAfter),
             .workload = spec.workload,
-            .longestWait = textOf(spec.longestWait, durationText)};
+            .longestWait = textOf(spec.longestWait, durationText),
+            .target = spec.target,
+            .onWorkers = spec.onWorkers,
+            .workerDirectory = spec.workerDirectory};
 }
 
 } // namespace pitwall

@@ -33,6 +33,10 @@ struct JobEdit {
     Typed haltAfter;
     Typed workload;
     Typed longestWait;
+
+    Typed target;
+    std::optional<bool> onWorkers;
+    Typed workerDirectory;
 };
 
 /// Nothing changes unless all of the edit is valid. An error names the field by its key in a job file.

@@ -64,7 +64,12 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Directory", job.directory);
     add("Python", job.pythonEnvironment.value_or(""));
     add("Variables", join(job.variableNames, ", "));
-    add("GPUs", gpuText(job));
+    if (job.target != localTarget)
+        add("Target", job.target + (job.onWorkers ? ", on every worker" : ", from this machine"));
+    else if (job.resources.tpus > 0)
+        add("TPU chips", number(job.resources.tpus) + (job.simulated ? " (simulated)" : ""));
+    else
+        add("GPUs", gpuText(job));
     add("Devices", deviceNumbers(progress.devices, devices));
     add("Requests", amountsText(job.resources.requests));
     add("Limits", amountsText(job.resources.limits));

@@ -1,7 +1,9 @@
 #include "core/model/job_spec.h"
 
 #include "core/model/field_reader.h"
+#include "core/model/job.h"
 #include "core/model/sweep.h"
+#include "core/model/tpu.h"
 
 #include <algorithm>
 #include <set>
@@ -61,6 +63,26 @@ void validateParameters(const JobSpec& spec) {
         refuseField("sweep", fmt::format("the sweep has more runs than the limit of {}", maxJobsPerSweep));
 }
 
+void validateTarget(const JobSpec& spec) {
+    if (!spec.target && (spec.onWorkers || spec.workerDirectory))
+        refuseField("on", "name the target on whose workers the job is to run");
+    if (!spec.target)
+        return;
+    if (!isCloudName(spec.targetName()) || !isCloudName(spec.nodeName().value_or("any")))
+        refuseField("on", fmt::format("'{}' is not TARGET or TARGET/NODE", abbreviated(*spec.target, 60)));
+    if (spec.resources.gpus > 0 || spec.resources.tpus > 0)
+        refuseField(spec.resources.gpus > 0 ? "gpus" : "tpus",
+                    "a job on a Cloud TPU target gets a whole node, and no device of this machine");
+    if (spec.workerDirectory && !spec.onWorkers)
+        refuseField("worker_cwd", "it is for a job that runs on the workers");
+    validateArguments({spec.workerDirectory.value_or("")}, "worker_cwd");
+    if (spec.onWorkers && spec.pythonEnvironment)
+        refuseField("python_env", "an environment of this machine cannot be activated on the workers");
+    if (spec.onWorkers && spec.resources.limits != HostAmounts{})
+        refuseField(spec.resources.limits.cpus ? "limits.cpu" : "limits.memory",
+                    "it cannot be enforced on the workers");
+}
+
 bool commandMentions(const JobSpec& spec, std::string_view text) {
     const auto holdsText = [&](const std::string& part) { return part.find(text) != std::string::npos; };
     return std::ranges::any_of(spec.command, holdsText) || std::ranges::any_of(spec.lines, holdsText);
@@ -76,12 +98,22 @@ bool fixesRendezvousPort(const JobSpec& spec) {
 
 } // namespace
 
+std::string JobSpec::targetName() const {
+    return target ? target->substr(0, target->find('/')) : std::string(localTarget);
+}
+
+std::optional<std::string> JobSpec::nodeName() const {
+    const auto slash = target ? target->find('/') : std::string::npos;
+    return slash == std::string::npos ? std::nullopt : std::optional(target->substr(slash + 1));
+}
+
 Status validate(const JobSpec& spec) {
     return attempt([&] {
         validateCommand(spec);
         validateEnvironment(spec.environment);
         validate(spec.resources).orThrow();
         validateParameters(spec);
+        validateTarget(spec);
         validateArguments({spec.directory}, "cwd");
         requireRange(spec.priority, "priority", -maxPriority, maxPriority);
         requireRange(spec.retries, "retries", 0, maxRetries);
@@ -108,6 +140,9 @@ std::vector<std::string> warningsFor(const JobSpec& spec) {
     warnIfTiny(resources.limits.memoryBytes, "memory limit");
     warnIfTiny(resources.gpuMemoryBytes, "GPU memory request");
 
+    if (spec.onWorkers && !spec.environment.empty())
+        warnings.emplace_back("The job's variables reach the workers in ssh's arguments, where other users of either "
+                              "machine can read them.");
     if (fixesRendezvousPort(spec)) {
         warnings.emplace_back("The job fixes its rendezvous port, so two such jobs at once will collide. "
                               "Leave it out: each job gets a free port in MASTER_PORT.");

@@ -62,6 +62,16 @@ struct JobSpec {
     /// Refuse the job when its template already has more than this much work waiting.
     std::optional<Duration> longestWait;
 
+    /// "TARGET" for any of its nodes, or "TARGET/NODE". Absent for this machine.
+    std::optional<std::string> target;
+    /// The command runs on every worker of the node, not here.
+    bool onWorkers = false;
+    std::optional<std::string> workerDirectory;
+
+    std::string targetName() const;
+    std::optional<std::string> nodeName() const;
+    bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target; }
+
     bool operator==(const JobSpec&) const = default;
     static void describe(auto& self, auto&& key) {
         key("name", self.name);
@@ -84,6 +94,9 @@ struct JobSpec {
         key("workload", self.workload);
         key("template", self.templateName);
         key("longest_wait_s", self.longestWait);
+        key("on", self.target);
+        key("on_workers", self.onWorkers);
+        key("worker_cwd", self.workerDirectory);
     }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/device.h"
+#include "core/model/target.h"
 
 namespace pitwall {
 
@@ -110,6 +111,10 @@ struct Settings {
     /// How long a job must seem to hang, or leave a card idle, before a warning. Zero means never.
     Duration stallAfter = std::chrono::minutes(10);
 
+    std::vector<Target> targets;
+
+    /// Whether the engine has something to watch even with no job and no client.
+    bool keepsEngine() const { return recordAlways || !targets.empty(); }
     /// "13,31,43", or "none".
     std::string applicationXidsText() const;
 
@@ -125,6 +130,7 @@ struct Settings {
         key("on_event", self.eventCommand);
         key("application_xids", self.applicationXids);
         key("stall_after_s", self.stallAfter);
+        key("targets", self.targets);
     }
 };
 
@@ -153,7 +159,9 @@ struct Machine {
     TimePoint time;
     HostReadings host;
     DriverStatus driver;
+    /// Its own, then those of its targets.
     std::vector<Device> devices;
+    std::vector<TargetStatus> targets;
     Settings settings;
     QueueSummary queue;
     /// Why limits fall to the supervisor. Absent when cgroup v2 enforces them.
@@ -177,6 +185,7 @@ struct Machine {
         key("host", self.host);
         key("driver", self.driver);
         key("devices", self.devices);
+        key("targets", self.targets);
         key("settings", self.settings);
         key("queue", self.queue);
         key("no_cgroup_reason", self.noCgroupReason);

@@ -32,7 +32,7 @@ void validateAmounts(const HostAmounts& amounts, const std::string& field) {
 } // namespace
 
 double Resources::reservedCpus() const {
-    return requests.cpus.value_or(gpus > 0 ? 0 : std::min(1.0, limits.cpus.value_or(1)));
+    return requests.cpus.value_or(gpus > 0 || tpus > 0 ? 0 : std::min(1.0, limits.cpus.value_or(1)));
 }
 
 Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
@@ -59,6 +59,7 @@ Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
         const bool countGiven = edit.gpus || (edit.limits && edit.limits->gpus);
         if (resources.gpus == 0 && !countGiven && (resources.gpuMemoryBytes || resources.gpuType))
             resources.gpus = 1;
+        readCount(resources.tpus, edit.tpus, "tpus", 0, maxGpusPerJob);
         validate(resources).orThrow();
         return resources;
     });
@@ -66,7 +67,11 @@ Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
 
 Status validate(const Resources& resources) {
     return attempt([&] {
-        const auto& [requests, limits, gpus, gpuType, gpuMemoryBytes] = resources;
+        const auto& [requests, limits, gpus, gpuType, gpuMemoryBytes, tpus] = resources;
+        if (tpus < 0 || tpus > 8 || (tpus & (tpus - 1)) != 0)
+            refuseField("tpus", fmt::format("a job can have 1, 2, 4 or 8 chips, not {}", tpus));
+        if (tpus > 0 && gpus > 0)
+            refuseField("tpus", "a job has GPUs or TPU chips, not both");
         requireRange(gpus, "gpus", 0, maxGpusPerJob);
         validateAmounts(requests, "requests");
         validateAmounts(limits, "limits");

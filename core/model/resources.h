@@ -26,8 +26,10 @@ struct Resources {
     std::optional<std::string> gpuType;
     /// Memory needed on each card. A job that states it may share cards.
     std::optional<Bytes> gpuMemoryBytes;
+    /// Chips of this host.
+    int tpus = 0;
 
-    /// With no request, a job without GPUs reserves one CPU and a job with GPUs reserves none.
+    /// With no request, a job without accelerators reserves one CPU and a job with them reserves none.
     double reservedCpus() const;
 
     bool operator==(const Resources&) const = default;
@@ -37,6 +39,7 @@ struct Resources {
         key("gpus", self.gpus);
         key("gpu_type", self.gpuType);
         key("gpu_memory_bytes", self.gpuMemoryBytes);
+        key("tpus", self.tpus);
     }
 };
 
@@ -60,6 +63,7 @@ struct ResourceEdit {
     Typed gpus;
     Typed gpuType;
     Typed gpuMemory;
+    Typed tpus;
 };
 
 inline constexpr int maxGpusPerJob = 1024;

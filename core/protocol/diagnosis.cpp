@@ -77,7 +77,14 @@ std::vector<Finding> diagnose(Client& client) {
          machine->host.text() +
              (machine->settings.hostDrained ? ". It is drained: 'pitwall resume' lets jobs start." : "")},
         gpuFinding(*machine)};
+    if (const auto chips = std::ranges::count_if(machine->devices, &Device::isChip); chips > 0)
+        findings.push_back({"TPUs", Verdict::Ok, counted(chips, "chip") + " on this host."});
+    for (const TargetStatus& status : machine->targets)
+        findings.push_back({status.target.name, status.problem ? Verdict::Problem : Verdict::Ok,
+                            status.problem.value_or("Cloud TPU, " + status.text(machine->time) + '.')});
     for (const Device& device : machine->devices) {
+        if (device.node && device.health == Health::Unknown)
+            continue;
         if (const auto& reason = device.unavailableReason ? device.unavailableReason : device.healthReason)
             findings.push_back({device.label(), device.health > Health::Degraded ? Verdict::Problem : Verdict::Note,
                                 "It " + *reason + '.' + (device.nextStep ? ' ' + *device.nextStep : "")});

@@ -9,7 +9,9 @@ PITWALL_JSON_CODEC(EventList);
 PITWALL_JSON_CODEC(EventsRequest);
 PITWALL_JSON_CODEC(HistoryReport);
 PITWALL_JSON_CODEC(HistoryRequest);
+PITWALL_JSON_CODEC(NodeChangeRequest);
 PITWALL_JSON_CODEC(ReturnRequest);
+PITWALL_JSON_CODEC(TargetRequest);
 PITWALL_JSON_CODEC(Timeline);
 PITWALL_JSON_CODEC(std::vector<Event>);
 

@@ -13,8 +13,10 @@ Result<HistoryReport> historyReport(Client& client, TimePoint from, TimePoint to
                 request.series.push_back({subject, metric});
         };
         ask(std::string(hostSubject), processMetrics);
-        for (const Device& device : machine.devices)
-            ask(device.id, deviceMetrics);
+        for (const Device& device : machine.devices) {
+            if (!device.node)
+                ask(device.id, deviceMetrics);
+        }
         for (const JobId job : jobs)
             ask(subjectOf(job), processMetrics);
         request.steps = step ? (to - from + *step - Duration(1)) / *step

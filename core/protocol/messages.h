@@ -255,6 +255,33 @@ struct ConfigureRequest {
     }
 };
 
+/// Adds a target, or with none removes the one of that name.
+struct TargetRequest {
+    static constexpr std::string_view kind = "target";
+    using Reply = Done;
+    std::string name;
+    std::optional<Target> target;
+
+    static void describe(auto& self, auto&& key) {
+        key("name", self.name);
+        key("target", self.target);
+    }
+};
+
+/// Has the targets listed again now, because the client is changing this node or has changed it.
+struct NodeChangeRequest {
+    static constexpr std::string_view kind = "node_change";
+    using Reply = Done;
+    std::string node;
+    /// It is about to leave the ready state, which is then no cause for an alert.
+    bool interrupts = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("node", self.node);
+        key("interrupts", self.interrupts);
+    }
+};
+
 struct Library {
     std::map<std::string, JobSpec> templates;
     /// The latest distinct launches, newest first.

@@ -20,9 +20,11 @@ constexpr Duration blindLoan = std::chrono::minutes(15);
 
 Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
     const Demand& demand = terms.demand;
-    if (terms.isSweep || demand.gpus == 0)
+    if (terms.isSweep || demand.devices == 0)
         return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0};
-    const std::uint64_t cards = stableHash(demand.gpuType.value_or("") + '\n' + join(demand.allowedGpus, ","));
+    const std::uint64_t cards =
+        stableHash(demand.gpuType.value_or("") + '\n' + join(demand.allowed, ",") +
+                   (demand.kind == DeviceKind::Tpu ? "\ntpu " + demand.target.value_or("") : ""));
     return {terms.priority, -1 - static_cast<std::int64_t>(cards >> 2)};
 }
 

@@ -27,8 +27,8 @@ bool isOfType(const Device& device, const std::string& type) {
 }
 
 bool isAllowed(const Device& device, const Demand& demand) {
-    return demand.allowedGpus.empty() ||
-           std::ranges::any_of(demand.allowedGpus, [&](const std::string& entry) { return device.answersTo(entry); });
+    return demand.allowed.empty() ||
+           std::ranges::any_of(demand.allowed, [&](const std::string& entry) { return device.answersTo(entry); });
 }
 
 std::optional<Bytes> usableMemory(const Readings& readings) {
@@ -72,15 +72,47 @@ Candidates bestConnected(const Candidates& candidates, std::size_t count) {
     return best;
 }
 
+/// The first run of neighbours that begins at a multiple of its length.
+Candidates firstAlignedRun(const Candidates& chips, int count) {
+    for (auto first = chips.begin(); chips.end() - first >= count; ++first) {
+        const int index = (*first)->device.index;
+        if (index % count == 0 && first[count - 1]->device.index == index + count - 1)
+            return {first, first + count};
+    }
+    return {};
+}
+
+std::optional<Error> whyTooFewTpus(const Inventory& inventory, const Demand& demand) {
+    Candidates suitable;
+    for (const PoolDevice& entry : inventory.devices) {
+        if (ResourcePool::suits(entry, demand))
+            suitable.push_back(&entry);
+    }
+    if (!demand.target) {
+        if (!firstAlignedRun(suitable, demand.devices).empty())
+            return std::nullopt;
+        return badInput(fmt::format("the job needs {}, but this machine has {}", demand.devicesText(), suitable.size()),
+                        "tpus");
+    }
+    const auto target = inventory.targets.find(*demand.target);
+    if (target == inventory.targets.end())
+        return badInput(fmt::format("there is no target '{}'; 'pitwall target list' names them", *demand.target), "on");
+    if (target->second || !suitable.empty())
+        return std::nullopt;
+    return badInput(fmt::format("the target {} has no node{}", *demand.target,
+                                demand.allowed.empty() ? "" : " named " + demand.allowed.front()),
+                    "on");
+}
+
 /// Adds the demand's conditions one at a time, to name the first that leaves too few cards.
 std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& demand) {
-    const std::string needs = "the job needs " + counted(demand.gpus, "GPU");
-    Demand partial{.gpus = demand.gpus};
+    const std::string needs = "the job needs " + counted(demand.devices, "GPU");
+    Demand partial{.devices = demand.devices};
     std::int64_t found = 0;
     const auto tooFew = [&] {
         found = std::ranges::count_if(inventory.devices,
                                       [&](const PoolDevice& device) { return ResourcePool::suits(device, partial); });
-        return found < demand.gpus;
+        return found < demand.devices;
     };
     if (tooFew()) {
         const bool sliced = std::ranges::any_of(inventory.devices,
@@ -89,17 +121,19 @@ std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& dem
                                     sliced ? " (MIG slices serve single-GPU jobs only)" : ""),
                         "gpus");
     }
-    partial.allowedGpus = demand.allowedGpus;
+    partial.allowed = demand.allowed;
     if (tooFew()) {
         return badInput(fmt::format("{}, but its CUDA_VISIBLE_DEVICES or NV_GPU ({}) allows {} of the pool", needs,
-                                    abbreviated(join(demand.allowedGpus, ","), 60), found),
+                                    abbreviated(join(demand.allowed, ","), 60), found),
                         "gpus");
     }
     partial.gpuType = demand.gpuType;
     if (tooFew()) {
         std::set<std::string> names;
-        for (const PoolDevice& entry : inventory.devices)
-            names.insert(entry.device.name);
+        for (const PoolDevice& entry : inventory.devices) {
+            if (entry.device.isGpu())
+                names.insert(entry.device.name);
+        }
         return badInput(fmt::format("{} of type '{}', but the pool has {}; its types are: {}", needs,
                                     abbreviated(demand.gpuType.value_or(""), 60), found, fmt::join(names, ", ")),
                         "gpu_type");
@@ -115,21 +149,35 @@ std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& dem
 
 } // namespace
 
-Demand Demand::of(const Resources& resources, std::vector<std::string> allowedGpus) {
-    return {.gpus = resources.gpus,
-            .gpuType = resources.gpuType,
-            .gpuMemory = resources.gpuMemoryBytes,
-            .allowedGpus = std::move(allowedGpus),
-            .milliCpus = std::llround(resources.reservedCpus() * 1000),
-            .memory = resources.requests.memoryBytes.value_or(0)};
+Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
+    const Resources& resources = spec.resources;
+    Demand demand{.devices = resources.gpus,
+                  .gpuType = resources.gpuType,
+                  .gpuMemory = resources.gpuMemoryBytes,
+                  .allowed = std::move(allowedGpus),
+                  .milliCpus = std::llround(
+                      (spec.target ? resources.requests.cpus.value_or(0) : resources.reservedCpus()) * 1000),
+                  .memory = resources.requests.memoryBytes.value_or(0)};
+    if (resources.tpus > 0 || spec.target) {
+        demand.devices = spec.target ? 1 : resources.tpus;
+        demand.allowed = spec.nodeName() ? std::vector{*spec.nodeName()} : std::vector<std::string>();
+        demand.kind = DeviceKind::Tpu;
+        demand.target = spec.target ? std::optional(spec.targetName()) : std::nullopt;
+    }
+    return demand;
+}
+
+std::string Demand::devicesText() const {
+    return target ? "a node of " + *target : counted(devices, kind == DeviceKind::Gpu ? "GPU" : "TPU chip");
 }
 
 bool ResourcePool::suits(const PoolDevice& entry, const Demand& demand) {
     const Device& device = entry.device;
     const auto capacity = usableMemory(device.readings);
     // CUDA shows a process one MIG slice at most.
-    return demand.gpus > 0 && entry.inPool && (!device.slice || demand.gpus == 1) && isAllowed(device, demand) &&
-           (!demand.gpuType || isOfType(device, *demand.gpuType)) &&
+    return demand.devices > 0 && entry.inPool && device.kind == demand.kind &&
+           (demand.target ? device.target == *demand.target : !device.node) && (!device.slice || demand.devices == 1) &&
+           isAllowed(device, demand) && (!demand.gpuType || isOfType(device, *demand.gpuType)) &&
            (!demand.gpuMemory || !capacity || *demand.gpuMemory <= *capacity);
 }
 
@@ -170,14 +218,14 @@ bool ResourcePool::hasRoom(const PoolDevice& entry, const Demand& demand) const 
 }
 
 std::optional<DeviceIds> ResourcePool::chooseDevices(const Demand& demand, const DeviceSet& excluded) const {
-    if (demand.gpus == 0)
+    if (demand.devices == 0)
         return DeviceIds();
     Candidates candidates;
     for (const PoolDevice& entry : m_inventory->devices) {
         if (hasRoom(entry, demand) && !excluded.contains(entry.device.id) && suits(entry, demand))
             candidates.push_back(&entry);
     }
-    if (std::ssize(candidates) < demand.gpus)
+    if (std::ssize(candidates) < demand.devices)
         return std::nullopt;
 
     if (demand.gpuMemory) {
@@ -189,7 +237,11 @@ std::optional<DeviceIds> ResourcePool::chooseDevices(const Demand& demand, const
         std::stable_partition(candidates.begin(), candidates.end(),
                               [](const PoolDevice* entry) { return !entry->device.slice; });
     }
-    Candidates chosen = bestConnected(candidates, static_cast<std::size_t>(demand.gpus));
+    Candidates chosen = demand.kind == DeviceKind::Tpu
+                            ? firstAlignedRun(candidates, demand.devices)
+                            : bestConnected(candidates, static_cast<std::size_t>(demand.devices));
+    if (chosen.empty())
+        return std::nullopt;
     std::ranges::sort(chosen);
     DeviceIds ids;
     for (const PoolDevice* entry : chosen)
@@ -221,10 +273,12 @@ std::optional<Error> ResourcePool::whyNever(const Demand& demand) const {
                                     formatBytes(demand.memory), formatBytes(machine.memory)),
                         "requests.memory");
     }
-    if (demand.gpus == 0 || machine.driverProblem)
+    if (demand.kind == DeviceKind::Tpu)
+        return whyTooFewTpus(machine, demand);
+    if (demand.devices == 0 || machine.driverProblem)
         return std::nullopt;
     if (machine.noGpuReason)
-        return badInput(fmt::format("the job needs {}, but this machine has no GPU. {}", counted(demand.gpus, "GPU"),
+        return badInput(fmt::format("the job needs {}, but this machine has no GPU. {}", counted(demand.devices, "GPU"),
                                     *machine.noGpuReason),
                         "gpus");
     return whyTooFewGpus(machine, demand);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/device.h"
+#include "core/model/job_spec.h"
 
 #include <memory>
 #include <set>
@@ -9,16 +10,23 @@ namespace pitwall {
 
 /// What a job needs to hold while it runs.
 struct Demand {
-    int gpus = 0;
+    /// How many GPUs, TPU chips or nodes.
+    int devices = 0;
     std::optional<std::string> gpuType;
     /// Memory on each card. Without it the cards are the job's alone.
     std::optional<Bytes> gpuMemory;
     /// Numbers or UUID prefixes of the cards that it may get. Empty means any.
-    std::vector<std::string> allowedGpus;
+    std::vector<std::string> allowed;
     std::int64_t milliCpus = 0;
     Bytes memory = 0;
 
-    static Demand of(const Resources& resources, std::vector<std::string> allowedGpus);
+    DeviceKind kind = DeviceKind::Gpu;
+    /// Set when the device is a node of that target.
+    std::optional<std::string> target;
+
+    static Demand of(const JobSpec& spec, std::vector<std::string> allowedGpus);
+    /// "2 GPUs", "1 TPU chip", "a node of research".
+    std::string devicesText() const;
     bool needsHost() const { return milliCpus > 0 || memory > 0; }
     bool operator==(const Demand&) const = default;
 };
@@ -44,6 +52,8 @@ struct Inventory {
     std::int64_t milliCpus = 0;
     Bytes memory = 0;
     bool drained = false;
+    /// Every target, with the reason if its nodes are not all known just now.
+    std::map<std::string, std::optional<std::string>> targets;
 };
 
 using DeviceIds = std::vector<std::string>;

@@ -38,9 +38,11 @@ WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
         obstacles.emplace_back("and more");
     }
 
+    // Chips are granted in aligned runs, so enough may be free and still not fit.
+    const char* scattered = free >= demand.devices ? " but not side by side" : "";
     const std::string share = demand.gpuMemory ? formatBytes(*demand.gpuMemory) + " on " : "";
     reason.sentence =
-        fmt::format("Needs {}{}, {} free; {}.", share, counted(demand.gpus, "GPU"), free, join(obstacles, "; "));
+        fmt::format("Needs {}{}, {} free{}; {}.", share, demand.devicesText(), free, scattered, join(obstacles, "; "));
     if (!reason.blockingPids.empty())
         reason.sentence += fmt::format(" To run beside that process: pitwall ignore {}", reason.blockingPids.front());
     return reason;
@@ -82,7 +84,10 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         return because(fmt::format("At most {} jobs run at once.", maxActiveJobs));
     if (batch.terms.maxParallel > 0 && batch.active >= batch.terms.maxParallel)
         return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));
-    if (demand.gpus > 0 && inventory.driverProblem)
+    if (const auto target = inventory.targets.find(demand.target.value_or(""));
+        target != inventory.targets.end() && target->second && !m_pool.chooseDevices(demand))
+        return because(*target->second);
+    if (demand.devices > 0 && demand.kind == DeviceKind::Gpu && inventory.driverProblem)
         return because(*inventory.driverProblem);
     if (const auto never = m_pool.whyNever(demand))
         return because(
@@ -97,7 +102,9 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         const bool wantsSame = devices->empty() ? claim.host : claim.devices.contains(devices->front());
         if (claim.job != job && (wantsSame || (claim.host && demand.needsHost()))) {
             return because(fmt::format("Job {} is ahead in line and needs the same {}.", toString(claim.job),
-                                       wantsSame && !devices->empty() ? "GPUs" : "CPUs or memory"));
+                                       wantsSame && !devices->empty()
+                                           ? (demand.kind == DeviceKind::Gpu ? "GPUs" : "TPUs")
+                                           : "CPUs or memory"));
         }
     }
     return because("Earlier jobs are ahead in line.");

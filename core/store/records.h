@@ -38,6 +38,8 @@ struct RunHandle {
     std::map<std::string, Bytes> memoryBaseline;
     /// Set once someone has asked for a kill.
     std::optional<Duration> killGrace;
+    /// Set if it was the engine that asked, because the job's node was gone: "node-a was preempted."
+    std::optional<std::string> nodeFailure;
 
     static void describe(auto& self, auto&& key) {
         key("supervisor", self.supervisorAddress);
@@ -46,6 +48,7 @@ struct RunHandle {
         key("port", self.port);
         key("memory_baseline", self.memoryBaseline);
         key("kill_grace_s", self.killGrace);
+        key("node_failure", self.nodeFailure);
     }
 };
 

@@ -127,13 +127,21 @@ bool SeriesStore::shrink() {
     return false;
 }
 
+std::int64_t SeriesStore::earliestSecond(const Tier& tier) {
+    return m_database.number("SELECT min(start + first_slot * tier) FROM pages WHERE tier = ?1 AND start = (SELECT "
+                             "min(start) FROM pages WHERE tier = ?1)",
+                             tier.slotSeconds);
+}
+
 const SeriesStore::Tier& SeriesStore::tierFor(std::int64_t from, std::int64_t stepSeconds) {
     for (std::size_t index = 0; index + 1 < m_tiers.size(); ++index) {
-        Query oldest = m_database.query("SELECT serial, start FROM pages WHERE tier = ? ORDER BY serial LIMIT 1",
-                                        m_tiers[index].slotSeconds);
-        const bool reachesBack = !oldest.next() || oldest.integer(0) == 1 || oldest.integer(1) <= from;
-        if (reachesBack && m_tiers[index + 1].slotSeconds > stepSeconds)
-            return m_tiers[index];
+        const Tier& tier = m_tiers[index];
+        const Tier& coarser = m_tiers[index + 1];
+        const std::int64_t oldest =
+            m_database.number("SELECT start FROM pages WHERE tier = ? ORDER BY serial LIMIT 1", tier.slotSeconds);
+        const bool lacksNothing = earliestSecond(tier) < earliestSecond(m_tiers.back()) + m_tiers.back().slotSeconds;
+        if ((oldest <= from || lacksNothing) && coarser.slotSeconds > stepSeconds)
+            return tier;
     }
     return m_tiers.back();
 }

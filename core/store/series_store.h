@@ -51,6 +51,7 @@ private:
 
     bool load(const Tier& tier, std::int64_t start, std::int64_t series, Page& page);
     void write(const Tier& tier, std::int64_t series, const Page& page);
+    std::int64_t earliestSecond(const Tier& tier);
     const Tier& tierFor(std::int64_t from, std::int64_t stepSeconds);
     Series readSeries(const Tier& tier, const SeriesKey& key, std::int64_t from, std::int64_t step, std::int64_t count);
 

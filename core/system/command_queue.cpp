@@ -59,9 +59,11 @@ Status CommandQueue::startFirst() {
 
 void CommandQueue::advance(Duration wait) {
     std::optional<std::string> problem;
+    bool finished = false;
     const bool late = steadyClock() - m_startedAt > deadline;
     if (int status = 0; m_pid != 0 && waitpid(m_pid, &status, WNOHANG) != 0) {
         m_pid = 0;
+        finished = true;
         if (WIFSIGNALED(status))
             problem = late ? "was ended after " + formatDuration(deadline)
                            : fmt::format("was ended by signal {}", WTERMSIG(status));
@@ -81,8 +83,8 @@ void CommandQueue::advance(Duration wait) {
     }
     if (m_pid != 0 || !m_waiting.empty() || m_overflowed)
         m_poll.start(wait, [this, wait] { advance(std::min(wait * 2, slowestPoll)); });
-    if (problem)
-        onFailure(*problem);
+    if (finished || problem)
+        onFinished(problem);
 }
 
 } // namespace pitwall

@@ -20,8 +20,8 @@ public:
     void add(SpawnOptions options, std::string input = {});
     bool isBusy() const { return m_poll.isPending(); }
 
-    /// Gets a phrase such as "exited with status 1: no such host".
-    std::function<void(const std::string&)> onFailure;
+    /// Gets nothing after a success, or else a phrase such as "exited with status 1: no such host".
+    std::function<void(const std::optional<std::string>& problem)> onFinished;
 
 private:
     Status startFirst();

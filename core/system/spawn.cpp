@@ -32,6 +32,12 @@ int waitFor(int pid) {
     return status;
 }
 
+/// It leaves the child to be reaped.
+bool hasEnded(int pid) {
+    siginfo_t child{};
+    return waitid(P_PID, static_cast<id_t>(pid), &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
+}
+
 bool isExecutable(const std::string& path) {
     return access(path.c_str(), X_OK) == 0 && !isDirectory(path);
 }
@@ -49,7 +55,7 @@ Result<int> spawn(const SpawnOptions& options) {
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     if (options.channel >= 0)
         posix_spawn_file_actions_adddup2(&actions, options.channel, channelDescriptor);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, options.errors >= 0 ? options.errors : STDOUT_FILENO, STDERR_FILENO);
     if (options.input < 0)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, channelDescriptor + (options.channel >= 0 ? 1 : 0));
@@ -120,7 +126,8 @@ Result<std::string> findProgram(const std::string& name, const Environment& envi
     return badInput(fmt::format("the program '{}' was not found on the PATH{}", shown, hint), "command");
 }
 
-Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline) {
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop) {
+    constexpr Duration stopCheckInterval(100);
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0)
         return systemFailure("Cannot create a pipe");
@@ -137,10 +144,14 @@ Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline) {
     for (std::array<char, 16384> buffer;;) {
         pollfd readable{reading.get(), POLLIN, 0};
         const Duration left = end - steadyClock();
-        if (left <= Duration(0) || poll(&readable, 1, static_cast<int>(left.count())) == 0) {
-            kill(*pid, SIGKILL);
+        if (left <= Duration(0) || stop.stop_requested()) {
+            kill(-*pid, SIGKILL);
             break;
         }
+        // Something that it left behind, such as ssh's shared connection, may keep the pipe open.
+        const bool ended = hasEnded(*pid);
+        if (poll(&readable, 1, ended ? 0 : static_cast<int>(std::min(left, stopCheckInterval).count())) == 0 && ended)
+            break;
         const ssize_t size = readable.revents != 0 ? read(reading.get(), buffer.data(), buffer.size()) : -1;
         if (size == 0)
             break;

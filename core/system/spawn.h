@@ -3,6 +3,7 @@
 #include "core/model/clock.h"
 #include "core/model/environment.h"
 #include "core/system/file.h"
+#include <stop_token>
 
 namespace pitwall {
 
@@ -19,6 +20,8 @@ struct SpawnOptions {
     int channel = -1;
     /// Standard input, or /dev/null.
     int input = -1;
+    /// Standard error, if it is not to go with the output.
+    int errors = -1;
 };
 
 inline constexpr int channelDescriptor = 3;
@@ -39,7 +42,7 @@ struct ProgramOutput {
     std::string text;
 };
 
-/// Runs a program to its end, or until the deadline.
-Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline);
+/// Runs a program to its end, or until the deadline or a stop request ends it with its process group.
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop = {});
 
 } // namespace pitwall

@@ -12,16 +12,29 @@
 namespace pitwall {
 namespace {
 
-Result<int> parseSimulation(const std::string& text) {
-    if (trimmed(text).empty())
-        return 0;
-    const auto parts = split(lowercased(trimmed(text)), ':');
-    const auto count = parts.size() == 2 && parts[0] == "gpu" ? parseInteger(parts[1]) : std::nullopt;
-    if (!count || *count < 1 || *count > maxSimulatedGpus) {
-        return badInput(fmt::format("PITWALL_SIMULATE is '{}'; this version simulates GPUs only, from gpu:1 to gpu:{}",
-                                    abbreviated(text, 40), maxSimulatedGpus));
+Status readSimulation(const std::string& text, StatePaths& paths) {
+    for (const std::string& entry : trimmed(text).empty() ? std::vector<std::string>() : split(lowercased(text), ',')) {
+        const auto parts = split(trimmed(entry), ':');
+        int* chosen = parts[0] == "gpu" ? &paths.simulatedGpus : parts[0] == "tpu" ? &paths.simulatedTpus : nullptr;
+        const auto count = parts.size() == 2 ? parseInteger(parts[1]) : std::nullopt;
+        if (!chosen || *chosen != 0 || !count || *count < 1 || *count > maxSimulatedDevices) {
+            return badInput(
+                fmt::format("PITWALL_SIMULATE is '{}'; write gpu:8, tpu:4 or gpu:8,tpu:4, with counts from 1 to {}",
+                            abbreviated(text, 40), maxSimulatedDevices));
+        }
+        *chosen = static_cast<int>(*count);
     }
-    return static_cast<int>(*count);
+    return Done{};
+}
+
+/// "gpu:8,tpu:4", with other marks in place of the colon and the comma.
+std::string simulationText(const StatePaths& paths, std::string_view colon, std::string_view comma) {
+    std::vector<std::string> parts;
+    if (paths.simulatedGpus > 0)
+        parts.push_back(fmt::format("gpu{}{}", colon, paths.simulatedGpus));
+    if (paths.simulatedTpus > 0)
+        parts.push_back(fmt::format("tpu{}{}", colon, paths.simulatedTpus));
+    return join(parts, comma);
 }
 
 std::optional<std::string> xdgDirectory(const Environment& environment, const char* name, const char* belowHome) {
@@ -35,11 +48,9 @@ std::optional<std::string> xdgDirectory(const Environment& environment, const ch
 } // namespace
 
 Result<StatePaths> StatePaths::from(const Environment& environment) {
-    const auto simulatedGpus = parseSimulation(lookUp(environment, "PITWALL_SIMULATE").value_or(""));
-    if (!simulatedGpus)
-        return simulatedGpus.error();
-
-    StatePaths paths{.simulatedGpus = *simulatedGpus};
+    StatePaths paths;
+    if (const Status read = readSimulation(lookUp(environment, "PITWALL_SIMULATE").value_or(""), paths); !read)
+        return read.error();
     if (const auto home = lookUp(environment, "PITWALL_HOME"); home && !home->empty())
         paths.home = absolutePath(*home, currentDirectory());
     const auto root = paths.home ? paths.home : xdgDirectory(environment, "XDG_STATE_HOME", ".local/state");
@@ -50,8 +61,8 @@ Result<StatePaths> StatePaths::from(const Environment& environment) {
     std::ranges::replace(host, '/', '_');
     paths.root = *root;
     paths.directory = fmt::format("{}/host-{}", *root, host);
-    if (paths.simulatedGpus > 0)
-        paths.directory += fmt::format("/simulated-gpu{}", paths.simulatedGpus);
+    if (paths.isSimulated())
+        paths.directory += "/simulated-" + simulationText(paths, "", "-");
     // Not XDG_RUNTIME_DIR: it is removed at logout and unset under cron, and the engine outlives both.
     paths.socket = paths.home ? paths.directory + "/engine.sock"
                               : fmt::format("/tmp/pitwall-{}/{:016x}.sock", geteuid(), stableHash(paths.directory));
@@ -76,7 +87,7 @@ Environment StatePaths::serviceEnvironment() const {
     Environment environment = ownEnvironment();
     unsetVariable(environment, tokenVariable);
     setVariable(environment, "PITWALL_HOME", home.value_or(""));
-    setVariable(environment, "PITWALL_SIMULATE", simulatedGpus > 0 ? fmt::format("gpu:{}", simulatedGpus) : "");
+    setVariable(environment, "PITWALL_SIMULATE", simulationText(*this, ":", ","));
     setVariable(environment, serviceVariable, directory);
     return environment;
 }

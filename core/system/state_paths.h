@@ -6,7 +6,7 @@
 
 namespace pitwall {
 
-inline constexpr int maxSimulatedGpus = 1024;
+inline constexpr int maxSimulatedDevices = 1024;
 /// Set on an engine and its helpers, to the state folder that they serve.
 inline constexpr const char* serviceVariable = "PITWALL_SERVICE";
 /// Set on a job to a value unique to the attempt, by which its processes can be found without their supervisor.
@@ -20,8 +20,11 @@ struct StatePaths {
     std::string directory;
     std::string socket;
     std::string windowSettings;
-    /// Zero for real devices.
+    /// Both are zero for real devices.
     int simulatedGpus = 0;
+    int simulatedTpus = 0;
+
+    bool isSimulated() const { return simulatedGpus + simulatedTpus > 0; }
 
     static Result<StatePaths> from(const Environment& environment);
 

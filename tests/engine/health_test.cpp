@@ -90,6 +90,36 @@ private slots:
         QCOMPARE(box.events("xid").size(), 1);
     }
 
+    void aQuarantineOutlastsMissingReadingsAndAMissingCard() {
+        const Sandbox box;
+        box.setCards({box.card(0, {{"uncorrected", 1}}), box.card(1)});
+        QVERIFY(box.device(0)["quarantined"].toBool());
+        // A new engine clears at once whatever it sees to be absent.
+        for (const QJsonObject& card : {box.card(0), box.card(0, {{"error", 999}})}) {
+            box.pitwall({"engine", "stop"});
+            box.setCards({card, box.card(1)});
+            QVERIFY(box.device(0)["quarantined"].toBool());
+        }
+        box.pitwall({"engine", "stop"});
+        box.setCards({box.card(1)});
+        QCOMPARE(box.device(1)["id"], box.uuid(0));
+        QVERIFY(box.device(1)["quarantined"].toBool() && box.events("recovered").isEmpty());
+    }
+
+    void aBurstOfLesserXidsDoesNotHideTheFault() {
+        const Sandbox box;
+        box.setCards({box.card(0)});
+        const QString id = running(box, {"--gpus", "1", "--shell", "--", box.gate() + "; exit 1"});
+        QJsonArray xids;
+        for (const int xid : {119, 13, 31, 32, 43, 45, 68}) {
+            xids.append(xid);
+            box.setCards({box.card(0, {{"xids", xids}})});
+            box.list("devices");
+        }
+        box.openGate();
+        QCOMPARE(box.finished(id)["cause_kind"], "hardware_fault");
+    }
+
     void slicesShareTheirCardsFault() {
         const Sandbox box;
         const QJsonArray slices{QJsonObject{{"uuid", "MIG-" + box.uuid(7).mid(4)}, {"total", 10 * gib}}};
@@ -176,12 +206,17 @@ private slots:
         box.pitwall({"config", "--on-event", "echo no route >&2; exit 7"});
         box.pitwall({"run", "--wait", "--", "true"});
         EVENTUALLY(box.events("event_command_failed").value(0)["message"].toString().contains("status 7: no route"));
+        box.pitwall({"run", "--wait", "--", "true"});
+        EVENTUALLY_EQUAL(box.events("event_command_failed").value(0)["count"], 2);
+        box.pitwall({"config", "--on-event", "true"});
+        box.pitwall({"run", "--wait", "--", "true"});
+        EVENTUALLY_EQUAL(box.events("event_command_failed").value(0)["ongoing"], false);
     }
 
     void theDesktopHearsOfFailuresWithNoWindow() {
         Sandbox box;
         writeFile(box.path("bin/notify-send"), "#!/bin/sh\nprintf '%s\\n' \"$@\" >>$HOME/shown\n", true);
-        box.environment.insert("PATH", box.path("bin") + ":/usr/bin:/bin");
+
         box.environment.insert("DBUS_SESSION_BUS_ADDRESS", "unix:path=" + box.path("bus"));
         box.pitwall({"config", "--notify", "problems"});
         box.pitwall({"run", "--wait", "--name", "fine", "--", "true"});

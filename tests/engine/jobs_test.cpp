@@ -1,5 +1,7 @@
 #include "tests/support/sandbox.h"
 
+#include <QDateTime>
+#include <QFile>
 #include <QJsonDocument>
 
 using namespace pitwall;
@@ -97,7 +99,7 @@ private slots:
             {"run true", "after --"},
             {"kill 77", "no job or sweep with the id '77'"},
             {"logs x", "no job"},
-            {"drain 5", "no GPU '5'"},
+            {"drain 5", "no device '5'"},
             {"frobnicate", "no command 'frobnicate'"}};
         for (const auto& [arguments, cause] : table)
             QTest::newRow(arguments) << arguments << cause;

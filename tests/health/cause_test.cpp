@@ -41,6 +41,15 @@ private slots:
             "");
         add("later error", "CUDA out of memory, halving the batch\n" + traceback("KeyError: 3"), "exception",
             "KeyError");
+        add("loader", traceback("ImportError: libgomp.so.1: cannot allocate memory in static TLS block"), "exception",
+            "libgomp");
+        add("chained",
+            traceback("RuntimeError: CUDA out of memory") +
+                "\n\nDuring handling of the above exception, another exception occurred:\n\n" +
+                traceback("KeyError: 3"),
+            "gpu_out_of_memory", "out of memory");
+        add("unchained", traceback("RuntimeError: CUDA out of memory") + '\n' + traceback("KeyError: 3"), "exception",
+            "KeyError");
         add("nothing", "loss 0.3\nloss 0.2", "exit_status", "");
     }
 
@@ -59,6 +68,11 @@ private slots:
         QVERIFY(explainFailure({.signal = SIGKILL}).kind == CauseKind::Signal);
         QVERIFY(explainFailure({.signal = SIGKILL, .kernelKilled = true}).kind == CauseKind::HostOutOfMemory);
         QVERIFY(explainFailure({.exitCode = 1, .kernelKilled = true}).kind == CauseKind::ExitStatus);
+    }
+
+    void aCrashOutranksWhatWasSurvived() {
+        QVERIFY(explainFailure({.signal = SIGSEGV, .lastRows = {"CUDA out of memory, halving the batch"}}).kind ==
+                CauseKind::Signal);
     }
 
     void hardwareOutranksWhatItLedTo() {

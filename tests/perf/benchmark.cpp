@@ -96,7 +96,7 @@ double microsecondsPerEvent(int queued) {
     std::vector<std::int64_t> running;
     const auto note = [&](const Numbers& started) { running.insert(running.end(), started.begin(), started.end()); };
     const auto submitOne = [&] { note(rig.submitGpus(1 + static_cast<int>(rig.lastJob % 3))); };
-    note(rig.submit({.demand = {.gpus = 1}}, std::vector<double>(static_cast<std::size_t>(queued / 2), 100)));
+    note(rig.submit({.demand = {.devices = 1}}, std::vector<double>(static_cast<std::size_t>(queued / 2), 100)));
     while (rig.lastJob < queued)
         submitOne();
     return millisecondsOf([&] {

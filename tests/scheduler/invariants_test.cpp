@@ -1,6 +1,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/scheduler_rig.h"
 
+#include <algorithm>
 #include <rapidcheck.h>
 
 using namespace pitwall;
@@ -54,7 +55,7 @@ public:
     /// A job that wants the whole machine must start although new work keeps coming.
     void outlastAStream() {
         send(InventoryChanged{m_inventory = machineWith(gpuCount, cpuCount)});
-        submit({.demand = {.gpus = gpuCount, .milliCpus = std::int64_t{cpuCount} * 1000}}, 1, {});
+        submit({.demand = {.devices = gpuCount, .milliCpus = std::int64_t{cpuCount} * 1000}}, 1, {});
         const JobId wide{m_rig.lastJob};
         // The backlog is topped up but kept bounded, since with ever more sweeps each turn would take ever longer.
         const std::size_t backlog = m_jobs.size() + 10;
@@ -83,13 +84,13 @@ private:
                          .retries = pick(0, 2),
                          .maxParallel = pick(0, 3),
                          .haltAfter = pick(0, 3)};
-        terms.demand = {.gpus = pick(0, gpuCount + 1),
+        terms.demand = {.devices = pick(0, gpuCount + 1),
                         .milliCpus = std::int64_t{pick(0, 5)} * 1000,
                         .memory = pick(0, 4) * 40 * gibibyte};
-        if (terms.demand.gpus > 0 && pick(0, 3) == 0)
+        if (terms.demand.devices > 0 && pick(0, 3) == 0)
             terms.demand.gpuMemory = pick(10, 60) * gibibyte;
-        if (terms.demand.gpus == 1 && pick(0, 4) == 0)
-            terms.demand.allowedGpus = {std::to_string(pick(0, gpuCount))};
+        if (terms.demand.devices == 1 && pick(0, 4) == 0)
+            terms.demand.allowed = {std::to_string(pick(0, gpuCount))};
         if (pick(0, 2) == 0)
             terms.timeLimit = std::chrono::seconds(pick(1, 1200));
         terms.family = pick(0, 2) == 0 ? "shared" : "";
@@ -154,8 +155,8 @@ private:
         RC_ASSERT(m_running.emplace(start.job, start.devices).second);
         RC_ASSERT(!job.held && !m_inventory.drained);
         RC_ASSERT(!job.parent || m_succeeded.contains(*job.parent));
-        RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.gpus);
-        RC_ASSERT(demand.allowedGpus.empty() || demand.allowedGpus == start.devices);
+        RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.devices);
+        RC_ASSERT(demand.allowed.empty() || demand.allowed == start.devices);
         for (const std::string& device : start.devices)
             RC_ASSERT(m_inventory.devices.at(std::stoul(device)).device.schedulable);
     }

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 class OrderingTest : public QObject {
     Q_OBJECT
 
-    static constexpr auto oneGpu = [] { return Demand{.gpus = 1}; };
+    static constexpr auto oneGpu = [] { return Demand{.devices = 1}; };
     static std::vector<double> runs(std::size_t count) { return std::vector<double>(count, 100); }
 
 private slots:
@@ -27,7 +27,7 @@ private slots:
     void cpuJobsDoNotWaitBehindGpuJobs() {
         Rig rig(machineWith(1, 4));
         for (int job = 0; job < 200; ++job)
-            rig.submit({.demand = {.gpus = 1, .milliCpus = 2000}});
+            rig.submit({.demand = {.devices = 1, .milliCpus = 2000}});
         QCOMPARE(rig.submit({.demand = {.milliCpus = 2000}}), Numbers{201});
     }
 
@@ -72,9 +72,9 @@ private slots:
     void aBorrowerDoesNotUseUpItsLinesTurn() {
         Rig rig(machineWith(2));
         rig.submitGpus(1);
-        rig.submit({.demand = {.gpus = 2}}, runs(3));
+        rig.submit({.demand = {.devices = 2}}, runs(3));
         rig.submitGpus(2);
-        rig.submit({.demand = {.gpus = 2}}, runs(3));
+        rig.submit({.demand = {.devices = 2}}, runs(3));
         QCOMPARE(rig.submit({.demand = oneGpu(), .timeLimit = 1min}), Numbers{9});
         rig.end(9);
         QCOMPARE(rig.end(1), Numbers{2});
@@ -141,7 +141,7 @@ private slots:
     void jobsThatWaitForOneCardLeaveTheOthersFree() {
         Rig rig(machineWith(2));
         for (int job = 0; job < 200; ++job)
-            rig.submit({.demand = {.gpus = 1, .allowedGpus = {"0"}}});
+            rig.submit({.demand = {.devices = 1, .allowed = {"0"}}});
         QCOMPARE(rig.submitGpus(1), Numbers{201});
     }
 

@@ -14,7 +14,7 @@ class PoolTest : public QObject {
         pool.setInventory(machineWith(static_cast<int>(cards.size())));
         for (int index = 0; index < cards.size(); ++index) {
             if (cards[index] == 'T')
-                pool.reserve(JobId{100 + index}, {.gpus = 1}, {std::to_string(index)});
+                pool.reserve(JobId{100 + index}, {.devices = 1}, {std::to_string(index)});
         }
         return pool;
     }
@@ -52,9 +52,9 @@ private slots:
         QFETCH(QByteArray, cards);
         QFETCH(int, wanted);
         const ResourcePool pool = poolOf(cards);
-        const auto granted = pool.chooseDevices({.gpus = wanted});
+        const auto granted = pool.chooseDevices({.devices = wanted});
         QTEST(textOf(granted ? join(*granted, ",") : "nothing"), "granted");
-        QCOMPARE(pool.chooseDevices({.gpus = wanted}), granted);
+        QCOMPARE(pool.chooseDevices({.devices = wanted}), granted);
     }
 
     void p7ReservingMarksJustThoseCards() {
@@ -65,7 +65,7 @@ private slots:
                 if ((subset >> card & 1U) != 0)
                     ids.push_back(std::to_string(card));
             }
-            pool.reserve(JobId{1}, {.gpus = static_cast<int>(ids.size())}, ids);
+            pool.reserve(JobId{1}, {.devices = static_cast<int>(ids.size())}, ids);
             for (unsigned card = 0; card < 7; ++card)
                 QCOMPARE(pool.holdersOf(std::to_string(card)).size(), subset >> card & 1U);
         }
@@ -143,11 +143,11 @@ private slots:
     void refusesWhatCanNeverFit() {
         const ResourcePool pool = poolOf("TT");
         const auto why = [&](const Demand& demand) { return pool.whyNever(demand).value_or(Error()); };
-        QVERIFY(!pool.whyNever({.gpus = 2, .gpuType = "a100 80gb"}));
-        VERIFY_CONTAINS(why({.gpus = 3}).message, "needs 3 GPUs, but this machine's pool has 2");
-        VERIFY_CONTAINS(why({.gpus = 2, .allowedGpus = {"1"}}).message, "allows 1");
-        QCOMPARE(why({.gpus = 1, .gpuType = "A10"}).field, "gpu_type");
-        QCOMPARE(why({.gpus = 1, .gpuMemory = 82 * gibibyte}).field, "gpu_memory");
+        QVERIFY(!pool.whyNever({.devices = 2, .gpuType = "a100 80gb"}));
+        VERIFY_CONTAINS(why({.devices = 3}).message, "needs 3 GPUs, but this machine's pool has 2");
+        VERIFY_CONTAINS(why({.devices = 2, .allowed = {"1"}}).message, "allows 1");
+        QCOMPARE(why({.devices = 1, .gpuType = "A10"}).field, "gpu_type");
+        QCOMPARE(why({.devices = 1, .gpuMemory = 82 * gibibyte}).field, "gpu_memory");
         QCOMPARE(why({.milliCpus = 65'000}).field, "requests.cpu");
         QCOMPARE(why({.memory = 257 * gibibyte}).field, "requests.memory");
     }
@@ -155,7 +155,7 @@ private slots:
     void f5SharingCountsDeclaredMemoryBeforeItIsTouched() {
         Rig rig(machineWith(2));
         for (int job = 0; job < 5; ++job)
-            rig.submit({.demand = {.gpus = 1, .gpuMemory = 30 * gibibyte}});
+            rig.submit({.demand = {.devices = 1, .gpuMemory = 30 * gibibyte}});
         const std::map<std::int64_t, DeviceIds> packed{{1, {"0"}}, {2, {"0"}}, {3, {"1"}}, {4, {"1"}}};
         QCOMPARE(rig.devices, packed);
         VERIFY_CONTAINS(rig.reason(5), "GPU 0 has 20 GiB left");
@@ -163,20 +163,20 @@ private slots:
 
     void f9SharingCountsLiveMemoryAboveWhatWasDeclared() {
         Rig rig(machineWith(1));
-        rig.submit({.demand = {.gpus = 1, .gpuMemory = 10 * gibibyte}});
+        rig.submit({.demand = {.devices = 1, .gpuMemory = 10 * gibibyte}});
         Inventory live = machineWith(1);
         live.devices[0].device.readings.memoryUsedBytes = 65 * gibibyte;
         live.devices[0].device.readings.processes = {{.memoryBytes = 40 * gibibyte, .job = JobId{1}},
                                                      {.memoryBytes = 25 * gibibyte, .ignored = true}};
         rig.send(InventoryChanged{live});
-        QCOMPARE(rig.submit({.demand = {.gpus = 1, .gpuMemory = 15 * gibibyte}}), Numbers{2});
-        QCOMPARE(rig.submit({.demand = {.gpus = 1, .gpuMemory = gibibyte}}), Numbers{});
+        QCOMPARE(rig.submit({.demand = {.devices = 1, .gpuMemory = 15 * gibibyte}}), Numbers{2});
+        QCOMPARE(rig.submit({.demand = {.devices = 1, .gpuMemory = gibibyte}}), Numbers{});
     }
 
     void aWholeCardIsNeverShared() {
         Rig rig(machineWith(1));
         rig.submitGpus(1);
-        QCOMPARE(rig.submit({.demand = {.gpus = 1, .gpuMemory = gibibyte}}), Numbers{});
+        QCOMPARE(rig.submit({.demand = {.devices = 1, .gpuMemory = gibibyte}}), Numbers{});
         QCOMPARE(rig.end(1), Numbers{2});
         QCOMPARE(rig.submitGpus(1), Numbers{});
     }

@@ -16,7 +16,8 @@ inline char* toString(const std::string& text) {
 
 namespace pitwall::test {
 
-inline constexpr int patienceMs = 30'000;
+/// Lower it to see a failure sooner.
+inline const int patienceMs = qEnvironmentVariable("PITWALL_TEST_PATIENCE_MS", "30000").toInt();
 
 inline QString textOf(const QString& text) {
     return text;

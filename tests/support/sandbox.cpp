@@ -4,6 +4,9 @@
 #include <QUuid>
 
 #include <QCoreApplication>
+#include <QDir>
+#include <QFile>
+#include <QJsonValue>
 #include <csignal>
 
 namespace pitwall::test {
@@ -14,10 +17,16 @@ QString program(const QString& name) {
 
 Sandbox::Sandbox(const QString& simulate)
     : m_uuidStem("GPU-" + QUuid::createUuid().toString(QUuid::WithoutBraces).chopped(2)) {
-    environment.insert("PATH", "/usr/bin:/bin");
+    // The stand-in comes first, or a gcloud that is installed here would call Google.
+    QDir().mkpath(path("bin"));
+    QFile::link(PITWALL_SOURCE_DIR "/tests/support/fake_gcloud", path("bin/gcloud"));
+    environment.insert("PATH", path("bin") + ":/usr/bin:/bin");
     environment.insert("HOME", m_folder.path());
     environment.insert("PITWALL_HOME", path("state"));
     environment.insert("PITWALL_SIMULATE", simulate);
+    environment.insert("PITWALL_SYSTEM_ROOT", path("root"));
+    // Nothing listens there, so that a test which forgets its own server still stays on loopback.
+    environment.insert("PITWALL_TPU_API_URL", "http://127.0.0.1:1");
     environment.insert("FAKE_DRIVER", path("driver"));
     environment.insert("FAKE_UUID_STEM", m_uuidStem);
     useDriverGeneration("current");
@@ -37,10 +46,14 @@ void Sandbox::useDriverGeneration(const QString& generation) {
 }
 
 StatePaths Sandbox::paths() const {
+    return StatePaths::from(variables()).orThrow();
+}
+
+Environment Sandbox::variables() const {
     Environment entries;
     for (const QString& entry : environment.toStringList())
         entries.push_back(entry.toStdString());
-    return StatePaths::from(entries).orThrow();
+    return entries;
 }
 
 std::unique_ptr<QProcess> Sandbox::start(const QString& executable, const QStringList& arguments) const {

@@ -35,6 +35,7 @@ public:
 
     QString path(const QString& name = {}) const { return m_folder.filePath(name); }
     StatePaths paths() const;
+    Environment variables() const;
     std::unique_ptr<QProcess> start(const QString& executable, const QStringList& arguments) const;
     Outcome run(const QString& executable, const QStringList& arguments) const;
     Outcome pitwall(const QStringList& arguments) const { return run(program("pitwall"), arguments); }

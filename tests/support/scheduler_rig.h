@@ -44,7 +44,7 @@ struct Rig {
         return send(added);
     }
 
-    Numbers submitGpus(int gpus) { return submit({.demand = {.gpus = gpus}}); }
+    Numbers submitGpus(int gpus) { return submit({.demand = {.devices = gpus}}); }
     Numbers end(std::int64_t job, Ending ending = Ending::Succeeded, std::optional<Duration> runTime = {}) {
         return send(JobEnded{JobId{job}, ending, runTime});
     }

@@ -20,13 +20,6 @@ using namespace std::chrono_literals;
 class HealthPageTest : public QObject {
     Q_OBJECT
 
-    static QAbstractButton* eventRow(const WindowRig& rig, const QString& text) {
-        for (QAbstractButton* row : rig.window.findChildren<QAbstractButton*>("event")) {
-            if (row->isVisible() && row->accessibleName().contains(text))
-                return row;
-        }
-        return nullptr;
-    }
     static QPoint inLane(const WindowRig& rig, const QString& device, TimePoint time, double depth) {
         const Lanes& lanes = *rig.find<Lanes>();
         const QRect lane = lanes.laneOf(device.toStdString());
@@ -65,7 +58,7 @@ private slots:
         WindowRig rig(box, {.page = 2});
         box.setCards({box.card(0, card), box.card(1)});
 
-        EVENTUALLY(eventRow(rig, words));
+        EVENTUALLY(rig.eventRow(words));
         EVENTUALLY(rig.find<Lanes>()->accessibleDescription().startsWith("GPU 0 " + health + ", GPU 1 healthy"));
         QCOMPARE(box.events(kind).size(), 1);
         QCOMPARE(box.finished(box.submit({"--gpus", "1", "--", "true"}))["devices"],
@@ -83,7 +76,7 @@ private slots:
         rig.click("confirmKill");
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Killed");
         rig.press({"Ctrl+3"});
-        EVENTUALLY(eventRow(rig, "driver is not responding"));
+        EVENTUALLY(rig.eventRow("driver is not responding"));
         EVENTUALLY(rig.find<Lanes>()->accessibleDescription().startsWith("GPU 0 unknown"));
         QCOMPARE(box.events("driver_hung").size(), 1);
     }
@@ -92,7 +85,7 @@ private slots:
         const Sandbox box;
         box.setCards({box.card(0)}, {{"init_error", 18}});
         const WindowRig rig(box, {.page = 2});
-        EVENTUALLY(eventRow(rig, "does not match its library"));
+        EVENTUALLY(rig.eventRow("does not match its library"));
     }
 
     void aFaultLeadsToItsJobAndItsRemedies() {
@@ -103,8 +96,8 @@ private slots:
         EVENTUALLY_EQUAL(box.state("1"), "running");
         box.setCards({box.card(0, {{"xids", QJsonArray{119}}}), box.card(1)});
         box.openGate();
-        EVENTUALLY(eventRow(rig, "Xid 119") &&
-                   eventRow(rig, "Xid 119")->accessibleDescription().contains("(victim) failed"));
+        EVENTUALLY(rig.eventRow("Xid 119") &&
+                   rig.eventRow("Xid 119")->accessibleDescription().contains("(victim) failed"));
         QVERIFY(rig.text("badge").toInt() > 0);
         rig.click("acknowledge");
         EVENTUALLY(box.events("xid").value(0)["acknowledged"].toBool());
@@ -161,7 +154,8 @@ private slots:
 
     void aSpikeIsDrawnAndAGapIsNot() {
         const Theme theme(ThemeChoice::Light);
-        Timeline timeline{TimePoint(), TimePoint(1000min), 1min, {{{"a"}, {1000, 10.0}, {1000, 10.0}, {1000, 10.0}}}};
+        const std::vector<std::optional<double>> flat(1000, 10.0);
+        Timeline timeline{TimePoint(), TimePoint(1000min), 1min, {{{"a"}, flat, flat, flat}}};
         Series& series = timeline.series.front();
         series.maximum[250] = 100;
         for (std::size_t step = 600; step < 800; ++step)
@@ -198,7 +192,7 @@ private slots:
         EVENTUALLY(rig.find<QTableWidget>());
         rig.find<QTableWidget>()->selectRow(0);
         rig.click("endProcess");
-        rig.click("confirmEnd");
+        rig.click("confirm");
         EVENTUALLY(stray->state() == QProcess::NotRunning);
     }
 

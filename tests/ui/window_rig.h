@@ -6,11 +6,15 @@
 #include "ui/session/session.h"
 #include "ui/widgets/job_table.h"
 
+#include <QAbstractButton>
 #include <QAbstractItemModelTester>
+#include <QApplication>
+#include <QKeySequence>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QWidget>
 
 namespace pitwall::test {
 
@@ -18,7 +22,7 @@ namespace pitwall::test {
 class WindowRig {
 public:
     explicit WindowRig(const Sandbox& box, Preferences preferences = {})
-        : m_theme(preferences.theme), m_session(enter(box), submitterOf(box), false),
+        : m_theme(preferences.theme), m_session(enter(box), {box.variables()}, false),
           window(m_session, m_theme, std::move(preferences)) {
         new QAbstractItemModelTester(table().model(), &window);
         window.show();
@@ -60,6 +64,14 @@ public:
             QApplication::activeModalWidget()->findChild<QPlainTextEdit*>(field)->setPlainText(text);
     }
 
+    QAbstractButton* eventRow(const QString& text) const {
+        for (QAbstractButton* row : window.findChildren<QAbstractButton*>("event")) {
+            if (row->isVisible() && row->accessibleName().contains(text))
+                return row;
+        }
+        return nullptr;
+    }
+
     QString text(const QString& name) const {
         if (const auto* label = find<QLabel>(name))
             return label->text();
@@ -88,13 +100,9 @@ private:
 
     /// The embedded engine's helpers inherit this process's environment.
     static StatePaths enter(const Sandbox& box) {
-        for (const char* name : {"FAKE_DRIVER", "LD_LIBRARY_PATH"})
+        for (const char* name : {"FAKE_DRIVER", "LD_LIBRARY_PATH", "PITWALL_SYSTEM_ROOT", "PITWALL_TPU_TOKEN"})
             qputenv(name, box.environment.value(name).toUtf8());
         return box.paths();
-    }
-
-    static Submitter submitterOf(const Sandbox& box) {
-        return {{"PATH=/usr/bin:/bin", "HOME=" + box.environment.value("HOME").toStdString()}};
     }
 
     Theme m_theme;

@@ -1,7 +1,9 @@
 #include "ui/dialogs/device_dialog.h"
 
 #include "core/model/device_facts.h"
+#include "ui/dialogs/question.h"
 #include "ui/session/session.h"
+#include "ui/targets/node_controls.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/fact_list.h"
@@ -17,7 +19,8 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
     : QDialog(parent), m_session(session), m_id(std::move(id)), m_title(heading({}, 1.2)), m_state(wrappedLabel()),
       m_problem(wrappedLabel({}, "bad")), m_facts{new FactList, new FactList}, m_table(new QTableWidget(0, 6)),
       m_noProcesses(label({}, "muted")), m_end(button(tr("End process…"), "endProcess", "bad")),
-      m_drain(button({}, "drain")), m_return(button(tr("Return to service"), "returnDevice")) {
+      m_drain(button({}, "drain")), m_return(button(tr("Return to service"), "returnDevice")),
+      m_nodeControls(new NodeControls(session)) {
     QPushButton* close = button(tr("Close"), "close");
     m_state->setObjectName("deviceState");
     m_problem->setObjectName("problem");
@@ -39,6 +42,7 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
                       row({{m_facts[0], 3}, {m_facts[1], 2}}, 18),
                       {m_table, 1},
                       m_noProcesses,
+                      m_nodeControls,
                       Stretch{},
                       m_problem,
                       row({m_end, m_drain, m_return, Stretch{}, close})},
@@ -50,6 +54,10 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
     close->setFocus();
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
+    connect(m_nodeControls, &NodeControls::launchRequested, this, [this](const std::string& place) {
+        accept();
+        emit launchRequested(place);
+    });
     connect(m_end, &QPushButton::clicked, this, &DeviceDialog::confirmEnd);
     connect(m_return, &QPushButton::clicked, this, [this] { send(ReturnRequest{{m_id}}); });
     connect(m_drain, &QPushButton::clicked, this,
@@ -92,7 +100,11 @@ void DeviceDialog::refresh() {
 
     m_drained = device->drained;
     m_drain->setText(m_drained ? tr("Resume") : tr("Drain"));
-    m_return->setVisible(device->quarantined);
+    m_return->setVisible(device->quarantined && (!device->node || device->node->recoverable));
+    m_nodeControls->setVisible(device->node.has_value());
+    m_end->setHidden(device->node.has_value());
+    if (device->node)
+        m_nodeControls->setNode(*device);
     showProcesses(*device);
 }
 
@@ -118,7 +130,7 @@ void DeviceDialog::showProcesses(const Device& device) {
         ++row;
     }
     m_table->setHidden(m_processes.empty());
-    m_noProcesses->setVisible(m_processes.empty());
+    m_noProcesses->setVisible(m_processes.empty() && !device.node);
     m_noProcesses->setText(device.readings.processes ? tr("No process is using it.")
                                                      : tr("The driver does not list its processes."));
     updateButtons();
@@ -138,23 +150,13 @@ void DeviceDialog::updateButtons() {
 
 void DeviceDialog::confirmEnd() {
     const DeviceProcess process = *chosenProcess();
-    auto* question = new QDialog(this);
-    QPushButton* cancel = button(tr("Cancel"), "cancel");
-    QPushButton* confirm = button(tr("End it"), "confirmEnd", "bad");
-    question->setLayout(column(
-        {heading(tr("End this process?"), 1.15), label(toQt(process.summary())),
-         wrappedLabel(tr("It is asked to end, and is forced to after %1.").arg(toQt(formatDuration(defaultGrace))),
-                      "muted"),
-         row({Stretch{}, cancel, confirm})},
-        12, {20, 18, 20, 16}));
-    question->setWindowTitle(tr("End process"));
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    connect(cancel, &QPushButton::clicked, question, &QDialog::reject);
-    connect(confirm, &QPushButton::clicked, question, &QDialog::accept);
-    connect(question, &QDialog::accepted, this, [this, process] {
-        send(EndProcessRequest{process.pid, process.startTicks});
-    });
-    question->open();
+    confirm(this,
+            {tr("End this process?"),
+             tr("It is asked to end, and is forced to after %1.").arg(toQt(formatDuration(defaultGrace))), tr("End it"),
+             label(toQt(process.summary()))},
+            [this, process] {
+                send(EndProcessRequest{process.pid, process.startTicks});
+            });
 }
 
 } // namespace pitwall

@@ -3,6 +3,7 @@
 #include "core/model/device.h"
 
 #include <QDialog>
+#include <QWidget>
 
 class QLabel;
 class QPushButton;
@@ -11,6 +12,7 @@ class QTableWidget;
 namespace pitwall {
 
 class FactList;
+class NodeControls;
 class Session;
 
 /// Every reading of one device, kept up to date, and its processes. It deletes itself when it closes.
@@ -19,6 +21,9 @@ class DeviceDialog : public QDialog {
 
 public:
     DeviceDialog(Session& session, std::string id, QWidget* parent);
+
+signals:
+    void launchRequested(const std::string& place);
 
 private:
     void refresh();
@@ -40,6 +45,7 @@ private:
     QPushButton* m_end;
     QPushButton* m_drain;
     QPushButton* m_return;
+    NodeControls* m_nodeControls;
     std::vector<DeviceProcess> m_processes;
     bool m_drained = false;
 };

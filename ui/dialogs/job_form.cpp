@@ -15,6 +15,7 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QSignalBlocker>
+#include <QSizePolicy>
 #include <QTabWidget>
 
 namespace pitwall {
@@ -73,6 +74,7 @@ JobForm::JobForm() : m_form(new Form(this)), m_tabs(new QTabWidget) {
     addTab(tr("Sweep"), buildSweep());
     addTab(tr("Scheduling"), buildScheduling());
     addTab(tr("Variables"), buildEnvironment());
+    addTab(tr("TPUs"), buildTpus());
     setFocusProxy(m_command);
     connect(m_form, &Form::edited, this, &JobForm::edited);
 }
@@ -124,6 +126,25 @@ QLayout* JobForm::buildResources() {
     addLine(tr("CPU limit"), "limits.cpu", tr("None"));
     addLine(tr("Memory limit"), "limits.memory", tr("None; or like 64Gi"));
     return row({{left, 1}, {right, 1}}, 20);
+}
+
+QLayout* JobForm::buildTpus() {
+    QLayout* section = m_form->beginSection();
+    QLineEdit* chips = addLine(tr("Chips here"), "tpus", tr("None; or 1, 2, 4 or 8"));
+    m_form->addRow(tr("Cloud TPU node"),
+                   m_place = editableChoice("on", tr("None; a target stands for any of its nodes")));
+    m_onWorkers = new QCheckBox(tr("Run on every worker of the node, not on this machine"));
+    m_onWorkers->setObjectName("on_workers");
+    m_form->addRow({}, m_onWorkers);
+    addLine(tr("Worker directory"), "worker_cwd", tr("The home folder"));
+
+    // The form starts with one GPU, which a job on TPUs cannot have.
+    for (QLineEdit* choice : {chips, m_place->lineEdit()})
+        connect(choice, &QLineEdit::textChanged, this, [this](const QString& text) {
+            if (!text.isEmpty())
+                findChild<QLineEdit*>("gpus")->clear();
+        });
+    return section;
 }
 
 QLayout* JobForm::buildSweep() {
@@ -181,7 +202,10 @@ std::vector<std::pair<QLineEdit*, Typed*>> JobForm::linesOf(JobEdit& edit) const
             {line("halt_after"), &edit.haltAfter},
             {line("priority"), &edit.priority},
             {line("retries"), &edit.retries},
-            {line("longest_wait"), &edit.longestWait}};
+            {line("longest_wait"), &edit.longestWait},
+            {line("tpus"), &resources.tpus},
+            {m_place->lineEdit(), &edit.target},
+            {line("worker_cwd"), &edit.workerDirectory}};
 }
 
 Result<JobEdit> JobForm::edit() const {
@@ -189,7 +213,8 @@ Result<JobEdit> JobForm::edit() const {
         JobEdit edit{.templateName = m_loaded.templateName,
                      .shell = m_shell->isChecked(),
                      .exportUuids = m_uuids->isChecked(),
-                     .held = m_hold->isChecked()};
+                     .held = m_hold->isChecked(),
+                     .onWorkers = m_onWorkers->isChecked()};
         for (const auto& [input, value] : linesOf(edit)) {
             if (!input->text().trimmed().isEmpty())
                 *value = input->text().trimmed().toStdString();
@@ -226,6 +251,7 @@ void JobForm::setEdit(const JobEdit& edit) {
     m_eachLine->setChecked(edit.lines.has_value());
     m_shell->setChecked(edit.shell);
     m_hold->setChecked(edit.held);
+    m_onWorkers->setChecked(edit.onWorkers.value_or(false));
     m_uuids->setChecked(edit.exportUuids.value_or(false));
     m_after->setText(toQt(join(edit.after, ", ")));
     m_variables->setPlainText(toQt(join(edit.environment, "\n")));
@@ -253,6 +279,15 @@ void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& envi
 
 void JobForm::offerGpuTypes(const QStringList& names) {
     offerChoices(m_gpuType, names);
+}
+
+void JobForm::offerPlaces(const QStringList& places) {
+    offerChoices(m_place, places);
+}
+
+void JobForm::setPlace(const QString& place) {
+    m_place->setEditText(place);
+    m_tabs->setCurrentIndex(m_tabs->count() - 1);
 }
 
 void JobForm::setPythonHint(const QString& text) {

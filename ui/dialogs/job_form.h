@@ -27,6 +27,8 @@ public:
     void setEdit(const JobEdit& edit);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
     void offerGpuTypes(const QStringList& names);
+    void offerPlaces(const QStringList& places);
+    void setPlace(const QString& place);
     void setPythonHint(const QString& text);
     void setWorkloadHint(const QString& text);
     void suggestGpuMemory(Bytes size);
@@ -42,6 +44,7 @@ private:
     QLineEdit* addLine(const QString& title, const char* field, const QString& placeholder);
     QLayout* buildEssentials();
     QLayout* buildResources();
+    QLayout* buildTpus();
     QLayout* buildSweep();
     QLayout* buildScheduling();
     QLayout* buildEnvironment();
@@ -55,6 +58,8 @@ private:
     QPlainTextEdit* m_variables = nullptr;
     QComboBox* m_python = nullptr;
     QComboBox* m_gpuType = nullptr;
+    QComboBox* m_place = nullptr;
+    QCheckBox* m_onWorkers = nullptr;
     QLabel* m_pythonHint = nullptr;
     QLabel* m_workloadHint = nullptr;
     QLineEdit* m_after = nullptr;

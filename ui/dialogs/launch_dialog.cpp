@@ -11,6 +11,7 @@
 
 #include <QFileDialog>
 #include <QInputDialog>
+#include <QKeySequence>
 #include <QMenu>
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -83,8 +84,15 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
     QStringList gpuTypes;
-    for (const Device& device : session.devices())
-        gpuTypes.append(toQt(device.name));
+    QStringList places;
+    for (const Device& device : session.devices()) {
+        if (device.isGpu())
+            gpuTypes.append(toQt(device.name));
+        if (device.node)
+            places << toQt(device.target) << toQt(device.target + '/' + device.number());
+    }
+    places.removeDuplicates();
+    m_form->offerPlaces(places);
     gpuTypes.removeDuplicates();
     m_form->offerGpuTypes(gpuTypes);
     m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = gpuTypes.isEmpty() ? "0" : "1"}});
@@ -166,6 +174,10 @@ void LaunchDialog::loadEarlier(const std::string& id) {
             m_form->suggestGpuMemory(*size);
         m_form->setEdit(editFor(earlier->first));
     });
+}
+
+void LaunchDialog::aimAt(const std::string& place) {
+    m_form->setPlace(toQt(place));
 }
 
 void LaunchDialog::openFile(const QString& path) {

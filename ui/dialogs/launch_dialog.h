@@ -5,6 +5,7 @@
 
 #include <QDialog>
 #include <QTimer>
+#include <QWidget>
 
 class QLabel;
 class QMenu;
@@ -24,6 +25,8 @@ public:
 
     /// Fills the form from an earlier job or sweep, whose inherited environment the new one gets too.
     void loadEarlier(const std::string& id);
+    /// `place` is "TARGET" or "TARGET/NODE".
+    void aimAt(const std::string& place);
     /// Queues the jobs of a JSON job file, or fills the form from a list of commands.
     void openFile(const QString& path);
 

@@ -7,6 +7,7 @@
 #include <QComboBox>
 #include <QPainter>
 #include <QSignalBlocker>
+#include <QSizePolicy>
 #include <span>
 
 namespace pitwall {
@@ -27,7 +28,7 @@ QString rangeText(const Series& series, std::size_t step) {
 
 ChartPanel::ChartPanel(const Session& session, TimeAxis& axis, const Timeline& timeline)
     : m_session(session), m_axis(axis), m_timeline(timeline), m_title(heading({}, 1)), m_legend(new QLabel),
-      m_all(compact(button(tr("All GPUs"), "allGpus"))),
+      m_all(compact(button(tr("All devices"), "allGpus"))),
       m_details(compact(button(tr("Details…"), "deviceDetails"))), m_rows{makeRow("firstMetric"),
                                                                           makeRow("secondMetric")} {
     QPushButton* json = compact(button(tr("Export range…"), "exportRange"));
@@ -66,7 +67,7 @@ ChartPanel::Row ChartPanel::makeRow(const char* name) {
 std::vector<const Device*> ChartPanel::devices() const {
     std::vector<const Device*> shown;
     for (const Device& device : m_session.devices()) {
-        if (m_subject.empty() ? !device.slice && shown.size() < mostLines : device.id == m_subject)
+        if (m_subject.empty() ? !device.slice && !device.node && shown.size() < mostLines : device.id == m_subject)
             shown.push_back(&device);
     }
     return shown;
@@ -75,7 +76,8 @@ std::vector<const Device*> ChartPanel::devices() const {
 std::vector<TimeChart::Line> ChartPanel::lines() const {
     std::vector<TimeChart::Line> all;
     for (const Device* device : devices())
-        all.push_back({device->id, colors().jobs[device->index % colors().jobs.size()]});
+        all.push_back(
+            {device->id, colors().jobs[(m_subject.empty() ? std::ssize(all) : device->index) % colors().jobs.size()]});
     if (all.empty())
         all.push_back({std::string(hostSubject), colors().accent});
     return all;
@@ -107,14 +109,15 @@ void ChartPanel::setSubject(const std::string& subject) {
     QStringList legend;
     for (std::size_t index = 0;
          const TimeChart::Line& line : shown.size() > 1 ? lines() : std::vector<TimeChart::Line>())
-        legend.append(
-            QString("<span style='color: %1'>●</span>&nbsp;%2").arg(line.color.name()).arg(shown[index++]->index));
+        legend.append(QString("<span style='color: %1'>●</span>&nbsp;%2")
+                          .arg(line.color.name())
+                          .arg(toQt(shown[index++]->number()).toHtmlEscaped()));
     const bool simulated = !shown.empty() && shown.front()->simulated;
     m_legend->setText(legend.join("&nbsp;&nbsp; "));
     m_title->setText((shown.empty()              ? tr("Host")
                       : shown.size() == 1        ? toQt(shown.front()->label())
-                      : shown.size() < mostLines ? tr("All GPUs")
-                                                 : tr("The first %1 GPUs").arg(mostLines)) +
+                      : shown.size() < mostLines ? tr("All devices")
+                                                 : tr("The first %1 devices").arg(mostLines)) +
                      (simulated ? tr(" (simulated)") : ""));
     m_all->setVisible(!subject.empty() && !m_session.devices().empty());
     m_details->setVisible(shown.size() == 1);
@@ -176,8 +179,7 @@ QStringList ChartPanel::readingsAt(TimePoint time) const {
                 values.append(known ? toQt(formatMetric(metric, *series->mean[step])) : "n/a");
         }
         if (!values.isEmpty())
-            all.append(QString("GPU %1   %2")
-                           .arg(toQt(deviceNumbers({line.subject}, m_session.devices())), values.join(" · ")));
+            all.append(toQt(findDevice(m_session.devices(), line.subject)->label()) + "   " + values.join(" · "));
     }
     return all;
 }

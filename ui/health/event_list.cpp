@@ -8,9 +8,11 @@
 #include <QAbstractButton>
 #include <QDate>
 #include <QDateTime>
+#include <QPaintEvent>
 #include <QPainter>
 #include <QPen>
 #include <QScrollArea>
+#include <QShowEvent>
 #include <fmt/format.h>
 
 namespace pitwall {
@@ -28,8 +30,10 @@ QString timeText(TimePoint time) {
 }
 
 bool tookDown(const Event& event, const Job& job) {
-    return job.state == JobState::Failed && job.progress.causeKind == CauseKind::HardwareFault && event.device &&
-           std::ranges::count(job.progress.devices, *event.device) > 0;
+    return job.state == JobState::Failed &&
+           (job.progress.causeKind == CauseKind::HardwareFault ||
+            job.progress.causeKind == CauseKind::TpuUnrecoverable) &&
+           event.device && std::ranges::count(job.progress.devices, *event.device) > 0;
 }
 
 /// What it did, and what to do.
@@ -44,8 +48,8 @@ QString consequenceText(const Event& event, const Job* job, const Device* device
     }
     if (event.count > 1)
         sentences.push_back(fmt::format("It came {} times.", event.count));
-    if (event.ongoing && event.severity == Severity::Fault && device && device->quarantined)
-        sentences.emplace_back("The GPU is quarantined.");
+    if (event.ongoing && event.severity == Severity::Fault && device && device->quarantined && !device->node)
+        sentences.emplace_back("The device is quarantined.");
     if (event.endedAt > event.time)
         sentences.push_back("It lasted " + formatDuration(*event.endedAt - event.time) + '.');
     if (event.nextStep && event.endedAt <= event.time)
@@ -99,8 +103,9 @@ public:
         m_consequence->setHidden(m_consequence->text().isEmpty());
         showJob->setVisible(job);
         rerun->setVisible(job && tookDown(shown, *job) && shown.severity == Severity::Fault);
-        giveBack->setVisible(shown.ongoing && shown.severity == Severity::Fault && device && device->quarantined &&
-                             device->readings.memoryTotalBytes);
+        giveBack->setVisible(
+            shown.ongoing && shown.severity == Severity::Fault && device && device->quarantined &&
+            (device->node ? device->node->recoverable : device->readings.memoryTotalBytes.has_value()));
         acknowledge->setVisible(shown.needsAttention());
         setAccessibleName(m_message->text());
         setAccessibleDescription(m_consequence->text());

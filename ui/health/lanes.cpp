@@ -5,6 +5,7 @@
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 
+#include <QFontMetrics>
 #include <QKeyEvent>
 #include <QMouseEvent>
 #include <QPaintEvent>
@@ -164,7 +165,10 @@ void Lanes::paintTitle(QPainter& painter, const Lane& lane, const QRect& area) c
     const QRectF room(16, area.top() + 1, m_axis.xOf(m_axis.from(), *this) - 28, area.height());
     painter.setFont(textFont());
     painter.setPen(colors().text);
-    painter.drawText(room, Qt::AlignVCenter, lane.title);
+    const int healthWidth = QFontMetrics(textFont(0.84)).horizontalAdvance(toQt(nameOf(lane.health)));
+    painter.drawText(room, Qt::AlignVCenter,
+                     painter.fontMetrics().elidedText(lane.title, Qt::ElideMiddle,
+                                                      static_cast<int>(room.width()) - healthWidth - 6));
     painter.setFont(textFont(0.84));
     painter.setPen(lane.health == Health::Healthy ? colors().muted : colors().forHealth(lane.health));
     painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight, toQt(nameOf(lane.health)));

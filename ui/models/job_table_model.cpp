@@ -5,6 +5,8 @@
 
 #include <QDateTime>
 
+#include <QDate>
+#include <QModelIndexList>
 #include <unordered_map>
 
 namespace pitwall {
@@ -67,8 +69,8 @@ QString JobTableModel::text(RowKey key, int column) const {
     case State:
         return asSentence(toQt(nameOf(sweep ? sweep->state() : job.state))).chopped(1);
     case Devices:
-        return toQt(sweep && job.resources.gpus > 0 ? deviceNumbers(sweep->devices, m_session.devices())
-                                                    : placementText(job, m_session.devices()));
+        return toQt(sweep && job.usesDevices() ? deviceNumbers(sweep->devices, m_session.devices())
+                                               : placementText(job, m_session.devices()));
     case Time: {
         const TimePoint now = m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock();
         const auto elapsed = sweep ? sweep->elapsed(now) : job.elapsed(now);

@@ -2,6 +2,7 @@
 
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
+#include <QMetaObject>
 
 namespace pitwall {
 namespace {
@@ -43,6 +44,14 @@ const Job* Session::job(JobId id) const {
 const std::vector<Device>& Session::devices() const {
     static const std::vector<Device> none;
     return m_machine ? m_machine->devices : none;
+}
+
+const TargetStatus* Session::target(std::string_view name) const {
+    for (std::size_t index = 0; m_machine && index < m_machine->targets.size(); ++index) {
+        if (m_machine->targets[index].target.name == name)
+            return &m_machine->targets[index];
+    }
+    return nullptr;
 }
 
 void Session::deliver(std::function<void()> change) {

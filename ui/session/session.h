@@ -23,6 +23,8 @@ public:
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
     const std::vector<Device>& devices() const;
+    /// Null if there is none of that name.
+    const TargetStatus* target(std::string_view name) const;
     const std::map<EventId, Event>& events() const { return m_events; }
     /// Why there is no engine. What is shown meanwhile is the last that was heard.
     const std::optional<std::string>& outage() const { return m_outage; }

@@ -3,13 +3,16 @@
 #include "ui/session/session.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/device_captions.h"
 
 #include <QContextMenuEvent>
+#include <QFontMetrics>
 #include <QFontMetricsF>
 #include <QMenu>
 #include <QPainter>
 #include <QPen>
 #include <QPolygonF>
+#include <QSizePolicy>
 
 namespace pitwall {
 namespace {
@@ -40,6 +43,36 @@ void drawBar(QPainter& painter, QRectF area, const Readings& readings, const QCo
     painter.drawRoundedRect(area, radius, radius);
 }
 
+/// What stands in place of the utilisation, for a TPU that has none to show.
+std::optional<Caption> stateInWords(const Device& device) {
+    if (device.node) {
+        const bool known = device.health != Health::Unknown;
+        return Caption{asSentence(toQt(device.node->stateText())).chopped(1), !known ? colors().muted
+                                                                              : device.health == Health::Healthy
+                                                                                  ? colors().text
+                                                                                  : colors().forHealth(device.health)};
+    }
+    if (!device.activity || device.activity == ChipActivity::Reporting)
+        return std::nullopt;
+    return Caption{asSentence(toQt(activityText(*device.activity))).chopped(1),
+                   device.activity == ChipActivity::Idle        ? colors().muted
+                   : device.activity == ChipActivity::NoMetrics ? colors().text
+                                                                : colors().warning};
+}
+
+/// The two ends of the line under the bar.
+std::pair<std::string, std::string> particularsOf(const Device& device) {
+    const Readings& readings = device.readings;
+    if (device.node)
+        return {device.name + (device.node->preemptible ? ", preemptible" : ""), device.target};
+    if (device.isGpu())
+        return {readings.memoryText(), readings.temperatureText() + " · " + readings.powerText()};
+    return {readings.memoryUsedBytes || !readings.memoryTotalBytes
+                ? readings.memoryText()
+                : formatBytes(*readings.memoryTotalBytes) + " of HBM",
+            device.simulated ? "" : device.name};
+}
+
 } // namespace
 
 DeviceCard::DeviceCard(Session& session, const Timeline& recentLoad) : m_session(session), m_recentLoad(recentLoad) {
@@ -57,70 +90,20 @@ void DeviceCard::setDevice(const Device& device) {
     // With no engine the last readings would pass for current ones.
     if (m_session.outage()) {
         m_device.readings = {};
+        m_device.activity.reset();
         m_device.health = Health::Unknown;
     }
     setAccessibleName(toQt(device.label()));
-    setAccessibleDescription(description());
+    setAccessibleDescription(deviceDescription(m_device, m_session));
     setToolTip(plainTooltip(accessibleDescription()));
     update();
-}
-
-DeviceCard::Caption DeviceCard::status() const {
-    if (m_device.health == Health::Unknown) {
-        const auto age = m_device.sampledAt ? formatDuration(wallClock() - *m_device.sampledAt) : "";
-        return {age.empty() ? tr("Unknown") : tr("Last read %1 ago").arg(toQt(age)), colors().warning};
-    }
-    if (m_device.health != Health::Healthy)
-        return {m_device.health == Health::Faulty ? tr("Faulty") : tr("Degraded"), colors().forHealth(m_device.health)};
-    if (m_device.drained)
-        return {tr("Drained"), colors().warning};
-    return m_device.simulated ? Caption{tr("Simulated"), colors().warning} : Caption{tr("Healthy"), colors().good};
-}
-
-DeviceCard::Caption DeviceCard::user() const {
-    QStringList names;
-    QColor color = colors().muted;
-    for (const JobId id : m_device.jobs) {
-        const Job* job = m_session.job(id);
-        if (job && names.isEmpty())
-            color = colors().forJob(*job);
-        names.append(job ? toQt(job->name) : tr("job %1").arg(numberOf(id)));
-    }
-    if (!names.isEmpty())
-        return {names.join(", "), color};
-    for (const DeviceProcess& process : m_device.readings.knownProcesses()) {
-        if (process.isForeign() && !process.ignored)
-            return {toQt(process.summary()), color};
-    }
-    if (m_device.quarantined)
-        return {"It " + toQt(m_device.healthReason.value_or("")), colors().bad};
-    if (m_device.unavailableReason)
-        return {"It " + toQt(*m_device.unavailableReason), color};
-    return m_device.health == Health::Unknown ? Caption{{}, color} : Caption{tr("Free"), colors().good};
-}
-
-QString DeviceCard::description() const {
-    const Readings& readings = m_device.readings;
-    QStringList lines{
-        toQt(m_device.name), toQt(m_device.id), status().text + " · " + user().text,
-        tr("Utilisation %1, memory %2").arg(toQt(readings.utilizationText()), toQt(readings.memoryText())),
-        tr("Temperature %1, power %2").arg(toQt(readings.temperatureText()), toQt(readings.powerText()))};
-    if (m_device.healthReason)
-        lines.append(toQt("It " + *m_device.healthReason + ". " + m_device.nextStep.value_or("")));
-    for (const DeviceProcess& process : readings.knownProcesses()) {
-        if (!m_device.simulated)
-            lines.append(toQt(process.summary() + (process.job       ? ", job " + toString(*process.job)
-                                                   : process.ignored ? ", ignored"
-                                                                     : "")));
-    }
-    return lines.join('\n');
 }
 
 void DeviceCard::paintEvent(QPaintEvent*) {
     const Colors& theme = colors();
     const Readings& readings = m_device.readings;
-    const Caption state = status();
-    const Caption holder = user();
+    const Caption state = healthCaption(m_device);
+    const Caption holder = userCaption(m_device, m_session);
     const QColor tint = m_device.jobs.empty() ? theme.muted : holder.color;
     const QFont small = textFont(0.86);
 
@@ -139,16 +122,20 @@ void DeviceCard::paintEvent(QPaintEvent*) {
                                        textFont(1, QFont::DemiBold));
     drawText(painter, band(0, 0.18).adjusted(titleWidth + 8, 0, 0, 0), Qt::AlignRight, state.text, state.color, small);
 
-    const QFont large = textFont(1.8, QFont::DemiBold);
-    drawText(painter, band(0.22, 0.56), Qt::AlignLeft, toQt(readings.utilizationText()),
-             readings.utilizationPercent > 0 ? theme.text : theme.muted, large);
-    paintSparkline(painter, band(0.22, 0.5).adjusted(QFontMetricsF(large).horizontalAdvance("100 % "), 0, 0, 0), tint);
-
-    drawBar(painter, band(0.59, 0.635), readings, tint);
-    const double memoryWidth =
-        drawText(painter, band(0.66, 0.82), Qt::AlignLeft, toQt(readings.memoryText()), theme.muted, small);
-    drawText(painter, band(0.66, 0.82).adjusted(memoryWidth + 8, 0, 0, 0), Qt::AlignRight,
-             toQt(readings.temperatureText() + " · " + readings.powerText()), theme.muted, small);
+    if (const auto words = stateInWords(m_device)) {
+        drawText(painter, band(0.22, 0.56), Qt::AlignLeft, words->text, words->color, textFont(1.35, QFont::DemiBold));
+    } else {
+        const QFont large = textFont(1.8, QFont::DemiBold);
+        drawText(painter, band(0.22, 0.56), Qt::AlignLeft, toQt(readings.utilizationText()),
+                 readings.utilizationPercent > 0 ? theme.text : theme.muted, large);
+        paintSparkline(painter, band(0.22, 0.5).adjusted(QFontMetricsF(large).horizontalAdvance("100 % "), 0, 0, 0),
+                       tint);
+        drawBar(painter, band(0.59, 0.635), readings, tint);
+    }
+    const auto [left, right] = particularsOf(m_device);
+    const double leftWidth = drawText(painter, band(0.66, 0.82), Qt::AlignLeft, toQt(left), theme.muted, small);
+    drawText(painter, band(0.66, 0.82).adjusted(leftWidth + 8, 0, 0, 0), Qt::AlignRight, toQt(right), theme.muted,
+             small);
     drawText(painter, band(0.83, 1), Qt::AlignLeft, holder.text, holder.color, textFont(0.93));
 }
 

@@ -4,6 +4,8 @@
 
 #include <QAbstractButton>
 #include <QColor>
+#include <QContextMenuEvent>
+#include <QPaintEvent>
 
 class QPainter;
 
@@ -26,17 +28,9 @@ signals:
     void detailsRequested();
 
 private:
-    struct Caption {
-        QString text;
-        QColor color;
-    };
-
     void paintEvent(QPaintEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
     void paintSparkline(QPainter& painter, const QRectF& area, const QColor& color) const;
-    Caption status() const;
-    Caption user() const;
-    QString description() const;
 
     Session& m_session;
     const Timeline& m_recentLoad;

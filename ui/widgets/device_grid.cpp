@@ -4,32 +4,43 @@
 #include "ui/session/timeline_feed.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/device_card.h"
+#include "ui/widgets/device_filter.h"
+#include "ui/widgets/device_map.h"
 
 #include <QFrame>
 #include <QGridLayout>
 #include <QScrollArea>
+#include <QSizePolicy>
+#include <fmt/format.h>
 
 namespace pitwall {
 namespace {
 
 constexpr int gap = 11;
 constexpr int rowsInView = 2;
+constexpr std::size_t mostCards = 48;
+constexpr int mapLinesInView = 16;
 constexpr Duration sparklineSpan = std::chrono::minutes(2);
 constexpr int sparklineSteps = 120;
 
 } // namespace
 
 DeviceGrid::DeviceGrid(Session& session)
-    : m_session(session), m_recentLoad(new TimelineFeed(session, this)), m_summary(new ElidedLabel("muted")),
+    : m_session(session), m_recentLoad(new TimelineFeed(session, this)), m_title(heading(tr("This machine"), 1.05)),
+      m_summary(new ElidedLabel("muted")), m_filter(new DeviceFilter), m_map(new DeviceMap(session)),
+      m_mapScroller(scrolling(m_map)), m_noMatch(label(tr("No device matches the filter."), "muted")),
       m_emptyState(new QFrame), m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")),
       m_grid(new QGridLayout), m_scroller(scrolling(widgetWith(m_grid))) {
-    QPushButton* simulate = button(tr("Try with simulated GPUs"), "simulate");
+    QPushButton* simulate = button(tr("Try with simulated devices"), "simulate");
     m_emptyReason->setObjectName("noGpuReason");
     m_emptyState->setProperty("panel", true);
     m_emptyState->setLayout(row({{column({m_emptyTitle, m_emptyReason}, 4), 1}, simulate}, 16, {16, 14, 16, 14}));
     m_grid->setSpacing(gap);
     m_grid->setContentsMargins({});
-    setLayout(column({row({heading(tr("This machine"), 1.05), {m_summary, 1}}, 10), m_emptyState, m_scroller}));
+    setLayout(
+        column({row({m_title, {m_summary, 1}, m_filter}, 10), m_emptyState, m_noMatch, m_scroller, m_mapScroller}));
+    connect(m_filter, &DeviceFilter::changed, this, &DeviceGrid::refresh);
+    connect(m_map, &DeviceMap::deviceChosen, this, &DeviceGrid::detailsRequested);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
 
     connect(simulate, &QPushButton::clicked, this, &DeviceGrid::simulationRequested);
@@ -49,24 +60,45 @@ void DeviceGrid::fetchRecentLoad() {
         m_recentLoad->request(std::move(request));
 }
 
+void DeviceGrid::showTarget(const std::string& name) {
+    m_filter->chooseTarget(name);
+}
+
 void DeviceGrid::refresh() {
     const Machine* machine = m_session.machine();
-    const auto& devices = m_session.devices();
     const bool known = machine && machine->driver.state != DriverState::Starting;
-    m_emptyState->setVisible(known && devices.empty());
-    m_scroller->setVisible(!devices.empty());
-    if (!known) {
+    const auto shown = m_filter->apply(m_session.devices());
+    const bool many = shown.size() > mostCards;
+    m_emptyState->setVisible(known && m_session.devices().empty());
+    m_noMatch->setVisible(shown.empty() && !m_session.devices().empty());
+    m_scroller->setVisible(!shown.empty() && !many);
+    m_mapScroller->setVisible(many);
+    m_map->setDevices(many ? shown : std::vector<const Device*>());
+    m_mapScroller->setFixedHeight(std::min(m_map->height(), fontMetrics().height() * mapLinesInView));
+    showCards(many ? std::vector<const Device*>() : shown);
+    if (known)
+        describeMachine(*machine);
+    else
         m_summary->setFullText(m_session.outage() ? QString() : tr("Reading the devices…"));
-        return;
+}
+
+void DeviceGrid::describeMachine(const Machine& machine) {
+    std::vector<std::string> parts{machine.deviceSummary(), m_session.outage() ? "" : machine.host.text()};
+    if (!machine.targets.empty()) {
+        const auto free = std::ranges::count_if(
+            machine.devices, [](const Device& device) { return device.schedulable && device.jobs.empty(); });
+        parts = {counted(std::ssize(machine.devices), "device"),
+                 m_session.outage() ? "" : fmt::format("{} free", free)};
     }
+    std::erase(parts, "");
+    m_title->setText(machine.targets.empty() ? tr("This machine") : tr("Devices"));
+    m_summary->setFullText(toQt(join(parts, " · ")));
+    m_emptyTitle->setText(machine.driver.state == DriverState::Absent ? tr("No GPU was found")
+                                                                      : tr("The GPUs cannot be read"));
+    m_emptyReason->setText(toQt(machine.driver.problem.value_or("")) + tr(" Jobs that need only CPUs run as usual."));
+}
 
-    const std::string host = m_session.outage() ? "" : machine->host.text();
-    m_summary->setFullText(toQt(devices.empty() || host.empty() ? machine->deviceSummary() + host
-                                                                : machine->deviceSummary() + " · " + host));
-    m_emptyTitle->setText(machine->driver.state == DriverState::Absent ? tr("No GPU was found")
-                                                                       : tr("The GPUs cannot be read"));
-    m_emptyReason->setText(toQt(machine->driver.problem.value_or("")) + tr(" Jobs that need only CPUs run as usual."));
-
+void DeviceGrid::showCards(const std::vector<const Device*>& devices) {
     const bool recount = m_cards.size() != devices.size();
     for (; m_cards.size() > devices.size(); m_cards.pop_back())
         delete m_cards.back();
@@ -76,7 +108,7 @@ void DeviceGrid::refresh() {
         connect(card, &DeviceCard::clicked, this, [this, card] { emit deviceChosen(card->device()); });
     }
     for (std::size_t index = 0; index < devices.size(); ++index)
-        m_cards[index]->setDevice(devices[index]);
+        m_cards[index]->setDevice(*devices[index]);
     if (recount)
         arrange();
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/model/device.h"
+#include "core/model/machine.h"
 
+#include <QResizeEvent>
 #include <QWidget>
 
 class QGridLayout;
@@ -11,15 +13,19 @@ class QScrollArea;
 namespace pitwall {
 
 class DeviceCard;
+class DeviceFilter;
+class DeviceMap;
 class ElidedLabel;
 class Session;
 class TimelineFeed;
 
-/// This machine's heading and its cards, or why it has none.
+/// The devices as cards, or as a map when they are many, or why there are none.
 class DeviceGrid : public QWidget {
     Q_OBJECT
 public:
     explicit DeviceGrid(Session& session);
+
+    void showTarget(const std::string& name);
 
 signals:
     void deviceChosen(const pitwall::Device& device);
@@ -29,12 +35,19 @@ signals:
 private:
     void resizeEvent(QResizeEvent* event) override;
     void refresh();
+    void describeMachine(const Machine& machine);
+    void showCards(const std::vector<const Device*>& devices);
     void arrange();
     void fetchRecentLoad();
 
     Session& m_session;
     TimelineFeed* m_recentLoad;
+    QLabel* m_title;
     ElidedLabel* m_summary;
+    DeviceFilter* m_filter;
+    DeviceMap* m_map;
+    QScrollArea* m_mapScroller;
+    QLabel* m_noMatch;
     QWidget* m_emptyState;
     QLabel* m_emptyTitle;
     QLabel* m_emptyReason;

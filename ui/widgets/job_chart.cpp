@@ -18,8 +18,12 @@ struct Choice {
     bool ofCards;
 };
 constexpr std::array choices{Choice{"Utilisation", Metric::Utilization, true},
-                             Choice{"GPU memory", Metric::Memory, true}, Choice{"Power", Metric::Power, true},
+                             Choice{"Device memory", Metric::Memory, true}, Choice{"Power", Metric::Power, true},
                              Choice{"CPU", Metric::Cpu, false}, Choice{"Memory", Metric::Memory, false}};
+
+bool hasDeviceReadings(const Job& job) {
+    return job.resources.gpus > 0 || job.resources.tpus > 0;
+}
 
 /// A young job's line grows from the left.
 std::pair<TimePoint, TimePoint> rangeOf(const Job& job) {
@@ -57,10 +61,10 @@ void JobChart::setJob(const Job& job) {
     if (before && before->id == job.id && before->state == job.state &&
         before->progress.startedAt == job.progress.startedAt)
         return;
-    if (!before || (before->resources.gpus > 0) != (job.resources.gpus > 0)) {
+    if (!before || hasDeviceReadings(*before) != hasDeviceReadings(job)) {
         m_choice->clear();
         for (int index = 0; const Choice& choice : choices) {
-            if (!choice.ofCards || job.resources.gpus > 0)
+            if (!choice.ofCards || hasDeviceReadings(job))
                 m_choice->addItem(tr(choice.title), index);
             ++index;
         }
@@ -114,8 +118,8 @@ void JobChart::draw() {
             continue;
         const std::string numbers = deviceNumbers(
             devices.size() > mostLegendEntries ? devices : std::vector{line.subject}, m_session.devices());
-        legend.append(
-            QString("<span style='color: %1'>GPU %2</span>").arg(line.color.name(), toQt(numbers).toHtmlEscaped()));
+        legend.append(QString("<span style='color: %1'>%2</span>")
+                          .arg(line.color.name(), toQt((device->isGpu() ? "GPU " : "") + numbers).toHtmlEscaped()));
         if (metric() == Metric::Memory)
             ceiling = device->readings.memoryTotalBytes;
     }

@@ -59,8 +59,7 @@ public:
 
         const bool secondary =
             column == JobTableModel::Id || column == JobTableModel::Submitted || column == JobTableModel::Note;
-        const bool holdsDevices =
-            column == JobTableModel::Devices && job && isActive(job->state) && job->resources.gpus > 0;
+        const bool holdsDevices = column == JobTableModel::Devices && job && isActive(job->state) && job->usesDevices();
         painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
         painter->setPen(holdsDevices ? theme.forJob(*job) : secondary ? theme.muted : theme.text);
         painter->drawText(

@@ -3,14 +3,69 @@
 #include "ui/session/session.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+#include <QScrollArea>
 
+#include <QAbstractButton>
 #include <QButtonGroup>
+#include <QPaintEvent>
+#include <QPainter>
 
 namespace pitwall {
 
+class Sidebar::TargetEntry : public QAbstractButton {
+public:
+    TargetEntry() {
+        setFocusPolicy(Qt::TabFocus);
+        setFixedHeight(fontMetrics().height() * 2 + 12);
+    }
+
+    void display(const QString& title, const QString& state, const QColor& light) {
+        setText(title);
+        setAccessibleName(title);
+        setAccessibleDescription(state);
+        m_light = light;
+        update();
+    }
+
+private:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(hasFocus() ? colors().accent : Qt::transparent);
+        painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(m_light);
+        QRect line(28, 5, width() - 30, fontMetrics().height());
+        painter.drawEllipse(QPointF(16, line.center().y() + 1), 4, 4);
+        for (const bool title : {true, false}) {
+            painter.setFont(textFont(title ? 1 : 0.86));
+            painter.setPen(title ? colors().text : colors().muted);
+            painter.drawText(line, Qt::AlignVCenter,
+                             painter.fontMetrics().elidedText(title ? text() : accessibleDescription(), Qt::ElideRight,
+                                                              line.width()));
+            line.translate(0, line.height() + 1);
+        }
+    }
+
+    QColor m_light;
+};
+
+namespace {
+
+/// The colour of the worst health among a target's devices.
+QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
+    Health worst = Health::Healthy;
+    for (const Device& device : devices) {
+        if (device.target == target && device.health != Health::Unknown)
+            worst = std::max(worst, device.health);
+    }
+    return colors().forHealth(worst);
+}
+
+} // namespace
+
 Sidebar::Sidebar(const Session& session, const QStringList& pages)
-    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_light(label("●")),
-      m_availability(label({}, "muted")) {
+    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 23 / 2);
     QBoxLayout* navigation = column({}, 3);
@@ -23,13 +78,13 @@ Sidebar::Sidebar(const Session& session, const QStringList& pages)
     }
     QLabel* section = label(tr("TARGETS"), "muted");
     section->setFont(textFont(0.8, QFont::DemiBold));
-    m_availability->setFont(textFont(0.86));
-    m_light->setAlignment(Qt::AlignTop);
-    setLayout(column({row({heading("Pitwall", 1.45)}, 0, {11, 8, 0, 16}), navigation,
-                      column({section, row({m_light, {column({label(tr("This machine")), m_availability}, 2), 1}}, 7)},
-                             10, {11, 28, 0, 0}),
-                      Stretch{}},
+    QPushButton* addTarget = button(tr("+ Add target"), "addTarget");
+    setLayout(column({row({heading("Pitwall", 1.45)}, 0, {11, 8, 0, 16}),
+                      navigation,
+                      row({section}, 0, {11, 28, 0, 6}),
+                      {scrolling(widgetWith(column({m_targetList, addTarget, Stretch{}}, 2))), 1}},
                      0, {10, 12, 10, 12}));
+    connect(addTarget, &QPushButton::clicked, this, &Sidebar::addTargetRequested);
 
     connect(m_pages, &QButtonGroup::idClicked, this, &Sidebar::pageChosen);
     connect(&session, &Session::machineChanged, this, &Sidebar::refresh);
@@ -70,30 +125,48 @@ QPushButton* Sidebar::addCommand(const QString& text, const char* name) {
 }
 
 void Sidebar::refresh() {
+    const std::size_t count = 1 + (m_session.machine() ? m_session.machine()->targets.size() : 0);
+    for (; m_targets.size() > count; m_targets.pop_back())
+        delete m_targets.back();
+    while (m_targets.size() < count) {
+        TargetEntry* entry = m_targets.emplace_back(new TargetEntry);
+        m_targetList->addWidget(entry);
+        connect(entry, &TargetEntry::clicked, this, [this, entry] {
+            emit targetChosen(entry == m_targets.front() ? std::string(localTarget) : entry->text().toStdString());
+        });
+    }
+
+    describeMachine(*m_targets.front());
+    for (std::size_t index = 1; index < count; ++index) {
+        const TargetStatus& status = m_session.machine()->targets[index - 1];
+        const bool live = !m_session.outage();
+        m_targets[index]->setObjectName("target." + toQt(status.target.name));
+        m_targets[index]->display(toQt(status.target.name), live ? toQt(status.text(wallClock())) : tr("No engine"),
+                                  live && status.problem    ? colors().warning
+                                  : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)
+                                                            : colors().muted);
+    }
+}
+
+void Sidebar::describeMachine(TargetEntry& entry) const {
     const Machine* machine = m_session.outage() ? nullptr : m_session.machine();
     const auto& devices = m_session.devices();
-    const auto free =
-        std::ranges::count_if(devices, [](const Device& device) { return device.schedulable && device.jobs.empty(); });
-    const bool faulty = std::ranges::count(devices, Health::Faulty, &Device::health) > 0;
+    const auto own = std::ranges::count(devices, localTarget, &Device::target);
+    const auto free = std::ranges::count_if(devices, [](const Device& device) {
+        return device.target == localTarget && device.schedulable && device.jobs.empty();
+    });
+    const auto display = [&](const QString& state, const QColor& light) {
+        entry.display(tr("This machine"), state, light);
+    };
 
-    const bool degraded =
-        std::ranges::count(devices, Health::Degraded, &Device::health) > 0 || (machine && machine->host.healthReason);
-    QColor light = faulty ? colors().bad : degraded ? colors().warning : colors().good;
-    QString text = tr("%1 of %2 free").arg(free).arg(devices.size());
-    if (!machine || machine->driver.state == DriverState::Starting) {
-        light = colors().muted;
-        text = m_session.outage() ? tr("No engine") : tr("Starting");
-    } else if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable) {
-        light = colors().warning;
-        text = machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable");
-    } else if (devices.empty()) {
-        text = tr("CPUs only");
-    } else if (machine->simulated) {
-        text += tr(" · simulated");
-    }
-    m_availability->setText(text);
-    if (const QString style = "color: " + light.name(); style != m_light->styleSheet())
-        m_light->setStyleSheet(style);
+    if (!machine || machine->driver.state == DriverState::Starting)
+        return display(m_session.outage() ? tr("No engine") : tr("Starting"), colors().muted);
+    if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable)
+        return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
+    const QColor light = lightFor(devices, localTarget);
+    display(own == 0 ? tr("CPUs only")
+                     : tr("%1 of %2 free").arg(free).arg(own) + (machine->simulated ? tr(" · simulated") : ""),
+            light == colors().good && machine->host.healthReason ? colors().warning : light);
 }
 
 } // namespace pitwall

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <QFrame>
+#include <string>
+#include <vector>
 
+class QBoxLayout;
 class QButtonGroup;
 class QLabel;
 class QPushButton;
@@ -10,7 +13,7 @@ namespace pitwall {
 
 class Session;
 
-/// The pages, the state of this machine, and the things that belong to no page.
+/// The pages, the state of each target, and the things that belong to no page.
 class Sidebar : public QFrame {
     Q_OBJECT
 public:
@@ -24,16 +27,23 @@ public:
 
 signals:
     void pageChosen(int page);
+    /// "local" for this machine.
+    void targetChosen(const std::string& name);
+    void addTargetRequested();
 
 private:
+    class TargetEntry;
+
     void refresh();
+    void describeMachine(TargetEntry& entry) const;
     void refreshBadge();
 
     const Session& m_session;
     QButtonGroup* m_pages;
     QLabel* m_badge;
-    QLabel* m_light;
-    QLabel* m_availability;
+    QBoxLayout* m_targetList;
+    /// This machine comes first.
+    std::vector<TargetEntry*> m_targets;
 };
 
 } // namespace pitwall

@@ -8,6 +8,12 @@
 
 namespace pitwall {
 
+namespace {
+
+constexpr std::string_view unidentified = "unidentified-";
+
+} // namespace
+
 CardRoster::CardRoster(std::string path) : m_path(std::move(path)) {
     // Cards may be numbered differently after a reboot.
     const auto text = readFile(m_path);
@@ -31,11 +37,26 @@ void CardRoster::complete(GpuSample& sample) {
         if (card.fault && known != m_cards.end() && (device.id.empty() || device.id == known->device.id)) {
             device = known->device;
         } else if (device.id.empty()) {
-            device.id = fmt::format("unidentified-{}", device.index);
+            device.id = fmt::format("{}{}", unidentified, device.index);
             device.name = "Unknown GPU";
         }
     }
+    addMissing(sample.cards);
     remember(sample.cards);
+}
+
+void CardRoster::addMissing(std::vector<Card>& cards) const {
+    for (const Card& old : m_cards) {
+        const auto isSame = [&](const Card& card) { return card.device.id == old.device.id; };
+        if (old.device.slice || old.device.id.starts_with(unidentified) || std::ranges::any_of(cards, isSame))
+            continue;
+        Card missing{
+            .device = old.device, .fault = CardFault::CannotOpen, .faultDetail = "the driver no longer lists it"};
+        // The cards after it have moved up, and one of them may have its number.
+        while (std::ranges::any_of(cards, [&](const Card& card) { return card.device.index == missing.device.index; }))
+            ++missing.device.index;
+        cards.push_back(std::move(missing));
+    }
 }
 
 void CardRoster::remember(const std::vector<Card>& cards) {

@@ -24,6 +24,7 @@ public:
     };
 
 private:
+    void addMissing(std::vector<Card>& cards) const;
     void remember(const std::vector<Card>& cards);
 
     std::string m_path;

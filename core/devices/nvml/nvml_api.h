@@ -19,6 +19,7 @@ inline constexpr Code libraryNotFound = 12;
 inline constexpr Code functionNotFound = 13;
 inline constexpr Code gpuIsLost = 15;
 inline constexpr Code resetRequired = 16;
+inline constexpr Code unknownError = 999;
 inline constexpr Code operatingSystem = 17;
 inline constexpr Code versionMismatch = 18;
 

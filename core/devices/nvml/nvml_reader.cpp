@@ -1,15 +1,11 @@
 #include "core/devices/nvml/nvml_reader.h"
 
-#include "core/devices/host_sampler.h"
-#include "core/process/process_table.h"
 #include "core/system/file.h"
 
 #include <fmt/format.h>
 
 #include <climits>
 #include <dlfcn.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -237,7 +233,10 @@ void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector
 
 void NvmlReader::readLoad(nvml::Handle handle, Card& card) {
     Readings readings;
-    if ((card.fault = readQuickSensors(m_api, handle, readings)))
+    card.fault = readQuickSensors(m_api, handle, readings);
+    if (card.fault == CardFault::CannotOpen)
+        card.faultDetail = errorText(nvml::unknownError);
+    if (card.fault)
         return;
 
     readings.processes = readProcesses(handle, true);
@@ -274,25 +273,12 @@ std::optional<std::vector<DeviceProcess>> NvmlReader::readProcesses(nvml::Handle
             DeviceProcess process{.pid = static_cast<int>(head.pid), .compute = compute};
             if (head.usedGpuMemory != nvml::valueNotAvailable)
                 process.memoryBytes = head.usedGpuMemory;
-            lookUpOwner(process);
+            m_owners.fill(process);
             processes.push_back(std::move(process));
         }
         return processes;
     }
     return std::nullopt;
-}
-
-void NvmlReader::lookUpOwner(DeviceProcess& process) {
-    const auto info = readProcess(process.pid);
-    struct stat status {};
-    if (!info || stat(fmt::format("/proc/{}", process.pid).c_str(), &status) != 0)
-        return;
-    if (!m_userNames.contains(status.st_uid))
-        m_userNames[status.st_uid] = userName(status.st_uid);
-    process.name = printable(info->name);
-    process.owner = m_userNames[status.st_uid];
-    process.startTicks = info->startTicks;
-    process.own = status.st_uid == geteuid();
 }
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/devices/gpu_sample.h"
+#include "core/devices/host_sampler.h"
 #include "core/devices/nvml/nvml_sensors.h"
 
 namespace pitwall {
@@ -30,7 +31,7 @@ private:
     void readSlices(nvml::Handle handle, const Card& parent, std::vector<Card>& cards);
     void readLoad(nvml::Handle handle, Card& card);
     std::optional<std::vector<DeviceProcess>> readProcesses(nvml::Handle handle, bool compute);
-    void lookUpOwner(DeviceProcess& process);
+
     std::string errorText(nvml::Code code) const;
 
     nvml::Api m_api;
@@ -38,7 +39,7 @@ private:
     nvml::EventSet m_events = nullptr;
     DriverStatus m_status;
     std::vector<Slot> m_slots;
-    std::map<unsigned, std::string> m_userNames;
+    OwnerLookup m_owners;
 };
 
 } // namespace pitwall

@@ -58,8 +58,12 @@ std::optional<CardFault> faultFor(nvml::Code code) {
 std::optional<CardFault> readQuickSensors(const nvml::Api& api, nvml::Handle handle, Readings& readings) {
     nvml::Utilization utilization{};
     const nvml::Code code = api.utilization(handle, &utilization);
-    if (const auto fault = faultFor(code) ? faultFor(code) : faultFor(readMemory(api, handle, readings)))
+    const nvml::Code memoryCode = faultFor(code) ? code : readMemory(api, handle, readings);
+    if (const auto fault = faultFor(memoryCode))
         return fault;
+    // A card that is failing often answers every call in this way.
+    if (code == nvml::unknownError && memoryCode == nvml::unknownError)
+        return CardFault::CannotOpen;
 
     if (code == nvml::success)
         readings.utilizationPercent = utilization.gpu;

@@ -40,14 +40,21 @@ void checkRunnable(JobSpec& spec, const Submitter& submitter) {
                                        exists(spec.directory) ? "cannot be entered" : "does not exist"));
     }
     const Run first(spec, 0);
-    findProgram(first.arguments().front(), runEnvironment(spec, first, submitter.environment), spec.directory)
+    findProgram(spec.onWorkers ? "gcloud" : first.arguments().front(),
+                runEnvironment(spec, first, submitter.environment), spec.directory)
         .orThrow();
 }
 
 void checkQueue(LocalQueue& queue, const Batch& batch) {
     const JobSpec& spec = batch.spec;
-    if (const auto never = queue.scheduler().pool().whyNever(Demand::of(spec.resources, batch.allowedGpus)))
+    if (const auto never = queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
         throw ErrorException(*never);
+    for (const PoolDevice& entry : queue.scheduler().pool().inventory().devices) {
+        const Device& device = entry.device;
+        if (spec.onWorkers && device.target == spec.targetName() && device.number() == spec.nodeName() &&
+            device.node->isVm == false)
+            refuseField("on_workers", device.label() + " is not a TPU VM, so nothing can run on its workers");
+    }
     if (const auto parents = attempt([&] { return queue.resolve(spec.after); }); !parents)
         refuseField("after", parents.error().message);
     if (!spec.longestWait)

@@ -20,7 +20,7 @@ std::vector<std::string> idsOf(const std::vector<std::string>& names, const std:
         }
         if (ids.size() == before)
             refuseField(field,
-                        fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(name, 60)));
+                        fmt::format("there is no device '{}'; 'pitwall devices' lists them", abbreviated(name, 60)));
     }
     return ids;
 }
@@ -35,7 +35,7 @@ void updateIgnored(std::vector<IgnoredProcess>& ignored, const ConfigureRequest&
     for (const int pid : request.ignore) {
         const auto process = std::ranges::find(present, pid, &IgnoredProcess::pid);
         if (process == present.end())
-            refuseField("", fmt::format("no process with pid {} is using a GPU", pid));
+            refuseField("", fmt::format("no process with pid {} is using a device", pid));
         std::erase_if(ignored, [&](const IgnoredProcess& old) {
             return old == *process || std::ranges::count(present, old) == 0;
         });
@@ -100,6 +100,26 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
         std::erase(settings.drainedDevices, id);
     updateIgnored(settings.ignoredProcesses, request, devices);
     updateWatching(settings, request);
+    return settings;
+}
+
+Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices) {
+    constexpr std::size_t mostTargets = 64;
+    const auto old = std::ranges::find(settings.targets, request.name, &Target::name);
+    if (old != settings.targets.end() && request.target == *old)
+        return settings;
+    if (old != settings.targets.end() && request.target)
+        refuseField("name", fmt::format("there is already a target '{}'; remove it first", request.name));
+    for (const Device& device : devices) {
+        if (device.node && device.target == request.name && !device.jobs.empty())
+            throw ErrorException(failure(fmt::format("Job {} runs on {}. Kill it or let it finish first.",
+                                                     toString(device.jobs.front()), device.label())));
+    }
+    std::erase_if(settings.targets, [&](const Target& target) { return target.name == request.name; });
+    if (request.target)
+        validate(settings.targets.emplace_back(*request.target)).orThrow();
+    if (settings.targets.size() > mostTargets)
+        throw ErrorException(failure(fmt::format("The limit is {} targets", mostTargets)));
     return settings;
 }
 

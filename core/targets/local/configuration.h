@@ -8,6 +8,8 @@
 namespace pitwall {
 
 Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices);
+/// `devices` must say which jobs hold them.
+Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices);
 void changeTemplate(Store& store, const TemplateRequest& request);
 
 } // namespace pitwall

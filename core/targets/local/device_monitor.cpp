@@ -20,13 +20,16 @@ std::optional<JobId> jobOf(int pid, const std::map<int, JobId>& roots) {
 
 } // namespace
 
-DeviceMonitor::DeviceMonitor(EventLoop& loop, const StatePaths& paths) : m_hostSampler(paths.directory) {
-    if (paths.simulatedGpus > 0) {
-        m_provider = std::make_unique<SimulatedGpus>(loop, paths.simulatedGpus);
+DeviceMonitor::DeviceMonitor(EventLoop& loop, const StatePaths& paths)
+    : m_nodes(loop, paths.serviceEnvironment()), m_hostSampler(paths.directory) {
+    m_nodes.onListed = [this] { refreshNodes(); };
+    if (paths.isSimulated()) {
+        m_provider = std::make_unique<SimulatedGpus>(loop, paths.simulatedGpus, paths.simulatedTpus);
     } else {
         m_provider = std::make_unique<NvmlGpus>(loop, paths.serviceEnvironment(), paths.cardRoster());
-        m_locks.emplace(paths.directory);
+        m_chips.emplace(loop, paths.serviceEnvironment());
     }
+    m_locks.emplace(paths.directory);
 }
 
 void DeviceMonitor::afterFreshSample(Task task) {
@@ -44,24 +47,37 @@ void DeviceMonitor::begin() {
         for (const std::string& device : job.devices)
             placements.push_back({job.id, device, job.pid, job.declaredGpuMemory});
     }
-    m_provider->sample(placements, [this](GpuSample sample) { receive(std::move(sample)); });
+    m_provider->sample(placements, [this](GpuSample sample) {
+        if (!m_chips)
+            return receive(std::move(sample));
+        m_chips->sample([this, sample = std::move(sample)](std::vector<Card> chips) mutable {
+            std::ranges::move(chips, std::back_inserter(sample.cards));
+            receive(std::move(sample));
+        });
+    });
 }
 
 void DeviceMonitor::receive(GpuSample sample) {
     m_sample = std::move(sample);
     attributeProcesses();
     timeIdleness();
-    m_lockedByOthers.clear();
-    for (const Card& card : m_sample.cards) {
-        if (m_locks && m_locks->heldByAnother(card.device.id))
-            m_lockedByOthers.insert(card.device.id);
-    }
-
-    onSample(m_sample);
+    refreshNodes();
     for (const Task& task : std::exchange(m_waitingForThis, {}))
         task();
     m_sampling = false;
     begin();
+}
+
+void DeviceMonitor::refreshNodes() {
+    std::erase_if(m_sample.cards, [](const Card& card) { return card.device.node.has_value(); });
+    std::ranges::move(m_nodes.cards(), std::back_inserter(m_sample.cards));
+    m_lockedByOthers.clear();
+    for (const Card& card : m_sample.cards) {
+        if (!card.device.simulated && m_locks->heldByAnother(card.device.id))
+            m_lockedByOthers.insert(card.device.id);
+    }
+    onSample(m_sample);
+    m_sample.xids.clear();
 }
 
 void DeviceMonitor::attributeProcesses() {
@@ -93,7 +109,11 @@ void DeviceMonitor::timeIdleness() {
 }
 
 Inventory DeviceMonitor::inventory(const Settings& settings) const {
-    return makeInventory(m_sample, m_host, settings, m_lockedByOthers);
+    Inventory inventory = makeInventory(m_sample, m_host, settings, m_lockedByOthers);
+    for (const TargetStatus& status : m_nodes.statuses())
+        inventory.targets[status.target.name] =
+            status.polledAt || status.problem ? status.problem : "The target is being asked for its nodes.";
+    return inventory;
 }
 
 } // namespace pitwall

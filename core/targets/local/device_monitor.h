@@ -2,10 +2,12 @@
 
 #include "core/devices/gpu_sample.h"
 #include "core/devices/host_sampler.h"
+#include "core/devices/tpu/tpu_chips.h"
 #include "core/process/device_locks.h"
 #include "core/scheduler/resource_pool.h"
 #include "core/system/event_loop.h"
 #include "core/system/state_paths.h"
+#include "core/targets/cloud_tpu/node_watcher.h"
 
 namespace pitwall {
 
@@ -32,6 +34,9 @@ public:
     HostReadings& readHost() { return m_host = m_hostSampler.read(); }
     bool kernelKilledLately() const { return m_hostSampler.kernelKilledLately(); }
     const GpuSample& sample() const { return m_sample; }
+    NodeWatcher& nodes() { return m_nodes; }
+    /// Takes up what the targets last said, without asking this machine's devices again.
+    void refreshNodes();
 
     const DriverStatus& driver() const { return m_sample.driver; }
     const HostReadings& host() const { return m_host; }
@@ -48,6 +53,8 @@ private:
     void timeIdleness();
 
     std::unique_ptr<GpuProvider> m_provider;
+    std::optional<TpuChips> m_chips;
+    NodeWatcher m_nodes;
     std::optional<DeviceLocks> m_locks;
     HostSampler m_hostSampler;
     HostReadings m_host = m_hostSampler.read();

@@ -2,6 +2,7 @@
 
 #include "core/health/device_conditions.h"
 #include "core/health/job_conditions.h"
+#include "core/health/node_conditions.h"
 #include "core/model/timeline.h"
 #include "core/system/identity.h"
 #include <fmt/format.h>
@@ -12,12 +13,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* driverSubject = "driver";
+constexpr const char* commandSubject = "event command";
+constexpr const char* unclearedKind = "workers_not_cleared";
 // A job can outlive a dead card for as long as its collectives wait, which is up to half an hour by default.
 constexpr Duration reachOfAFault = 2h;
 constexpr Duration reachOfAnXid = 10min;
 // A fault is noticed by the sample that follows it.
 constexpr Duration noticingDelay = 1min;
-constexpr std::size_t mostIncidents = 5;
+constexpr int mostLesserIncidents = 5;
+constexpr std::string_view targetPrefix = "target:";
+constexpr Duration outagePatience = 1min;
 
 Moment now() {
     return {wallClock(), steadyClock()};
@@ -33,20 +38,23 @@ Subject HealthKeeper::subjectFor(const Device& device) const {
     return {device.id, device.label(), device.id, holders.size() == 1 ? std::optional(holders.front()) : std::nullopt};
 }
 
-void HealthKeeper::observe(const Subject& subject, std::vector<Condition> conditions, Moment now, bool complete) {
+void HealthKeeper::observe(const Subject& subject, std::vector<Condition> conditions, Moment now,
+                           const AlertBook::Unread& isUnread) {
     // An engine that was started for one command gets one look, and must not call a hot card healthy.
     if (m_seen.insert(subject.id).second) {
         for (Condition& condition : conditions)
             condition.raiseAfter = {};
     }
-    m_book.observe(subject, conditions, now, complete);
+    m_book.observe(subject, conditions, now, isUnread);
 }
 
-void HealthKeeper::assess(GpuSample& sample) {
+void HealthKeeper::assess(GpuSample& sample, const std::vector<TargetStatus>& targets) {
     const Moment moment = now();
+    const bool starting = sample.driver.state == DriverState::Starting;
     const bool unreadable = sample.driver.state == DriverState::Unreadable;
-    observe({driverSubject, "The NVIDIA driver"},
-            unreadable ? std::vector{driverCondition(sample.driver)} : std::vector<Condition>(), moment);
+    if (!starting)
+        observe({driverSubject, "The NVIDIA driver"},
+                unreadable ? std::vector{driverCondition(sample.driver)} : std::vector<Condition>(), moment);
 
     m_cardOf.clear();
     // Slices follow their card.
@@ -57,21 +65,84 @@ void HealthKeeper::assess(GpuSample& sample) {
             if (xid.device == device.id)
                 takeXid(xid, device, moment);
         }
-        if (!unreadable)
+        if (device.node)
+            assessNode(card, moment);
+        else if (device.isGpu() && !unreadable)
             observe(subjectFor(device),
                     card.fault ? std::vector{conditionOf(*card.fault, card.faultDetail)}
                                : conditionsOf(device.readings),
-                    moment, !card.fault);
+                    moment, [&](std::string_view kind) { return isUnread(kind, device.readings); });
     }
-    for (const std::string& subject : m_book.subjects()) {
-        const auto job = parseJobId(subject.substr(subject.find(':') + 1));
-        const bool present =
-            job ? m_journal.live(*job) && isActive(m_journal.live(*job)->state)
-                : unreadable || m_cardOf.contains(subject) || subject == driverSubject || subject == hostSubject;
-        if (!present)
-            m_book.forget(subject, moment.wall);
-    }
+    assessTargets(targets, moment);
+    forgetAbsent(sample.driver, targets);
     annotate(sample);
+    publish();
+}
+
+void HealthKeeper::assessNode(const Card& card, Moment now) {
+    if (card.stale)
+        return;
+    const auto conditions = conditionsOf(*card.device.node, now.wall);
+    // A node that goes from trouble to being stopped has not recovered.
+    if (conditions.empty() && card.unknownBecause && !card.device.node->isReady())
+        m_book.forget(card.device.id, now.wall);
+    else
+        observe(subjectFor(card.device), conditions, now,
+                [&](std::string_view) { return conditions.empty() && card.unknownBecause; });
+}
+
+void HealthKeeper::assessTargets(const std::vector<TargetStatus>& targets, Moment now) {
+    for (const TargetStatus& status : targets) {
+        std::vector<Condition> conditions;
+        if (status.problem)
+            conditions.push_back({"target_unreachable", Severity::Warning, "cannot be reached", *status.problem,
+                                  outagePatience, outagePatience});
+        if (status.problem || status.polledAt)
+            observe({std::string(targetPrefix) + status.target.name, "The target " + status.target.name}, conditions,
+                    now);
+    }
+}
+
+void HealthKeeper::forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets) {
+    const bool allGpusKnown = driver.state == DriverState::Ready || driver.state == DriverState::Absent;
+    const bool allNodesKnown =
+        std::ranges::all_of(targets, [](const TargetStatus& status) { return status.polledAt && !status.problem; });
+    const auto isPresent = [&](const std::string& subject) {
+        if (subject == commandSubject)
+            return m_settings.eventCommand.has_value();
+        if (subject.starts_with(targetPrefix))
+            return std::ranges::any_of(targets, [&](const TargetStatus& status) {
+                return status.target.name == subject.substr(targetPrefix.size());
+            });
+        if (const auto job = parseJobId(subject.substr(subject.find(':') + 1)))
+            return m_journal.live(*job) && isActive(m_journal.live(*job)->state);
+        return m_cardOf.contains(subject) || subject == driverSubject || subject == hostSubject ||
+               !(TpuName::parse(subject) ? allNodesKnown : allGpusKnown);
+    };
+    for (const std::string& subject : m_book.subjects()) {
+        if (!isPresent(subject))
+            m_book.forget(subject, wallClock());
+    }
+}
+
+void HealthKeeper::reportUnclearedNode(const std::string& node, JobId job, const std::string& why) {
+    m_book.latch(
+        {node, node.substr(node.rfind('/') + 1), node, job},
+        {unclearedKind, Severity::Fault, fmt::format("may still be running job {}", toString(job)),
+         fmt::format("The workers could not be reached: {}. End its processes there, then return the node to service.",
+                     why)},
+        1, now());
+    publish();
+}
+
+void HealthKeeper::setEventCommandProblem(const std::optional<std::string>& problem) {
+    if (problem)
+        m_book.latch({commandSubject, "The event command"},
+                     {std::string(commandFailedKind), Severity::Warning, *problem,
+                      "Correct it in Settings, or with 'pitwall config --on-event'."},
+                     1, now());
+    else
+        m_book.forget(commandSubject, wallClock());
     publish();
 }
 
@@ -103,8 +174,10 @@ void HealthKeeper::annotate(GpuSample& sample) {
         if (card.fault)
             standing.health = Health::Faulty;
         device.quarantined = standing.health == Health::Faulty;
-        if (sample.driver.state != DriverState::Ready && !device.quarantined)
+        if (device.isGpu() && sample.driver.state != DriverState::Ready && !device.quarantined)
             standing = {Health::Unknown, "cannot be read", sample.driver.problem};
+        if (card.unknownBecause && (card.stale || standing.health == Health::Healthy))
+            standing = {Health::Unknown, card.unknownBecause};
         device.health = standing.health;
         device.healthReason = std::move(standing.reason);
         device.nextStep = std::move(standing.nextStep);
@@ -162,8 +235,11 @@ void HealthKeeper::returnToService(const std::vector<std::string>& names, const 
             std::ranges::find_if(sample.cards, [&](const Card& each) { return each.device.answersTo(name); });
         if (card == sample.cards.end())
             throw ErrorException(
-                badInput(fmt::format("there is no GPU '{}'; 'pitwall devices' lists them", abbreviated(name, 60))));
-        if (card->fault || sample.driver.state != DriverState::Ready)
+                badInput(fmt::format("there is no device '{}'; 'pitwall devices' lists them", abbreviated(name, 60))));
+        if (card->device.node && !card->device.node->recoverable)
+            throw ErrorException(failure(fmt::format("{} {}, so it cannot take jobs.", card->device.label(),
+                                                     card->device.healthReason.value_or("is gone"))));
+        if (card->fault || (card->device.isGpu() && sample.driver.state != DriverState::Ready))
             throw ErrorException(failure(fmt::format("{} cannot be read, so it cannot take jobs. {}",
                                                      card->device.label(), card->device.nextStep.value_or(""))));
         chosen.push_back(&card->device);
@@ -198,14 +274,18 @@ std::vector<Event> HealthKeeper::incidentsFor(JobId job, const DeviceIds& device
     }
     std::vector<Event> incidents;
     const auto& records = m_book.records();
-    for (auto next = records.rbegin(); next != records.rend() && incidents.size() < mostIncidents; ++next) {
+    int lesser = 0;
+    for (auto next = records.rbegin(); next != records.rend(); ++next) {
         const Event& event = next->second.event;
         if (event.time < std::max(startedAt, finishedAt - reachOfAFault))
             break;
+        if (!cards.contains(event.device) || event.time >= finishedAt + noticingDelay)
+            continue;
         // On a shared card nothing tells whose program a lesser Xid was about.
-        const bool bears =
-            event.severity == Severity::Fault || (event.job == job && event.time > finishedAt - reachOfAnXid);
-        if (bears && cards.contains(event.device) && event.time < finishedAt + noticingDelay)
+        const bool aboutJob = event.job == job && event.time > finishedAt - reachOfAnXid;
+        // A fault is often followed by a burst of lesser Xids, which must not crowd it out.
+        if ((event.severity == Severity::Fault && event.kind != unclearedKind) ||
+            (aboutJob && (event.kind == containedErrorKind || ++lesser <= mostLesserIncidents)))
             incidents.insert(incidents.begin(), event);
     }
     return incidents;

@@ -8,16 +8,22 @@
 
 namespace pitwall {
 
+inline constexpr std::string_view commandFailedKind = "event_command_failed";
+
 /// Judges the health of the devices, the driver, the host and running jobs, and keeps the events that come of it.
 class HealthKeeper {
 public:
     HealthKeeper(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool);
 
     /// These two write their verdicts into what they are given.
-    void assess(GpuSample& sample);
+    void assess(GpuSample& sample, const std::vector<TargetStatus>& targets);
     void assess(HostReadings& host);
     void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
     void forgetJob(JobId job);
+    /// Quarantines a node on which a job may still be running.
+    void reportUnclearedNode(const std::string& node, JobId job, const std::string& why);
+    /// One alert stands for all the failures of the user's event command, until it works again.
+    void setEventCommandProblem(const std::optional<std::string>& problem);
     /// For something that is over at once.
     void record(Event event);
 
@@ -36,8 +42,12 @@ public:
 
 private:
     Subject subjectFor(const Device& device) const;
+    void assessNode(const Card& card, Moment now);
+    void assessTargets(const std::vector<TargetStatus>& targets, Moment now);
+    void forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets);
     void takeXid(const Xid& xid, const Device& device, Moment now);
-    void observe(const Subject& subject, std::vector<Condition> conditions, Moment now, bool complete = true);
+    void observe(const Subject& subject, std::vector<Condition> conditions, Moment now,
+                 const AlertBook::Unread& isUnread = {});
     void annotate(GpuSample& sample);
     void publish();
 

@@ -21,10 +21,14 @@ std::optional<Bytes> unexplainedMemory(const Readings& readings) {
 std::optional<std::string> whyUnavailable(const Card& card, const DriverStatus& driver, bool locked,
                                           PoolDevice& entry) {
     const Device& device = entry.device;
-    if (driver.state != DriverState::Ready)
+    if (device.isGpu() && driver.state != DriverState::Ready)
         return "cannot be read";
+    if (device.node && device.quarantined)
+        return device.healthReason;
     if (device.quarantined)
         return "is quarantined, as it " + device.healthReason.value_or("is faulty");
+    if (card.unavailable || card.unknownBecause)
+        return card.unavailable ? card.unavailable : card.unknownBecause;
     if (card.partitioned)
         return "is split into MIG slices";
     if (!entry.inPool)
@@ -46,7 +50,7 @@ std::optional<std::string> whyUnavailable(const Card& card, const DriverStatus& 
     if (!users.empty())
         return fmt::format("is used by {}{}", users.front(),
                            users.size() > 1 ? fmt::format(" and {} more", users.size() - 1) : "");
-    if (const auto memory = unexplainedMemory(device.readings))
+    if (const auto memory = device.isGpu() ? unexplainedMemory(device.readings) : std::nullopt)
         return fmt::format("has {} in use by no visible process", formatBytes(*memory));
     return std::nullopt;
 }
@@ -69,7 +73,8 @@ Inventory makeInventory(const GpuSample& sample, const HostReadings& host, const
 
     for (const Card& card : sample.cards) {
         PoolDevice entry{.device = card.device,
-                         .inPool = !card.partitioned && (!settings.gpuPool || isNamed(card.device, *settings.gpuPool)),
+                         .inPool = !card.partitioned && (!settings.gpuPool || !card.device.isGpu() ||
+                                                         isNamed(card.device, *settings.gpuPool)),
                          .shareable = card.computeMode == ComputeMode::Shared,
                          .closeness = card.closeness};
         Device& device = entry.device;
@@ -101,12 +106,14 @@ std::string visibleDevices(const DeviceIds& granted, const Inventory& inventory,
     std::optional<std::string> previousBus;
     for (const PoolDevice& entry : inventory.devices) {
         const Device& device = entry.device;
+        if (!device.isGpu())
+            continue;
         const bool inBusOrder = device.simulated || std::exchange(previousBus, device.pciBusId) < device.pciBusId;
         uuids |= device.slice || device.health == Health::Faulty || !inBusOrder;
     }
     std::vector<std::string> names;
     for (const PoolDevice& entry : inventory.devices) {
-        if (std::ranges::count(granted, entry.device.id) > 0)
+        if (entry.device.isGpu() && std::ranges::count(granted, entry.device.id) > 0)
             names.push_back(uuids ? entry.device.id : entry.device.number());
     }
     return join(names, ",");

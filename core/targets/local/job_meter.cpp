@@ -44,6 +44,8 @@ std::map<JobId, JobMeter::Reading> JobMeter::read(const std::vector<RunningJob>&
     const bool searches = !jobs.empty() && (now >= m_nextSearch || (anyNew && !m_searchedLastTime));
     const ProcessTable table = searches ? readAllProcesses() : ProcessTable();
     auto before = std::exchange(m_members, {});
+    if (searches)
+        m_sharedBytes.clear();
 
     std::map<JobId, Reading> readings;
     for (const RunningJob& job : jobs) {
@@ -58,8 +60,13 @@ std::map<JobId, JobMeter::Reading> JobMeter::read(const std::vector<RunningJob>&
             // One that was found late has used its time over an unknown stretch.
             if (known.contains(pid) || m_searchedLastTime)
                 spent += process.cpuTime;
-            if (pid != job.supervisor)
-                reading.residentBytes = reading.residentBytes.value_or(0) + process.residentBytes;
+            if (pid == job.supervisor)
+                continue;
+            // Forked workers share most of their pages, which must count once.
+            if (searches && members.size() > (job.supervisor ? 2U : 1U))
+                m_sharedBytes[pid] = process.residentBytes - proportionalMemory(pid).value_or(process.residentBytes);
+            reading.residentBytes =
+                reading.residentBytes.value_or(0) + std::max<Bytes>(0, process.residentBytes - m_sharedBytes[pid]);
         }
         if (!known.empty() && spent >= Duration(0) && now > m_lastRead)
             reading.cpuPercent = 100 * toSeconds(spent) / toSeconds(now - m_lastRead);

@@ -24,6 +24,8 @@ private:
     static Members findMembers(const RunningJob& job, const ProcessTable& table);
 
     std::map<JobId, Members> m_members;
+    /// By pid: the part of its resident memory that is not its own share, as of the last search.
+    std::map<int, Bytes> m_sharedBytes;
     Duration m_lastRead{};
     /// Listing every process is costly on a busy host, so it is done only as often as it is cheap.
     Duration m_nextSearch{};

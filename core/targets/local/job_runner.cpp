@@ -2,8 +2,9 @@
 
 #include "core/process/cgroup.h"
 #include "core/system/identity.h"
+#include "core/system/spawn.h"
+#include "core/targets/cloud_tpu/worker_commands.h"
 #include "core/targets/local/inventory.h"
-#include "core/targets/local/launch_order.h"
 #include "core/targets/local/outcome.h"
 
 #include <fmt/format.h>
@@ -17,6 +18,9 @@ constexpr Duration pollInterval(200);
 // The driver frees a dead process's memory in the background, which takes a moment for tens of gigabytes.
 constexpr Duration memoryPatience = std::chrono::seconds(5);
 constexpr Bytes memorySlack = 256 * mebibyte;
+constexpr int workerKillTries = 3;
+// gcloud itself tries for about a minute to connect.
+constexpr Duration workerKillDeadline = std::chrono::minutes(3);
 
 Result<std::string> findCgroupRoot() {
     const auto own = ownCgroup();
@@ -61,13 +65,13 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
                            .run = handle};
     m_attempts[job].timer.emplace(m_loop);
     m_journal.afterCommit([this, job, address, token = handle.token,
-                           visible = visibleDevices(devices, m_pool.inventory(), record.batch->spec.exportUuids)] {
+                           grant = describeGrant(record.batch->spec, devices, m_pool.inventory())] {
         // The attempt may have been killed, or have lost its supervisor, while its intent was being written.
         if (!m_attempts.contains(job) || handleOf(job).token != token || m_attempts.at(job).over)
             return;
         const Status launched = attempt([&] {
             Result(address).orThrow();
-            launch(job, visible);
+            launch(job, grant);
             return Done{};
         });
         if (!launched)
@@ -75,14 +79,13 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
     });
 }
 
-void JobRunner::launch(JobId job, const std::string& visibleDevices) {
+void JobRunner::launch(JobId job, const Grant& grant) {
     const JobRecord& record = *m_journal.live(job);
     if (m_submitter.first != record.batch->submitterId)
         m_submitter = {record.batch->submitterId, m_store.submitter(record.batch->submitterId)};
     const auto cgroupRoot = m_cgroupRoot ? std::optional(*m_cgroupRoot) : std::nullopt;
     m_attempts.at(job).launched = true;
-    m_supervisors.send(job,
-                       frameText(makeLaunchOrder(record, m_submitter.second, visibleDevices, m_paths, cgroupRoot)));
+    m_supervisors.send(job, frameText(makeLaunchOrder(record, m_submitter.second, grant, m_paths, cgroupRoot)));
 }
 
 std::optional<TimePoint> JobRunner::adopt(JobId job) {
@@ -106,6 +109,7 @@ void JobRunner::stop(JobId job, Duration grace) {
     JobRecord& record = m_journal.edit(job);
     auto& killGrace = record.editDetail().run.value().killGrace;
     killGrace = std::min(killGrace.value_or(grace), grace);
+    record.editDetail().run->nodeFailure.reset();
     record.state = JobState::Stopping;
 
     // The signal does not wait for the store: a job that has filled the disk must still be killable.
@@ -119,6 +123,13 @@ void JobRunner::stop(JobId job, Duration grace) {
     }
 }
 
+void JobRunner::abort(JobId job, const std::string& nodeFailure) {
+    if (m_attempts.at(job).over || handleOf(job).killGrace)
+        return;
+    stop(job, defaultGrace);
+    m_journal.edit(job).editDetail().run->nodeFailure = nodeFailure;
+}
+
 void JobRunner::update(JobId job, const RunRecord& record) {
     Attempt& attempt = m_attempts.at(job);
     if (attempt.over)
@@ -129,7 +140,7 @@ void JobRunner::update(JobId job, const RunRecord& record) {
         attempt.over = true;
         m_monitor.afterFreshSample([this, job] { giveBack(job); });
     } else if (record.phase == RunPhase::Ended) {
-        awaitMemory(job, steadyClock() + memoryPatience);
+        awaitDevices(job);
     } else if (record.phase != RunPhase::Claimed) {
         const bool stopping = record.phase == RunPhase::Stopping || handleOf(job).killGrace;
         JobRecord& stored = m_journal.editWithoutSaving(job);
@@ -150,7 +161,7 @@ void JobRunner::recoverFromRecord(JobId job) {
     } else if (handle.bootId != bootId()) {
         // A missing record proves nothing here, as it may never have reached the disk.
         attempt.over = true;
-        conclude(job, std::nullopt);
+        clearWorkers(job, workerKillTries);
     } else if (!record && !attempt.record.pid) {
         giveBack(job);
     } else {
@@ -172,7 +183,7 @@ void JobRunner::watchSurvivors(JobId job) {
         attempt.survivors->stop(defaultGrace);
     }
     if (!remain) {
-        awaitMemory(job, steadyClock() + memoryPatience);
+        awaitDevices(job);
         return;
     }
     const JobState state = attempt.survivors->isStopping() ? JobState::Stopping : JobState::Running;
@@ -181,12 +192,66 @@ void JobRunner::watchSurvivors(JobId job) {
     attempt.timer->start(pollInterval, [this, job] { watchSurvivors(job); });
 }
 
-void JobRunner::awaitMemory(JobId job, Duration deadline) {
-    m_attempts.at(job).over = true;
-    if (m_journal.live(job)->detail().progress.devices.empty() || m_attempts.at(job).record.startError) {
+void JobRunner::awaitDevices(JobId job) {
+    Attempt& attempt = m_attempts.at(job);
+    const JobSpec& spec = m_journal.live(job)->batch->spec;
+    attempt.over = true;
+    if (!spec.usesDevices() || attempt.record.startError ||
+        (spec.target && attempt.record.exitCode == 0 && !attempt.record.stopReason)) {
         conclude(job, std::nullopt);
-        return;
+    } else if (spec.target) {
+        // The job may have noticed a preemption first. That is its cause, and a retry must not go to the same node.
+        m_journal.editWithoutSaving(job).state = JobState::Stopping;
+        m_monitor.nodes().afterFreshListing(spec.targetName(), [this, job] { clearWorkers(job, workerKillTries); });
+    } else if (spec.resources.tpus > 0) {
+        m_monitor.afterFreshSample([this, job] { conclude(job, std::nullopt); });
+    } else {
+        awaitMemory(job, steadyClock() + memoryPatience);
     }
+}
+
+void JobRunner::clearWorkers(JobId job, int triesLeft) {
+    const JobRecord& record = *m_journal.live(job);
+    if (!record.batch->spec.onWorkers)
+        return conclude(job, std::nullopt);
+    const std::string node = record.detail().progress.devices.front();
+    const auto& devices = m_pool.inventory().devices;
+    const auto entry = std::ranges::find_if(devices, [&](const PoolDevice& each) { return each.device.id == node; });
+    const auto target = m_pool.inventory().targets.find(record.batch->spec.targetName());
+    const bool listed = target != m_pool.inventory().targets.end() && !target->second;
+    if (listed && (entry == devices.end() || entry->device.node->isDead() || entry->device.node->state == "STOPPED"))
+        return conclude(job, std::nullopt);
+
+    const Duration grace = handleOf(job).killGrace.value_or(defaultGrace);
+    const auto submitter = attempt([&] { return m_store.submitter(record.batch->submitterId); });
+    const auto work = [submitter, grace,
+                       command = workerKillCommand(TpuName::parse(node).value(), handleOf(job).token, grace)](
+                          const std::stop_token& stop) {
+        return attempt([&] {
+            const Environment environment = Result(submitter).orThrow().environment;
+            const ProgramOutput output =
+                runToEnd({findProgram(command.front(), environment, "/").orThrow(), command, environment},
+                         grace + workerKillDeadline, stop)
+                    .orThrow();
+            return output.exitCode == 0
+                       ? Done{}
+                       : throw ErrorException(failure(output.exitCode
+                                                          ? abbreviated(split(trimmed(output.text), '\n').back(), 200)
+                                                          : "gcloud did not finish"));
+        });
+    };
+    m_attempts.at(job).workerKill.emplace(m_loop).start(work, [this, job, node, triesLeft](const Status& cleared) {
+        if (!cleared && triesLeft > 1)
+            return clearWorkers(job, triesLeft - 1);
+        if (!cleared) {
+            m_health.reportUnclearedNode(node, job, cleared.error().message);
+            m_monitor.refreshNodes();
+        }
+        conclude(job, std::nullopt);
+    });
+}
+
+void JobRunner::awaitMemory(JobId job, Duration deadline) {
     m_monitor.afterFreshSample([this, job, deadline] {
         const auto returned = memoryHasReturned(job);
         if (returned != false || steadyClock() >= deadline) {
@@ -216,7 +281,10 @@ std::optional<bool> JobRunner::memoryHasReturned(JobId job) const {
 void JobRunner::conclude(JobId job, std::optional<bool> memoryReturned) {
     JobRecord& stored = m_journal.edit(job);
     JobProgress& progress = stored.editDetail().progress;
-    const RunRecord& record = m_attempts.at(job).record;
+    RunRecord& record = m_attempts.at(job).record;
+    // The clock may have been put back while it ran.
+    if (record.startedAt && record.finishedAt && record.runTime)
+        record.startedAt = std::min(*record.startedAt, *record.finishedAt - *record.runTime + std::chrono::seconds(1));
     FailureSigns signs;
     if (record.exitCode != 0 && record.startedAt && record.finishedAt) {
         signs.incidents = m_health.incidentsFor(job, progress.devices, *record.startedAt, *record.finishedAt);
@@ -236,7 +304,9 @@ void JobRunner::conclude(JobId job, std::optional<bool> memoryReturned) {
     if (memoryReturned == false)
         report("gpu_memory_not_returned", "Its GPU memory did not come back.");
     // A job that failed just as it was being killed must not be tried again.
-    end(job, stored.state == JobState::Failed && handleOf(job).killGrace ? Ending::Killed : endingFor(stored.state));
+    end(job, stored.state == JobState::Failed && handleOf(job).killGrace && !handleOf(job).nodeFailure
+                 ? Ending::Killed
+                 : endingFor(stored.state));
 }
 
 void JobRunner::giveBack(JobId job) {

@@ -4,6 +4,7 @@
 #include "core/scheduler/events.h"
 #include "core/targets/local/device_monitor.h"
 #include "core/targets/local/health_keeper.h"
+#include "core/targets/local/launch_order.h"
 #include "core/targets/local/supervisor_pool.h"
 
 namespace pitwall {
@@ -19,6 +20,8 @@ public:
     /// Takes over an attempt that an earlier engine began. Returns when it started, if that is known.
     std::optional<TimePoint> adopt(JobId job);
     void stop(JobId job, Duration grace);
+    /// Ends an attempt as a failure, which may be retried, unless it is already ending.
+    void abort(JobId job, const std::string& nodeFailure);
     void sayFarewell() { m_supervisors.sayFarewell(); }
 
     std::vector<RunningJob> runningJobs() const;
@@ -36,12 +39,16 @@ private:
         bool over = false;
         std::optional<Survivors> survivors;
         std::optional<Timer> timer;
+        std::optional<BackgroundTask> workerKill;
     };
 
-    void launch(JobId job, const std::string& visibleDevices);
+    void launch(JobId job, const Grant& grant);
     void update(JobId job, const RunRecord& record);
     void recoverFromRecord(JobId job);
     void watchSurvivors(JobId job);
+    /// No process is left on this machine.
+    void awaitDevices(JobId job);
+    void clearWorkers(JobId job, int triesLeft);
     void awaitMemory(JobId job, Duration deadline);
     std::optional<bool> memoryHasReturned(JobId job) const;
     void conclude(JobId job, std::optional<bool> memoryReturned);

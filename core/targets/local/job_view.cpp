@@ -17,6 +17,7 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
     const Run run(spec, record.position);
     Job job{.id = record.id,
             .name = run.name(),
+            .target = spec.targetName(),
             .command = run.shownCommand(),
             .shell = run.usesShell(),
             .state = record.state,
@@ -33,7 +34,8 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
             .directory = spec.directory,
             .pythonEnvironment = spec.pythonEnvironment,
             .logPath = queue.paths().jobLog(record.id),
-            .simulated = queue.paths().simulatedGpus > 0};
+            .simulated = queue.paths().isSimulated() && !spec.target,
+            .onWorkers = spec.onWorkers};
     if (batch.jobCount > 1) {
         job.sweep = batch.id;
         job.sweepName = batchName(spec);

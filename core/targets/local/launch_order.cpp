@@ -1,8 +1,11 @@
 #include "core/targets/local/launch_order.h"
 
+#include "core/devices/tpu/libtpu_metrics.h"
 #include "core/process/python_environment.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
+#include "core/targets/cloud_tpu/worker_commands.h"
+#include "core/targets/local/inventory.h"
 
 #include <fmt/format.h>
 
@@ -22,7 +25,47 @@ bool canBind(int port) {
     return !probe || bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
+void describeChips(const std::vector<int>& chips, std::size_t chipsOnHost, Grant& grant) {
+    if (chips.size() == chipsOnHost) {
+        grant.removed = {"TPU_CHIPS_PER_HOST_BOUNDS", "TPU_HOST_BOUNDS"};
+        return;
+    }
+    grant.variables.push_back(fmt::format("TPU_VISIBLE_CHIPS={}", fmt::join(chips, ",")));
+    if (chips.size() == 1 || chips.size() == 2) {
+        grant.variables.push_back(fmt::format("TPU_CHIPS_PER_HOST_BOUNDS=1,{},1", chips.size()));
+        grant.variables.emplace_back("TPU_HOST_BOUNDS=1,1,1");
+    }
+    // Jobs side by side would otherwise all serve their metrics on one port.
+    std::vector<int> ports = chips;
+    for (int& port : ports)
+        port += firstMetricsPort;
+    if (!ports.empty())
+        grant.variables.push_back(fmt::format("TPU_RUNTIME_METRICS_PORTS={}", fmt::join(ports, ",")));
+}
+
 } // namespace
+
+Grant describeGrant(const JobSpec& spec, const DeviceIds& devices, const Inventory& inventory) {
+    Grant grant;
+    std::vector<int> chips;
+    std::size_t chipsOnHost = 0;
+    for (const PoolDevice& entry : inventory.devices) {
+        const Device& device = entry.device;
+        const bool granted = std::ranges::count(devices, device.id) > 0;
+        chipsOnHost += device.isChip() ? 1 : 0;
+        if (granted && device.isChip())
+            chips.push_back(device.index);
+        if (granted && device.node)
+            grant.variables = nodeVariables(*device.node, spec.onWorkers);
+    }
+    if (spec.onWorkers)
+        return grant;
+    if (chipsOnHost > 0)
+        describeChips(chips, chipsOnHost, grant);
+    grant.variables.push_back("CUDA_VISIBLE_DEVICES=" + visibleDevices(devices, inventory, spec.exportUuids));
+    grant.variables.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");
+    return grant;
+}
 
 Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inherited) {
     Environment environment = overlaid(std::move(inherited), run.variables());
@@ -36,8 +79,8 @@ Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inhe
     return environment;
 }
 
-LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const std::string& visibleDevices,
-                            const StatePaths& paths, const std::optional<std::string>& cgroupRoot) {
+LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const Grant& grant, const StatePaths& paths,
+                            const std::optional<std::string>& cgroupRoot) {
     const JobSpec& spec = job.batch->spec;
     const JobProgress& progress = job.detail().progress;
     const RunHandle& handle = job.detail().run.value();
@@ -45,14 +88,15 @@ LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const std
 
     // torchrun takes its port from the PET_ variable; most other launchers from MASTER_PORT.
     const std::string port = lookUp(run.variables(), "MASTER_PORT").value_or(std::to_string(handle.port));
-    const Environment placement{"CUDA_VISIBLE_DEVICES=" + visibleDevices,
-                                "CUDA_DEVICE_ORDER=PCI_BUS_ID",
-                                "MASTER_PORT=" + port,
-                                "PET_MASTER_PORT=" + lookUp(run.variables(), "PET_MASTER_PORT").value_or(port),
-                                "PITWALL_JOB_ID=" + toString(job.id),
-                                fmt::format("PITWALL_ATTEMPT={}", progress.attempt),
-                                fmt::format("{}={}", tokenVariable, handle.token)};
+    const Environment identity = overlaid(
+        grant.variables, {"PITWALL_JOB_ID=" + toString(job.id), fmt::format("PITWALL_ATTEMPT={}", progress.attempt)});
+    const Environment placement =
+        overlaid(identity,
+                 {"MASTER_PORT=" + port, "PET_MASTER_PORT=" + lookUp(run.variables(), "PET_MASTER_PORT").value_or(port),
+                  fmt::format("{}={}", tokenVariable, handle.token)});
     submitter.environment = overlaid(runEnvironment(spec, run, std::move(submitter.environment)), placement);
+    for (const std::string& name : grant.removed)
+        unsetVariable(submitter.environment, name);
 
     LaunchOrder order{.arguments = run.arguments(),
                       .directory = spec.directory,
@@ -62,12 +106,17 @@ LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const std
                       .recordPath = paths.runRecord(job.id, progress.attempt),
                       .limits = spec.resources.limits,
                       .timeLimit = spec.timeLimit};
+    if (spec.onWorkers) {
+        order.arguments = workerRunCommand(
+            TpuName::parse(progress.devices.front()).value(), handle.token, order.arguments,
+            overlaid(overlaid({"PYTHONUNBUFFERED=1"}, run.variables()), identity), spec.workerDirectory);
+    }
     if (spec.pythonEnvironment)
         order.arguments =
             withActivationHooks(*spec.pythonEnvironment, order.arguments, overlaid(run.variables(), placement));
     if (cgroupRoot && order.limits != HostAmounts{})
         order.cgroup = fmt::format("{}/job-{}-{}", *cgroupRoot, toString(job.id), handle.token.substr(0, 8));
-    if (paths.simulatedGpus == 0)
+    if (!paths.isSimulated() || spec.target)
         order.devices = progress.devices;
     return order;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/process/run_record.h"
+#include "core/scheduler/resource_pool.h"
 #include "core/store/records.h"
 #include "core/system/state_paths.h"
 
@@ -8,10 +9,18 @@
 
 namespace pitwall {
 
+/// What a job is told of the devices that it was granted.
+struct Grant {
+    Environment variables;
+    /// Names of inherited variables that would contradict it.
+    std::vector<std::string> removed;
+};
+Grant describeGrant(const JobSpec& spec, const DeviceIds& devices, const Inventory& inventory);
+
 /// Everything that a supervisor needs for the job's current attempt, which must have its `RunHandle`.
 /// `cgroupRoot` is where cgroups for limits may be made.
-LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const std::string& visibleDevices,
-                            const StatePaths& paths, const std::optional<std::string>& cgroupRoot);
+LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const Grant& grant, const StatePaths& paths,
+                            const std::optional<std::string>& cgroupRoot);
 
 /// The environment in which a run's program is looked up and started, less what depends on its placement.
 Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inherited);

@@ -1,5 +1,7 @@
 #include "core/targets/local/local_queue.h"
 
+#include "core/health/node_conditions.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,9 +24,12 @@ LocalQueue::LocalQueue(EventLoop& loop, const StatePaths& paths)
       m_runner(loop, paths, m_store, m_journal, m_monitor, m_health, m_scheduler.pool()) {
     m_monitor.runningJobs = [this] { return m_runner.runningJobs(); };
     m_monitor.onSample = [this](GpuSample& sample) {
-        m_health.assess(sample);
+        m_health.assess(sample, m_monitor.nodes().statuses());
         refreshInventory();
+        abortJobsOnDeadNodes();
     };
+    m_monitor.nodes().onEvent = [this](Event event) { m_health.record(std::move(event)); };
+    m_monitor.nodes().setTargets(m_settings.targets);
     m_runner.onEnded = [this](const JobEnded& ended) { attemptEnded(ended); };
     // The inventory comes last: nothing may start until every adopted job has its devices back.
     enqueue(m_store.unfinishedJobs());
@@ -42,7 +47,7 @@ JobsAdded LocalQueue::describeBatch(const Batch& batch) {
     const JobSpec& spec = batch.spec;
     recall(batch.family);
     JobsAdded added{.terms = {.id = batch.id,
-                              .demand = Demand::of(spec.resources, batch.allowedGpus),
+                              .demand = Demand::of(spec, batch.allowedGpus),
                               .isSweep = batch.jobCount > 1,
                               .priority = spec.priority,
                               .retries = spec.retries,
@@ -163,7 +168,26 @@ void LocalQueue::requeue(const QueueJob& action) {
 void LocalQueue::setSettings(Settings settings) {
     m_store.transaction([&] { m_store.saveSettings(settings); });
     m_settings = std::move(settings);
-    refreshInventory();
+    m_monitor.nodes().setTargets(m_settings.targets);
+    m_monitor.refreshNodes();
+}
+
+void LocalQueue::abortJobsOnDeadNodes() {
+    const Inventory& inventory = m_scheduler.pool().inventory();
+    for (const RunningJob& job : inventory.targets.empty() ? std::vector<RunningJob>() : m_runner.runningJobs()) {
+        const auto target = inventory.targets.find(m_journal.live(job.id)->batch->spec.targetName());
+        if (target == inventory.targets.end())
+            continue;
+        const std::string& id = job.devices.front();
+        const auto entry =
+            std::ranges::find_if(inventory.devices, [&](const PoolDevice& each) { return each.device.id == id; });
+        // A node that is missing from a failed listing is not gone.
+        const auto why = entry != inventory.devices.end() ? whyUnrecoverable(*entry->device.node)
+                         : target->second                 ? std::nullopt
+                                                          : std::optional<std::string>("was deleted");
+        if (why)
+            m_runner.abort(job.id, fmt::format("{} {}.", id.substr(id.rfind('/') + 1), *why));
+    }
 }
 
 void LocalQueue::refreshInventory() {

@@ -48,6 +48,7 @@ public:
 private:
     JobsAdded describeBatch(const Batch& batch);
     void dispatch(const SchedulerEvent& event, Duration grace = defaultGrace);
+    void abortJobsOnDeadNodes();
     void attemptEnded(const JobEnded& ended);
     void drop(const DropJob& action);
     void requeue(const QueueJob& action);

@@ -36,6 +36,8 @@ JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::strin
 
     const bool seenToEnd = record.phase == RunPhase::Ended;
     const bool sameBoot = handle.bootId == bootId();
+    if (handle.nodeFailure && (record.exitCode != 0 || record.stopReason))
+        return because(JobState::Failed, CauseKind::TpuUnrecoverable, *handle.nodeFailure);
     if (record.stopReason == StopReason::Request || (!seenToEnd && handle.killGrace))
         return because(JobState::Killed, CauseKind::Killed,
                        record.signal == 9 ? "Killed by force after the grace period." : "Killed on request.");

@@ -82,7 +82,9 @@ void Recorder::record(TimePoint time, const std::vector<Device>& devices, const 
         return;
 
     m_history->setSizeLimit(HistoryStore::usualSizeLimit / devicesInUsualLimit *
-                            std::max(devicesInUsualLimit, std::ssize(devices)));
+                            std::max(devicesInUsualLimit, std::ranges::count_if(devices, [](const Device& device) {
+                                         return !device.node;
+                                     })));
     const Status recorded = attempt([&] {
         m_history->record(time, measurements, std::move(spans));
         return Done{};

@@ -17,12 +17,15 @@ bool isGone(int pid, std::int64_t startTicks) {
 
 Result<ProcessInfo> prove(const EndProcessRequest& request, const std::vector<Device>& devices) {
     const DeviceProcess* listed = nullptr;
+    bool holdsChip = false;
     for (const Device& device : devices) {
-        for (const DeviceProcess& process : device.readings.knownProcesses())
+        for (const DeviceProcess& process : device.readings.knownProcesses()) {
             listed = process.pid == request.pid ? &process : listed;
+            holdsChip |= process.pid == request.pid && device.isChip();
+        }
     }
     if (!listed)
-        return badInput(fmt::format("no process with pid {} is using a GPU", request.pid));
+        return badInput(fmt::format("no process with pid {} is using a device", request.pid));
     if (listed->job)
         return badInput(fmt::format("process {} belongs to job {}; kill the job", request.pid, toString(*listed->job)));
     if (!request.startTicks || listed->startTicks != request.startTicks)
@@ -30,9 +33,10 @@ Result<ProcessInfo> prove(const EndProcessRequest& request, const std::vector<De
     if (!listed->own)
         return failure(fmt::format("Process {} belongs to {}, so it was left alone.", request.pid,
                                    listed->owner.value_or("someone else")));
-    // Inside a container the driver gives the host's pids, and here the same number may be anything.
+    // Inside a container the driver gives the host's pids, and here the same number may be anything. A chip's holder
+    // was found by its open files.
     const auto mappings = readFile(fmt::format("/proc/{}/maps", request.pid));
-    if (!mappings || mappings->find("/libcuda.so") == std::string::npos)
+    if (!holdsChip && (!mappings || mappings->find("/libcuda.so") == std::string::npos))
         return failure(fmt::format(
             "Process {} has not loaded CUDA, so it may not be the one that the driver means. It was left alone.",
             request.pid));

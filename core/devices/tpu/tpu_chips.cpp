@@ -1,0 +1,108 @@
+#include "core/devices/tpu/tpu_chips.h"
+
+#include "core/devices/host_sampler.h"
+#include "core/devices/tpu/libtpu_metrics.h"
+#include "core/system/file.h"
+
+#include <cmath>
+#include <fmt/format.h>
+#include <numeric>
+
+namespace pitwall {
+namespace {
+
+std::optional<int> metricsPortIn(const Environment& environment) {
+    const auto port = parseInteger(split(lookUp(environment, "TPU_RUNTIME_METRICS_PORTS").value_or(""), ',').front());
+    return port > 0 && port < 65536 ? std::optional(static_cast<int>(*port)) : std::nullopt;
+}
+
+std::optional<int> metricsPortOf(int pid) {
+    const auto block = readFile(fmt::format("/proc/{}/environ", pid));
+    return block ? metricsPortIn(split(*block, '\0')) : std::nullopt;
+}
+
+/// The sum of the values that belong to one of `chipCount` chips, which have one each or one for each device.
+std::optional<double> shareOf(const std::vector<double>& values, std::size_t position, std::size_t chipCount,
+                              const Chip& chip, bool average) {
+    const std::size_t each = values.size() / chipCount;
+    if (values.size() != each * chipCount || (each != chip.deviceCount && !(average && each == 1)))
+        return std::nullopt;
+    const auto first = values.begin() + static_cast<std::ptrdiff_t>(position * each);
+    return std::accumulate(first, first + static_cast<std::ptrdiff_t>(each), 0.0) /
+           (average ? static_cast<double>(each) : 1);
+}
+
+/// `group` is the chips that the service is known to be about. Figures that fit neither them nor the whole host are
+/// left out, since nothing says which chip they describe.
+void apply(const LibtpuMetrics& metrics, std::vector<std::size_t> group, const std::vector<Chip>& chips,
+           std::vector<Card>& cards) {
+    for (const std::size_t index : group)
+        cards[index].device.activity =
+            metrics.outcome == ChipActivity::Reporting ? ChipActivity::NoMetrics : metrics.outcome;
+    if (metrics.usedBytes.size() == chips.size() * chips.front().deviceCount) {
+        group.resize(chips.size());
+        std::iota(group.begin(), group.end(), 0);
+    }
+    for (std::size_t position = 0; const std::size_t index : group) {
+        const auto share = [&, at = position++](const std::vector<double>& values, bool average) {
+            return shareOf(values, at, group.size(), chips[index], average);
+        };
+        const auto used = share(metrics.usedBytes, false);
+        if (!used)
+            continue;
+        Device& device = cards[index].device;
+        device.activity = ChipActivity::Reporting;
+        device.readings.memoryUsedBytes = std::llround(*used);
+        device.readings.memoryTotalBytes =
+            std::llround(share(metrics.totalBytes, false).value_or(chips[index].hbmBytes));
+        device.readings.utilizationPercent = share(metrics.dutyCyclePercent, true);
+        if (device.readings.processes->size() == 1)
+            device.readings.processes->front().memoryBytes = device.readings.memoryUsedBytes;
+        if (device.readings.processes->empty())
+            cards[index].unavailable = "is in use by a process that cannot be seen";
+    }
+}
+
+} // namespace
+
+TpuChips::TpuChips(EventLoop& loop, const Environment& environment)
+    : m_chips(findChips(lookUp(environment, "PITWALL_SYSTEM_ROOT").value_or(""))),
+      m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {}
+
+void TpuChips::sample(std::function<void(std::vector<Card>)> receiver) {
+    if (m_chips.empty())
+        receiver({});
+    else
+        m_reading.start([this](const std::stop_token& stop) { return read(stop); }, std::move(receiver));
+}
+
+std::vector<Card> TpuChips::read(const std::stop_token& stop) const {
+    const auto holders = holdersOf(m_chips);
+    OwnerLookup owners;
+    std::vector<Card> cards;
+    // The usual port is always tried: it is the only sign of another user's program.
+    std::map<int, std::vector<std::size_t>> chipsByPort{{m_usualPort, {}}};
+    for (std::size_t index = 0; index < m_chips.size(); ++index) {
+        const Chip& chip = m_chips[index];
+        Card card{.device = {.id = "TPU-" + chip.address,
+                             .index = static_cast<int>(index),
+                             .kind = DeviceKind::Tpu,
+                             .name = "TPU " + chip.generation,
+                             .pciBusId = chip.address,
+                             .readings = {.memoryTotalBytes = chip.hbmBytes, .processes = std::vector<DeviceProcess>()},
+                             .sampledAt = wallClock(),
+                             .activity = ChipActivity::Idle}};
+        for (const int pid : holders[index])
+            owners.fill(card.device.readings.processes->emplace_back(DeviceProcess{.pid = pid}));
+        if (!holders[index].empty())
+            chipsByPort[metricsPortOf(holders[index].front()).value_or(m_usualPort)].push_back(index);
+        if (!std::ranges::all_of(chip.files, exists))
+            card.unknownBecause = "has no device file";
+        cards.push_back(std::move(card));
+    }
+    for (const auto& [port, group] : chipsByPort)
+        apply(readLibtpuMetrics(port, stop), group, m_chips, cards);
+    return cards;
+}
+
+} // namespace pitwall

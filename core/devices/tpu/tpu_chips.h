@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/devices/gpu_sample.h"
+#include "core/devices/tpu/chip_discovery.h"
+#include "core/model/environment.h"
+#include "core/system/background_task.h"
+#include <stop_token>
+
+namespace pitwall {
+
+/// The TPU chips of this host: who holds each, and what that program reports of it.
+class TpuChips {
+public:
+    TpuChips(EventLoop& loop, const Environment& environment);
+
+    /// Calls `receiver` at once if there are no chips, and otherwise later. One at a time.
+    void sample(std::function<void(std::vector<Card>)> receiver);
+
+private:
+    std::vector<Card> read(const std::stop_token& stop) const;
+
+    std::vector<Chip> m_chips;
+    int m_usualPort;
+    BackgroundTask m_reading;
+};
+
+} // namespace pitwall

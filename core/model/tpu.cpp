@@ -1,0 +1,93 @@
+#include "core/model/tpu.h"
+
+#include "core/model/text.h"
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace pitwall {
+
+std::string endpointsText(const std::vector<TpuEndpoint>& endpoints) {
+    std::vector<std::string> parts;
+    parts.reserve(endpoints.size());
+    for (const auto& [address, port] : endpoints)
+        parts.push_back(address.find(':') == std::string::npos ? fmt::format("grpc://{}:{}", address, port)
+                                                               : fmt::format("grpc://[{}]:{}", address, port));
+    return join(parts, ",");
+}
+
+bool TpuSymptom::isRecent(TimePoint now) const {
+    return time && now - *time < std::chrono::seconds(90);
+}
+
+std::string TpuSymptom::text() const {
+    return printable(fmt::format("{}{}{}{}", inWords(type), worker ? " on worker " + *worker : "",
+                                 time ? " at " + formatLocalTime(*time) : "", details ? ": " + *details : ""));
+}
+
+std::optional<TpuName> TpuName::parse(std::string_view fullName) {
+    const auto parts = split(fullName, '/');
+    if (parts.size() != 6 || parts[0] != "projects" || parts[2] != "locations" || parts[4] != "nodes" ||
+        !std::ranges::all_of(parts, isCloudName))
+        return std::nullopt;
+    return TpuName{parts[1], parts[3], parts[5]};
+}
+
+std::string TpuName::full() const {
+    return fmt::format("projects/{}/locations/{}/nodes/{}", project, zone, node);
+}
+
+bool isCloudName(std::string_view text) {
+    constexpr std::size_t longest = 128;
+    constexpr std::string_view starts = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    return !text.empty() && text.size() <= longest && starts.find(text.front()) != std::string_view::npos &&
+           text.find_first_not_of(std::string(starts) + "-_.:") == std::string_view::npos;
+}
+
+std::string inWords(std::string_view constant) {
+    std::string words = lowercased(abbreviated(constant, 60));
+    std::ranges::replace(words, '_', ' ');
+    return words.starts_with("hbm ") ? "HBM" + words.substr(3) : words;
+}
+
+bool TpuNode::isRecoverable(TimePoint now, OomSwitches switches) const {
+    const auto isFatal = [&](const TpuSymptom& symptom) {
+        return symptom.isOutOfMemory() && symptom.isRecent(now) &&
+               (symptom.type == "OUT_OF_MEMORY" ? switches.runtime : switches.hbm);
+    };
+    return !isDead() && !(symptoms && std::ranges::any_of(*symptoms, isFatal));
+}
+
+std::string TpuNode::stateText() const {
+    if (state && !isReady())
+        return inWords(*state);
+    if (health == "UNHEALTHY_MAINTENANCE")
+        return "maintenance";
+    if (!recoverable)
+        return "out of memory";
+    return health == "HEALTHY" ? "ready" : health ? inWords(*health) : "health not given";
+}
+
+std::vector<std::pair<std::string, std::string>> nodeFacts(const TpuNode& node) {
+    const auto known = [](const std::optional<std::string>& text) { return printable(text.value_or("n/a")); };
+    std::vector<std::pair<std::string, std::string>> facts{
+        {"Node", printable(node.name)},
+        {"State", known(node.state)},
+        {"Reported health", known(node.health) + (node.healthDescription ? ": " + known(node.healthDescription) : "")},
+        {"Type", known(node.acceleratorType) + (node.preemptible ? ", preemptible" : "")},
+        {"Runtime", known(node.runtimeVersion)},
+        {"Recoverable", node.recoverable ? "yes" : "no"},
+        {"Endpoints", node.endpoints ? abbreviated(endpointsText(*node.endpoints), 200) : "n/a"}};
+    if (node.maintenanceAt)
+        facts.emplace_back("Maintenance", formatLocalTime(*node.maintenanceAt));
+    constexpr std::size_t mostShown = 5;
+    for (std::size_t index = 0; node.symptoms && index < std::min(node.symptoms->size(), mostShown); ++index)
+        facts.emplace_back("Symptom", abbreviated((*node.symptoms)[index].text(), 200));
+    return facts;
+}
+
+std::string QueuedResource::text() const {
+    return printable(fmt::format("{}: {}{}", name.substr(name.rfind('/') + 1), inWords(state.value_or("unknown")),
+                                 failure ? " (" + abbreviated(*failure, 200) + ')' : ""));
+}
+
+} // namespace pitwall

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/model/environment.h"
+#include "core/model/tpu.h"
+
+// How a job is given its node, and how it is run on that node's workers. `token` is the attempt's.
+
+namespace pitwall {
+
+/// The node must be ready.
+Environment nodeVariables(const TpuNode& node, bool onWorkers);
+
+/// Runs `command` on every worker, with only `variables` added to the worker's own, and shows its output.
+std::vector<std::string> workerRunCommand(const TpuName& node, const std::string& token,
+                                          const std::vector<std::string>& command, const Environment& variables,
+                                          const std::optional<std::string>& directory);
+
+/// Ends whatever that command started. It succeeds once no worker has a process of it left.
+std::vector<std::string> workerKillCommand(const TpuName& node, const std::string& token, Duration grace);
+
+} // namespace pitwall
