@@ -1,4 +1,6 @@
-pitwall_lean_program(pitwall USES pitwall_cloudtpu pitwall_jobfile pitwall_process CLI11::CLI11 SOURCES
+pitwall_lean_program(pitwall USES pitwall_bench pitwall_cloudtpu pitwall_process CLI11::CLI11 SOURCES
+    cli/bench.cpp
+    cli/bench_reports.cpp
     cli/command.cpp
     cli/configure.cpp
     cli/control.cpp
@@ -8,6 +10,7 @@ pitwall_lean_program(pitwall USES pitwall_cloudtpu pitwall_jobfile pitwall_proce
     cli/events.cpp
     cli/export.cpp
     cli/history.cpp
+    cli/interruption.cpp
     cli/job_options.cpp
     cli/jobs.cpp
     cli/logs.cpp
@@ -26,7 +29,11 @@ pitwall_lean_program(pitwall USES pitwall_cloudtpu pitwall_jobfile pitwall_proce
 pitwall_lean_program(pitwall-engine USES pitwall_engine SOURCES engine_main.cpp)
 pitwall_lean_program(pitwall-supervisor USES pitwall_process pitwall_protocol SOURCES supervisor_main.cpp)
 pitwall_lean_program(pitwall-nvml USES pitwall_devices SOURCES nvml_main.cpp)
-add_dependencies(pitwall pitwall-engine pitwall-supervisor pitwall-nvml)
+pitwall_lean_program(pitwall-actor USES pitwall_bench SOURCES actor_main.cpp)
+add_dependencies(pitwall pitwall-actor pitwall-engine pitwall-supervisor pitwall-nvml)
+if(TARGET pitwall-cuda-bench)
+    add_dependencies(pitwall pitwall-cuda-bench)
+endif()
 
 if(PITWALL_WITH_QT)
     add_executable(pitwall-window window_main.cpp)

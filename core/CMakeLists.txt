@@ -128,6 +128,23 @@ pitwall_layer(targets ABOVE cloudtpu devices health protocol scheduler store SOU
     targets/local/stray_processes.cpp
     targets/local/supervisor_pool.cpp)
 
+pitwall_layer(bench ABOVE health jobfile USES nlohmann_json::nlohmann_json SOURCES
+    bench/actors.cpp
+    bench/bench_context.cpp
+    bench/bench_json.cpp
+    bench/bench_report.cpp
+    bench/comparison.cpp
+    bench/device_benchmark.cpp
+    bench/job_benchmark.cpp
+    bench/report_file.cpp
+    bench/report_history.cpp
+    bench/reserved_run.cpp
+    bench/round_script.cpp
+    bench/scheduler_benchmark.cpp
+    bench/scratch_queue.cpp
+    bench/statistics.cpp)
+add_subdirectory(bench/cuda)
+
 pitwall_layer(engine ABOVE targets SOURCES
     engine/engine.cpp
     engine/notifier.cpp

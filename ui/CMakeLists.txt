@@ -1,4 +1,7 @@
 add_library(pitwall_ui STATIC
+    bench/bench_dialogs.cpp
+    bench/report_view.cpp
+    charts/measurement_chart.cpp
     charts/time_chart.cpp
     dialogs/device_dialog.cpp
     dialogs/form.cpp
@@ -14,6 +17,7 @@ add_library(pitwall_ui STATIC
     health/time_axis.cpp
     main_window.cpp
     models/job_table_model.cpp
+    pages/benchmarks_page.cpp
     pages/health_page.cpp
     pages/job_browser.cpp
     preferences.cpp
@@ -44,7 +48,7 @@ add_library(pitwall_ui STATIC
 target_sources(pitwall_ui PRIVATE session/long_task.h)
 set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(pitwall_ui
-    PUBLIC pitwall_engine pitwall_jobfile Qt6::Widgets
+    PUBLIC pitwall_bench pitwall_engine Qt6::Widgets
     PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json)
 target_precompile_headers(pitwall_ui PRIVATE ${PITWALL_COMMON_HEADERS} <QBoxLayout> <QDialog> <QLabel> <QLineEdit>
     <QMenu> <QPainter> <QPlainTextEdit> <QPushButton> <QThreadPool> <QTimer> <mutex> <thread>)

@@ -6,6 +6,7 @@
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/settings_dialog.h"
 #include "ui/health/event_list.h"
+#include "ui/pages/benchmarks_page.h"
 #include "ui/pages/health_page.h"
 #include "ui/pages/job_browser.h"
 #include "ui/session/session.h"
@@ -28,11 +29,11 @@ namespace pitwall {
 namespace {
 
 struct Page {
-    enum { Overview, Jobs, Health };
+    enum { Overview, Jobs, Health, Benchmarks };
 };
 
 QStringList pageTitles() {
-    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health")};
+    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health"), MainWindow::tr("Benchmarks")};
 }
 
 } // namespace
@@ -42,7 +43,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
       m_sidebar(new Sidebar(session, pageTitles())), m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")),
       m_condition(new Banner), m_message(new Banner),
       m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)},
-      m_health(new HealthPage(session)) {
+      m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)) {
     auto* devices = new DeviceGrid(session);
     QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
     launch->setToolTip("Ctrl+N");
@@ -50,6 +51,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     m_pages->addWidget(widgetWith(column({devices, {m_browsers[0], 1}}, 16)));
     m_pages->addWidget(m_browsers[1]);
     m_pages->addWidget(m_health);
+    m_pages->addWidget(m_benchmarks);
+    m_pages->widget(Page::Overview)->setFocusProxy(m_browsers[0]);
     setCentralWidget(widgetWith(row(
         {m_sidebar,
          {column(
@@ -113,6 +116,10 @@ void MainWindow::connectBrowser(JobBrowser& browser) {
     const JobActions* jobActions = &browser.jobActions();
     connect(jobActions, &JobActions::editRequested, this,
             [this](const std::string& id) { openLaunchForm()->loadEarlier(id); });
+    connect(jobActions, &JobActions::benchmarkRequested, this, [this](const std::string& id) {
+        setPage(Page::Benchmarks);
+        m_benchmarks->benchmarkJob(id);
+    });
     connect(jobActions, &JobActions::exportRequested, this,
             [this, &browser] { chooseExportFile(browser.table().selectedJobs()); });
     connect(jobActions, &JobActions::queued, this, &MainWindow::showQueued);
@@ -169,8 +176,7 @@ void MainWindow::setPage(int page) {
     m_sidebar->setPage(page);
     m_title->setText(pageTitles().at(page));
     m_health->controls()->setVisible(page == Page::Health);
-    (page == Page::Health ? static_cast<QWidget*>(m_health) : m_browsers.at(static_cast<std::size_t>(page)))
-        ->setFocus();
+    m_pages->currentWidget()->setFocus();
     refresh();
 }
 

@@ -11,6 +11,7 @@ class QStackedWidget;
 namespace pitwall {
 
 class Banner;
+class BenchmarksPage;
 class DeviceGrid;
 class ElidedLabel;
 class HealthPage;
@@ -60,6 +61,7 @@ private:
     /// Those of the first two pages.
     std::array<JobBrowser*, 2> m_browsers;
     HealthPage* m_health;
+    BenchmarksPage* m_benchmarks;
 };
 
 } // namespace pitwall

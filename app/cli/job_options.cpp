@@ -79,6 +79,13 @@ std::vector<JobSpec> JobOptions::specs(Client& client) const {
     return m_file ? builder.buildFromFile(*m_file, edit()).orThrow() : std::vector{builder.build(edit()).orThrow()};
 }
 
+JobSpec JobOptions::appliedTo(JobSpec base) const {
+    JobEdit changes = edit();
+    if (changes.directory)
+        changes.directory = absolutePath(*changes.directory, currentDirectory());
+    return applyEdit(std::move(base), changes).orThrow();
+}
+
 std::string flagForField(const std::string& field) {
     static const std::map<std::string, std::string> irregular{
         {"command", "command"},      {"requests.cpu", "--cpu (requests.cpu)"},

@@ -10,6 +10,8 @@ class JobOptions {
 public:
     std::vector<Option> options();
     std::vector<JobSpec> specs(Client& client) const;
+    /// The flags laid over `base`.
+    JobSpec appliedTo(JobSpec base) const;
 
     bool namesGpuCount() const { return m_edit.resources.gpus.has_value(); }
     bool namesDirectory() const { return m_edit.directory.has_value(); }

@@ -50,6 +50,8 @@ private:
     void serve(ClientId client, const AcknowledgeRequest& request);
     void serve(ClientId client, ReturnRequest request);
     void serve(ClientId client, const EndProcessRequest& request);
+    void serve(ClientId client, const CorruptionRequest& request);
+    void serve(ClientId client, const ScoreRequest& request);
     void serve(ClientId client, const HistoryRequest& request);
     void serve(ClientId client, ConfigureRequest request);
     void serve(ClientId client, TargetRequest request);

@@ -27,8 +27,9 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
     const Status served = attempt([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
                       ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, AcknowledgeRequest,
-                      ReturnRequest, EndProcessRequest, HistoryRequest, ConfigureRequest, TargetRequest,
-                      NodeChangeRequest, LibraryRequest, TemplateRequest, StatusRequest, StopRequest, WatchRequest>(
+                      ReturnRequest, EndProcessRequest, CorruptionRequest, ScoreRequest, HistoryRequest,
+                      ConfigureRequest, TargetRequest, NodeChangeRequest, LibraryRequest, TemplateRequest,
+                      StatusRequest, StopRequest, WatchRequest>(
             frame, [&](auto request) { serve(client, std::move(request)); });
         return Done{};
     });
@@ -163,6 +164,20 @@ void Engine::Core::serve(ClientId client, const EndProcessRequest& request) {
         m_strays.end(request, m_queue->devices(),
                      [this, client](const Status& ended) { answer(client, [&] { return Status(ended).orThrow(); }); });
     });
+}
+
+void Engine::Core::serve(ClientId client, const CorruptionRequest& request) {
+    const auto devices = m_queue->devices();
+    const Device* device = findDevice(devices, request.device);
+    if (!device)
+        throw ErrorException(badInput(fmt::format("there is no device '{}'", abbreviated(request.device, 60))));
+    m_queue->health().reportCorruption(*device, request.evidence);
+    m_queue->monitor().afterFreshSample([this, client] { answerWhenSaved(client, Done{}); });
+}
+
+void Engine::Core::serve(ClientId client, const ScoreRequest& request) {
+    m_queue->takeScore(request);
+    answerWhenSaved(client, Done{});
 }
 
 void Engine::Core::serve(ClientId client, const HistoryRequest& request) {

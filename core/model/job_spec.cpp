@@ -161,6 +161,13 @@ std::vector<std::string> warningsFor(const JobSpec& spec) {
     return warnings;
 }
 
+std::string commandFamily(const JobSpec& spec) {
+    const std::string_view separator("\0", 1);
+    return fmt::format("command {:x}", stableHash(join({join(spec.command, separator), join(spec.lines, separator),
+                                                        spec.workload.value_or(""), spec.directory, spec.targetName()},
+                                                       separator)));
+}
+
 JobSpec withoutVariableValues(JobSpec spec) {
     for (std::string& entry : spec.environment)
         entry.resize(variableName(entry).size());

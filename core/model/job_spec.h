@@ -130,6 +130,9 @@ struct Submitter {
 Status validate(const JobSpec& spec);
 /// Things that are allowed but probably not meant.
 std::vector<std::string> warningsFor(const JobSpec& spec);
+/// Names the runs that a benchmark of this spec speaks for: the same command and cost, in the same place.
+std::string commandFamily(const JobSpec& spec);
+
 /// Fit to show or export: values may be secret, so only the names of its variables are kept.
 JobSpec withoutVariableValues(JobSpec spec);
 /// The cards that the submitter's CUDA_VISIBLE_DEVICES or NV_GPU allows. Empty means any.

@@ -62,6 +62,14 @@ Finding windowFinding() {
 
 } // namespace
 
+Result<std::string> findCudaBenchmark() {
+    std::string program = ownVariable("PITWALL_CUDA_BENCH").value_or(siblingProgram("pitwall-cuda-bench"));
+    if (exists(program))
+        return program;
+    return failure("The device benchmark was not built. Install the CUDA Toolkit, put nvcc on the PATH and build "
+                   "again, or set PITWALL_CUDA_BENCH to a pitwall-cuda-bench that was built elsewhere.");
+}
+
 std::vector<Finding> diagnose(Client& client) {
     const auto engine = client.call(StatusRequest{});
     const auto machine = engine ? client.call(MachineRequest{}) : engine.error();
@@ -91,6 +99,9 @@ std::vector<Finding> diagnose(Client& client) {
     }
     if (machine->host.healthReason)
         findings.push_back({"Host", Verdict::Note, "It " + *machine->host.healthReason + '.'});
+    const auto cudaBenchmark = findCudaBenchmark();
+    findings.push_back({"Benchmarks", cudaBenchmark ? Verdict::Ok : Verdict::Note,
+                        cudaBenchmark ? "The device benchmark is installed." : cudaBenchmark.error().message});
     findings.push_back(historyFinding(*machine));
     findings.push_back(notificationFinding(*machine));
     findings.push_back(limitsFinding(*machine));

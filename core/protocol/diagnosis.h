@@ -26,4 +26,7 @@ struct Finding {
 /// What Pitwall finds on this machine and what is missing.
 std::vector<Finding> diagnose(Client& client);
 
+/// The path of the device benchmark's program, or how to get it.
+Result<std::string> findCudaBenchmark();
+
 } // namespace pitwall

@@ -4,6 +4,7 @@
 namespace pitwall {
 
 PITWALL_JSON_CODEC(AcknowledgeRequest);
+PITWALL_JSON_CODEC(CorruptionRequest);
 PITWALL_JSON_CODEC(EndProcessRequest);
 PITWALL_JSON_CODEC(EventList);
 PITWALL_JSON_CODEC(EventsRequest);
@@ -11,6 +12,7 @@ PITWALL_JSON_CODEC(HistoryReport);
 PITWALL_JSON_CODEC(HistoryRequest);
 PITWALL_JSON_CODEC(NodeChangeRequest);
 PITWALL_JSON_CODEC(ReturnRequest);
+PITWALL_JSON_CODEC(ScoreRequest);
 PITWALL_JSON_CODEC(TargetRequest);
 PITWALL_JSON_CODEC(Timeline);
 PITWALL_JSON_CODEC(std::vector<Event>);

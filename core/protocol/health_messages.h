@@ -3,7 +3,7 @@
 #include "core/model/event.h"
 #include "core/model/timeline.h"
 
-// The part of the protocol that is about events, history and mending.
+// The part of the protocol that is about events, history, mending and what benchmarks find.
 
 namespace pitwall {
 
@@ -53,6 +53,35 @@ struct EndProcessRequest {
         key("pid", self.pid);
         key("start_ticks", self.startTicks);
         key("grace_s", self.grace);
+    }
+};
+
+/// Quarantines a GPU on which the device benchmark got wrong results.
+struct CorruptionRequest {
+    static constexpr std::string_view kind = "corruption";
+    using Reply = Done;
+    std::string device;
+    std::string evidence;
+
+    static void describe(auto& self, auto&& key) {
+        key("device", self.device);
+        key("evidence", self.evidence);
+    }
+};
+
+/// A job benchmark's result, from which runs of that command are estimated until they have a record of their own.
+struct ScoreRequest {
+    static constexpr std::string_view kind = "score";
+    using Reply = Done;
+    /// See `commandFamily`.
+    std::string family;
+    std::vector<std::string> devices;
+    double workPerSecond = 0;
+
+    static void describe(auto& self, auto&& key) {
+        key("family", self.family);
+        key("devices", self.devices);
+        key("work_per_s", self.workPerSecond);
     }
 };
 

@@ -315,7 +315,9 @@ std::string ResourcePool::hardwareOf(const DeviceIds& devices) const {
         if (std::ranges::count(devices, entry.device.id) > 0)
             names.insert(entry.device.name);
     }
-    return devices.empty() ? "CPU" : fmt::format("{} GPU: {}", devices.size(), fmt::join(names, ", "));
+    return devices.empty() ? "CPU"
+                           : fmt::format("{} GPU: {} {}", devices.size(), fmt::join(names, ", "),
+                                         m_inventory->driverVersion.value_or(""));
 }
 
 } // namespace pitwall

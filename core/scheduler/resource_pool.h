@@ -52,6 +52,7 @@ struct Inventory {
     std::int64_t milliCpus = 0;
     Bytes memory = 0;
     bool drained = false;
+    std::optional<std::string> driverVersion;
     /// Every target, with the reason if its nodes are not all known just now.
     std::map<std::string, std::optional<std::string>> targets;
 };
@@ -85,7 +86,7 @@ public:
     std::vector<JobId> holdersOf(const std::string& device) const;
     std::int64_t freeMilliCpus() const { return m_inventory->milliCpus - m_reservedMilliCpus; }
     Bytes freeHostMemory() const { return m_inventory->memory - m_reservedMemory; }
-    /// Names the kind of hardware, for comparing the speed of runs.
+    /// Names the kind of hardware and its driver, for comparing the speed of runs.
     std::string hardwareOf(const DeviceIds& devices) const;
 
 private:

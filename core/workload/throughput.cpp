@@ -1,4 +1,5 @@
 #include "core/workload/throughput.h"
+#include <algorithm>
 
 namespace pitwall {
 namespace {
@@ -24,13 +25,15 @@ void Throughput::restore(const std::string& family, const std::string& hardware,
     m_families[family][hardware] = evidence;
 }
 
+std::optional<double> Throughput::rateOn(const std::string& family, const std::string& hardware) const {
+    if (const auto known = m_families.find(family); known != m_families.end() && known->second.contains(hardware))
+        return rateOf(known->second.at(hardware));
+    return m_fallbacks.contains(family) ? rateOn(m_fallbacks.at(family), hardware) : std::nullopt;
+}
+
 std::optional<Duration> Throughput::expectedTime(const std::string& family, const std::string& hardware,
                                                  double workload) const {
-    const auto known = m_families.find(family);
-    if (known == m_families.end())
-        return std::nullopt;
-    const auto evidence = known->second.find(hardware);
-    const auto speed = evidence == known->second.end() ? std::nullopt : rateOf(evidence->second);
+    const auto speed = rateOn(family, hardware);
     return speed ? std::optional(fromSeconds(workload / *speed)) : std::nullopt;
 }
 
@@ -40,7 +43,7 @@ std::optional<double> Throughput::rate(const std::string& family) const {
         for (const auto& [hardware, evidence] : known->second)
             total = {total.work + evidence.work, total.seconds + evidence.seconds};
     }
-    return rateOf(total);
+    return !hasEvidence(family) && m_fallbacks.contains(family) ? rate(m_fallbacks.at(family)) : rateOf(total);
 }
 
 std::optional<Duration> excessiveWait(double admittedWork, std::optional<double> workPerSecond, Duration limit) {

@@ -17,7 +17,10 @@ public:
     /// Adds a successful run, and returns the evidence to store. Older runs count for less and less.
     Evidence learn(const std::string& family, const std::string& hardware, double workload, Duration runTime);
     void restore(const std::string& family, const std::string& hardware, Evidence evidence);
-    bool knows(const std::string& family) const { return m_families.contains(family); }
+    /// Where `family` has no evidence of its own, that of a benchmark stands in.
+    void fallBack(const std::string& family, const std::string& benchmark) { m_fallbacks[family] = benchmark; }
+    bool hasEvidence(const std::string& family) const { return m_families.contains(family); }
+    bool knows(const std::string& family) const { return hasEvidence(family) || m_fallbacks.contains(family); }
 
     /// Nothing without evidence from that hardware.
     std::optional<Duration> expectedTime(const std::string& family, const std::string& hardware, double workload) const;
@@ -25,7 +28,10 @@ public:
     std::optional<double> rate(const std::string& family) const;
 
 private:
+    std::optional<double> rateOn(const std::string& family, const std::string& hardware) const;
+
     std::map<std::string, std::map<std::string, Evidence>> m_families;
+    std::map<std::string, std::string> m_fallbacks;
 };
 
 /// How long the work already admitted will take, if that is strictly above `limit`. The newcomer's own cost does

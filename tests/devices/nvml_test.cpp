@@ -210,7 +210,9 @@ private slots:
         };
         const auto check = [&] { return box.run(program("pitwall-hardware-check"), {}); };
         reportTotal(81920);
+        box.environment.insert("PITWALL_CUDA_BENCH", program("cuda_bench_on_cpu"));
         VERIFY_CONTAINS(check().out, " 0 failed");
+        box.environment.insert("PITWALL_CUDA_BENCH", box.path("missing"));
         reportTotal(40960);
         QCOMPARE(check().status, 1);
         reportTotal(81920);

@@ -1,6 +1,8 @@
 // On a machine with a GPU: compares Pitwall's readings with nvidia-smi, then runs a CUDA job, kills it, and sees its
 // memory return. It uses a state folder of its own and one free card.
 
+#include "core/bench/device_benchmark.h"
+#include "core/protocol/diagnosis.h"
 #include "core/system/spawn.h"
 #include "tests/support/scratch_engine.h"
 
@@ -28,6 +30,10 @@ public:
                                        [](const Device& device) { return device.schedulable; });
         if (expect(card != machine.devices.rend(), "a card is free", ""))
             runJobOn(*card);
+        if (const auto program = findCudaBenchmark())
+            benchmarkCards();
+        else
+            fmt::print("note  {}\n", program.error().message);
     }
 
     bool expect(bool holds, std::string_view what, std::string_view detail) {
@@ -151,6 +157,29 @@ private:
                "it is killed and reports its memory returned", job().note());
         expect(readings().memoryUsedBytes.value_or(INT64_MAX) < idle + gibibyte / 4, "the card's memory is back",
                readings().memoryText());
+    }
+
+    void benchmarkCards() {
+        const BenchContext context{m_engine.client,
+                                   StatePaths::from(m_engine.environment).orThrow(),
+                                   ownSubmitter(),
+                                   {},
+                                   [](const std::string&, std::optional<double>) {}};
+        const BenchReport report = DeviceBenchmark::plan({.burnIn = "10s"}, read()).orThrow().run(context);
+        expect(!report.error, "the device benchmark runs and verifies its results", report.error.value_or(""));
+        for (const auto* sentences : {&report.findings, &report.disturbances}) {
+            for (const std::string& sentence : *sentences)
+                fmt::print("note  {}\n", sentence);
+        }
+        std::map<std::string, double> medians;
+        for (const Measurement& each : report.measurements)
+            fmt::print("note  {}: {}\n", each.title(), each.text(medians[each.title()] = each.median));
+        for (const BenchDevice& card : report.devices) {
+            const double share =
+                medians["Memory bandwidth, " + card.label] / medians["Memory bandwidth by cudaMemcpy, " + card.label];
+            expect(share >= 0.95, card.label + ": the copy kernel reaches 95 % of cudaMemcpy",
+                   fmt::format("{:.1f} %", 100 * share));
+        }
     }
 
     test::ScratchEngine m_engine;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -153,7 +154,7 @@ const char* nvmlErrorString(int) {
     return "made-up error";
 }
 int nvmlSystemGetDriverVersion(char* text, unsigned size) {
-    return copyText("550.54.15", text, size);
+    return copyText(machine().value("driver", "550.54.15"), text, size);
 }
 int nvmlSystemGetCudaDriverVersion_v2(int* version) {
     *version = 12040;

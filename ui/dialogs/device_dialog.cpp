@@ -17,7 +17,8 @@ namespace pitwall {
 
 DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
     : QDialog(parent), m_session(session), m_id(std::move(id)), m_title(heading({}, 1.2)), m_state(wrappedLabel()),
-      m_problem(wrappedLabel({}, "bad")), m_facts{new FactList, new FactList}, m_table(new QTableWidget(0, 6)),
+      m_problem(wrappedLabel({}, "bad")), m_facts{new FactList, new FactList},
+      m_table(plainTable({tr("Process"), tr("Pid"), tr("Owner"), tr("Memory"), tr("Idle for"), tr("Job")})),
       m_noProcesses(label({}, "muted")), m_end(button(tr("End process…"), "endProcess", "bad")),
       m_drain(button({}, "drain")), m_return(button(tr("Return to service"), "returnDevice")),
       m_nodeControls(new NodeControls(session)) {
@@ -26,17 +27,7 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
     m_problem->setObjectName("problem");
     m_end->setToolTip(tr("For a process of your own that is in no job"));
     m_table->setAccessibleName(tr("Processes"));
-    m_table->setHorizontalHeaderLabels(
-        {tr("Process"), tr("Pid"), tr("Owner"), tr("Memory"), tr("Idle for"), tr("Job")});
-    m_table->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
-    m_table->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
-    m_table->verticalHeader()->hide();
-    m_table->setShowGrid(false);
-    m_table->setTabKeyNavigation(false);
-    m_table->setSelectionBehavior(QTableWidget::SelectRows);
-    m_table->setSelectionMode(QTableWidget::SingleSelection);
-    m_table->setEditTriggers(QTableWidget::NoEditTriggers);
-    m_table->setStyleSheet("QTableView::item { padding-left: 7px; }");
+
     setLayout(column({m_title,
                       m_state,
                       row({{m_facts[0], 3}, {m_facts[1], 2}}, 18),

@@ -59,12 +59,12 @@ QPushButton* menuButton(const QString& text, const char* name, QMenu* menu) {
 } // namespace
 
 LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
-    : QDialog(parent), m_session(session), m_form(new JobForm), m_recent(new QMenu(this)), m_templates(new QMenu(this)),
-      m_runs(codeEdit("runs", {}, 3)), m_message(wrappedLabel({}, "warning")),
-      m_launch(button(tr("Launch"), "launch", "primary")) {
+    : QDialog(parent), m_session(session), m_title(heading(tr("Launch a job"), 1.3)), m_form(new JobForm),
+      m_recent(new QMenu(this)), m_templates(new QMenu(this)), m_runs(codeEdit("runs", {}, 3)),
+      m_message(wrappedLabel({}, "warning")), m_launch(button(tr("Launch"), "launch", "primary")) {
     QPushButton* openButton = button(tr("Open file…"), "openFile");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
-    setLayout(column({row({heading(tr("Launch a job"), 1.3), Stretch{}, menuButton(tr("Recent…"), "recent", m_recent),
+    setLayout(column({row({m_title, Stretch{}, menuButton(tr("Recent…"), "recent", m_recent),
                            menuButton(tr("Templates…"), "templates", m_templates), openButton}),
                       {scrolling(widgetWith(column({m_form}))), 1},
                       m_runs,
@@ -176,6 +176,14 @@ void LaunchDialog::loadEarlier(const std::string& id) {
     });
 }
 
+void LaunchDialog::repurpose(const QString& title, const QString& action, QWidget* fields, Taker taker) {
+    setWindowTitle(title);
+    m_title->setText(title);
+    m_launch->setText(action);
+    static_cast<QBoxLayout*>(layout())->insertWidget(layout()->indexOf(m_runs), fields);
+    m_taker = std::move(taker);
+}
+
 void LaunchDialog::aimAt(const std::string& place) {
     m_form->setPlace(toQt(place));
 }
@@ -262,8 +270,9 @@ void LaunchDialog::showPreview(const Preview& preview) {
     if (preview.runCount > lines.size())
         lines.append(tr("… and %1 more").arg(preview.runCount - lines.size()));
     m_runs->setPlainText(lines.join('\n'));
-    m_runs->setVisible(preview.runCount > 1);
-    m_launch->setText(preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount) : tr("Launch"));
+    m_runs->setVisible(preview.runCount > 1 && !m_taker);
+    if (!m_taker)
+        m_launch->setText(preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount) : tr("Launch"));
 
     QString cost;
     if (!preview.runs.empty()) {
@@ -292,6 +301,15 @@ void LaunchDialog::launch() {
 }
 
 void LaunchDialog::submit(std::vector<JobSpec> specs) {
+    if (m_taker) {
+        const auto taken = specs.size() == 1 ? attempt([&] { return m_taker(specs.front(), m_inheritFrom); })
+                                             : badInput("choose a file with one job");
+        if (!taken)
+            showError(taken.error(), true);
+        else if (*taken)
+            accept();
+        return;
+    }
     m_launch->setEnabled(false);
     const auto send = [specs = std::move(specs), inheritFrom = m_inheritFrom](Client& client,
                                                                               const Submitter& submitter) {

@@ -6,6 +6,7 @@
 #include <QDialog>
 #include <QTimer>
 #include <QWidget>
+#include <functional>
 
 class QLabel;
 class QMenu;
@@ -25,6 +26,11 @@ public:
 
     /// Fills the form from an earlier job or sweep, whose inherited environment the new one gets too.
     void loadEarlier(const std::string& id);
+    /// It returns whether the dialog is done, or throws ErrorException.
+    using Taker = std::function<bool(JobSpec spec, std::optional<JobId> inheritFrom)>;
+    /// Makes the form describe a job for `taker` in place of launching it. `fields` go below the job's own.
+    void repurpose(const QString& title, const QString& action, QWidget* fields, Taker taker);
+
     /// `place` is "TARGET" or "TARGET/NODE".
     void aimAt(const std::string& place);
     /// Queues the jobs of a JSON job file, or fills the form from a list of commands.
@@ -45,6 +51,7 @@ private:
     void saveTemplate();
 
     Session& m_session;
+    QLabel* m_title;
     JobForm* m_form;
     QMenu* m_recent;
     QMenu* m_templates;
@@ -54,6 +61,7 @@ private:
     QTimer m_checkDelay;
     int m_checkNumber = 0;
     bool m_touched = false;
+    Taker m_taker;
     std::optional<JobId> m_inheritFrom;
 };
 

@@ -1,12 +1,15 @@
 #include "ui/widgets/controls.h"
 
 #include "ui/theme/theme.h"
+#include <QTableWidget>
 
+#include <QHeaderView>
 #include <QLayout>
 #include <QLineEdit>
 #include <QPainter>
 #include <QPlainTextEdit>
 #include <QScrollArea>
+#include <QSizePolicy>
 #include <QStyle>
 
 namespace pitwall {
@@ -128,6 +131,23 @@ QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines
     made->document()->setDocumentMargin(padding);
     made->setFixedHeight(made->fontMetrics().lineSpacing() * lines + 2 * padding + 6);
     return made;
+}
+
+QTableWidget* plainTable(const QStringList& headings) {
+    auto* table = new QTableWidget(0, static_cast<int>(headings.size()));
+    table->setHorizontalHeaderLabels(headings);
+    table->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
+    table->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
+    table->horizontalHeader()->setHighlightSections(false);
+    table->verticalHeader()->hide();
+    table->setShowGrid(false);
+    table->setWordWrap(false);
+    table->setTabKeyNavigation(false);
+    table->setSelectionBehavior(QTableWidget::SelectRows);
+    table->setSelectionMode(QTableWidget::SingleSelection);
+    table->setEditTriggers(QTableWidget::NoEditTriggers);
+    table->setStyleSheet("QTableView::item { padding: 0 4px 0 7px; }");
+    return table;
 }
 
 ElidedLabel::ElidedLabel(const char* tone) {

@@ -6,11 +6,16 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include <QMargins>
+#include <QPaintEvent>
+#include <QWidget>
+#include <string_view>
 #include <variant>
 
 class QLineEdit;
 class QPlainTextEdit;
 class QScrollArea;
+class QTableWidget;
 class QLayout;
 
 namespace pitwall {
@@ -51,6 +56,9 @@ QPushButton* button(const QString& text, const char* name, const char* tone = ""
 QPushButton* compact(QPushButton* button);
 QLineEdit* lineEdit(const char* name, const QString& placeholder);
 QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines);
+
+/// Rows of text, of which one can be selected.
+QTableWidget* plainTable(const QStringList& headings);
 
 /// One line that is cut with an ellipsis in place of widening its window.
 class ElidedLabel : public QLabel {

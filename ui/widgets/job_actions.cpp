@@ -16,6 +16,8 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
       m_rerunFailed(add(tr("Rerun failed"), "rerunFailed", {"Ctrl+Shift+R"}, [this] { rerunSelection(true); })),
       m_rerunSharing(add({}, "rerunSharing", {}, [this] { rerunSelection(false, m_suggestedMemory); })),
       m_edit(add(tr("Edit and rerun…"), "edit", {"Ctrl+E"}, [this] { emit editRequested(focusedId()); })),
+      m_benchmark(
+          add(tr("Benchmark this…"), "benchmark", {"Ctrl+B"}, [this] { emit benchmarkRequested(focusedId()); })),
       m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
                  [this] {
                      m_session.send(ControlRequest{JobAction::Hold, selectionOf(selected(isWaiting))});
@@ -66,7 +68,7 @@ void JobActions::updateAvailability() {
     const int row = m_table.focusedRow();
     const bool isSweep = row >= 0 && m_table.jobModel().subjectAt(row).sweep;
 
-    for (QAction* action : {m_rerun, m_edit, m_export})
+    for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
         action->setEnabled(row >= 0);
     m_rerunFailed->setEnabled(
         selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);

@@ -4,6 +4,8 @@
 
 #include <QObject>
 
+#include <QKeySequence>
+#include <QWidget>
 #include <functional>
 
 class QAction;
@@ -29,6 +31,7 @@ public:
 signals:
     /// A job's or a sweep's id.
     void editRequested(const std::string& id);
+    void benchmarkRequested(const std::string& id);
     void exportRequested();
     void queued(const pitwall::Submitted& submitted);
 
@@ -48,6 +51,7 @@ private:
     QAction* m_rerunFailed;
     QAction* m_rerunSharing;
     QAction* m_edit;
+    QAction* m_benchmark;
     QAction* m_hold;
     QAction* m_release;
     QAction* m_export;

@@ -135,6 +135,14 @@ void HealthKeeper::reportUnclearedNode(const std::string& node, JobId job, const
     publish();
 }
 
+void HealthKeeper::reportCorruption(const Device& device, const std::string& evidence) {
+    m_book.latch(subjectFor(device),
+                 {"wrong_results", Severity::Fault, "gave wrong results in a benchmark: " + abbreviated(evidence, 200),
+                  "Distrust what it has computed lately. Run NVIDIA's diagnostics, and ask the vendor about it."},
+                 1, now());
+    publish();
+}
+
 void HealthKeeper::setEventCommandProblem(const std::optional<std::string>& problem) {
     if (problem)
         m_book.latch({commandSubject, "The event command"},

@@ -22,6 +22,7 @@ public:
     void forgetJob(JobId job);
     /// Quarantines a node on which a job may still be running.
     void reportUnclearedNode(const std::string& node, JobId job, const std::string& why);
+    void reportCorruption(const Device& device, const std::string& evidence);
     /// One alert stands for all the failures of the user's event command, until it works again.
     void setEventCommandProblem(const std::optional<std::string>& problem);
     /// For something that is over at once.

@@ -65,7 +65,8 @@ Inventory makeInventory(const GpuSample& sample, const HostReadings& host, const
                         const DeviceSet& lockedByOthers) {
     Inventory inventory{.milliCpus = std::llround(settings.cpus.value_or(host.cpuCount) * 1000),
                         .memory = settings.memoryBytes.value_or(host.memoryTotalBytes.value_or(0)),
-                        .drained = settings.hostDrained};
+                        .drained = settings.hostDrained,
+                        .driverVersion = sample.driver.version};
     if (sample.driver.state == DriverState::Absent)
         inventory.noGpuReason = sample.driver.problem;
     else if (sample.driver.state != DriverState::Ready)

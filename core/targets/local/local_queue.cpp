@@ -37,15 +37,33 @@ LocalQueue::LocalQueue(EventLoop& loop, const StatePaths& paths)
 }
 
 void LocalQueue::recall(const std::string& family) {
-    if (family.empty() || m_scheduler.throughput().knows(family))
+    if (family.empty() || m_scheduler.throughput().hasEvidence(family))
         return;
     for (const ThroughputRecord& record : m_store.throughputOf(family))
         m_scheduler.throughput().restore(family, record.hardware, {record.work, record.seconds});
 }
 
+void LocalQueue::takeScore(const ScoreRequest& score) {
+    const ThroughputRecord record{score.family, m_scheduler.pool().hardwareOf(score.devices), score.workPerSecond, 1};
+    recall(record.family);
+    m_scheduler.throughput().restore(record.family, record.hardware, {record.work, record.seconds});
+    m_journal.write([record](Store& store) { store.saveThroughput(record); });
+}
+
+std::string LocalQueue::familyForEstimates(const Batch& batch) {
+    const std::string benchmark = commandFamily(batch.spec);
+    recall(benchmark);
+    const bool scored = m_scheduler.throughput().hasEvidence(benchmark);
+    // Single jobs predict each other only once a benchmark has said that they are alike.
+    std::string family = scored && batch.family.empty() ? "runs of " + benchmark : batch.family;
+    recall(family);
+    if (scored)
+        m_scheduler.throughput().fallBack(family, benchmark);
+    return family;
+}
+
 JobsAdded LocalQueue::describeBatch(const Batch& batch) {
     const JobSpec& spec = batch.spec;
-    recall(batch.family);
     JobsAdded added{.terms = {.id = batch.id,
                               .demand = Demand::of(spec, batch.allowedGpus),
                               .isSweep = batch.jobCount > 1,
@@ -54,7 +72,7 @@ JobsAdded LocalQueue::describeBatch(const Batch& batch) {
                               .maxParallel = spec.maxParallel,
                               .haltAfter = spec.haltAfter,
                               .timeLimit = spec.timeLimit,
-                              .family = batch.family}};
+                              .family = familyForEstimates(batch)}};
     for (const JobId parent : resolve(spec.after)) {
         const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
         if (!isFinished(state))

@@ -31,6 +31,7 @@ public:
     std::vector<Device> devices() const;
     /// Loads what is known of a family's speed.
     void recall(const std::string& family);
+    void takeScore(const ScoreRequest& score);
 
     const StatePaths& paths() const { return m_paths; }
     const Settings& settings() const { return m_settings; }
@@ -46,6 +47,7 @@ public:
     std::function<void(const JobRecord&)> onJobFinished;
 
 private:
+    std::string familyForEstimates(const Batch& batch);
     JobsAdded describeBatch(const Batch& batch);
     void dispatch(const SchedulerEvent& event, Duration grace = defaultGrace);
     void abortJobsOnDeadNodes();

@@ -1,0 +1,218 @@
+#include "core/bench/job_benchmark.h"
+
+#include "core/bench/reserved_run.h"
+#include "core/bench/round_script.h"
+#include "core/jobfile/json_document.h"
+#include "core/model/field_reader.h"
+#include "core/model/job_edit.h"
+#include "core/model/shell_words.h"
+#include <limits>
+#include <random>
+
+namespace pitwall {
+
+namespace {
+
+constexpr int mostRounds = 1000;
+constexpr int mostAtOnce = 256;
+constexpr std::size_t longestScript = 127 * kibibyte;
+
+using Dataset = std::vector<std::vector<Parameter>>;
+
+Dataset readDataset(const std::string& path) {
+    const auto bytes = readFile(path);
+    if (!bytes)
+        refuseField("dataset", bytes.error().message);
+    const auto document = parseJsonDocument(*bytes);
+    if (!document)
+        refuseField("dataset", path + ": " + document.error().message);
+    if (document->type != JsonNode::Type::List || document->children.empty())
+        refuseField("dataset",
+                    path + R"( must be a list with an object for each run, like [{"batch": 32}, {"batch": 64}])");
+
+    Dataset dataset;
+    for (const JsonNode& item : document->children) {
+        if (item.type != JsonNode::Type::Object)
+            refuseField("dataset",
+                        fmt::format("{}: line {}: an item must be an object of parameters", path, item.line));
+        for (dataset.emplace_back(); const JsonNode& value : item.children) {
+            if (!isIdentifier(value.key))
+                refuseField("dataset", fmt::format("{}: line {}: '{}' cannot name a parameter", path, value.line,
+                                                   abbreviated(value.key, 40)));
+            dataset.back().push_back({value.key, {value.type == JsonNode::Type::Text ? value.text : value.toJson()}});
+        }
+    }
+    return dataset;
+}
+
+/// Every point of the grid, with every item of the dataset, is one item to draw.
+RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
+    RoundPlan plan{.warmsUp = benchmark.warmsUp};
+    // The standard fixes this generator's output, but not that of its distributions.
+    std::mt19937_64 random(static_cast<std::uint64_t>(benchmark.seed));
+    const auto draw = [&] {
+        const auto item =
+            static_cast<std::int64_t>(random() % (dataset.size() * static_cast<std::size_t>(runCount(benchmark.spec))));
+        const JobSpec point = Run(benchmark.spec, item / std::ssize(dataset)).alone();
+        plan.items[item] =
+            applyEdit(point, JobEdit{.parameters = dataset[static_cast<std::size_t>(item) % dataset.size()]}).orThrow();
+        return item;
+    };
+    for (int round = 0; round < benchmark.rounds; ++round)
+        std::generate_n(std::back_inserter(plan.rounds.emplace_back()), benchmark.concurrency, draw);
+    if (benchmark.warmsUp)
+        plan.rounds.insert(plan.rounds.begin(), {plan.rounds.front().front()});
+    return plan;
+}
+
+/// The engine checks each item as it would a job, and works out its cost.
+std::map<std::int64_t, double> workloadsOf(const RoundPlan& plan, const JobBenchmark& benchmark,
+                                           const BenchContext& context, BenchReport& report) {
+    std::map<std::int64_t, double> workloads;
+    for (auto [item, spec] : plan.items) {
+        spec.longestWait.reset();
+        const Preview preview =
+            context.client.call(PreviewRequest{{{}, {spec}, context.submitter, benchmark.inheritFrom}})
+                .orThrow()
+                .front();
+        workloads[item] = preview.runs.front().workload;
+        for (const std::string& warning : preview.warnings) {
+            if (warning.starts_with("The workload") && report.findings.empty())
+                report.findings.push_back(warning);
+        }
+    }
+    return workloads;
+}
+
+void describeOptions(const JobBenchmark& benchmark, const Dataset& dataset, BenchReport& report) {
+    const JobSpec& spec = benchmark.spec;
+    std::vector<std::string> grid;
+    for (const Parameter& parameter : spec.parameters)
+        grid.push_back(sweepAxisText(parameter));
+    std::string content;
+    for (const auto& item : dataset) {
+        for (const Parameter& parameter : item)
+            content += parameter.name + '=' + parameter.values.front() + '\n';
+    }
+
+    report.title = batchName(spec);
+    report.options = {
+        {"command", spec.lines.empty() ? commandText(spec.command, spec.shell) : join(spec.lines, "\n")},
+        {"parameters", join(grid, " ")},
+        {"workload", spec.workload.value_or("")},
+        {"target", spec.target.value_or("")},
+        {"env_names", join(withoutVariableValues(spec).environment, " ")},
+        {"rounds", std::to_string(benchmark.rounds)},
+        {"concurrency", std::to_string(benchmark.concurrency)},
+        {"seed", std::to_string(benchmark.seed)},
+        {"warm_up", benchmark.warmsUp ? "yes" : "no"},
+        {"dataset", benchmark.dataset
+                        ? fmt::format("{}, digest {:016x}", counted(std::ssize(dataset), "item"), stableHash(content))
+                        : ""}};
+    std::erase_if(report.options, [](const auto& option) { return option.second.empty(); });
+}
+
+/// What came after `start`. Peaks cannot be told apart, so they cover the warm-up too.
+JobUsage usageSince(const JobUsage& start, JobUsage end) {
+    const double before = toSeconds(start.observed);
+    const double whole = toSeconds(end.observed);
+    end.observed -= start.observed;
+    if (whole <= before)
+        end.meanUtilizationPercent = end.energyJoules = std::nullopt;
+    if (end.meanUtilizationPercent)
+        end.meanUtilizationPercent =
+            std::clamp((*end.meanUtilizationPercent * whole - start.meanUtilizationPercent.value_or(0) * before) /
+                           (whole - before),
+                       0.0, 100.0);
+    if (end.energyJoules)
+        *end.energyJoules -= start.energyJoules.value_or(0);
+    return end;
+}
+
+} // namespace
+
+Result<JobBenchmark> JobBenchmark::plan(JobSpec spec, const JobBenchmarkOptions& options,
+                                        std::optional<JobId> inheritFrom) {
+    return attempt([&] {
+        JobBenchmark benchmark{.spec = std::move(spec), .inheritFrom = inheritFrom, .warmsUp = !options.skipsWarmUp};
+        readCount(benchmark.rounds, options.rounds, "rounds", 1, mostRounds);
+        readCount(benchmark.concurrency, options.concurrency, "concurrency", 1, mostAtOnce);
+        readCount(benchmark.seed, options.seed, "seed", 0, std::numeric_limits<int>::max());
+        readText(benchmark.dataset, options.dataset);
+        if (benchmark.spec.onWorkers)
+            refuseField("on_workers", "a benchmark runs in one place, so it cannot run on every worker");
+        benchmark.spec.after.clear();
+        return benchmark;
+    });
+}
+
+void scoreRounds(BenchReport& report) {
+    Measurement throughput{.name = "Throughput", .unit = "work/s"};
+    Measurement time{.name = "Time of a round", .unit = "s", .higherIsBetter = false, .decisive = false};
+    for (const BenchRound& round : report.job.rounds) {
+        throughput.samples.push_back(round.throughput());
+        time.samples.push_back(round.seconds);
+        if (std::ranges::count(round.runs, 0, &BenchRun::exitCode) == 0)
+            report.error = "No successful responses from benchmark.";
+    }
+    if (report.error || report.job.rounds.empty())
+        return;
+    report.measurements = {std::move(throughput).summarized(), std::move(time).summarized()};
+    report.job.score = report.measurements.front().best;
+}
+
+BenchReport JobBenchmark::run(const BenchContext& context) const {
+    const Dataset items = dataset ? readDataset(absolutePath(*dataset, currentDirectory())) : Dataset(1);
+    BenchReport report =
+        beginReport(BenchKind::Job, context.client.call(MachineRequest{}).orThrow(), context, spec.directory);
+    describeOptions(*this, items, report);
+    ReservedRun reserved(context, report);
+    const RoundPlan drawn = drawRounds(*this, items);
+    const JobSpec job = jobForRounds(spec, drawn, reserved.mark());
+    if (job.command.back().size() > longestScript)
+        refuseField(
+            "rounds",
+            fmt::format(
+                "the commands that were drawn come to more than the limit of {}; use fewer runs or shorter parameters",
+                formatBytes(longestScript)));
+    const auto workloads = workloadsOf(drawn, *this, context, report);
+
+    std::size_t done = 0;
+    JobUsage warmUpUsage;
+    const auto announce = [&] {
+        const auto timed = std::ssize(report.job.rounds);
+        context.progress(warmsUp && done == 0
+                             ? "Warming up."
+                             : fmt::format("Round {} of {}.", std::min<std::int64_t>(timed + 1, rounds), rounds),
+                         static_cast<double>(timed) / rounds);
+    };
+    reserved.onStarted = announce;
+    reserved.run(job, inheritFrom, [&](const std::vector<std::string>& words) {
+        const auto outcome = readRoundOutcome(words);
+        if (!outcome || done == drawn.rounds.size() || outcome->exitCodes.size() != drawn.rounds[done].size())
+            return;
+        BenchRound round{outcome->seconds};
+        for (const std::int64_t item : drawn.rounds[done])
+            round.runs.push_back({item, workloads.at(item), outcome->exitCodes[round.runs.size()]});
+        if (done++ == 0 && warmsUp)
+            warmUpUsage = reserved.job().progress.usage.value_or(JobUsage());
+        else
+            report.job.rounds.push_back(std::move(round));
+        announce();
+    });
+
+    const Job& ended = reserved.job();
+    if (ended.progress.usage)
+        report.job.usage = usageSince(warmUpUsage, *ended.progress.usage);
+    if (done < drawn.rounds.size())
+        report.error = "It ended before its last round.";
+    scoreRounds(report);
+    if (report.error)
+        *report.error += fmt::format(" Job {}: {}", toString(ended.id), ended.note());
+    else if (report.disturbances.empty())
+        context.client.call(ScoreRequest{commandFamily(spec), ended.progress.devices, report.job.score / concurrency})
+            .orThrow();
+    return report;
+}
+
+} // namespace pitwall

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/bench/bench_report.h"
+
+namespace pitwall {
+
+// A job benchmark is a shell script, so that it needs nothing of Pitwall's wherever it runs.
+
+struct RoundPlan {
+    /// The dataset's items that were drawn, each as a job of its own.
+    std::map<std::int64_t, JobSpec> items;
+    /// The items of each round.
+    std::vector<std::vector<std::int64_t>> rounds;
+    /// The first round is a warm-up, whose failure does not end the benchmark.
+    bool warmsUp = false;
+};
+
+/// The one job that runs every round with the resources of `spec`.
+JobSpec jobForRounds(const JobSpec& spec, const RoundPlan& plan, const std::string& mark);
+
+struct RoundOutcome {
+    double seconds = 0;
+    std::vector<int> exitCodes;
+};
+
+/// Reads the words that the script prints after each round.
+std::optional<RoundOutcome> readRoundOutcome(const std::vector<std::string>& words);
+
+} // namespace pitwall
