@@ -110,6 +110,7 @@ LaunchDialog* askForJobBenchmark(Session& session, QWidget* parent, const Benchm
                           receiver(workFor(plan));
                           return true;
                       });
+    dialog->open();
     return dialog;
 }
 
