@@ -1,9 +1,10 @@
-pitwall_lean_program(pitwall USES pitwall_bench pitwall_cloudtpu pitwall_process CLI11::CLI11 SOURCES
+pitwall_lean_program(pitwall USES pitwall_bench pitwall_cloudtpu pitwall_clusters CLI11::CLI11 SOURCES
     cli/bench.cpp
     cli/bench_reports.cpp
     cli/command.cpp
     cli/configure.cpp
     cli/control.cpp
+    cli/dask.cpp
     cli/devices.cpp
     cli/doctor.cpp
     cli/engine.cpp
@@ -30,7 +31,8 @@ pitwall_lean_program(pitwall-engine USES pitwall_engine SOURCES engine_main.cpp)
 pitwall_lean_program(pitwall-supervisor USES pitwall_process pitwall_protocol SOURCES supervisor_main.cpp)
 pitwall_lean_program(pitwall-nvml USES pitwall_devices SOURCES nvml_main.cpp)
 pitwall_lean_program(pitwall-actor USES pitwall_bench SOURCES actor_main.cpp)
-add_dependencies(pitwall pitwall-actor pitwall-engine pitwall-supervisor pitwall-nvml)
+pitwall_lean_program(pitwall-askpass USES pitwall_clusters SOURCES askpass_main.cpp)
+add_dependencies(pitwall pitwall-actor pitwall-askpass pitwall-engine pitwall-supervisor pitwall-nvml)
 if(TARGET pitwall-cuda-bench)
     add_dependencies(pitwall pitwall-cuda-bench)
 endif()

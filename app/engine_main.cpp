@@ -1,3 +1,4 @@
+#include "core/clusters/ssh/remote_engine.h"
 #include "core/engine/engine.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -9,10 +10,12 @@
 
 using namespace pitwall;
 
+// With --bridge it is the far end of an SSH target's connection.
 // With --detach, a client is waiting on the channel: it is closed once the engine listens, or told why it cannot.
 int main(int argc, char** argv) {
     const bool background = argc == 2 && std::string_view(argv[1]) == "--detach";
-    if (argc > 1 && !background) {
+    const bool bridge = argc == 2 && std::string_view(argv[1]) == "--bridge";
+    if (argc > 1 && !background && !bridge) {
         writeAll(STDERR_FILENO, "This is Pitwall's engine. Use 'pitwall engine --help'.\n");
         return 2;
     }
@@ -24,6 +27,8 @@ int main(int argc, char** argv) {
     Fd client(background ? channelDescriptor : -1);
     const auto outcome = attempt([&] {
         const StatePaths paths = StatePaths::from(ownEnvironment()).orThrow();
+        if (bridge)
+            return runBridge(paths).orThrow(), false;
         const auto engine =
             Engine::open(paths, background ? Engine::Hosting::Background : Engine::Hosting::Foreground).orThrow();
         if (!engine && !background)

@@ -7,6 +7,8 @@ target_compile_definitions(pitwall_options INTERFACE PITWALL_VERSION="${PROJECT_
 target_compile_options(pitwall_options INTERFACE
     -Wall -Wextra -Wconversion -Wno-missing-field-initializers -ffunction-sections -fdata-sections
     $<$<BOOL:${PITWALL_WERROR}>:-Werror>)
+# When it optimises, GCC 12 takes an empty std::optional's payload for a variable that is used uninitialised.
+target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_link_libraries(pitwall_options INTERFACE fmt::fmt-header-only)
 target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
 

@@ -2,6 +2,8 @@
 
 pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/clock.cpp
+    model/cluster_options.cpp
+    model/dask.cpp
     model/device.cpp
     model/device_facts.cpp
     model/environment.cpp
@@ -19,6 +21,7 @@ pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/sweep.cpp
     model/sweep_progress.cpp
     model/target.cpp
+    model/target_fields.cpp
     model/text.cpp
     model/timeline.cpp
     model/tpu.cpp)
@@ -36,6 +39,7 @@ pitwall_layer(system ABOVE model USES asio curl_headers SOURCES
 
 pitwall_layer(protocol ABOVE system USES nlohmann_json::nlohmann_json SOURCES
     protocol/client.cpp
+    protocol/cluster_json.cpp
     protocol/diagnosis.cpp
     protocol/health_json.cpp
     protocol/history_report.cpp
@@ -78,6 +82,27 @@ pitwall_layer(process ABOVE system USES nlohmann_json::nlohmann_json SOURCES
     process/survivors.cpp
     process/terminal_screen.cpp)
 
+pitwall_layer(clusters ABOVE process protocol USES nlohmann_json::nlohmann_json SOURCES
+    clusters/cluster.cpp
+    clusters/dask.cpp
+    clusters/job_script.cpp
+    clusters/kubernetes/kubernetes.cpp
+    clusters/kubernetes/manifest.cpp
+    clusters/kubernetes/objects.cpp
+    clusters/ray/job_request.cpp
+    clusters/ray/package.cpp
+    clusters/ray/ray.cpp
+    clusters/shell.cpp
+    clusters/sign_in.cpp
+    clusters/slots.cpp
+    clusters/slurm/batch_script.cpp
+    clusters/slurm/slurm.cpp
+    clusters/slurm/slurm_text.cpp
+    clusters/ssh/nvidia_smi.cpp
+    clusters/ssh/remote_engine.cpp
+    clusters/ssh/ssh_host.cpp
+    clusters/target_setup.cpp
+    clusters/tool.cpp)
 pitwall_layer(devices ABOVE process USES protozero nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} SOURCES
     devices/devices_json.cpp
     devices/host_sampler.cpp
@@ -109,9 +134,16 @@ pitwall_layer(scheduler ABOVE workload SOURCES
     scheduler/scheduler.cpp
     scheduler/waiting_reason.cpp)
 
-pitwall_layer(targets ABOVE cloudtpu devices health protocol scheduler store SOURCES
+pitwall_layer(targets ABOVE cloudtpu clusters devices health protocol scheduler store SOURCES
     targets/cloud_tpu/node_watcher.cpp
     targets/cloud_tpu/worker_commands.cpp
+    targets/cluster/cluster_desk.cpp
+    targets/cluster/cluster_link.cpp
+    targets/cluster/clusters.cpp
+    targets/cluster/dask_keeper.cpp
+    targets/cluster/handovers.cpp
+    targets/cluster/picture.cpp
+    targets/cluster/round.cpp
     targets/local/admission.cpp
     targets/local/configuration.cpp
     targets/local/device_monitor.cpp
@@ -124,6 +156,7 @@ pitwall_layer(targets ABOVE cloudtpu devices health protocol scheduler store SOU
     targets/local/launch_order.cpp
     targets/local/local_queue.cpp
     targets/local/outcome.cpp
+    targets/local/placement_checks.cpp
     targets/local/recorder.cpp
     targets/local/stray_processes.cpp
     targets/local/supervisor_pool.cpp)
@@ -146,6 +179,7 @@ pitwall_layer(bench ABOVE health jobfile USES nlohmann_json::nlohmann_json SOURC
 add_subdirectory(bench/cuda)
 
 pitwall_layer(engine ABOVE targets SOURCES
+    engine/cluster_requests.cpp
     engine/engine.cpp
     engine/notifier.cpp
     engine/requests.cpp

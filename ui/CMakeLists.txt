@@ -3,6 +3,8 @@ add_library(pitwall_ui STATIC
     bench/report_view.cpp
     charts/measurement_chart.cpp
     charts/time_chart.cpp
+    dask/dask_cluster_dialog.cpp
+    dask/launch_dask_dialog.cpp
     dialogs/device_dialog.cpp
     dialogs/form.cpp
     dialogs/help_dialog.cpp
@@ -11,6 +13,7 @@ add_library(pitwall_ui STATIC
     dialogs/launch_dialog.cpp
     dialogs/question.cpp
     dialogs/settings_dialog.cpp
+    dialogs/target_section.cpp
     health/chart_panel.cpp
     health/event_list.cpp
     health/lanes.cpp
@@ -26,6 +29,7 @@ add_library(pitwall_ui STATIC
     session/timeline_feed.cpp
     targets/add_target_dialog.cpp
     targets/node_controls.cpp
+    targets/sign_in_prompt.cpp
     targets/target_dialog.cpp
     theme/theme.cpp
     widgets/banner.cpp

@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "core/protocol/report.h"
+#include "ui/dask/dask_dialogs.h"
 #include "ui/dialogs/device_dialog.h"
 #include "ui/dialogs/help_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
@@ -136,17 +137,28 @@ void MainWindow::connectHealth() {
 }
 
 void MainWindow::connectTargets(DeviceGrid& devices) {
-    connect(m_sidebar, &Sidebar::addTargetRequested, this, [this] { (new AddTargetDialog(m_session, this))->open(); });
+    connect(m_sidebar, &Sidebar::addTargetRequested, this, [this] {
+        auto* dialog = new AddTargetDialog(m_session, this);
+        connect(dialog, &AddTargetDialog::saved, this, &MainWindow::showMessage);
+        dialog->open();
+    });
+    connect(m_sidebar, &Sidebar::daskRequested, this, [this] { askForDaskCluster(m_session, this); });
+    connect(m_sidebar, &Sidebar::daskChosen, this,
+            [this](const std::string& name) { showDaskCluster(m_session, name, this); });
     connect(m_sidebar, &Sidebar::targetChosen, this, [this, &devices](const std::string& name) {
-        if (m_session.target(name))
-            return (new TargetDialog(m_session, name, this))->open();
+        if (m_session.target(name)) {
+            auto* dialog = new TargetDialog(m_session, name, this);
+            connect(dialog, &TargetDialog::launchRequested, this,
+                    [this](const std::string& place) { openLaunchForm()->aimAt(place); });
+            return dialog->open();
+        }
         devices.showTarget(name);
         setPage(Page::Overview);
     });
 }
 
 void MainWindow::showJob(JobId job) {
-    if (m_pages->currentIndex() > Page::Jobs)
+    if (m_pages->currentIndex() > Page::Jobs || (m_session.job(job) && !m_session.job(job)->own))
         setPage(Page::Jobs);
     m_browsers.at(static_cast<std::size_t>(m_pages->currentIndex()))->showJob(job);
 }

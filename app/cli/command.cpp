@@ -56,6 +56,21 @@ int awaitJobs(Client& client, const Selection& ids) {
     return exitFailure;
 }
 
+std::string flagOf(std::string key) {
+    std::ranges::replace(key, '_', '-');
+    return "--" + key;
+}
+
+void printDryRun(Client& client, SubmitRequest request) {
+    const auto previews = client.call(PreviewRequest{std::move(request)}).orThrow();
+    for (const Preview& preview : previews)
+        reportWarnings(preview.warnings);
+    if (previews.size() != 1)
+        print(displayJson(previews));
+    else
+        print(previews.front().native ? std::string(trimmed(*previews.front().native)) : displayJson(previews.front()));
+}
+
 void reportWarnings(const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings)
         note("warning: " + warning);

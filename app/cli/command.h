@@ -35,6 +35,9 @@ public:
 
     /// What follows "--", for a command that takes a program to run.
     virtual std::vector<std::string>* trailingArguments() { return nullptr; }
+    virtual const char* footer() const {
+        return "The command to run follows the options, after --. It gets no shell unless --shell is given.";
+    }
 
 protected:
     const StatePaths& paths();
@@ -66,7 +69,14 @@ CommandPointer configCommand();
 CommandPointer templateListCommand();
 CommandPointer templateSaveCommand();
 CommandPointer templateRemoveCommand();
+CommandPointer targetDiscoverCommand();
 CommandPointer targetAddCommand();
+CommandPointer targetSetCommand();
+CommandPointer targetConnectCommand();
+CommandPointer daskUpCommand();
+CommandPointer daskListCommand();
+CommandPointer daskScaleCommand();
+CommandPointer daskDownCommand();
 CommandPointer targetListCommand();
 CommandPointer targetRemoveCommand();
 CommandPointer tpuListCommand();
@@ -98,6 +108,10 @@ std::optional<Duration> readDuration(const Typed& text, const char* field);
 Job fetchJob(Client& client, const std::string& id);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.
 int awaitJobs(Client& client, const Selection& ids);
+/// Prints what a cluster would get, or for this machine the request with its runs.
+void printDryRun(Client& client, SubmitRequest request);
+/// "ssh_config" as "--ssh-config".
+std::string flagOf(std::string key);
 void reportWarnings(const std::vector<std::string>& warnings);
 /// Prints the new ids, and any warnings.
 void reportSubmission(const Submitted& submitted, bool json);

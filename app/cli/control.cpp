@@ -30,7 +30,9 @@ private:
             note("nothing to kill: already finished");
         const Selection ids = selectionOf(affected);
         client().call(WaitRequest{ids}).orThrow();
-        for (const Job& job : client().call(ShowRequest{ids}).orThrow().jobs) {
+        // A job that was started elsewhere may have left its cluster's list by now.
+        const auto ended = client().call(ShowRequest{ids});
+        for (const Job& job : ended ? ended->jobs : std::vector<Job>()) {
             if (job.progress.startedAt)
                 note(fmt::format("job {} {}. {}", toString(job.id), nameOf(job.state), job.note()));
         }

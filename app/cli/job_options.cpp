@@ -27,9 +27,17 @@ std::vector<Option> JobOptions::options() {
         {"--time", &m_edit.timeLimit, "DURATION", "End it after this long", "Resources"},
         {"--replace", &m_replace, "", "Replace the template's requests or limits whole, GPUs included", "Resources"},
         {"--tpus", &resources.tpus, "N", "TPU chips of this host: 1, 2, 4 or 8", "TPUs"},
-        {"--on", &m_edit.target, "TARGET[/NODE]", "Reserve a Cloud TPU node, and run once it is healthy", "TPUs"},
-        {"--on-workers", &m_onWorkers, "", "Run on every worker of that node, not on this machine", "TPUs"},
-        {"--worker-cwd", &m_edit.workerDirectory, "DIR", "Where it runs on the workers (default: home)", "TPUs"},
+
+        {"--on-workers", &m_onWorkers, "", "Run on every worker of a Cloud TPU node, not on this machine", "TPUs"},
+        {"--on", &m_edit.target, "TARGET[/NODE]", "Run on a target, or reserve one of its Cloud TPU nodes", "Targets"},
+        {"--worker-cwd", &m_edit.workerDirectory, "DIR", "Its directory there, in place of the mapped one", "Targets"},
+        {"--nodes", &m_edit.nodes, "N", "Slurm: run on N nodes, each with the resources asked for", "Targets"},
+        {"--partition", &m_edit.partition, "NAME", "Slurm: the partition", "Targets"},
+        {"--account", &m_edit.account, "NAME", "Slurm: the account", "Targets"},
+        {"--image", &m_edit.image, "IMAGE", "Kubernetes: the container's image", "Targets"},
+        {"--namespace", &m_edit.nameSpace, "NAME", "Kubernetes: the namespace", "Targets"},
+        {"--mount", &m_edit.mounts, "MOUNT", "Kubernetes: host:/DIR, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io",
+         "Targets"},
 
         {"--priority", &m_edit.priority, "N", "Higher goes first, from -1000 to 1000", "Scheduling"},
         {"--after", &m_edit.after, "ID", "Start only when this job or sweep has succeeded", "Scheduling"},
@@ -94,9 +102,7 @@ std::string flagForField(const std::string& field) {
         {"gpu_pool", "--gpus"},      {"limits.memory", "--mem-limit (limits.memory)"}};
     if (const auto found = irregular.find(field); found != irregular.end())
         return found->second;
-    std::string flag = "--" + field;
-    std::ranges::replace(flag, '_', '-');
-    return flag;
+    return flagOf(field);
 }
 
 } // namespace pitwall::cli

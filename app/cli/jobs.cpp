@@ -15,12 +15,14 @@ std::string timeText(std::optional<Duration> time) {
 class JobsCommand : public Command {
     std::vector<Option> options() override {
         return {{"--expand", &m_expand, "", "A row for each run of a sweep"},
+                {"--all", &m_all, "", "Other people's jobs on the clusters too, which JSON always has"},
                 {"--unfinished", &m_unfinished, "", "Leave out what has finished"},
                 jsonFlag(m_json)};
     }
 
     int run() override {
         auto jobs = allJobs(client()).orThrow();
+        std::erase_if(jobs, [this](const Job& job) { return !job.own && !m_all && !m_json; });
         if (m_json) {
             std::erase_if(jobs, [this](const Job& job) { return m_unfinished && isFinished(job.state); });
             print(displayJson(jobs));
@@ -60,6 +62,7 @@ class JobsCommand : public Command {
     }
 
     bool m_expand = false;
+    bool m_all = false;
     bool m_unfinished = false;
     bool m_json = false;
 };

@@ -2,6 +2,7 @@
 #include "app/cli/output.h"
 #include "core/model/field_reader.h"
 #include "core/process/log_reader.h"
+#include "core/protocol/cluster_messages.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@ namespace pitwall::cli {
 namespace {
 
 constexpr Duration followInterval(100);
+constexpr Duration clusterFollowInterval(1000);
 
 /// Returns the offset reached.
 Bytes copyFrom(const std::string& path, Bytes offset) {
@@ -38,18 +40,27 @@ class LogsCommand : public Command {
         Job job = fetchJob(client(), m_id.value_or(""));
         if (isWaiting(job.state) && !exists(job.logPath))
             note("the job has not started. " + job.note());
+        fetchLog(job);
         Bytes offset = m_tail ? LogReader(job.logPath).startOfLastLines(lines) : 0;
         // The state is asked for before each copy, so the last copy comes after the job's last write.
         while (offset = copyFrom(job.logPath, offset), m_follow && !isFinished(job.state)) {
-            std::this_thread::sleep_for(followInterval);
+            std::this_thread::sleep_for(job.idOnTarget ? clusterFollowInterval : followInterval);
             job = fetchJob(client(), toString(job.id));
+            fetchLog(job);
         }
         return exitSuccess;
+    }
+
+    void fetchLog(const Job& job) {
+        const Status copied = job.idOnTarget ? client().call(FollowLogRequest{job.id, true}) : Done{};
+        if (!std::exchange(m_isBehind, !copied) && !copied)
+            note("the log may be incomplete. " + copied.error().message);
     }
 
     Typed m_id;
     Typed m_tail;
     bool m_follow = false;
+    bool m_isBehind = false;
 };
 
 } // namespace

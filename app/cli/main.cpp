@@ -37,9 +37,16 @@ constexpr std::array commands{
     Entry{"template list", "List the saved templates", templateListCommand},
     Entry{"template save", "Save a job's options and command under a name", templateSaveCommand},
     Entry{"template remove", "Delete a template", templateRemoveCommand},
-    Entry{"target add", "Watch a Google Cloud project's TPUs", targetAddCommand},
+    Entry{"target discover", "List the hosts and clusters that your own configuration names", targetDiscoverCommand},
+    Entry{"target add", "Test and add an SSH host, a cluster or a project's Cloud TPUs", targetAddCommand},
+    Entry{"target set", "Change a cluster's settings", targetSetCommand},
+    Entry{"target connect", "Sign in to a host that asks for a password or a code", targetConnectCommand},
     Entry{"target list", "List the targets", targetListCommand},
     Entry{"target remove", "Stop watching a target", targetRemoveCommand},
+    Entry{"dask up", "Launch a Dask cluster, here or on Kubernetes", daskUpCommand},
+    Entry{"dask list", "Show the Dask clusters, and how to connect to them", daskListCommand},
+    Entry{"dask scale", "Change a Dask cluster's number of workers", daskScaleCommand},
+    Entry{"dask down", "Take a Dask cluster down", daskDownCommand},
     Entry{"tpu list", "List Cloud TPU nodes and queued resources", tpuListCommand},
     Entry{"tpu status", "Show a node's state, health, symptoms and endpoints", tpuStatusCommand},
     Entry{"tpu wait", "Wait until a node is healthy", tpuWaitCommand},
@@ -104,7 +111,7 @@ int execute(const Entry& entry, std::vector<std::string> arguments) {
     for (const Option& option : command->options())
         declare(parser, option);
     if (auto* trailing = command->trailingArguments()) {
-        parser.footer("The command to run follows the options, after --. It gets no shell unless --shell is given.");
+        parser.footer(command->footer());
         const auto separator = std::ranges::find(arguments, "--");
         trailing->assign(std::min(separator + 1, arguments.end()), arguments.end());
         arguments.erase(separator, arguments.end());

@@ -9,7 +9,7 @@ class RunCommand : public Command {
     std::vector<Option> options() override {
         auto all = m_job.options();
         all.push_back({"--wait", &m_wait, "", "Return when it has finished, with status 1 if it failed"});
-        all.push_back({"--dry-run", &m_dryRun, "", "Check the request and print it with its runs, as JSON"});
+        all.push_back({"--dry-run", &m_dryRun, "", "Print the request as JSON, or what its cluster would get"});
         all.push_back(jsonFlag(m_json));
         return all;
     }
@@ -19,10 +19,7 @@ class RunCommand : public Command {
     int run() override {
         SubmitRequest request{randomToken(), m_job.specs(client()), ownSubmitter()};
         if (m_dryRun) {
-            const auto previews = client().call(PreviewRequest{std::move(request)}).orThrow();
-            for (const Preview& preview : previews)
-                reportWarnings(preview.warnings);
-            print(previews.size() == 1 ? displayJson(previews.front()) : displayJson(previews));
+            printDryRun(client(), std::move(request));
             return exitSuccess;
         }
 

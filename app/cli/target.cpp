@@ -1,83 +1,238 @@
+#include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "app/cli/tpu_options.h"
 #include "core/cloudtpu/tpu_client.h"
+#include "core/clusters/target_setup.h"
 #include "core/model/field_reader.h"
+#include "core/model/shell_words.h"
+#include "core/model/target_fields.h"
+#include "core/system/file.h"
 #include "core/system/identity.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace pitwall::cli {
 namespace {
 
-class AddCommand : public Command {
-    std::vector<Option> options() override {
-        std::vector<Option> all{requiredArgument("NAME", &m_name, "What to call it"),
-                                {"--kind", &m_kind, "KIND", "cloud-tpu", "Options", true}};
-        std::ranges::copy(m_where.options(), std::back_inserter(all));
-        all.push_back({"--poll", &m_poll, "DURATION", "Time between listings (default: 15s)"});
-        return all;
+/// Nothing without a terminal.
+std::optional<std::string> askOnTerminal(const std::string& question) {
+    const Fd terminal = openFile("/dev/tty", O_RDWR);
+    std::vector<std::string> lines = split(question, '\n');
+    std::ranges::transform(lines, lines.begin(), printable);
+    const std::string shown = join(lines, "\n");
+    if (!terminal)
+        return std::nullopt;
+    if (!isOpenQuestion(question)) {
+        const char* secret = getpass(shown.c_str());
+        return secret ? std::optional<std::string>(secret) : std::nullopt;
+    }
+    std::array<char, 256> line{};
+    writeAll(terminal.get(), shown);
+    return read(terminal.get(), line.data(), line.size() - 1) > 0 ? std::optional(std::string(trimmed(line.data())))
+                                                                  : std::nullopt;
+}
+
+Target findTarget(Client& client, const std::string& name) {
+    const auto targets = client.call(MachineRequest{}).orThrow().settings.targets;
+    const auto found = std::ranges::find(targets, name, &Target::name);
+    if (found == targets.end())
+        refuseField("", fmt::format("there is no target '{}'", abbreviated(name, 60)));
+    return *found;
+}
+
+/// What `add` and `set` share.
+class SettingsCommand : public Command {
+protected:
+    std::vector<Option> withSettings(std::vector<Option> options) {
+        for (const TargetField& field : targetFields()) {
+            std::vector<std::string> kinds;
+            for (const TargetKind kind : field.kinds)
+                kinds.emplace_back(nameOf(kind));
+            Option& option =
+                options.emplace_back(Option{flagOf(field.key), &m_texts[field.key], field.valueName,
+                                            fmt::format("{} [{}]", field.help, join(kinds, ", ")), "Settings"});
+            if (field.shape == TargetField::Shape::Flag)
+                option.value = &m_flags[field.key];
+        }
+        return options;
     }
 
-    int run() override {
-        if (!enumNamed<TargetKind>(m_kind.value()))
-            refuseField("kind", fmt::format("this version has no target of the kind '{}'; it has cloud-tpu",
-                                            abbreviated(*m_kind, 40)));
-        Target target = m_where.appliedTo({.name = m_name.value(),
-                                           .apiUrl = ownVariable("PITWALL_TPU_API_URL"),
-                                           .variables = toolVariables(ownEnvironment())});
-        target.pollInterval = readDuration(m_poll, "poll").value_or(target.pollInterval);
-        const std::string found = tryTarget(target, ownEnvironment(), {});
-        client().call(TargetRequest{target.name, target}).orThrow();
-        note(found);
+    TargetEdit laidOver(TargetEdit edit) const {
+        for (const auto& [key, texts] : m_texts) {
+            if (!texts.empty())
+                edit[key] = join(texts, "\n");
+        }
+        for (const auto& [key, given] : m_flags) {
+            if (given)
+                edit[key] = "yes";
+        }
+        return edit;
+    }
+
+    int tryAndSave(const Target& target, bool replaces) {
+        const Trial trial = target.isCluster() ? tryCluster(target, paths(), ownEnvironment(), askOnTerminal, {})
+                                               : Trial{target, tryTarget(target, ownEnvironment(), {})};
+        client().call(TargetRequest{target.name, trial.target, replaces}).orThrow();
+        note(trial.summary);
+        if (target.kind == TargetKind::Ssh && !target.installs)
+            note("to run jobs there: pitwall target set " + target.name + " --install");
         return exitSuccess;
     }
 
     Typed m_name;
+
+private:
+    std::map<std::string, std::vector<std::string>> m_texts;
+    std::map<std::string, bool> m_flags;
+};
+
+class AddCommand : public SettingsCommand {
+    std::vector<Option> options() override {
+        return withSettings({requiredArgument("NAME", &m_name, "What to call it"),
+                             {"--kind", &m_kind, "KIND", kinds, "Options", true}});
+    }
+
+    int run() override {
+        const auto kind = enumNamed<TargetKind>(m_kind.value());
+        if (!kind)
+            refuseField("kind", fmt::format("'{}' is not {}", abbreviated(*m_kind, 40), kinds));
+        Target target = makeTarget(m_name.value(), *kind, laidOver({}), ownEnvironment()).orThrow();
+        if (kind == TargetKind::Ssh && !target.installs && isatty(STDIN_FILENO) != 0)
+            target.installs =
+                askOnTerminal(
+                    fmt::format("Copy Pitwall's engine to ~/.pitwall on {}, so that it can run jobs (yes/no)? ",
+                                target.address()))
+                    .value_or("")
+                    .starts_with('y');
+        return tryAndSave(target, false);
+    }
+
+    static constexpr const char* kinds = "ssh, slurm, kubernetes, ray or cloud-tpu";
     Typed m_kind;
-    Typed m_poll;
-    TpuOptions m_where;
+};
+
+class SetCommand : public SettingsCommand {
+    std::vector<Option> options() override {
+        return withSettings({requiredArgument("NAME", &m_name, "A cluster"),
+                             {"--unset", &m_unset, "SETTING", "Clear a setting, such as copy"}});
+    }
+
+    int run() override {
+        const Target old = findTarget(client(), m_name.value());
+        if (!old.isCluster())
+            refuseField("", "a Cloud TPU target is changed by removing it and adding it again");
+        TargetEdit edit = laidOver(editFor(old));
+        for (const std::string& name : m_unset) {
+            if (std::erase_if(edit, [&](const auto& entry) { return flagOf(entry.first) == flagOf(name); }) == 0)
+                refuseField("unset", fmt::format("'{}' is not set", abbreviated(name, 40)));
+        }
+        return tryAndSave(makeTarget(old.name, old.kind, edit, overlaid(old.variables, ownEnvironment())).orThrow(),
+                          true);
+    }
+
+    std::vector<std::string> m_unset;
+};
+
+class DiscoverCommand : public Command {
+    std::vector<Option> options() override { return {}; }
+
+    int run() override {
+        const auto found = discoverTargets(paths(), ownEnvironment(), {});
+        for (const Target& target : found) {
+            std::string line = fmt::format("pitwall target add {} --kind {}", target.name, nameOf(target.kind));
+            for (const auto& [key, value] : editFor(target))
+                line += fmt::format(" {} {}", flagOf(key), shellQuoted(value));
+            print(printable(line));
+        }
+        if (found.empty())
+            note("found no host in ~/.ssh/config, no kube context, no sbatch on the PATH and no RAY_ADDRESS");
+        return exitSuccess;
+    }
+};
+
+class ConnectCommand : public Command {
+    std::vector<Option> options() override { return {requiredArgument("NAME", &m_name, "A target")}; }
+
+    int run() override {
+        const Target target = findTarget(client(), m_name.value());
+        note(target.isCluster() ? tryCluster(target, paths(), ownEnvironment(), askOnTerminal, {}).summary
+                                : tryTarget(target, ownEnvironment(), {}));
+        client().call(NodeChangeRequest{}).orThrow();
+        return exitSuccess;
+    }
+
+    Typed m_name;
 };
 
 class ListCommand : public Command {
-    std::vector<Option> options() override { return {jsonFlag(m_json)}; }
+    std::vector<Option> options() override {
+        return {{"NAME", &m_name, "", "A target to show in full"}, jsonFlag(m_json)};
+    }
 
     int run() override {
-        const Machine machine = client().call(MachineRequest{}).orThrow();
-        std::vector<Row> rows{{"NAME", "KIND", "PROJECT", "ZONES", "STATE"}};
+        if (m_name)
+            findTarget(client(), *m_name);
+        Machine machine = client().call(MachineRequest{}).orThrow();
+        std::erase_if(machine.targets,
+                      [this](const TargetStatus& status) { return m_name && status.target.name != m_name; });
+
+        std::vector<Row> rows;
+        if (!m_name)
+            rows.push_back({"NAME", "KIND", "WHERE", "STATE"});
         for (const TargetStatus& status : machine.targets) {
             const Target& target = status.target;
-            rows.push_back({target.name, std::string(nameOf(target.kind)), target.project, join(target.zones, ","),
-                            status.text(machine.time) + (status.problem ? ". " + *status.problem : "")});
+            if (!m_name)
+                rows.push_back({target.name, std::string(nameOf(target.kind)), target.address(),
+                                status.text(machine.time) + (status.problem ? ". " + *status.problem : "")});
+            for (const auto& [label, value] :
+                 m_name ? targetFacts(status, machine.time) : decltype(targetFacts(status, {}))())
+                rows.push_back({label, value});
         }
         if (m_json)
             print(displayJson(machine.targets));
         else if (machine.targets.empty())
-            note("there are no targets; see 'pitwall target add --help'");
+            note("there are no targets; see 'pitwall target discover' and 'pitwall target add --help'");
         else
             printTable(rows);
         return exitSuccess;
     }
 
+    Typed m_name;
     bool m_json = false;
 };
 
 class RemoveCommand : public Command {
-    std::vector<Option> options() override { return {requiredArgument("NAME", &m_name, "A target")}; }
+    std::vector<Option> options() override {
+        return {requiredArgument("NAME", &m_name, "A target"),
+                {"--force", &m_force, "", "Even with jobs on it. They carry on there, and are lost here"}};
+    }
 
     int run() override {
         // The request may be sent twice, so the engine cannot refuse a name that it does not have.
-        if (std::ranges::count(client().call(MachineRequest{}).orThrow().settings.targets, m_name.value(),
-                               &Target::name) == 0)
-            refuseField("", fmt::format("there is no target '{}'", abbreviated(*m_name, 60)));
-        client().call(TargetRequest{*m_name}).orThrow();
+        client().call(TargetRequest{findTarget(client(), m_name.value()).name, {}, m_force}).orThrow();
         return exitSuccess;
     }
 
     Typed m_name;
+    bool m_force = false;
 };
 
 } // namespace
 
+CommandPointer targetDiscoverCommand() {
+    return std::make_unique<DiscoverCommand>();
+}
+
 CommandPointer targetAddCommand() {
     return std::make_unique<AddCommand>();
+}
+
+CommandPointer targetSetCommand() {
+    return std::make_unique<SetCommand>();
+}
+
+CommandPointer targetConnectCommand() {
+    return std::make_unique<ConnectCommand>();
 }
 
 CommandPointer targetListCommand() {

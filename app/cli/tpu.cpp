@@ -166,7 +166,7 @@ class ListCommand : public Command {
             return TpuClient(given, ownEnvironment()).list();
         }
         const Machine machine = client().call(MachineRequest{}).orThrow();
-        if (machine.targets.empty())
+        if (std::ranges::all_of(machine.settings.targets, &Target::isCluster))
             refuseField("project", "give it and --zone, or add a target with 'pitwall target add'");
         TpuListing listing;
         for (const Device& device : machine.devices) {
@@ -175,7 +175,7 @@ class ListCommand : public Command {
         }
         for (const TargetStatus& status : machine.targets) {
             std::ranges::copy(status.queued, std::back_inserter(listing.queued));
-            if (status.problem || !status.polledAt)
+            if (!status.target.isCluster() && (status.problem || !status.polledAt))
                 listing.unreachable[status.target.name] = status.problem.value_or("It has not answered yet.");
         }
         return listing;

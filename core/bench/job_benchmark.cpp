@@ -141,6 +141,8 @@ Result<JobBenchmark> JobBenchmark::plan(JobSpec spec, const JobBenchmarkOptions&
         readText(benchmark.dataset, options.dataset);
         if (benchmark.spec.onWorkers)
             refuseField("on_workers", "a benchmark runs in one place, so it cannot run on every worker");
+        if (benchmark.spec.cluster.nodes > 1)
+            refuseField("nodes", "a benchmark runs in one place, so it cannot span nodes");
         benchmark.spec.after.clear();
         return benchmark;
     });
@@ -202,6 +204,15 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
     });
 
     const Job& ended = reserved.job();
+    // What is known of this machine says nothing of where it ran.
+    if (ended.idOnTarget) {
+        report.host = {.name = ended.target};
+        report.driverVersion = report.cudaVersion = std::nullopt;
+        report.simulated = std::ranges::any_of(
+            ended.progress.devices, [machine = context.client.call(MachineRequest{}).orThrow()](const std::string& id) {
+                return findDevice(machine.devices, id) && findDevice(machine.devices, id)->simulated;
+            });
+    }
     if (ended.progress.usage)
         report.job.usage = usageSince(warmUpUsage, *ended.progress.usage);
     if (done < drawn.rounds.size())

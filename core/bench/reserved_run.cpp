@@ -1,6 +1,7 @@
 #include "core/bench/reserved_run.h"
 
 #include "core/health/device_conditions.h"
+#include "core/protocol/cluster_messages.h"
 #include "core/system/identity.h"
 
 #include <charconv>
@@ -59,6 +60,7 @@ void ReservedRun::follow(const Listener& listener) {
         if (steadyClock() >= nextInspection || isFinished(m_job.state)) {
             nextInspection = steadyClock() + inspectionInterval;
             inspectDevices();
+            (void)m_context.client.call(FollowLogRequest{m_job.id});
         }
         readLog(listener);
     }

@@ -140,13 +140,16 @@ void Engine::Core::stopIfDue() {
 
 Machine Engine::Core::machine() {
     const auto& cgroupRoot = m_queue->runner().cgroupRoot();
+    auto devices = m_queue->devices();
+    m_queue->clusters().appendDevices(devices);
     return {.hostName = hostName(),
             .simulated = m_paths.isSimulated(),
             .time = wallClock(),
             .host = m_queue->monitor().host(),
             .driver = m_queue->monitor().driver(),
-            .devices = m_queue->devices(),
-            .targets = m_queue->monitor().nodes().statuses(),
+            .devices = std::move(devices),
+            .targets = m_queue->targets(),
+            .daskClusters = m_queue->dask().statuses(),
             .settings = m_queue->settings(),
             .queue = viewQueue(*m_queue),
             .noCgroupReason = cgroupRoot ? std::nullopt : std::optional(cgroupRoot.error().message),

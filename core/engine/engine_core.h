@@ -3,11 +3,12 @@
 #include "core/engine/engine.h"
 #include "core/engine/notifier.h"
 #include "core/engine/subscriptions.h"
+#include "core/protocol/cluster_messages.h"
 #include "core/targets/local/stray_processes.h"
 
 namespace pitwall {
 
-/// engine.cpp has its life cycle, and requests.cpp its answers to clients.
+/// engine.cpp has its life cycle, and requests.cpp and cluster_requests.cpp its answers to clients.
 class Engine::Core {
 public:
     Core(StatePaths paths, Hosting hosting, Fd lock);
@@ -21,6 +22,11 @@ private:
     Machine machine();
 
     void receive(ClientId client, const Frame& frame);
+    void dispatch(ClientId client, const Frame& frame);
+    template <class Reply>
+    void send(ClientId client, const Result<Reply>& reply) {
+        m_server.send(client, reply ? frameText(replyKind, *reply) : frameText(Refusal{reply.error()}));
+    }
     /// Sends the client what `work` returns, or the error that it throws.
     template <class Work>
     void answer(ClientId client, Work work);
@@ -56,6 +62,12 @@ private:
     void serve(ClientId client, ConfigureRequest request);
     void serve(ClientId client, TargetRequest request);
     void serve(ClientId client, const NodeChangeRequest& request);
+    void serve(ClientId client, const ForeignJobsRequest& request);
+    void serve(ClientId client, const FollowLogRequest& request);
+    void serve(ClientId client, const ReadLogRequest& request);
+    void serve(ClientId client, const ScaleDaskRequest& request);
+    /// The jobs were started elsewhere. `done` gets the first failure.
+    void killForeign(std::vector<JobId> jobs, Duration grace, const ClusterDesk::Receiver& done);
     void serve(ClientId client, const LibraryRequest& request);
     void serve(ClientId client, const TemplateRequest& request);
     void serve(ClientId client, const StatusRequest& request);

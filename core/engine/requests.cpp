@@ -24,13 +24,24 @@ void dispatchAmong(const Frame& frame, Serve serve) {
 } // namespace
 
 void Engine::Core::receive(ClientId client, const Frame& frame) {
+    // A new engine would otherwise call every job on a cluster unknown, for the moment that it takes to ask.
+    const bool showsClusters =
+        std::ranges::count(std::array{ListRequest::kind, ShowRequest::kind, ForeignJobsRequest::kind,
+                                      FollowLogRequest::kind, MachineRequest::kind, ControlRequest::kind,
+                                      WaitRequest::kind},
+                           frame.kind) > 0;
+    showsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); })
+                  : dispatch(client, frame);
+}
+
+void Engine::Core::dispatch(ClientId client, const Frame& frame) {
     const Status served = attempt([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
                       ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, AcknowledgeRequest,
                       ReturnRequest, EndProcessRequest, CorruptionRequest, ScoreRequest, HistoryRequest,
-                      ConfigureRequest, TargetRequest, NodeChangeRequest, LibraryRequest, TemplateRequest,
-                      StatusRequest, StopRequest, WatchRequest>(
-            frame, [&](auto request) { serve(client, std::move(request)); });
+                      ConfigureRequest, TargetRequest, NodeChangeRequest, ForeignJobsRequest, FollowLogRequest,
+                      ReadLogRequest, ScaleDaskRequest, LibraryRequest, TemplateRequest, StatusRequest, StopRequest,
+                      WatchRequest>(frame, [&](auto request) { serve(client, std::move(request)); });
         return Done{};
     });
     if (!served)
@@ -39,8 +50,7 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
 
 template <class Work>
 void Engine::Core::answer(ClientId client, Work work) {
-    const auto reply = attempt(work);
-    m_server.send(client, reply ? frameText(replyKind, *reply) : frameText(Refusal{reply.error()}));
+    send(client, attempt(work));
 }
 
 template <class Work>
@@ -86,13 +96,21 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
 void Engine::Core::serve(ClientId client, SubmitRequest request) {
     // A card is judged free by a reading taken now, not by one that is up to a second old.
     const bool wantsDevices = std::ranges::any_of(request.specs, &JobSpec::usesDevices);
-    const bool wantsNodes =
-        std::ranges::any_of(request.specs, [](const JobSpec& spec) { return spec.target.has_value(); });
-    auto admit = [this, request = std::move(request)] { return admitWith([&] { return submit(*m_queue, request); }); };
-    if (wantsNodes)
-        answerWithTargets(client, std::move(admit));
-    else
-        answerWithDevices(client, wantsDevices, std::move(admit));
+    if (std::ranges::none_of(request.specs, [](const JobSpec& spec) { return spec.target.has_value(); }))
+        return answerWithDevices(client, wantsDevices, [this, request = std::move(request)] {
+            return admitWith([&] { return submit(*m_queue, request); });
+        });
+
+    const auto admit = [this, client, request](const Result<std::vector<std::string>>& warnings) {
+        answerWithDevices(client, true, [this, request, warnings] {
+            const auto more = Result(warnings).orThrow();
+            Submitted submitted = admitWith([&] { return submit(*m_queue, request); });
+            std::ranges::copy(more, std::back_inserter(submitted.warnings));
+            return submitted;
+        });
+    };
+    m_queue->monitor().nodes().afterFirstListings(
+        [=, this] { m_queue->monitor().afterFreshSample([=, this] { consultClusters(*m_queue, request, admit); }); });
 }
 
 void Engine::Core::serve(ClientId client, PreviewRequest request) {
@@ -110,7 +128,7 @@ void Engine::Core::serve(ClientId client, const ListRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const ShowRequest& request) {
-    auto jobs = m_queue->resolve(request.ids);
+    auto jobs = m_queue->resolve(request.ids, true);
     jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
     answer(client, [&] { return viewJobs(*m_queue, jobs); });
 }
@@ -120,11 +138,16 @@ void Engine::Core::serve(ClientId client, const SpecRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const ControlRequest& request) {
-    answerWhenSaved(client, Affected{m_queue->control(request.action, m_queue->resolve(request.ids), request.grace)});
+    auto foreign = m_queue->resolve(request.ids, request.action == JobAction::Kill);
+    Affected affected{m_queue->control(request.action, foreign, request.grace)};
+    std::erase_if(foreign, [this](JobId job) { return !isForeign(job) || isFinished(m_queue->stateOf(job).value()); });
+    std::ranges::copy(foreign, std::back_inserter(affected.jobs));
+    killForeign(foreign, request.grace,
+                [=, this](const Status& killed) { killed ? answerWhenSaved(client, affected) : send(client, killed); });
 }
 
 void Engine::Core::serve(ClientId client, const WaitRequest& request) {
-    m_subscriptions->addWaiter(client, m_queue->resolve(request.ids));
+    m_subscriptions->addWaiter(client, m_queue->resolve(request.ids, true));
 }
 
 void Engine::Core::serve(ClientId client, const UnfinishedRequest&) {
@@ -181,7 +204,9 @@ void Engine::Core::serve(ClientId client, const ScoreRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const HistoryRequest& request) {
-    answer(client, [&] { return m_queue->recorder().read(request, m_queue->runner().runningJobs()); });
+    m_queue->clusters().completeHistory(
+        request, m_queue->recorder().read(request, m_queue->runner().runningJobs()),
+        [this, client](Timeline timeline) { send(client, Result(std::move(timeline))); });
 }
 
 void Engine::Core::serve(ClientId client, ConfigureRequest request) {
@@ -194,7 +219,9 @@ void Engine::Core::serve(ClientId client, ConfigureRequest request) {
 
 void Engine::Core::serve(ClientId client, TargetRequest request) {
     answerWithTargets(client, [this, request = std::move(request)] {
-        m_queue->setSettings(retargeted(m_queue->settings(), request, m_queue->devices()));
+        ClusterDesk* desk = m_queue->clusters().desk(request.name);
+        m_queue->setSettings(retargeted(m_queue->settings(), request, m_queue->devices(),
+                                        desk ? desk->handovers().jobs() : std::vector<JobId>()));
         m_subscriptions->publishMachine();
         return Done{};
     });
@@ -204,6 +231,7 @@ void Engine::Core::serve(ClientId client, const NodeChangeRequest& request) {
     NodeWatcher& nodes = m_queue->monitor().nodes();
     if (request.interrupts)
         nodes.expectChange(request.node);
+    m_queue->clusters().hurry();
     for (const Target& target : m_queue->settings().targets)
         nodes.afterFreshListing(target.name, [] {});
     answer(client, [] { return Done{}; });

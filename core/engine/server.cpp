@@ -36,7 +36,7 @@ void Server::stopListening() {
 void Server::receive(ClientId client, const Frame& frame) {
     auto& protocol = m_clients.at(client).protocol;
     if (const auto hello = frame.as<Hello>()) {
-        protocol = hello->protocol;
+        protocol = std::max(hello->oldest.value_or(hello->protocol), std::min(hello->protocol, protocolVersion));
     } else if (protocol == protocolVersion || (protocol && frame.kind == StopRequest::kind)) {
         // Any version may stop the engine, since that is the remedy for a mismatch.
         onRequest(client, frame);

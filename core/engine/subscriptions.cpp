@@ -32,7 +32,7 @@ void Subscriptions::remove(ClientId client) {
 }
 
 void Subscriptions::classify(Waiter& waiter, JobId job) const {
-    const JobState state = m_queue.journal().stateOf(job).value_or(JobState::Lost);
+    const JobState state = m_queue.stateOf(job).value_or(JobState::Lost);
     if (!isFinished(state))
         waiter.pending.insert(job);
     else if (state != JobState::Succeeded)

@@ -18,6 +18,7 @@ struct Symptom {
 
 constexpr std::string_view gpuMemory = "CUDA ran out of memory";
 constexpr std::string_view hostMemory = "The host ran out of memory";
+constexpr std::string_view sharedMemory = "A data loader ran out of shared memory in /dev/shm";
 constexpr std::string_view collective = "A collective timed out waiting for a peer";
 
 constexpr std::array symptoms{
@@ -36,6 +37,8 @@ constexpr std::array symptoms{
     Symptom{"timed out waiting", CauseKind::CollectiveTimeout, collective},
     Symptom{"address already in use", CauseKind::PortInUse, "A port was already in use"},
     Symptom{"eaddrinuse", CauseKind::PortInUse, "A port was already in use"},
+    Symptom{"insufficient shared memory", CauseKind::SharedMemory, sharedMemory},
+    Symptom{"out of shared memory", CauseKind::SharedMemory, sharedMemory},
     Symptom{"no module named", CauseKind::MissingModule, "A Python module is missing"},
 };
 

@@ -119,6 +119,7 @@ void readParameters(JobEdit& edit, const JsonNode& node) {
 
 const std::map<std::string_view, FieldReader>& fieldReaders() {
     static const std::map<std::string_view, FieldReader> readers{
+        {"account", typed(&JobEdit::account)},
         {"after", [](JobEdit& edit, const JsonNode& node) { edit.after = textsOf(node); }},
         {"command", readCommand},
         {"cwd", typed(&JobEdit::directory)},
@@ -129,13 +130,18 @@ const std::map<std::string_view, FieldReader>& fieldReaders() {
         {"gpus", typed(&ResourceEdit::gpus)},
         {"halt_after", typed(&JobEdit::haltAfter)},
         {"hold", [](JobEdit& edit, const JsonNode& node) { edit.held = flagOf(node); }},
+        {"image", typed(&JobEdit::image)},
         {"limits", [](JobEdit& edit, const JsonNode& node) { edit.resources.limits = resourceMapOf(node); }},
         {"longest_wait", typed(&JobEdit::longestWait)},
         {"max_parallel", typed(&JobEdit::maxParallel)},
+        {"mount", [](JobEdit& edit, const JsonNode& node) { edit.mounts = textsOf(node); }},
         {"name", typed(&JobEdit::name)},
+        {"namespace", typed(&JobEdit::nameSpace)},
+        {"nodes", typed(&JobEdit::nodes)},
         {"on", typed(&JobEdit::target)},
         {"on_workers", [](JobEdit& edit, const JsonNode& node) { edit.onWorkers = flagOf(node); }},
         {"params", readParameters},
+        {"partition", typed(&JobEdit::partition)},
         {"patch", [](JobEdit& edit, const JsonNode& node) { edit.resources.patch = flagOf(node); }},
         {"priority", typed(&JobEdit::priority)},
         {"python_env", typed(&JobEdit::pythonEnvironment)},

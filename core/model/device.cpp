@@ -52,17 +52,21 @@ std::string_view activityText(ChipActivity activity) {
 }
 
 std::string Device::label() const {
+    if (host)
+        return fmt::format("{} {} {}{}", *host, isGpu() ? "GPU" : "TPU", index,
+                           slice ? fmt::format(":{}", *slice) : "");
     return node ? number() : isGpu() ? "GPU " + number() : fmt::format("TPU {}", index);
 }
 
 std::string Device::number() const {
-    if (!isGpu())
-        return node ? node->shortName() : fmt::format("tpu{}", index);
-    return slice ? fmt::format("{}:{}", index, *slice) : std::to_string(index);
+    if (node)
+        return node->shortName();
+    return fmt::format("{}{}{}{}", host ? *host + '/' : "", isGpu() ? "" : "tpu", index,
+                       slice ? fmt::format(":{}", *slice) : "");
 }
 
 bool Device::answersTo(std::string_view text) const {
-    if (!isGpu())
+    if (!isGpu() || host)
         return text == number() || text == id;
     constexpr std::size_t uuidPrefixLength = std::string_view("GPU-").size();
     return text == number() || text == std::to_string(index) ||
@@ -83,7 +87,7 @@ std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector
         if (unmatched.erase(device.id) == 0)
             continue;
         if (previous && !previous->slice && !device.slice && !device.node && previous->kind == device.kind &&
-            device.index == previous->index + 1) {
+            previous->host == device.host && device.index == previous->index + 1) {
             parts.back() = fmt::format("{}–{}", runStart->number(), device.index);
         } else {
             parts.push_back(device.number());
@@ -99,7 +103,7 @@ std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector
 std::string placementText(const Job& job, const std::vector<Device>& devices) {
     if (!job.usesDevices())
         return "CPU";
-    if (isWaiting(job.state) && job.target != localTarget)
+    if (job.progress.devices.empty() && job.target != localTarget)
         return job.target;
     if (isWaiting(job.state))
         return job.resources.tpus > 0 ? counted(job.resources.tpus, "TPU")

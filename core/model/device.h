@@ -139,6 +139,8 @@ struct Device {
     std::string name;
     std::optional<std::string> pciBusId;
     std::string target{localTarget};
+    /// The machine that has it, for a device of a cluster.
+    std::optional<std::string> host;
     bool simulated = false;
 
     Health health = Health::Unknown;
@@ -161,8 +163,8 @@ struct Device {
     std::optional<TpuNode> node;
 
     bool isGpu() const { return kind == DeviceKind::Gpu; }
-    bool isChip() const { return kind == DeviceKind::Tpu && !node; }
-    /// "3", "3:1" for a MIG slice, "tpu3" for a chip, or a node's short name.
+    bool isChip() const { return kind == DeviceKind::Tpu && !node && !host; }
+    /// "3", "3:1" for a MIG slice, "tpu3" for a chip, "n1/3" on a cluster, or a node's short name.
     std::string number() const;
     /// "GPU 3", "TPU 3", or a node's short name.
     std::string label() const;
@@ -177,6 +179,7 @@ struct Device {
         key("name", self.name);
         key("pci_bus_id", self.pciBusId);
         key("target", self.target);
+        key("host", self.host);
         key("simulated", self.simulated);
         key("health", self.health);
         key("health_reason", self.healthReason);

@@ -35,6 +35,9 @@ std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& devic
                                      : device.unavailableReason ? "no: it " + *device.unavailableReason
                                                                 : "yes");
     add("Read", device.sampledAt, [&](TimePoint time) { return formatDuration(now - time) + " ago"; });
+    if (device.host)
+        facts.emplace_back("Where",
+                           *device.host == device.target ? device.target : *device.host + " of " + device.target);
     if (device.node) {
         std::erase_if(facts, [](const auto& fact) { return fact.first == "Id"; });
         std::ranges::copy(nodeFacts(*device.node), std::back_inserter(facts));

@@ -12,6 +12,9 @@ std::optional<Duration> Job::elapsed(TimePoint now) const {
 
 std::string Job::note() const {
     std::vector<std::string> sentences;
+    if (isForeign(id))
+        sentences.push_back(
+            fmt::format("Job {} on {}{}.", idOnTarget.value_or(""), target, owner ? ", of " + *owner : ""));
     if (warning)
         sentences.push_back(*warning);
     if (isWaiting(state) && timeToStart && *timeToStart >= std::chrono::seconds(1))

@@ -8,11 +8,12 @@ namespace pitwall {
 inline constexpr std::string_view localTarget = "local";
 inline constexpr Duration defaultGrace = std::chrono::seconds(10);
 
-enum class JobState { Queued, Held, Starting, Running, Stopping, Succeeded, Failed, Killed, Skipped, Lost };
+/// `Unknown` is for a job whose target does not answer. It is shown, but never stored.
+enum class JobState { Queued, Held, Starting, Running, Stopping, Unknown, Succeeded, Failed, Killed, Skipped, Lost };
 
 constexpr auto enumNames(JobState) {
-    return std::to_array<std::string_view>(
-        {"queued", "held", "starting", "running", "stopping", "succeeded", "failed", "killed", "skipped", "lost"});
+    return std::to_array<std::string_view>({"queued", "held", "starting", "running", "stopping", "unknown", "succeeded",
+                                            "failed", "killed", "skipped", "lost"});
 }
 
 constexpr bool isWaiting(JobState state) {
@@ -45,14 +46,16 @@ enum class CauseKind {
     CollectiveTimeout,
     MissingModule,
     Exception,
-    TpuUnrecoverable
+    TpuUnrecoverable,
+    Preempted,
+    SharedMemory
 };
 
 constexpr auto enumNames(CauseKind) {
-    return std::to_array<std::string_view>({"exit_status", "signal", "cannot_start", "killed", "memory_limit",
-                                            "time_limit", "gpu_out_of_memory", "port_in_use", "dependency", "lost",
-                                            "host_out_of_memory", "hardware_fault", "gpu_program_fault",
-                                            "collective_timeout", "missing_module", "exception", "tpu_unrecoverable"});
+    return std::to_array<std::string_view>(
+        {"exit_status", "signal", "cannot_start", "killed", "memory_limit", "time_limit", "gpu_out_of_memory",
+         "port_in_use", "dependency", "lost", "host_out_of_memory", "hardware_fault", "gpu_program_fault",
+         "collective_timeout", "missing_module", "exception", "tpu_unrecoverable", "preempted", "shared_memory"});
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -151,6 +154,11 @@ struct Job {
     bool simulated = false;
 
     bool onWorkers = false;
+    /// What its cluster calls it, once that has it.
+    std::optional<std::string> idOnTarget;
+    /// For a job that was started elsewhere: whose it is, if the cluster says, and whether that may be the user.
+    std::optional<std::string> owner;
+    bool own = true;
 
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
     /// How long it has run, or ran.
@@ -189,6 +197,9 @@ struct Job {
         key("log_path", self.logPath);
         key("simulated", self.simulated);
         key("on_workers", self.onWorkers);
+        key("id_on_target", self.idOnTarget);
+        key("owner", self.owner);
+        key("own", self.own);
     }
 };
 

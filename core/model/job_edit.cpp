@@ -45,6 +45,15 @@ void readParameters(std::vector<Parameter>& parameters, const std::vector<Parame
     }
 }
 
+void readClusterOptions(ClusterOptions& options, const JobEdit& edit) {
+    readCount(options.nodes, edit.nodes, "nodes", 0, std::numeric_limits<int>::max());
+    readText(options.partition, edit.partition);
+    readText(options.account, edit.account);
+    readText(options.nameSpace, edit.nameSpace);
+    readText(options.image, edit.image);
+    options = options.over({.mounts = edit.mounts});
+}
+
 template <class T, class Format>
 Typed textOf(const std::optional<T>& value, Format format) {
     return value ? Typed(format(*value)) : std::nullopt;
@@ -86,6 +95,7 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         readText(spec.target, edit.target == localTarget ? "" : edit.target);
         spec.onWorkers = edit.onWorkers.value_or(spec.onWorkers);
         readText(spec.workerDirectory, edit.workerDirectory);
+        readClusterOptions(spec.cluster, edit);
         validate(spec).orThrow();
         return std::move(spec);
     });
@@ -120,7 +130,13 @@ JobEdit editFor(const JobSpec& spec) {
             .longestWait = textOf(spec.longestWait, durationText),
             .target = spec.target,
             .onWorkers = spec.onWorkers,
-            .workerDirectory = spec.workerDirectory};
+            .workerDirectory = spec.workerDirectory,
+            .nodes = textUnless(spec.cluster.nodes, 0),
+            .partition = spec.cluster.partition,
+            .account = spec.cluster.account,
+            .nameSpace = spec.cluster.nameSpace,
+            .image = spec.cluster.image,
+            .mounts = spec.cluster.mounts};
 }
 
 } // namespace pitwall

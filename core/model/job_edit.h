@@ -37,6 +37,13 @@ struct JobEdit {
     Typed target;
     std::optional<bool> onWorkers;
     Typed workerDirectory;
+    Typed nodes;
+    Typed partition;
+    Typed account;
+    Typed nameSpace;
+    Typed image;
+    /// Added to those that are there.
+    std::vector<std::string> mounts;
 };
 
 /// Nothing changes unless all of the edit is valid. An error names the field by its key in a job file.

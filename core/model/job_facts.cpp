@@ -65,10 +65,12 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Python", job.pythonEnvironment.value_or(""));
     add("Variables", join(job.variableNames, ", "));
     if (job.target != localTarget)
-        add("Target", job.target + (job.onWorkers ? ", on every worker" : ", from this machine"));
-    else if (job.resources.tpus > 0)
+        add("Target", job.target + (job.onWorkers ? ", on every worker" : ""));
+    add("Its id there", job.idOnTarget.value_or(""));
+    add("Owner", job.owner.value_or(""));
+    if (job.resources.tpus > 0)
         add("TPU chips", number(job.resources.tpus) + (job.simulated ? " (simulated)" : ""));
-    else
+    else if (job.target == localTarget || job.resources.gpus > 0)
         add("GPUs", gpuText(job));
     add("Devices", deviceNumbers(progress.devices, devices));
     add("Requests", amountsText(job.resources.requests));

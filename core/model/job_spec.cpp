@@ -64,23 +64,14 @@ void validateParameters(const JobSpec& spec) {
 }
 
 void validateTarget(const JobSpec& spec) {
+    validate(spec.cluster).orThrow();
     if (!spec.target && (spec.onWorkers || spec.workerDirectory))
-        refuseField("on", "name the target on whose workers the job is to run");
+        refuseField("on", "name the target on which the job is to run");
     if (!spec.target)
         return;
-    if (!isCloudName(spec.targetName()) || !isCloudName(spec.nodeName().value_or("any")))
+    if (!isCloudName(spec.targetName()) || !isPlainName(spec.nodeName().value_or("any")))
         refuseField("on", fmt::format("'{}' is not TARGET or TARGET/NODE", abbreviated(*spec.target, 60)));
-    if (spec.resources.gpus > 0 || spec.resources.tpus > 0)
-        refuseField(spec.resources.gpus > 0 ? "gpus" : "tpus",
-                    "a job on a Cloud TPU target gets a whole node, and no device of this machine");
-    if (spec.workerDirectory && !spec.onWorkers)
-        refuseField("worker_cwd", "it is for a job that runs on the workers");
     validateArguments({spec.workerDirectory.value_or("")}, "worker_cwd");
-    if (spec.onWorkers && spec.pythonEnvironment)
-        refuseField("python_env", "an environment of this machine cannot be activated on the workers");
-    if (spec.onWorkers && spec.resources.limits != HostAmounts{})
-        refuseField(spec.resources.limits.cpus ? "limits.cpu" : "limits.memory",
-                    "it cannot be enforced on the workers");
 }
 
 bool commandMentions(const JobSpec& spec, std::string_view text) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/model/clock.h"
+#include "core/model/cluster_options.h"
+#include "core/model/dask.h"
 #include "core/model/environment.h"
 #include "core/model/resources.h"
 
@@ -66,7 +68,10 @@ struct JobSpec {
     std::optional<std::string> target;
     /// The command runs on every worker of the node, not here.
     bool onWorkers = false;
+    /// Where it runs on the workers, or on a cluster in place of what the target maps `directory` to.
     std::optional<std::string> workerDirectory;
+    ClusterOptions cluster;
+    std::optional<DaskRole> dask;
 
     std::string targetName() const;
     std::optional<std::string> nodeName() const;
@@ -97,6 +102,8 @@ struct JobSpec {
         key("on", self.target);
         key("on_workers", self.onWorkers);
         key("worker_cwd", self.workerDirectory);
+        ClusterOptions::describe(self.cluster, key);
+        key("dask", self.dask);
     }
 };
 

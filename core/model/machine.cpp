@@ -31,7 +31,7 @@ std::string QueueSummary::text() const {
 std::string Machine::deviceSummary() const {
     std::map<std::string, int> countByName;
     for (const Device& device : devices) {
-        if (!device.slice && !device.node)
+        if (!device.slice && device.target == localTarget)
             ++countByName[device.name];
     }
     std::vector<std::string> parts;

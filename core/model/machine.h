@@ -1,7 +1,10 @@
 #pragma once
 
+#include "core/model/dask.h"
 #include "core/model/device.h"
 #include "core/model/target.h"
+#include <algorithm>
+#include <functional>
 
 namespace pitwall {
 
@@ -112,9 +115,13 @@ struct Settings {
     Duration stallAfter = std::chrono::minutes(10);
 
     std::vector<Target> targets;
+    /// By its id, each Dask cluster that has been scaled since its launch.
+    std::map<std::string, DaskSize> daskSizes;
 
     /// Whether the engine has something to watch even with no job and no client.
-    bool keepsEngine() const { return recordAlways || !targets.empty(); }
+    bool keepsEngine() const {
+        return recordAlways || !std::all_of(targets.begin(), targets.end(), std::mem_fn(&Target::isCluster));
+    }
     /// "13,31,43", or "none".
     std::string applicationXidsText() const;
 
@@ -130,6 +137,7 @@ struct Settings {
         key("on_event", self.eventCommand);
         key("application_xids", self.applicationXids);
         key("stall_after_s", self.stallAfter);
+        key("dask_sizes", self.daskSizes);
         key("targets", self.targets);
     }
 };
@@ -162,6 +170,7 @@ struct Machine {
     /// Its own, then those of its targets.
     std::vector<Device> devices;
     std::vector<TargetStatus> targets;
+    std::vector<DaskStatus> daskClusters;
     Settings settings;
     QueueSummary queue;
     /// Why limits fall to the supervisor. Absent when cgroup v2 enforces them.
@@ -186,6 +195,7 @@ struct Machine {
         key("driver", self.driver);
         key("devices", self.devices);
         key("targets", self.targets);
+        key("dask_clusters", self.daskClusters);
         key("settings", self.settings);
         key("queue", self.queue);
         key("no_cgroup_reason", self.noCgroupReason);

@@ -19,6 +19,7 @@ PITWALL_JSON_CODEC(TpuNode);
 PITWALL_JSON_CODEC(Typed);
 PITWALL_JSON_CODEC(std::vector<TargetStatus>);
 PITWALL_JSON_CODEC(std::vector<TpuNode>);
+PITWALL_JSON_CODEC(std::vector<DaskStatus>);
 PITWALL_JSON_CODEC(std::vector<Device>);
 PITWALL_JSON_CODEC(std::vector<Job>);
 PITWALL_JSON_CODEC(std::vector<std::string>);

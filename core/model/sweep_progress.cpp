@@ -29,7 +29,7 @@ void SweepProgress::add(const Job& job) {
 
 JobState SweepProgress::state() const {
     using enum JobState;
-    for (const JobState state : {Running, Starting, Stopping, Queued, Held, Failed, Lost, Killed, Skipped}) {
+    for (const JobState state : {Running, Starting, Stopping, Unknown, Queued, Held, Failed, Lost, Killed, Skipped}) {
         if (count(state) > 0)
             return state;
     }

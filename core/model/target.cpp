@@ -6,28 +6,76 @@
 
 namespace pitwall {
 
-Status validate(const Target& target) {
+namespace {
+
+void requireName(const std::string& text, const char* field, const char* example) {
+    if (text.empty())
+        refuseField(field, fmt::format("it is needed; write something like {}", example));
+    if (!isCloudName(text))
+        refuseField(field,
+                    fmt::format("'{}' has other characters than letters, digits and dashes", abbreviated(text, 40)));
+}
+
+void validateProject(const Target& target) {
     constexpr std::size_t mostZones = 64;
+    requireName(target.project, "project", "my-project");
+    if (target.zones.empty() || target.zones.size() > mostZones)
+        refuseField("zone", fmt::format("give from 1 to {} zones, like us-central2-b, or - for all", mostZones));
+    for (const std::string& zone : target.zones) {
+        if (zone != "-")
+            requireName(zone, "zone", "us-central2-b");
+    }
+    if (target.apiVersion != "v1" && target.apiVersion != "v2")
+        refuseField("api", fmt::format("'{}' is not v1 or v2", abbreviated(target.apiVersion, 40)));
+}
+
+bool isOneWord(const std::string& text) {
+    return !text.starts_with('-') && printable(text) == text &&
+           text.find_first_of(" '\"`$\\;&|<>(){}") == std::string::npos;
+}
+
+void validateCluster(const Target& target) {
+    constexpr std::size_t longestSetup = 32 * kibibyte;
+    if (target.kind == TargetKind::Ssh && !target.host)
+        refuseField("host", "it is needed; write it as you would for ssh");
+    if (target.host && !isOneWord(*target.host))
+        refuseField("host", fmt::format("'{}' is not HOST or USER@HOST", abbreviated(*target.host, 60)));
+    if (const std::string url = target.url.value_or("");
+        target.kind == TargetKind::Ray &&
+        (!isOneWord(url) || !(url.starts_with("http://") || url.starts_with("https://"))))
+        refuseField("url", "write the dashboard's address, like http://127.0.0.1:8265");
+    if (target.url && target.url->find('@') != std::string::npos)
+        refuseField("url", "a password in it would show in every listing; use RAY_AUTH_TOKEN or a tunnel");
+    if (target.setup && (target.setup->size() > longestSetup || target.setup->find('\0') != std::string::npos))
+        refuseField("setup", "the script is longer than 32 KiB or holds a NUL byte");
+    if (target.copiesDirectory && target.kind == TargetKind::Slurm && !target.host)
+        refuseField("copy", "with no login node there is nowhere to copy to");
+    for (const auto& [here, there] : target.mappings) {
+        if (!here.starts_with('/') || !(there.starts_with('/') || there.starts_with("~/")))
+            refuseField("map", fmt::format("'{}' is not /HERE=/THERE", abbreviated(here + '=' + there, 80)));
+    }
+    validate(target.defaults).orThrow();
+}
+
+} // namespace
+
+std::string_view titleOf(TargetKind kind) {
+    return std::to_array<std::string_view>({"SSH host", "Slurm", "Kubernetes", "Ray", "Cloud TPU"})
+        .at(static_cast<std::size_t>(kind));
+}
+
+std::string Target::address() const {
+    if (!isCluster())
+        return project + ' ' + join(zones, ",");
+    return host.value_or(context.value_or(url.value_or("this machine")));
+}
+
+Status validate(const Target& target) {
     return attempt([&] {
-        const auto requireName = [](const std::string& text, const char* field, const char* example) {
-            if (!isCloudName(text))
-                refuseField(field, text.empty()
-                                       ? fmt::format("it is needed; write something like {}", example)
-                                       : fmt::format("'{}' has other characters than letters, digits and dashes",
-                                                     abbreviated(text, 40)));
-        };
         requireName(target.name, "name", "research");
         if (target.name == localTarget)
             refuseField("name", "'local' stands for this machine");
-        requireName(target.project, "project", "my-project");
-        if (target.zones.empty() || target.zones.size() > mostZones)
-            refuseField("zone", fmt::format("give from 1 to {} zones, like us-central2-b, or - for all", mostZones));
-        for (const std::string& zone : target.zones) {
-            if (zone != "-")
-                requireName(zone, "zone", "us-central2-b");
-        }
-        if (target.apiVersion != "v1" && target.apiVersion != "v2")
-            refuseField("api", fmt::format("'{}' is not v1 or v2", abbreviated(target.apiVersion, 40)));
+        target.isCluster() ? validateCluster(target) : validateProject(target);
         if (target.pollInterval < std::chrono::seconds(1) || target.pollInterval > std::chrono::hours(1))
             refuseField("poll", "it must be from 1s to 1h");
         return Done{};
@@ -36,8 +84,8 @@ Status validate(const Target& target) {
 
 Environment toolVariables(const Environment& environment) {
     Environment kept;
-    for (const char* name :
-         {"PATH", "CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "CLOUDSDK_BILLING_QUOTA_PROJECT"}) {
+    for (const char* name : {"PATH", "CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "CLOUDSDK_BILLING_QUOTA_PROJECT",
+                             "KUBECONFIG", "AWS_PROFILE", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
         if (const auto value = lookUp(environment, name))
             setVariable(kept, name, *value);
     }
@@ -49,6 +97,8 @@ std::string TargetStatus::text(TimePoint now) const {
         return polledAt ? "last seen " + formatDuration(now - *polledAt) + " ago" : "unreachable";
     if (!polledAt)
         return "connecting";
+    if (noJobsReason)
+        return "watched only";
     const auto waiting =
         std::ranges::count_if(queued, [](const QueuedResource& each) { return each.state != "ACTIVE"; });
     return counted(nodeCount, "node") + (waiting > 0 ? fmt::format(" · {} queued", waiting) : "");
@@ -60,9 +110,27 @@ std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus&
     std::vector<std::pair<std::string, std::string>> facts{{"State", status.text(now)}};
     if (status.problem)
         facts.emplace_back("Problem", *status.problem);
-    facts.emplace_back("Project", target.project);
-    facts.emplace_back("Zones", join(target.zones, ", "));
-    facts.emplace_back("API", target.apiVersion + (target.apiUrl ? " at " + *target.apiUrl : ""));
+    const auto add = [&](const char* label, const std::optional<std::string>& value) {
+        if (value && !value->empty())
+            facts.emplace_back(label, *value);
+    };
+    add("Takes no jobs", status.noJobsReason);
+    add("Kind", std::string(titleOf(target.kind)));
+    add("Where", target.address());
+    if (!target.isCluster())
+        add("API", target.apiVersion + (target.apiUrl ? " at " + *target.apiUrl : ""));
+    facts.insert(facts.end(), status.facts.begin(), status.facts.end());
+    add("GPU types", join(status.offers.gpuTypes, ", "));
+    add("Partitions", join(status.offers.partitions, ", "));
+    add("Usual partition", target.defaults.partition);
+    add("Account", target.defaults.account);
+    add("Namespace", target.defaults.nameSpace);
+    add("Image", target.defaults.image);
+    add("Mounts", join(target.defaults.mounts, "\n"));
+    for (const auto& [here, there] : target.mappings)
+        add("Path", here + " is " + there);
+    add("Code", target.copiesDirectory ? "copied before each job" : "");
+    add("Set-up", target.setup);
     facts.emplace_back("Asked every", durationText(target.pollInterval));
     for (std::size_t index = 0; index < std::min(status.queued.size(), mostQueued); ++index)
         facts.emplace_back(index == 0 ? "Queued resources" : "", status.queued[index].text());

@@ -1,16 +1,33 @@
 #pragma once
 
+#include "core/model/cluster_options.h"
 #include "core/model/environment.h"
 #include "core/model/tpu.h"
 #include <cstdint>
 
 namespace pitwall {
 
-enum class TargetKind { CloudTpu };
+enum class TargetKind { Ssh, Slurm, Kubernetes, Ray, CloudTpu };
 
 constexpr auto enumNames(TargetKind) {
-    return std::to_array<std::string_view>({"cloud-tpu"});
+    return std::to_array<std::string_view>({"ssh", "slurm", "kubernetes", "ray", "cloud-tpu"});
 }
+
+/// "SSH host", "Slurm".
+std::string_view titleOf(TargetKind kind);
+
+/// Where a folder of this machine is on a target.
+struct PathMapping {
+    std::string here;
+    std::string there;
+
+    bool operator==(const PathMapping&) const = default;
+
+    static void describe(auto& self, auto&& key) {
+        key("here", self.here);
+        key("there", self.there);
+    }
+};
 
 /// Somewhere other than this machine that has devices.
 struct Target {
@@ -27,6 +44,25 @@ struct Target {
     /// How the user's tools were found and configured when the target was added. See `toolVariables`.
     Environment variables;
 
+    /// An SSH host, or Slurm's login node, as ssh takes it.
+    std::optional<std::string> host;
+    std::optional<std::string> sshConfig;
+    /// The user has agreed to a copy of the engine on the host.
+    bool installs = false;
+    std::optional<std::string> context;
+    /// Of Ray's dashboard.
+    std::optional<std::string> url;
+    ClusterOptions defaults;
+    std::vector<PathMapping> mappings;
+    /// Shell commands that run before each job.
+    std::optional<std::string> setup;
+    bool copiesDirectory = false;
+
+    /// Whether it has a queue of its own, to which jobs are handed over.
+    bool isCluster() const { return kind != TargetKind::CloudTpu; }
+    /// Its host, context, URL or project.
+    std::string address() const;
+
     bool operator==(const Target&) const = default;
     static void describe(auto& self, auto&& key) {
         key("name", self.name);
@@ -39,12 +75,36 @@ struct Target {
         key("runtime_oom_exit", self.oomEnds.runtime);
         key("hbm_oom_exit", self.oomEnds.hbm);
         key("variables", self.variables);
+        key("host", self.host);
+        key("ssh_config", self.sshConfig);
+        key("install", self.installs);
+        key("context", self.context);
+        key("url", self.url);
+        ClusterOptions::describe(self.defaults, key);
+        key("map", self.mappings);
+        key("setup", self.setup);
+        key("copy", self.copiesDirectory);
     }
 };
 
 Status validate(const Target& target);
 /// PATH and the like, which hold no secret. The engine may have been started without them.
 Environment toolVariables(const Environment& environment);
+
+/// What a cluster has for a job to choose from.
+struct Offers {
+    std::vector<std::string> partitions;
+    std::vector<std::string> accounts;
+    std::vector<std::string> nameSpaces;
+    std::vector<std::string> gpuTypes;
+
+    static void describe(auto& self, auto&& key) {
+        key("partitions", self.partitions);
+        key("accounts", self.accounts);
+        key("namespaces", self.nameSpaces);
+        key("gpu_types", self.gpuTypes);
+    }
+};
 
 struct TargetStatus {
     Target target;
@@ -53,6 +113,11 @@ struct TargetStatus {
     std::optional<std::string> problem;
     std::int64_t nodeCount = 0;
     std::vector<QueuedResource> queued;
+    Offers offers;
+    /// Labels and values: its version, its use, and what it does not tell.
+    std::map<std::string, std::string> facts;
+    /// Why it is only watched, and takes no jobs.
+    std::optional<std::string> noJobsReason;
 
     /// "2 nodes · 1 queued", or why that is not known.
     std::string text(TimePoint now) const;
@@ -63,6 +128,9 @@ struct TargetStatus {
         key("problem", self.problem);
         key("node_count", self.nodeCount);
         key("queued_resources", self.queued);
+        Offers::describe(self.offers, key);
+        key("facts", self.facts);
+        key("no_jobs_reason", self.noJobsReason);
     }
 };
 

@@ -11,6 +11,12 @@
 #include <csignal>
 #include <map>
 
+// The headers of a portable build are too old to name these. The numbers are the same on every architecture.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_send_signal 424
+#define SYS_pidfd_open 434
+#endif
+
 namespace pitwall {
 
 std::optional<ProcessInfo> readProcess(int pid) {

@@ -88,10 +88,12 @@ std::vector<Finding> diagnose(Client& client) {
     if (const auto chips = std::ranges::count_if(machine->devices, &Device::isChip); chips > 0)
         findings.push_back({"TPUs", Verdict::Ok, counted(chips, "chip") + " on this host."});
     for (const TargetStatus& status : machine->targets)
-        findings.push_back({status.target.name, status.problem ? Verdict::Problem : Verdict::Ok,
-                            status.problem.value_or("Cloud TPU, " + status.text(machine->time) + '.')});
+        findings.push_back(
+            {status.target.name, status.problem ? Verdict::Problem : Verdict::Ok,
+             status.problem.value_or(fmt::format("{}, {}. {}", titleOf(status.target.kind), status.text(machine->time),
+                                                 status.noJobsReason.value_or("")))});
     for (const Device& device : machine->devices) {
-        if (device.node && device.health == Health::Unknown)
+        if (device.host || (device.node && device.health == Health::Unknown))
             continue;
         if (const auto& reason = device.unavailableReason ? device.unavailableReason : device.healthReason)
             findings.push_back({device.label(), device.health > Health::Degraded ? Verdict::Problem : Verdict::Note,

@@ -10,6 +10,7 @@
 namespace pitwall {
 
 inline constexpr int protocolVersion = 1;
+inline constexpr int oldestProtocolVersion = 1;
 inline constexpr std::string_view replyKind = "ok";
 inline constexpr int maxJobsPerPage = 2000;
 
@@ -24,12 +25,17 @@ struct Refusal {
     static void describe(auto& self, auto&& key) { Error::describe(self.error, key); }
 };
 
-/// Opens every connection. It gets no answer unless it is refused.
+/// Opens every connection, with the range of versions that the client speaks. It gets no answer unless it is refused.
 struct Hello {
     static constexpr std::string_view kind = "hello";
     int protocol = protocolVersion;
+    /// The same as `protocol` if it is absent.
+    std::optional<int> oldest;
 
-    static void describe(auto& self, auto&& key) { key("protocol", self.protocol); }
+    static void describe(auto& self, auto&& key) {
+        key("protocol", self.protocol);
+        key("oldest", self.oldest);
+    }
 };
 
 struct Submitted {
@@ -87,11 +93,14 @@ struct Preview {
     /// The first of them.
     std::vector<PlannedRun> runs;
     std::vector<std::string> warnings;
+    /// The script, manifest or request that a cluster would get, with secrets masked.
+    std::optional<std::string> native;
 
     static void describe(auto& self, auto&& key) {
         key("request", self.request);
         key("run_count", self.runCount);
         key("runs", self.runs);
+        key("native", self.native);
         key("warnings", self.warnings);
     }
 };
@@ -131,8 +140,13 @@ struct RerunRequest {
 struct JobList {
     static constexpr std::string_view kind = "jobs";
     std::vector<Job> jobs;
+    /// In a notice: jobs that were started elsewhere, and that their cluster no longer lists.
+    std::vector<JobId> gone;
 
-    static void describe(auto& self, auto&& key) { key("jobs", self.jobs); }
+    static void describe(auto& self, auto&& key) {
+        key("jobs", self.jobs);
+        key("gone", self.gone);
+    }
 };
 
 /// A page of all jobs, newest first.
@@ -261,14 +275,17 @@ struct TargetRequest {
     using Reply = Done;
     std::string name;
     std::optional<Target> target;
+    /// Replaces a target of that name, or removes one that still has jobs, which are then `lost`.
+    bool force = false;
 
     static void describe(auto& self, auto&& key) {
         key("name", self.name);
         key("target", self.target);
+        key("force", self.force);
     }
 };
 
-/// Has the targets listed again now, because the client is changing this node or has changed it.
+/// Has the targets listed again now, because the client has signed in to one, or is changing this node.
 struct NodeChangeRequest {
     static constexpr std::string_view kind = "node_change";
     using Reply = Done;

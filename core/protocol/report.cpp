@@ -1,5 +1,6 @@
 #include "core/protocol/report.h"
 
+#include "core/protocol/cluster_messages.h"
 #include "core/protocol/health_messages.h"
 
 #include <algorithm>
@@ -17,6 +18,7 @@ Result<std::vector<Job>> allJobs(Client& client) {
                 break;
         }
         std::ranges::reverse(jobs);
+        std::ranges::move(client.call(ForeignJobsRequest{}).orThrow().jobs, std::back_inserter(jobs));
         return jobs;
     });
 }

@@ -20,6 +20,8 @@ constexpr Duration blindLoan = std::chrono::minutes(15);
 
 Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
     const Demand& demand = terms.demand;
+    if (demand.forCluster && !terms.isSweep)
+        return {terms.priority, std::numeric_limits<std::int64_t>::min()};
     if (terms.isSweep || demand.devices == 0)
         return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0};
     const std::uint64_t cards =
@@ -61,7 +63,7 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
             const BatchState& batch = batchOf(job);
             const BatchTerms& terms = batch.terms;
             const bool capped = terms.maxParallel > 0 && batch.active >= terms.maxParallel;
-            if (capped || ++examined > (terms.isSweep ? 1 : lookAhead))
+            if (capped || (!terms.demand.forCluster && !takesJobs()) || ++examined > (terms.isSweep ? 1 : lookAhead))
                 break;
             const bool repeats = lastRefused && *lastRefused == terms.demand;
             if (repeats && !terms.timeLimit && terms.family.empty())

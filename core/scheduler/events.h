@@ -66,7 +66,8 @@ struct ReleaseRequested {
     std::vector<JobId> jobs;
 };
 
-enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted };
+/// `Held` is for a job that was taken back from a cluster's queue because the user holds it.
+enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held };
 
 /// The last process of an active job is gone.
 struct JobEnded {
@@ -87,6 +88,12 @@ struct StartJob {
 struct StopJob {
     JobId job{};
 };
+/// The job is to be taken back from its cluster, unless it has started there.
+struct WithdrawJob {
+    JobId job{};
+    bool holds = false;
+};
+
 /// A waiting job has left the queue: because of `failedParent`, or else because it was killed.
 struct DropJob {
     JobId job{};
@@ -104,7 +111,7 @@ struct SaveThroughput {
     Throughput::Evidence evidence;
 };
 
-using Action = std::variant<StartJob, StopJob, DropJob, QueueJob, SaveThroughput>;
+using Action = std::variant<StartJob, StopJob, WithdrawJob, DropJob, QueueJob, SaveThroughput>;
 using Actions = std::vector<Action>;
 
 } // namespace pitwall

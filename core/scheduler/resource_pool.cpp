@@ -155,8 +155,10 @@ Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
                   .gpuType = resources.gpuType,
                   .gpuMemory = resources.gpuMemoryBytes,
                   .allowed = std::move(allowedGpus),
-                  .milliCpus = std::llround(
-                      (spec.target ? resources.requests.cpus.value_or(0) : resources.reservedCpus()) * 1000),
+                  .milliCpus = std::llround((spec.target || (spec.dask && spec.dask->isScheduler)
+                                                 ? resources.requests.cpus.value_or(0)
+                                                 : resources.reservedCpus()) *
+                                            1000),
                   .memory = resources.requests.memoryBytes.value_or(0)};
     if (resources.tpus > 0 || spec.target) {
         demand.devices = spec.target ? 1 : resources.tpus;

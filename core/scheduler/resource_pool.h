@@ -23,6 +23,8 @@ struct Demand {
     DeviceKind kind = DeviceKind::Gpu;
     /// Set when the device is a node of that target.
     std::optional<std::string> target;
+    /// It goes to a cluster's own queue, and needs nothing of this machine.
+    bool forCluster = false;
 
     static Demand of(const JobSpec& spec, std::vector<std::string> allowedGpus);
     /// "2 GPUs", "1 TPU chip", "a node of research".

@@ -5,8 +5,7 @@ namespace pitwall {
 Actions Scheduler::handle(const SchedulerEvent& event, TimePoint now) {
     Actions actions;
     std::visit([&](const auto& specific) { on(specific, actions); }, event);
-    while (m_hasInventory && !m_pool.inventory().drained && m_active.size() < maxActiveJobs &&
-           startNext(now, actions)) {
+    while (m_hasInventory && startNext(now, actions)) {
     }
     return actions;
 }
@@ -62,6 +61,8 @@ void Scheduler::on(const HoldRequested& event, Actions& actions) {
         const auto entry = m_entries.find(job);
         if (entry != m_entries.end() && (entry->second.phase == Phase::Queued || entry->second.phase == Phase::Halted))
             requeue(job, Phase::Held, actions);
+        else if (m_active.contains(job) && batchOf(job).terms.demand.forCluster)
+            actions.emplace_back(WithdrawJob{job, true});
     }
 }
 
@@ -82,10 +83,15 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     BatchState& batch = m_batches.at(entry.batch);
     const BatchTerms& terms = batch.terms;
 
-    if (event.ending == Ending::NeverStarted || (event.ending == Ending::Failed && entry.attempt <= terms.retries)) {
-        entry.attempt += event.ending == Ending::Failed ? 1 : 0;
-        requeue(event.job, Phase::Queued, actions);
-        return;
+    if (event.ending == Ending::NeverStarted || event.ending == Ending::Held)
+        return requeue(event.job,
+                       event.ending == Ending::Held              ? Phase::Held
+                       : batch.halted && terms.demand.forCluster ? Phase::Halted
+                                                                 : Phase::Queued,
+                       actions);
+    if (event.ending == Ending::Failed && entry.attempt <= terms.retries) {
+        ++entry.attempt;
+        return requeue(event.job, Phase::Queued, actions);
     }
     if (event.ending == Ending::Succeeded && event.runTime && !terms.family.empty()) {
         const std::string hardware = m_pool.hardwareOf(run.mapped().devices);
@@ -107,6 +113,10 @@ void Scheduler::countEnding(BatchState& batch, Ending ending, Actions& actions) 
         // Only on reaching the count, so that a sweep which the user releases does not halt again.
         batch.halted = true;
         movePhases(batch, Phase::Queued, Phase::Halted, actions);
+        for (const JobId member : batch.members) {
+            if (batch.terms.demand.forCluster && m_active.contains(member))
+                actions.emplace_back(WithdrawJob{member});
+        }
     }
 }
 
@@ -129,6 +139,8 @@ void Scheduler::setPhase(JobId job, Phase phase) {
     --m_counts[static_cast<std::size_t>(old)];
     ++m_counts[static_cast<std::size_t>(phase)];
     batch.active += static_cast<int>(phase == Phase::Active) - static_cast<int>(old == Phase::Active);
+    if (batch.terms.demand.forCluster)
+        m_handedOver = m_handedOver + (phase == Phase::Active ? 1 : 0) - (old == Phase::Active ? 1 : 0);
     if (old == Phase::Queued)
         leaveLine(job, batch.terms);
     if (phase == Phase::Queued && batch.unmetParents.empty())

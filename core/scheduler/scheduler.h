@@ -112,6 +112,8 @@ private:
     /// The expected end, or the time limit if that is sooner or all there is.
     std::optional<TimePoint> plannedEnd(JobId job, const ActiveRun& run, TimePoint now) const;
 
+    /// Whether this machine is neither drained nor full.
+    bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() - m_handedOver < maxActiveJobs; }
     const BatchState& batchOf(JobId job) const { return m_batches.at(m_entries.at(job).batch); }
 
     ResourcePool m_pool;
@@ -120,6 +122,8 @@ private:
     std::unordered_map<JobId, Entry> m_entries;
     std::map<BatchId, BatchState> m_batches;
     std::map<JobId, ActiveRun> m_active;
+    /// How many of those are with a cluster.
+    std::size_t m_handedOver = 0;
     std::multimap<JobId, BatchId> m_children;
     std::array<std::int64_t, 4> m_counts{};
 

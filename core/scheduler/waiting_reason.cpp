@@ -78,9 +78,9 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),
                                    parents.size() > 1 ? fmt::format(" and {} more", parents.size() - 1) : ""));
     }
-    if (inventory.drained)
+    if (inventory.drained && !demand.forCluster)
         return because("This machine is drained. Resume it to start jobs.");
-    if (m_active.size() >= maxActiveJobs)
+    if (!takesJobs() && !demand.forCluster)
         return because(fmt::format("At most {} jobs run at once.", maxActiveJobs));
     if (batch.terms.maxParallel > 0 && batch.active >= batch.terms.maxParallel)
         return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));

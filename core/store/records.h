@@ -18,6 +18,8 @@ struct Batch {
     std::string family;
     /// The row that holds the submitter's environment, which is too large to keep in memory for every batch.
     std::int64_t submitterId = 0;
+    /// Its target is a cluster, to whose queue the jobs are handed over.
+    bool forCluster = false;
 
     static void describe(auto& self, auto&& key) {
         key("spec", self.spec);
@@ -25,6 +27,7 @@ struct Batch {
         key("job_count", self.jobCount);
         key("allowed_gpus", self.allowedGpus);
         key("family", self.family);
+        key("for_cluster", self.forCluster);
     }
 };
 
@@ -52,16 +55,44 @@ struct RunHandle {
     }
 };
 
+/// The same for an attempt that is handed over to a cluster. It is on disk before the cluster hears of it.
+struct Handover {
+    /// Shared by the runs that went together, of which this is number `index`.
+    std::string token;
+    int index = 0;
+    /// Absent until the cluster has answered, which says nothing of whether it has the job.
+    std::optional<std::string> id;
+    /// Where this attempt begins in the local copy of the log.
+    Bytes logStart = 0;
+    std::optional<Duration> killGrace;
+    /// It is to be taken back if it has not started, and then held if `holds` is set.
+    bool withdraws = false;
+    bool holds = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("token", self.token);
+        key("index", self.index);
+        key("id", self.id);
+        key("log_start", self.logStart);
+        key("kill_grace_s", self.killGrace);
+        key("withdraws", self.withdraws);
+        key("holds", self.holds);
+    }
+};
+
 struct JobDetail {
     JobProgress progress;
     std::optional<RunHandle> run;
     /// Held because its sweep halted, not by the user.
     bool halted = false;
+    /// It stays after the attempt has ended.
+    std::optional<Handover> handover;
 
     static void describe(auto& self, auto&& key) {
         JobProgress::describe(self.progress, key);
         key("run", self.run);
         key("halted", self.halted);
+        key("handover", self.handover);
     }
 };
 

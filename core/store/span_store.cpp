@@ -15,7 +15,7 @@ std::int64_t millisecondsOf(TimePoint time) {
 }
 
 auto likenessOf(const Span& span) {
-    return std::tuple(span.subject, span.kind, span.health, span.label);
+    return std::tuple(span.subject, span.kind, span.health, span.label, span.job);
 }
 
 bool isBriefJob(const Span& span, Duration step) {

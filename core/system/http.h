@@ -22,6 +22,8 @@ struct HttpRequest {
     bool http2 = false;
     /// A file of certificates to trust in place of the system's.
     std::optional<std::string> trustedCertificates;
+    /// In place of GET or POST.
+    std::optional<std::string> method;
 };
 
 struct HttpReply {

@@ -6,12 +6,14 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 namespace pitwall {
 namespace {
@@ -42,40 +44,67 @@ bool isExecutable(const std::string& path) {
     return access(path.c_str(), X_OK) == 0 && !isDirectory(path);
 }
 
+void closeFrom(int first) {
+    // The same on every architecture. The headers of a portable build are too old to name it.
+    constexpr long closeRange = 436;
+    if (syscall(closeRange, first, ~0U, 0) == 0)
+        return;
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    for (auto descriptor = static_cast<rlim_t>(first); descriptor < std::min<rlim_t>(limit.rlim_cur, 65536);
+         ++descriptor)
+        close(static_cast<int>(descriptor));
+}
+
+bool place(int descriptor, int number) {
+    const int source = descriptor >= 0 ? descriptor : open("/dev/null", O_RDWR);
+    return source == number ? fcntl(number, F_SETFD, 0) == 0 : dup2(source, number) == number;
+}
+
+struct Child {
+    const SpawnOptions& options;
+    char* const* arguments;
+    char* const* environment;
+    int problem = 0;
+};
+
+/// It shares the parent's memory until it execs, so it makes system calls and nothing else.
+int becomeProgram(void* argument) {
+    Child& child = *static_cast<Child*>(argument);
+    const SpawnOptions& options = child.options;
+    const struct sigaction usual {};
+    for (int signal = 1; signal < NSIG; ++signal)
+        sigaction(signal, &usual, nullptr);
+    if (setsid() >= 0 && place(options.input, STDIN_FILENO) && place(options.output, STDOUT_FILENO) &&
+        place(options.errors >= 0 ? options.errors : STDOUT_FILENO, STDERR_FILENO) &&
+        (options.channel < 0 || place(options.channel, channelDescriptor)) && chdir(options.directory.c_str()) == 0) {
+        closeFrom(channelDescriptor + (options.channel >= 0 ? 1 : 0));
+        sigprocmask(SIG_SETMASK, &usual.sa_mask, nullptr);
+        execve(options.program.c_str(), child.arguments, child.environment);
+    }
+    child.problem = errno;
+    return 127;
+}
+
 } // namespace
 
+// What posix_spawn does, which in glibc 2.28 can neither change directory nor close descriptors.
 Result<int> spawn(const SpawnOptions& options) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (options.input >= 0)
-        posix_spawn_file_actions_adddup2(&actions, options.input, STDIN_FILENO);
-    if (options.output >= 0)
-        posix_spawn_file_actions_adddup2(&actions, options.output, STDOUT_FILENO);
-    else
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    if (options.channel >= 0)
-        posix_spawn_file_actions_adddup2(&actions, options.channel, channelDescriptor);
-    posix_spawn_file_actions_adddup2(&actions, options.errors >= 0 ? options.errors : STDOUT_FILENO, STDERR_FILENO);
-    if (options.input < 0)
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, channelDescriptor + (options.channel >= 0 ? 1 : 0));
-    posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
+    const auto words = options.arguments.empty() ? std::vector{options.program} : options.arguments;
+    const auto arguments = pointersTo(words);
+    const auto environment = pointersTo(options.environment);
+    Child child{options, arguments.data(), environment.data()};
 
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    int pid = 0;
-    const auto arguments = options.arguments.empty() ? std::vector{options.program} : options.arguments;
-    const int problem = posix_spawn(&pid, options.program.c_str(), &actions, &attributes, pointersTo(arguments).data(),
-                                    pointersTo(options.environment).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    alignas(16) std::array<char, 65536> stack;
+    const int pid = clone(becomeProgram, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+    const int problem = pid < 0 ? errno : child.problem;
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (problem != 0 && pid > 0)
+        waitFor(pid);
     if (problem == 0)
         return pid;
 

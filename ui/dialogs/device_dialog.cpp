@@ -91,9 +91,10 @@ void DeviceDialog::refresh() {
 
     m_drained = device->drained;
     m_drain->setText(m_drained ? tr("Resume") : tr("Drain"));
-    m_return->setVisible(device->quarantined && (!device->node || device->node->recoverable));
+    m_drain->setHidden(device->host.has_value());
+    m_return->setVisible(device->quarantined && !device->host && (!device->node || device->node->recoverable));
     m_nodeControls->setVisible(device->node.has_value());
-    m_end->setHidden(device->node.has_value());
+    m_end->setHidden(device->target != localTarget);
     if (device->node)
         m_nodeControls->setNode(*device);
     showProcesses(*device);
@@ -121,7 +122,7 @@ void DeviceDialog::showProcesses(const Device& device) {
         ++row;
     }
     m_table->setHidden(m_processes.empty());
-    m_noProcesses->setVisible(m_processes.empty() && !device.node);
+    m_noProcesses->setVisible(m_processes.empty() && (device.target == localTarget || device.readings.processes));
     m_noProcesses->setText(device.readings.processes ? tr("No process is using it.")
                                                      : tr("The driver does not list its processes."));
     updateButtons();

@@ -31,8 +31,9 @@ void Form::addRow(const QString& title, QWidget* input, QLayout* content) {
                        qobject_cast<QCheckBox*>(input) ? 0 : name->fontMetrics().height() + 14);
     if (!title.isEmpty())
         input->setAccessibleName(title);
-    m_section->addRow(name, column({content ? LayoutItem(content) : LayoutItem(input), error}, 3));
-    m_rows[input->objectName().toStdString()] = {input, error};
+    QLayout* whole = column({content ? LayoutItem(content) : LayoutItem(input), error}, 3);
+    m_section->addRow(name, whole);
+    m_rows[input->objectName().toStdString()] = {input, error, m_section, whole};
 
     if (auto* line = qobject_cast<QLineEdit*>(input))
         connect(line, &QLineEdit::textChanged, this, &Form::edited);
@@ -53,6 +54,13 @@ QWidget* Form::showError(const Error& error) {
     row.error->show();
     setStyleProperty(row.input, "invalid", true);
     return row.input;
+}
+
+void Form::setRowVisible(const std::string& field, bool visible) {
+    const Row& row = m_rows.at(field);
+    const bool showsError = visible && !row.error->isHidden();
+    row.section->setRowVisible(row.content, visible);
+    row.error->setVisible(showsError);
 }
 
 void Form::clearErrors() {

@@ -26,6 +26,7 @@ public:
     /// Returns the input that it was put under, or null if no row has that field.
     QWidget* showError(const Error& error);
     void clearErrors();
+    void setRowVisible(const std::string& field, bool visible);
 
 signals:
     void edited();
@@ -34,6 +35,8 @@ private:
     struct Row {
         QWidget* input;
         QLabel* error;
+        QFormLayout* section;
+        QLayout* content;
     };
 
     QFormLayout* m_section = nullptr;

@@ -4,6 +4,7 @@
 #include "core/model/sweep.h"
 #include "core/model/text.h"
 #include "ui/dialogs/form.h"
+#include "ui/dialogs/target_section.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 
@@ -20,31 +21,6 @@
 
 namespace pitwall {
 namespace {
-
-QComboBox* editableChoice(const char* field, const QString& placeholder) {
-    auto* choice = new QComboBox;
-    choice->setObjectName(field);
-    choice->setEditable(true);
-    choice->setInsertPolicy(QComboBox::NoInsert);
-    choice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    choice->lineEdit()->setPlaceholderText(placeholder);
-    return choice;
-}
-
-/// Keeps what the user has typed.
-void offerChoices(QComboBox* choice, QStringList items) {
-    items.prepend({});
-    QStringList present;
-    for (int index = 0; index < choice->count(); ++index)
-        present.append(choice->itemText(index));
-    if (present == items)
-        return;
-    const QSignalBlocker notByTheUser(choice);
-    const QString typed = choice->currentText();
-    choice->clear();
-    choice->addItems(items);
-    choice->setEditText(typed);
-}
 
 QLabel* hint() {
     QLabel* made = wrappedLabel({}, "muted");
@@ -74,7 +50,21 @@ JobForm::JobForm() : m_form(new Form(this)), m_tabs(new QTabWidget) {
     addTab(tr("Sweep"), buildSweep());
     addTab(tr("Scheduling"), buildScheduling());
     addTab(tr("Variables"), buildEnvironment());
-    addTab(tr("TPUs"), buildTpus());
+    addTab(tr("Target"), column({m_targetSection = new TargetSection(*m_form)}));
+    m_native = codeEdit("native", {}, 3);
+    m_native->setReadOnly(true);
+    m_native->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_native->setMaximumHeight(QWIDGETSIZE_MAX);
+    m_native->setAccessibleName(tr("What the cluster would get"));
+    m_tabs->addTab(widgetWith(column({m_native}, 0, {0, 12, 0, 0})), tr("Preview"));
+    setNativeText({});
+    followPlace();
+    connect(m_place, &QComboBox::currentTextChanged, this, &JobForm::followPlace);
+    // The form starts with one GPU, which a job on TPUs cannot have.
+    connect(findChild<QLineEdit*>("tpus"), &QLineEdit::textChanged, this, [this](const QString& text) {
+        if (!text.isEmpty())
+            findChild<QLineEdit*>("gpus")->clear();
+    });
     setFocusProxy(m_command);
     connect(m_form, &Form::edited, this, &JobForm::edited);
 }
@@ -109,9 +99,9 @@ QLayout* JobForm::buildEssentials() {
     m_form->addRow(tr("Environment"), m_python, column({m_python, m_pythonHint}, 3));
 
     QLayout* left = m_form->beginSection();
-    addLine(tr("GPUs"), "gpus", tr("None"));
+    m_form->addRow(tr("Run on"), m_place = editableChoice("on", tr("This machine")));
     QLayout* right = m_form->beginSection();
-    addLine(tr("Name"), "name", tr("From the command"));
+    addLine(tr("GPUs"), "gpus", tr("None"));
     return column({top, row({{left, 1}, {right, 1}}, 20)});
 }
 
@@ -125,26 +115,20 @@ QLayout* JobForm::buildResources() {
     m_form->addRow(tr("GPU type"), m_gpuType = editableChoice("gpu_type", tr("Any")));
     addLine(tr("CPU limit"), "limits.cpu", tr("None"));
     addLine(tr("Memory limit"), "limits.memory", tr("None; or like 64Gi"));
+    addLine(tr("Name"), "name", tr("From the command"));
     return row({{left, 1}, {right, 1}}, 20);
 }
 
-QLayout* JobForm::buildTpus() {
-    QLayout* section = m_form->beginSection();
-    QLineEdit* chips = addLine(tr("Chips here"), "tpus", tr("None; or 1, 2, 4 or 8"));
-    m_form->addRow(tr("Cloud TPU node"),
-                   m_place = editableChoice("on", tr("None; a target stands for any of its nodes")));
-    m_onWorkers = new QCheckBox(tr("Run on every worker of the node, not on this machine"));
-    m_onWorkers->setObjectName("on_workers");
-    m_form->addRow({}, m_onWorkers);
-    addLine(tr("Worker directory"), "worker_cwd", tr("The home folder"));
-
-    // The form starts with one GPU, which a job on TPUs cannot have.
-    for (QLineEdit* choice : {chips, m_place->lineEdit()})
-        connect(choice, &QLineEdit::textChanged, this, [this](const QString& text) {
-            if (!text.isEmpty())
-                findChild<QLineEdit*>("gpus")->clear();
-        });
-    return section;
+void JobForm::followPlace() {
+    const std::string name = m_place->currentText().trimmed().section('/', 0, 0).toStdString();
+    const auto found =
+        std::ranges::find_if(m_targets, [&](const TargetStatus& status) { return status.target.name == name; });
+    const TargetStatus* status = found == m_targets.end() ? nullptr : &*found;
+    m_targetSection->setTarget(status);
+    offerChoices(m_gpuType, status ? status->offers.gpuTypes : m_ownGpuTypes);
+    m_pythonHint->setHidden(status && status->target.isCluster());
+    if (status && !status->target.isCluster())
+        findChild<QLineEdit*>("gpus")->clear();
 }
 
 QLayout* JobForm::buildSweep() {
@@ -203,9 +187,7 @@ std::vector<std::pair<QLineEdit*, Typed*>> JobForm::linesOf(JobEdit& edit) const
             {line("priority"), &edit.priority},
             {line("retries"), &edit.retries},
             {line("longest_wait"), &edit.longestWait},
-            {line("tpus"), &resources.tpus},
-            {m_place->lineEdit(), &edit.target},
-            {line("worker_cwd"), &edit.workerDirectory}};
+            {m_place->lineEdit(), &edit.target}};
 }
 
 Result<JobEdit> JobForm::edit() const {
@@ -213,8 +195,8 @@ Result<JobEdit> JobForm::edit() const {
         JobEdit edit{.templateName = m_loaded.templateName,
                      .shell = m_shell->isChecked(),
                      .exportUuids = m_uuids->isChecked(),
-                     .held = m_hold->isChecked(),
-                     .onWorkers = m_onWorkers->isChecked()};
+                     .held = m_hold->isChecked()};
+        m_targetSection->readInto(edit);
         for (const auto& [input, value] : linesOf(edit)) {
             if (!input->text().trimmed().isEmpty())
                 *value = input->text().trimmed().toStdString();
@@ -251,7 +233,7 @@ void JobForm::setEdit(const JobEdit& edit) {
     m_eachLine->setChecked(edit.lines.has_value());
     m_shell->setChecked(edit.shell);
     m_hold->setChecked(edit.held);
-    m_onWorkers->setChecked(edit.onWorkers.value_or(false));
+    m_targetSection->setEdit(edit);
     m_uuids->setChecked(edit.exportUuids.value_or(false));
     m_after->setText(toQt(join(edit.after, ", ")));
     m_variables->setPlainText(toQt(join(edit.environment, "\n")));
@@ -271,23 +253,34 @@ void JobForm::setEdit(const JobEdit& edit) {
 }
 
 void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& environments) {
-    QStringList folders;
-    for (const PythonEnvironment& environment : environments)
-        folders.append(toQt(environment.directory));
+    std::vector<std::string> folders;
+    std::ranges::transform(environments, std::back_inserter(folders), &PythonEnvironment::directory);
     offerChoices(m_python, folders);
 }
 
-void JobForm::offerGpuTypes(const QStringList& names) {
-    offerChoices(m_gpuType, names);
-}
-
-void JobForm::offerPlaces(const QStringList& places) {
+void JobForm::offerPlaces(const Machine& machine) {
+    m_targets = machine.targets;
+    std::vector<std::string> places;
+    for (const TargetStatus& status : m_targets)
+        places.push_back(status.target.name);
+    for (const Device& device : machine.devices) {
+        if (device.isGpu() && device.target == localTarget)
+            m_ownGpuTypes.push_back(device.name);
+        if (device.node)
+            places.push_back(device.target + '/' + device.number());
+    }
     offerChoices(m_place, places);
+    followPlace();
 }
 
 void JobForm::setPlace(const QString& place) {
     m_place->setEditText(place);
-    m_tabs->setCurrentIndex(m_tabs->count() - 1);
+    m_tabs->setCurrentIndex(m_tabs->count() - 2);
+}
+
+void JobForm::setNativeText(const std::optional<std::string>& text) {
+    m_tabs->setTabVisible(m_tabs->count() - 1, text.has_value());
+    m_native->setPlainText(toQt(text.value_or("")));
 }
 
 void JobForm::setPythonHint(const QString& text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/job_edit.h"
+#include "core/model/machine.h"
 #include "core/process/python_environment.h"
 
 #include <QWidget>
@@ -16,6 +17,7 @@ class QLayout;
 namespace pitwall {
 
 class Form;
+class TargetSection;
 
 /// Every field of a job, as text. Reading and checking that text is the core's work.
 class JobForm : public QWidget {
@@ -26,11 +28,13 @@ public:
     Result<JobEdit> edit() const;
     void setEdit(const JobEdit& edit);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
-    void offerGpuTypes(const QStringList& names);
-    void offerPlaces(const QStringList& places);
+    /// Its targets, their nodes and the types of GPU.
+    void offerPlaces(const Machine& machine);
     void setPlace(const QString& place);
     void setPythonHint(const QString& text);
     void setWorkloadHint(const QString& text);
+    /// What a cluster would get. With nothing, its tab is hidden.
+    void setNativeText(const std::optional<std::string>& text);
     void suggestGpuMemory(Bytes size);
 
     /// Returns whether the error is now in sight. With `reveal`, that field is brought to the front.
@@ -44,7 +48,7 @@ private:
     QLineEdit* addLine(const QString& title, const char* field, const QString& placeholder);
     QLayout* buildEssentials();
     QLayout* buildResources();
-    QLayout* buildTpus();
+    void followPlace();
     QLayout* buildSweep();
     QLayout* buildScheduling();
     QLayout* buildEnvironment();
@@ -59,7 +63,10 @@ private:
     QComboBox* m_python = nullptr;
     QComboBox* m_gpuType = nullptr;
     QComboBox* m_place = nullptr;
-    QCheckBox* m_onWorkers = nullptr;
+    TargetSection* m_targetSection = nullptr;
+    QPlainTextEdit* m_native = nullptr;
+    std::vector<TargetStatus> m_targets;
+    std::vector<std::string> m_ownGpuTypes;
     QLabel* m_pythonHint = nullptr;
     QLabel* m_workloadHint = nullptr;
     QLineEdit* m_after = nullptr;

@@ -83,19 +83,11 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 41)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
-    QStringList gpuTypes;
-    QStringList places;
-    for (const Device& device : session.devices()) {
-        if (device.isGpu())
-            gpuTypes.append(toQt(device.name));
-        if (device.node)
-            places << toQt(device.target) << toQt(device.target + '/' + device.number());
-    }
-    places.removeDuplicates();
-    m_form->offerPlaces(places);
-    gpuTypes.removeDuplicates();
-    m_form->offerGpuTypes(gpuTypes);
-    m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = gpuTypes.isEmpty() ? "0" : "1"}});
+    if (session.machine())
+        m_form->offerPlaces(*session.machine());
+    const bool hasGpus = std::ranges::any_of(
+        session.devices(), [](const Device& device) { return device.isGpu() && device.target == localTarget; });
+    m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = hasGpus ? "1" : "0"}});
     m_form->setFocus();
 
     m_checkDelay.setSingleShot(true);
@@ -281,6 +273,7 @@ void LaunchDialog::showPreview(const Preview& preview) {
                (highest.workload > lowest.workload ? " to " + QString::number(highest.workload) : "");
     }
     m_form->setWorkloadHint(cost);
+    m_form->setNativeText(preview.native);
 }
 
 void LaunchDialog::showError(const Error& error, bool reveal) {

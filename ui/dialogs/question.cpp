@@ -8,7 +8,7 @@ namespace pitwall {
 void confirm(QWidget* parent, const Question& question, std::function<void()> act) {
     auto* dialog = new QDialog(parent);
     QPushButton* no = button(QDialog::tr("Cancel"), "cancel");
-    QPushButton* yes = button(question.action, "confirm", "bad");
+    QPushButton* yes = button(question.action, "confirm", question.tone);
     QBoxLayout* layout =
         column({heading(question.title, 1.15), wrappedLabel(question.consequence, "muted"), row({Stretch{}, no, yes})},
                12, {20, 18, 20, 16});

@@ -15,6 +15,8 @@ struct Question {
     QString action;
     /// Shown between the two, if there is more to see or to fill in.
     QWidget* content = nullptr;
+    /// Of that button.
+    const char* tone = "bad";
 };
 
 /// Asks before something that interrupts work, costs money or cannot be undone.

@@ -15,11 +15,26 @@ namespace {
 /// How many finished rows the overview keeps below the unfinished ones.
 constexpr std::ptrdiff_t recentRows = 50;
 
+constexpr std::int64_t sweepKeyBase = -(std::int64_t{1} << 60);
+
+bool isSweep(std::int64_t key) {
+    return key < sweepKeyBase;
+}
+
+std::int64_t keyOf(BatchId sweep) {
+    return sweepKeyBase - numberOf(sweep);
+}
+
+/// Our own jobs in the order of their ids, after those from elsewhere in the order of their submission.
+std::int64_t orderOf(const Job& job) {
+    return isForeign(job.id) ? sweepKeyBase + job.submittedAt.time_since_epoch().count() : numberOf(job.id);
+}
+
 /// Running first, then the queue in its order, then what has finished, latest first.
-std::pair<std::int64_t, std::int64_t> urgency(JobState state, JobId id, std::optional<TimePoint> finishedAt) {
+std::pair<std::int64_t, std::int64_t> urgency(JobState state, const Job& job, std::optional<TimePoint> finishedAt) {
     if (isFinished(state))
         return {3, -finishedAt.value_or(TimePoint()).time_since_epoch().count()};
-    return {isActive(state) ? 0 : state == JobState::Queued ? 1 : 2, numberOf(id)};
+    return {isActive(state) ? 0 : state == JobState::Queued ? 1 : 2, orderOf(job)};
 }
 
 /// The time of day for today, and the date for earlier days.
@@ -42,28 +57,28 @@ int JobTableModel::columnCount(const QModelIndex& parent) const {
 }
 
 const Job& JobTableModel::representative(RowKey key) const {
-    return key < 0 ? *m_sweeps.at(key).first : *m_session.job(JobId{key});
+    return isSweep(key) ? *m_sweeps.at(key).first : *m_session.job(JobId{key});
 }
 
 JobTableModel::Subject JobTableModel::subjectAt(int row) const {
     const RowKey key = m_rows.at(static_cast<std::size_t>(row));
-    return key < 0 ? Subject{.sweep = &m_sweeps.at(key).progress} : Subject{.job = &representative(key)};
+    return isSweep(key) ? Subject{.sweep = &m_sweeps.at(key).progress} : Subject{.job = &representative(key)};
 }
 
 std::vector<JobId> JobTableModel::jobsAt(int row) const {
     const RowKey key = m_rows.at(static_cast<std::size_t>(row));
     std::vector<JobId> jobs;
-    for (const RowKey member : key < 0 ? m_sweeps.at(key).shown : std::vector{key})
+    for (const RowKey member : isSweep(key) ? m_sweeps.at(key).shown : std::vector{key})
         jobs.push_back(JobId{member});
     return jobs;
 }
 
 QString JobTableModel::text(RowKey key, int column) const {
     const Job& job = representative(key);
-    const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
+    const SweepProgress* sweep = isSweep(key) ? &m_sweeps.at(key).progress : nullptr;
     switch (column) {
     case Id:
-        return toQt(sweep ? toString(BatchId{-key}) : toString(job.id));
+        return toQt(sweep ? toString(job.sweep.value()) : toString(job.id));
     case Name:
         return toQt(sweep ? job.sweepName.value_or("") : job.name);
     case State:
@@ -121,19 +136,22 @@ bool JobTableModel::isExpanded(int row) const {
 
 void JobTableModel::setExpanded(int row, bool expanded) {
     const RowKey key = m_rows.at(static_cast<std::size_t>(row));
-    if (key < 0 && (expanded ? m_expanded.insert(key).second : m_expanded.erase(key) > 0))
+    if (isSweep(key) && (expanded ? m_expanded.insert(key).second : m_expanded.erase(key) > 0))
         rebuild();
 }
 
 int JobTableModel::revealRow(JobId id) {
     if (const Job* job = m_session.job(id); job && job->sweep)
-        m_expanded.insert(-numberOf(*job->sweep));
+        m_expanded.insert(keyOf(*job->sweep));
     rebuild();
     const auto found = std::ranges::find(m_rows, numberOf(id));
     return found == m_rows.end() ? -1 : static_cast<int>(found - m_rows.begin());
 }
 
 bool JobTableModel::accepts(const Job& job) const {
+    // Thousands of other people's jobs would bury the user's own.
+    if (m_session.isLeaving(job.id) || (m_scope == JobScope::Current && !job.own && m_filterWords.empty()))
+        return false;
     const bool succeeded = job.state == JobState::Succeeded;
     if ((m_scope == JobScope::Unfinished && isFinished(job.state)) || (m_scope == JobScope::Succeeded && !succeeded) ||
         (m_scope == JobScope::Unsuccessful && (succeeded || !isFinished(job.state))))
@@ -142,7 +160,8 @@ bool JobTableModel::accepts(const Job& job) const {
         return true;
     const std::string haystack = lowercased(
         join({toString(job.id), job.sweep ? toString(*job.sweep) : "", job.name, std::string(nameOf(job.state)),
-              join(job.command, " "), job.directory, job.progress.cause.value_or("")},
+              join(job.command, " "), job.directory, job.progress.cause.value_or(""), job.target,
+              job.owner.value_or(""), job.idOnTarget.value_or("")},
              " "));
     return std::ranges::all_of(m_filterWords,
                                [&](const std::string& word) { return haystack.find(word) != std::string::npos; });
@@ -152,7 +171,7 @@ void JobTableModel::sortRows(std::vector<RowKey>& rows) const {
     struct Ranked {
         std::pair<std::int64_t, std::int64_t> number;
         QString text;
-        JobId id;
+        std::int64_t order;
         RowKey key;
     };
     const TimePoint now = wallClock();
@@ -160,17 +179,18 @@ void JobTableModel::sortRows(std::vector<RowKey>& rows) const {
     ranked.reserve(rows.size());
     for (const RowKey key : rows) {
         const Job& job = representative(key);
-        const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
-        Ranked& entry = ranked.emplace_back(Ranked{.id = job.id, .key = key});
+        const SweepProgress* sweep = isSweep(key) ? &m_sweeps.at(key).progress : nullptr;
+        Ranked& entry = ranked.emplace_back(Ranked{.order = orderOf(job), .key = key});
         if (m_sortColumn == State)
-            entry.number = sweep ? urgency(sweep->state(), job.id, sweep->finishedAt)
-                                 : urgency(job.state, job.id, job.progress.finishedAt);
+            entry.number = sweep ? urgency(sweep->state(), job, sweep->finishedAt)
+                                 : urgency(job.state, job, job.progress.finishedAt);
         else if (m_sortColumn == Time)
             entry.number.first = (sweep ? sweep->elapsed(now) : job.elapsed(now)).value_or(Duration(-1)).count();
         else if (m_sortColumn != Id && m_sortColumn != Submitted)
             entry.text = text(key, m_sortColumn).toCaseFolded();
     }
-    std::ranges::sort(ranked, {}, [](const Ranked& entry) { return std::tie(entry.number, entry.text, entry.id); });
+    std::ranges::sort(ranked, {},
+                      [](const Ranked& entry) { return std::tie(entry.number, entry.text, entry.order, entry.key); });
     std::ranges::transform(ranked, rows.begin(), &Ranked::key);
     if (m_sortOrder == Qt::DescendingOrder)
         std::ranges::reverse(rows);
@@ -180,7 +200,7 @@ std::vector<JobTableModel::RowKey> JobTableModel::wantedRows() {
     m_sweeps.clear();
     std::vector<RowKey> top;
     for (const auto& [id, job] : m_session.jobs()) {
-        Sweep* sweep = job.sweep ? &m_sweeps[-numberOf(*job.sweep)] : nullptr;
+        Sweep* sweep = job.sweep ? &m_sweeps[keyOf(*job.sweep)] : nullptr;
         if (sweep) {
             sweep->progress.add(job);
             sweep->first = sweep->first ? sweep->first : &job;
@@ -188,14 +208,14 @@ std::vector<JobTableModel::RowKey> JobTableModel::wantedRows() {
         if (!accepts(job))
             continue;
         if (!sweep || sweep->shown.empty())
-            top.push_back(sweep ? -numberOf(*job.sweep) : numberOf(id));
+            top.push_back(sweep ? keyOf(*job.sweep) : numberOf(id));
         if (sweep)
             sweep->shown.push_back(numberOf(id));
     }
 
     if (m_scope == JobScope::Current && m_filterWords.empty()) {
         const auto finishedAt = [this](RowKey key) {
-            const SweepProgress* sweep = key < 0 ? &m_sweeps.at(key).progress : nullptr;
+            const SweepProgress* sweep = isSweep(key) ? &m_sweeps.at(key).progress : nullptr;
             const auto time = sweep ? (sweep->finished == sweep->total ? sweep->finishedAt : std::nullopt)
                                     : representative(key).progress.finishedAt;
             return time.value_or(TimePoint::max());

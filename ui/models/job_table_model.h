@@ -49,7 +49,7 @@ public:
     int revealRow(JobId job);
 
 private:
-    /// A job's number, or a sweep's negated.
+    /// A job's number, or for a sweep a number below every job's.
     using RowKey = std::int64_t;
     struct Sweep {
         SweepProgress progress;

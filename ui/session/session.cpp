@@ -2,6 +2,7 @@
 
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
+#include "core/protocol/cluster_messages.h"
 #include <QMetaObject>
 
 namespace pitwall {
@@ -79,7 +80,10 @@ Status Session::follow() {
         m_watchClient.call(WatchRequest{}).orThrow();
         const auto onNotice = [this](const Frame& frame) {
             if (auto list = frame.as<JobList>()) {
-                deliver([this, jobs = std::move(list->jobs)]() mutable { merge(std::move(jobs)); });
+                deliver([this, list = std::move(*list)]() mutable {
+                    merge(std::move(list.jobs));
+                    drop(list.gone);
+                });
             } else if (auto news = frame.as<EventList>()) {
                 deliver([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
             } else if (auto update = frame.as<MachineUpdate>()) {
@@ -103,6 +107,11 @@ Status Session::follow() {
             if (!more)
                 break;
         }
+        auto foreign = m_watchClient.callConnected(ForeignJobsRequest{}, onNotice);
+        if (!foreign)
+            return Done{};
+        replaceForeignJobs(std::move(foreign->jobs));
+
         auto stored = m_watchClient.callConnected(EventsRequest{}, onNotice);
         if (!stored)
             return Done{};
@@ -119,6 +128,35 @@ void Session::merge(std::vector<Job> jobs) {
         m_jobs[id] = std::move(job);
     }
     emit jobsChanged();
+}
+
+void Session::drop(const std::vector<JobId>& jobs) {
+    if (jobs.empty())
+        return;
+    m_leaving.insert(jobs.begin(), jobs.end());
+    emit jobsLeaving();
+    for (const JobId id : std::exchange(m_leaving, {}))
+        m_jobs.erase(id);
+    emit jobsChanged();
+}
+
+void Session::replaceForeignJobs(std::vector<Job> jobs) {
+    std::set<JobId> listed;
+    for (const Job& job : jobs)
+        listed.insert(job.id);
+    deliver([this, listed = std::move(listed)] {
+        std::vector<JobId> gone;
+        for (const auto& [id, job] : m_jobs) {
+            if (isForeign(id) && !listed.contains(id))
+                gone.push_back(id);
+        }
+        drop(gone);
+    });
+    for (auto next = std::make_move_iterator(jobs.begin()); next.base() != jobs.end();) {
+        const auto first =
+            std::exchange(next, next + std::min<std::ptrdiff_t>(maxJobsPerPage, jobs.end() - next.base()));
+        deliver([this, part = std::vector(first, next)]() mutable { merge(std::move(part)); });
+    }
 }
 
 void Session::merge(std::vector<Event> events) {

@@ -6,6 +6,7 @@
 #include "ui/session/worker.h"
 
 #include <QSemaphore>
+#include <set>
 
 namespace pitwall {
 
@@ -20,6 +21,8 @@ public:
     const StatePaths& paths() const { return m_paths; }
     const std::map<JobId, Job>& jobs() const { return m_jobs; }
     const Job* job(JobId id) const;
+    /// A job that its cluster no longer lists is marked so for `jobsLeaving`, and then dropped.
+    bool isLeaving(JobId id) const { return m_leaving.contains(id); }
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
     const std::vector<Device>& devices() const;
@@ -73,6 +76,7 @@ public:
 
 signals:
     void jobsChanged();
+    void jobsLeaving();
     /// Only notes and estimates have changed.
     void jobsRefreshed();
     void machineChanged();
@@ -87,6 +91,9 @@ private:
     void deliver(std::function<void()> change);
     void merge(std::vector<Job> jobs);
     void merge(std::vector<Event> events);
+    void drop(const std::vector<JobId>& jobs);
+    /// On the watcher's thread. It delivers them in parts, with the window's own events in between.
+    void replaceForeignJobs(std::vector<Job> jobs);
 
     StatePaths m_paths;
     EmbeddedEngine m_engine;
@@ -99,6 +106,7 @@ private:
     QSemaphore m_retry;
 
     std::map<JobId, Job> m_jobs;
+    std::set<JobId> m_leaving;
     std::optional<Machine> m_machine;
     std::map<EventId, Event> m_events;
     std::optional<std::string> m_outage;

@@ -1,78 +1,163 @@
 #include "ui/targets/add_target_dialog.h"
 
 #include "core/cloudtpu/tpu_client.h"
-#include "core/model/field_reader.h"
+#include "core/clusters/target_setup.h"
 #include "ui/dialogs/form.h"
+#include "ui/targets/sign_in_prompt.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/task_status.h"
 
 #include <QCheckBox>
+#include <QComboBox>
 #include <QFormLayout>
-#include <QLayout>
 #include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QScrollArea>
 
 namespace pitwall {
+namespace {
 
-AddTargetDialog::AddTargetDialog(Session& session, QWidget* parent)
-    : QDialog(parent), m_session(session), m_task(session), m_form(new Form(this)), m_status(new TaskStatus(m_task)) {
-    QLayout* fields = m_form->beginSection();
-    m_form->addRow(tr("Name"), lineEdit("name", tr("What to call it")));
-    m_form->addRow(tr("Project"), lineEdit("project", "my-project"));
-    m_form->addRow(tr("Zones"), lineEdit("zone", tr("us-central2-b, europe-west4-a; or - for all")));
-    for (const auto& [name, text] : {std::pair("apiV1", tr("Use API v1, for the older TPU Nodes")),
-                                     std::pair("runtimeOom", tr("End a job whose node runs out of host memory")),
-                                     std::pair("hbmOom", tr("End a job whose node runs out of HBM"))}) {
-        auto* option = new QCheckBox(text);
-        option->setObjectName(name);
-        option->setChecked(option->objectName().endsWith("Oom"));
-        m_form->addRow({}, option);
-    }
+QWidget* inputFor(const TargetField& field) {
+    using enum TargetField::Shape;
+    if (field.shape == Line || field.key == std::string_view("zone"))
+        return lineEdit(field.key, field.help);
+    if (field.shape != Flag)
+        return codeEdit(field.key, field.help, 2);
+    auto* option = new QCheckBox(field.help);
+    option->setObjectName(field.key);
+    return option;
+}
 
+/// The name of the property that holds what the user gave.
+const char* valueOf(const QWidget* input) {
+    return qobject_cast<const QCheckBox*>(input)   ? "checked"
+           : qobject_cast<const QLineEdit*>(input) ? "text"
+                                                   : "plainText";
+}
+
+} // namespace
+
+AddTargetDialog::AddTargetDialog(Session& session, QWidget* parent, const Target* existing)
+    : QDialog(parent), m_session(session), m_task(session), m_form(new Form(this)), m_status(new TaskStatus(m_task)),
+      m_found(new QComboBox), m_kind(new QComboBox), m_name(lineEdit("name", tr("What to call it"))) {
     QPushButton* close = button(tr("Close"), "close");
-    QPushButton* add = button(tr("Test and add"), "confirm", "primary");
-    add->setDefault(true);
-    setLayout(column({heading(tr("Add a Cloud TPU project"), 1.3),
-                      wrappedLabel(tr("Pitwall signs in as gcloud does, and stores no token."), "muted"), fields,
-                      m_status, Stretch{}, row({Stretch{}, close, add})},
-                     12, {20, 18, 20, 16}));
-    layout()->setSizeConstraint(QLayout::SetMinimumSize);
-    setWindowTitle(tr("Add target"));
+    QPushButton* save = button(existing ? tr("Test and save") : tr("Test and add"), "confirm", "primary");
+    save->setDefault(true);
+    setWindowTitle(existing ? tr("Settings of %1").arg(toQt(existing->name)) : tr("Add a target"));
+    setLayout(column(
+        {heading(windowTitle(), 1.3),
+         wrappedLabel(tr("Pitwall signs in as your own ssh, kubectl and gcloud do, and stores no password or token."),
+                      "muted"),
+         {scrolling(widgetWith(column({buildFields(), Stretch{}}))), 1},
+         m_status,
+         row({Stretch{}, close, save})},
+        12, {20, 18, 20, 16}));
     setAttribute(Qt::WA_DeleteOnClose);
-    resize(560, 380);
+    resize(fontMetrics().height() * 43, fontMetrics().height() * 37);
 
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
-    connect(add, &QPushButton::clicked, this, &AddTargetDialog::tryAndAdd);
-    connect(&m_task, &LongTask::runningChanged, add, &QWidget::setDisabled);
+    connect(save, &QPushButton::clicked, this, &AddTargetDialog::tryAndSave);
+    connect(&m_task, &LongTask::runningChanged, save, &QWidget::setDisabled);
+    connect(m_kind, &QComboBox::currentIndexChanged, this, &AddTargetDialog::showFieldsOfKind);
+    showFieldsOfKind();
+    m_form->setRowVisible("found", false);
+    if (!existing) {
+        discover();
+        return;
+    }
+    m_oldVariables = existing->variables;
+    load(*existing);
+    m_form->setRowVisible("kind", false);
+    m_name->setReadOnly(true);
 }
 
-Target AddTargetDialog::target() const {
-    const auto text = [this](const char* field) { return findChild<QLineEdit*>(field)->text().trimmed(); };
-    const auto isOn = [this](const char* name) { return findChild<QCheckBox*>(name)->isChecked(); };
-    Target target{.name = text("name").toStdString(),
-                  .project = text("project").toStdString(),
-                  .apiVersion = isOn("apiV1") ? "v1" : "v2",
-                  .oomEnds = {isOn("runtimeOom"), isOn("hbmOom")}};
-    for (const QString& zone : text("zone").replace(',', ' ').split(' ', Qt::SkipEmptyParts))
-        target.zones.push_back(zone.toStdString());
-    return target;
+QLayout* AddTargetDialog::buildFields() {
+    QLayout* fields = m_form->beginSection();
+    m_found->setObjectName("found");
+    m_kind->setObjectName("kind");
+    for (std::size_t index = 0; index < enumNames(TargetKind{}).size(); ++index)
+        m_kind->addItem(toQt(titleOf(static_cast<TargetKind>(index))));
+    m_form->addRow(tr("Found here"), m_found);
+    m_form->addRow(tr("Kind"), m_kind);
+    m_form->addRow(tr("Name"), m_name);
+    for (const TargetField& field : targetFields())
+        m_form->addRow(field.title, inputFor(field));
+    return fields;
 }
 
-void AddTargetDialog::tryAndAdd() {
-    m_form->clearErrors();
-    const auto work = [typed = target()](const LongTask::Context& context) {
-        const Environment& environment = context.submitter.environment;
-        Target target = typed;
-        target.variables = toolVariables(environment);
-        readText(target.apiUrl, lookUp(environment, "PITWALL_TPU_API_URL"));
-        context.progress("Asking for its nodes…", {});
-        tryTarget(target, environment, context.stop);
-        return target;
+void AddTargetDialog::discover() {
+    const auto offer = [this](std::vector<Target> found) {
+        std::erase_if(found, [this](const Target& target) { return m_session.target(target.name); });
+        m_found->addItem(tr("Pick from your own configuration…"));
+        for (const Target& target : found)
+            m_found->addItem(toQt(fmt::format("{}: {}", titleOf(target.kind), target.address())));
+        m_form->setRowVisible("found", !found.empty());
+        connect(m_found, &QComboBox::currentIndexChanged, this, [this, found](int index) {
+            if (index > 0)
+                load(found.at(static_cast<std::size_t>(index - 1)));
+        });
     };
-    m_task.start(work, [this](const Result<Target>& tried) {
+    m_session.perform(
+        this, [](Client&, const Submitter& submitter) { return submitter.environment; },
+        [this, offer](const Result<Environment>& environment) {
+            m_discovery.run(
+                this, [paths = m_session.paths(), environment] { return discoverTargets(paths, *environment, {}); },
+                offer);
+        });
+}
+
+void AddTargetDialog::load(const Target& target) {
+    m_kind->setCurrentIndex(static_cast<int>(target.kind));
+    m_name->setText(toQt(target.name));
+    TargetEdit values = editFor(target);
+    for (const TargetField& field : targetFields()) {
+        auto* input = findChild<QWidget*>(field.key);
+        input->setProperty(valueOf(input), toQt(values[field.key]));
+    }
+}
+
+TargetKind AddTargetDialog::kind() const {
+    return static_cast<TargetKind>(m_kind->currentIndex());
+}
+
+void AddTargetDialog::showFieldsOfKind() {
+    m_form->clearErrors();
+    for (const TargetField& field : targetFields())
+        m_form->setRowVisible(field.key, field.isFor(kind()));
+}
+
+TargetEdit AddTargetDialog::edit() const {
+    TargetEdit values;
+    for (const TargetField& field : targetFields()) {
+        const auto* input = findChild<QWidget*>(field.key);
+        const QVariant value = input->property(valueOf(input));
+        if (field.isFor(kind()) && value != QVariant(false))
+            values[field.key] = value.toString().toStdString();
+    }
+    return values;
+}
+
+void AddTargetDialog::tryAndSave() {
+    m_form->clearErrors();
+    const auto work = [this, name = m_name->text().trimmed().toStdString(), kind = kind(), values = edit(),
+                       paths = m_session.paths(), old = m_oldVariables](const LongTask::Context& context) {
+        const Environment environment = overlaid(context.submitter.environment, old.value_or(Environment()));
+        const Target target = makeTarget(name, kind, values, environment).orThrow();
+        context.progress("Connecting…", {});
+        return target.isCluster() ? tryCluster(target, paths, environment, promptOver(this, context.stop), context.stop)
+                                  : Trial{target, tryTarget(target, environment, context.stop)};
+    };
+    m_task.start(work, [this](const Result<Trial>& tried) {
         if (!tried)
             return showError(tried.error());
-        m_session.call(this, TargetRequest{tried->name, *tried},
-                       [this](const Status& added) { added ? accept() : showError(added.error()); });
+        m_session.call(this, TargetRequest{tried->target.name, tried->target, m_oldVariables.has_value()},
+                       [this, summary = toQt(tried->summary)](const Status& added) {
+                           if (!added)
+                               return showError(added.error());
+                           emit saved(summary);
+                           accept();
+                       });
     });
 }
 

@@ -1,29 +1,50 @@
 #include "ui/targets/target_dialog.h"
 
+#include "core/clusters/target_setup.h"
 #include "ui/dialogs/question.h"
 #include "ui/session/session.h"
+#include "ui/targets/add_target_dialog.h"
+#include "ui/targets/sign_in_prompt.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/fact_list.h"
+#include "ui/widgets/task_status.h"
 
 #include <QScrollArea>
 
 namespace pitwall {
 
 TargetDialog::TargetDialog(Session& session, std::string name, QWidget* parent)
-    : QDialog(parent), m_session(session), m_name(std::move(name)), m_facts(new FactList),
-      m_problem(wrappedLabel({}, "bad")) {
+    : QDialog(parent), m_session(session), m_name(std::move(name)), m_facts(new FactList), m_task(session),
+      m_status(new TaskStatus(m_task)) {
+    QPushButton* settings = button(tr("Settings…"), "targetSettings");
+    QPushButton* connectNow = button(tr("Sign in"), "signIn");
+    QPushButton* launch = button(tr("Launch here…"), "launchHere");
     QPushButton* remove = button(tr("Remove…"), "removeTarget", "bad");
     QPushButton* close = button(tr("Close"), "close");
-    m_problem->setObjectName("problem");
-    setLayout(column({heading(toQt(m_name), 1.3), {scrolling(m_facts), 1}, m_problem, row({remove, Stretch{}, close})},
+
+    setLayout(column({heading(toQt(m_name), 1.3),
+                      {scrolling(m_facts), 1},
+                      m_status,
+                      row({remove, settings, connectNow, Stretch{}, launch, close})},
                      10, {20, 18, 20, 16}));
+    const Target target = session.target(m_name)->target;
+    settings->setVisible(target.isCluster());
+    connectNow->setVisible(target.host.has_value());
     setWindowTitle(toQt(m_name));
     setAttribute(Qt::WA_DeleteOnClose);
-    resize(620, 400);
+    resize(680, 440);
     close->setFocus();
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
     connect(remove, &QPushButton::clicked, this, &TargetDialog::confirmRemoval);
+    connect(settings, &QPushButton::clicked, this,
+            [this] { (new AddTargetDialog(m_session, this, &m_session.target(m_name)->target))->open(); });
+    connect(connectNow, &QPushButton::clicked, this, &TargetDialog::signIn);
+    connect(&m_task, &LongTask::runningChanged, connectNow, &QWidget::setDisabled);
+    connect(launch, &QPushButton::clicked, this, [this] {
+        accept();
+        emit launchRequested(m_name);
+    });
     connect(&session, &Session::machineChanged, this, &TargetDialog::refresh);
     refresh();
 }
@@ -33,16 +54,33 @@ void TargetDialog::refresh() {
     status ? m_facts->setFacts(targetFacts(*status, wallClock())) : accept();
 }
 
+void TargetDialog::signIn() {
+    const auto work = [this, target = m_session.target(m_name)->target,
+                       paths = m_session.paths()](const LongTask::Context& context) {
+        context.progress("Connecting…", {});
+        return tryCluster(target, paths, context.submitter.environment, promptOver(this, context.stop), context.stop)
+            .summary;
+    };
+    m_task.start(work, [this](const Result<std::string>& summary) {
+        summary ? m_status->display(toQt(*summary)) : m_status->displayFailure(summary.error());
+        m_session.send(NodeChangeRequest{});
+    });
+}
+
 void TargetDialog::confirmRemoval() {
-    confirm(this,
-            {tr("Remove %1?").arg(toQt(m_name)), tr("Pitwall stops watching it. Nothing there is stopped or deleted."),
-             tr("Remove")},
-            [this] {
-                m_session.call(this, TargetRequest{m_name}, [this](const Status& removed) {
-                    if (!removed)
-                        m_problem->setText(asSentence(toQt(removed.error().message)));
-                });
-            });
+    const auto unfinished = std::ranges::count_if(m_session.jobs(), [this](const auto& entry) {
+        return entry.second.target == m_name && !isForeign(entry.first) && !isFinished(entry.second.state);
+    });
+    QString consequence = tr("Pitwall stops watching it. Nothing there is stopped or deleted.");
+    if (unfinished > 0 && m_session.target(m_name)->target.isCluster())
+        consequence +=
+            tr(" %1 of yours would carry on there unseen, and be lost here.").arg(toQt(counted(unfinished, "job")));
+    confirm(this, {tr("Remove %1?").arg(toQt(m_name)), consequence, tr("Remove")}, [this, unfinished] {
+        m_session.call(this, TargetRequest{m_name, {}, unfinished > 0}, [this](const Status& removed) {
+            if (!removed)
+                m_status->displayFailure(removed.error());
+        });
+    });
 }
 
 } // namespace pitwall

@@ -1,15 +1,14 @@
 #pragma once
 
+#include "ui/session/long_task.h"
 #include <QDialog>
 #include <QWidget>
 #include <string>
 
-class QLabel;
-
 namespace pitwall {
 
 class FactList;
-class Session;
+class TaskStatus;
 
 /// One target's settings and state, kept up to date. It deletes itself when it closes.
 class TargetDialog : public QDialog {
@@ -18,14 +17,19 @@ class TargetDialog : public QDialog {
 public:
     TargetDialog(Session& session, std::string name, QWidget* parent);
 
+signals:
+    void launchRequested(const std::string& place);
+
 private:
+    void signIn();
     void refresh();
     void confirmRemoval();
 
     Session& m_session;
     std::string m_name;
     FactList* m_facts;
-    QLabel* m_problem;
+    LongTask m_task;
+    TaskStatus* m_status;
 };
 
 } // namespace pitwall

@@ -69,14 +69,14 @@ QPalette paletteFrom(const Colors& theme) {
 } // namespace
 
 QColor Colors::forJob(const Job& job) const {
-    return jobs[((job.sweep ? numberOf(*job.sweep) : numberOf(job.id)) + jobs.size() - 1) % jobs.size()];
+    return jobs[((job.sweep ? numberOf(*job.sweep) : std::abs(numberOf(job.id))) + jobs.size() - 1) % jobs.size()];
 }
 
 QColor Colors::forState(JobState state) const {
     using enum JobState;
     if (state == Failed || state == Lost)
         return bad;
-    if (state == Killed || state == Stopping || state == Held)
+    if (state == Killed || state == Stopping || state == Held || state == Unknown)
         return warning;
     return state == Succeeded ? accent : isActive(state) ? good : muted;
 }

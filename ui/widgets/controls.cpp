@@ -3,6 +3,7 @@
 #include "ui/theme/theme.h"
 #include <QTableWidget>
 
+#include <QComboBox>
 #include <QHeaderView>
 #include <QLayout>
 #include <QLineEdit>
@@ -131,6 +132,33 @@ QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines
     made->document()->setDocumentMargin(padding);
     made->setFixedHeight(made->fontMetrics().lineSpacing() * lines + 2 * padding + 6);
     return made;
+}
+
+QComboBox* editableChoice(const char* name, const QString& placeholder) {
+    auto* choice = new QComboBox;
+    choice->setObjectName(name);
+    choice->setEditable(true);
+    choice->setInsertPolicy(QComboBox::NoInsert);
+    choice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    choice->lineEdit()->setPlaceholderText(placeholder);
+    return choice;
+}
+
+void offerChoices(QComboBox* choice, const std::vector<std::string>& items) {
+    QStringList wanted{QString()};
+    std::ranges::transform(items, std::back_inserter(wanted), toQt);
+    wanted.removeDuplicates();
+    QStringList present;
+    for (int index = 0; index < choice->count(); ++index)
+        present.append(choice->itemText(index));
+    if (present == wanted)
+        return;
+    const QSignalBlocker notByTheUser(choice);
+    const QSignalBlocker norTyped(choice->lineEdit());
+    const QString typed = choice->currentText();
+    choice->clear();
+    choice->addItems(wanted);
+    choice->setEditText(typed);
 }
 
 QTableWidget* plainTable(const QStringList& headings) {

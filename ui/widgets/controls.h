@@ -12,6 +12,7 @@
 #include <string_view>
 #include <variant>
 
+class QComboBox;
 class QLineEdit;
 class QPlainTextEdit;
 class QScrollArea;
@@ -57,6 +58,9 @@ QPushButton* compact(QPushButton* button);
 QLineEdit* lineEdit(const char* name, const QString& placeholder);
 QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines);
 
+QComboBox* editableChoice(const char* name, const QString& placeholder);
+/// A blank and then these. What the user has typed is kept.
+void offerChoices(QComboBox* choice, const std::vector<std::string>& items);
 /// Rows of text, of which one can be selected.
 QTableWidget* plainTable(const QStringList& headings);
 

@@ -10,6 +10,10 @@ Caption healthCaption(const Device& device) {
     if (device.health == Health::Unknown && device.node && !device.node->isReady() &&
         device.sampledAt > wallClock() - std::chrono::minutes(2))
         return {QObject::tr("Not ready"), colors().muted};
+    if (device.health == Health::Unknown && device.host && device.readings.memoryTotalBytes)
+        return {QObject::tr("Watched"), colors().muted};
+    if (device.health == Health::Unknown && device.host && device.sampledAt > wallClock() - std::chrono::minutes(1))
+        return {QObject::tr("Unknown"), colors().warning};
     if (device.health == Health::Unknown) {
         return {device.sampledAt
                     ? QObject::tr("Last read %1 ago").arg(toQt(formatDuration(wallClock() - *device.sampledAt)))
@@ -30,9 +34,10 @@ Caption userCaption(const Device& device, const Session& session) {
     QColor color = colors().muted;
     for (const JobId id : device.jobs) {
         const Job* job = session.job(id);
-        if (job && names.isEmpty())
+        if (job && job->own && names.isEmpty())
             color = colors().forJob(*job);
-        names.append(job ? toQt(job->name) : QObject::tr("job %1").arg(numberOf(id)));
+        names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
+                          : toQt(job->name + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
     }
     if (!names.isEmpty())
         return {names.join(", "), color};
@@ -44,7 +49,7 @@ Caption userCaption(const Device& device, const Session& session) {
         return {"It " + toQt(device.healthReason.value_or("")), colors().bad};
     if (device.unavailableReason)
         return {"It " + toQt(*device.unavailableReason), color};
-    if (device.health == Health::Unknown)
+    if (device.health == Health::Unknown && !device.schedulable)
         return {{}, color};
     // The API does not say who else uses a node.
     return {device.node ? QObject::tr("No Pitwall job") : QObject::tr("Free"), colors().good};

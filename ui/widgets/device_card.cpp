@@ -43,7 +43,12 @@ void drawBar(QPainter& painter, QRectF area, const Readings& readings, const QCo
     painter.drawRoundedRect(area, radius, radius);
 }
 
-/// What stands in place of the utilisation, for a TPU that has none to show.
+/// A cluster's scheduler knows who holds it, and no more.
+bool isUnmetered(const Device& device) {
+    return device.host && !device.readings.memoryTotalBytes;
+}
+
+/// What stands in place of the utilisation, for a device that has none to show.
 std::optional<Caption> stateInWords(const Device& device) {
     if (device.node) {
         const bool known = device.health != Health::Unknown;
@@ -52,6 +57,9 @@ std::optional<Caption> stateInWords(const Device& device) {
                                                                                   ? colors().text
                                                                                   : colors().forHealth(device.health)};
     }
+    if (isUnmetered(device) && (device.schedulable || !device.jobs.empty()) && device.health != Health::Unknown)
+        return Caption{device.jobs.empty() ? QObject::tr("Not allocated") : QObject::tr("Allocated"),
+                       device.jobs.empty() ? colors().muted : colors().text};
     if (!device.activity || device.activity == ChipActivity::Reporting)
         return std::nullopt;
     return Caption{asSentence(toQt(activityText(*device.activity))).chopped(1),
@@ -65,6 +73,8 @@ std::pair<std::string, std::string> particularsOf(const Device& device) {
     const Readings& readings = device.readings;
     if (device.node)
         return {device.name + (device.node->preemptible ? ", preemptible" : ""), device.target};
+    if (isUnmetered(device))
+        return {device.name + ", no readings", device.target};
     if (device.isGpu())
         return {readings.memoryText(), readings.temperatureText() + " · " + readings.powerText()};
     return {readings.memoryUsedBytes || !readings.memoryTotalBytes
@@ -91,6 +101,7 @@ void DeviceCard::setDevice(const Device& device) {
     if (m_session.outage()) {
         m_device.readings = {};
         m_device.activity.reset();
+        m_device.schedulable = false;
         m_device.health = Health::Unknown;
     }
     setAccessibleName(toQt(device.label()));
@@ -168,6 +179,8 @@ void DeviceCard::contextMenuEvent(QContextMenuEvent* event) {
         menu->addAction(text.replace('&', "&&"), this, [this, request] { m_session.send(request); });
     };
     menu->addAction(tr("Details…"), this, &DeviceCard::detailsRequested);
+    if (m_device.host)
+        return menu->popup(event->globalPos());
     if (m_device.drained)
         offer(tr("Resume %1").arg(toQt(m_device.label())), {.resume = {m_device.id}});
     else

@@ -17,6 +17,8 @@ constexpr int groupGap = 12;
 constexpr int narrowestGroup = 8 * pitch;
 
 std::string groupOf(const Device& device) {
+    if (device.host && device.host != device.target)
+        return device.target + ' ' + *device.host;
     return device.target == localTarget ? "This machine" : device.target;
 }
 

@@ -55,10 +55,14 @@ std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
 void JobActions::updateAvailability() {
     SweepProgress selection;
     bool allCouldShare = true;
+    bool anyForeign = false;
+    bool allOwn = true;
     m_suggestedMemory.reset();
     for (const JobId id : m_table.selectedJobs()) {
         const Job& job = *m_session.job(id);
         selection.add(job);
+        anyForeign |= isForeign(id);
+        allOwn &= job.own;
         allCouldShare &= job.suggestedGpuMemoryBytes.has_value();
         m_suggestedMemory = std::max(m_suggestedMemory, job.suggestedGpuMemoryBytes);
     }
@@ -74,7 +78,9 @@ void JobActions::updateAvailability() {
         selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
     m_release->setEnabled(selection.count(JobState::Held) > 0);
-    m_kill->setEnabled(selection.finished < selection.total);
+    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release})
+        action->setEnabled(action->isEnabled() && !anyForeign);
+    m_kill->setEnabled(allOwn && selection.finished < selection.total);
     m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
     m_rerun->setText(isSweep ? tr("Rerun all") : tr("Rerun"));
 }

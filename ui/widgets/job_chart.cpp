@@ -70,7 +70,13 @@ void JobChart::setJob(const Job& job) {
         }
     }
     // A job of a second or two has no line to show.
-    setVisible(isActive(job.state) || (job.progress.usage && job.progress.usage->observed >= std::chrono::seconds(2)));
+    const auto isRead = [this](const std::string& id) {
+        const Device* device = findDevice(m_session.devices(), id);
+        return device && device->readings.memoryTotalBytes;
+    };
+    const bool measured = !job.idOnTarget || std::ranges::any_of(job.progress.devices, isRead);
+    setVisible(measured && (isActive(job.state) ||
+                            (job.progress.usage && job.progress.usage->observed >= std::chrono::seconds(2))));
     if (!before || before->id != job.id)
         m_chart->plot({}, metric(), {});
     if (!isHidden())

@@ -3,6 +3,7 @@
 #include "core/model/job_facts.h"
 #include "core/model/shell_words.h"
 
+#include "core/protocol/cluster_messages.h"
 #include "ui/session/session.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
@@ -84,13 +85,17 @@ void JobPanel::refresh() {
     m_ignore->setHidden(job->blockingPids.empty());
 
     const bool showsLog = m_tabs->currentIndex() == 0;
+    if (showsLog && job->idOnTarget && job->own &&
+        (isActive(job->state) || (isForeign(job->id) && isFinished(job->state))))
+        m_session.peek(this, FollowLogRequest{job->id}, [](const Status&) {});
     m_log->setVisible(showsLog);
     m_log->controls()->setVisible(showsLog);
     m_factsView->setVisible(!showsLog);
-    m_log->setLog(job->logPath, !isFinished(job->state),
-                  isWaiting(job->state)  ? tr("The log appears when the job starts.")
-                  : isActive(job->state) ? tr("No output yet.")
-                                         : tr("The job wrote nothing."));
+    m_log->setLog(job->logPath, !isFinished(job->state) || isForeign(job->id),
+                  !job->own               ? tr("It is someone else's job.")
+                  : isWaiting(job->state) ? tr("The log appears when the job starts.")
+                  : isActive(job->state)  ? tr("No output yet.")
+                                          : tr("The job wrote nothing."));
     if (!showsLog)
         m_facts->setFacts(jobFacts(*job, m_session.devices(), wallClock()));
     m_chart->setJob(*job);

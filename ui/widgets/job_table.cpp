@@ -131,6 +131,7 @@ JobTable::JobTable(Session& session, JobScope scope)
     connect(&m_rebuildDelay, &QTimer::timeout, this, &JobTable::rebuild);
     connect(&m_refreshDelay, &QTimer::timeout, this, &JobTable::refreshRowsInView);
     connect(&session, &Session::jobsChanged, this, soon(m_rebuildDelay));
+    connect(&session, &Session::jobsLeaving, m_model, &JobTableModel::rebuild);
     connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
     connect(&session, &Session::jobsRefreshed, this, [this] {
@@ -151,6 +152,14 @@ void JobTable::rebuild() {
     m_model->rebuild();
     m_rebuildDelay.setInterval(std::max(Duration(20), 8 * (steadyClock() - began)));
 
+    // Ids from elsewhere and a cluster's device names are longer than this machine's.
+    if (const Machine* machine = m_session.machine();
+        machine && !machine->targets.empty() && !std::exchange(m_widened, true)) {
+        for (const auto& [column, text] :
+             {std::pair(JobTableModel::Id, "x0000000000"), std::pair(JobTableModel::Devices, "node-01/0–3")})
+            setColumnWidth(column,
+                           std::max(columnWidth(column), fontMetrics().horizontalAdvance(text) + cellPadding + 6));
+    }
     if (m_awaitedJob && m_session.job(*m_awaitedJob)) {
         selectJob(*m_awaitedJob);
     } else if (!currentIndex().isValid() && m_model->rowCount() > 0) {

@@ -35,6 +35,7 @@ private:
 
     Session& m_session;
     JobTableModel* m_model;
+    bool m_widened = false;
     QTimer m_rebuildDelay;
     QTimer m_refreshDelay;
     std::optional<JobId> m_awaitedJob;

@@ -65,7 +65,8 @@ QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
 } // namespace
 
 Sidebar::Sidebar(const Session& session, const QStringList& pages)
-    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)) {
+    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)),
+      m_daskList(column({}, 2)) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 23 / 2);
     QBoxLayout* navigation = column({}, 3);
@@ -79,13 +80,16 @@ Sidebar::Sidebar(const Session& session, const QStringList& pages)
     QLabel* section = label(tr("TARGETS"), "muted");
     section->setFont(textFont(0.8, QFont::DemiBold));
     QPushButton* addTarget = button(tr("+ Add target"), "addTarget");
+    QPushButton* addDask = button(tr("+ Dask cluster"), "addDask");
     setLayout(column({row({heading("Pitwall", 1.45)}, 0, {11, 8, 0, 16}),
                       navigation,
                       row({section}, 0, {11, 28, 0, 6}),
-                      {scrolling(widgetWith(column({m_targetList, addTarget, Stretch{}}, 2))), 1}},
+                      {scrolling(widgetWith(column({m_targetList, m_daskList, addTarget, addDask, Stretch{}}, 2))), 1}},
                      0, {10, 12, 10, 12}));
     connect(addTarget, &QPushButton::clicked, this, &Sidebar::addTargetRequested);
 
+    connect(addDask, &QPushButton::clicked, this, &Sidebar::daskRequested);
+    connect(&session, &Session::machineChanged, this, &Sidebar::refreshDask);
     connect(m_pages, &QButtonGroup::idClicked, this, &Sidebar::pageChosen);
     connect(&session, &Session::machineChanged, this, &Sidebar::refresh);
     refresh();
@@ -145,6 +149,30 @@ void Sidebar::refresh() {
                                   live && status.problem    ? colors().warning
                                   : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)
                                                             : colors().muted);
+    }
+}
+
+void Sidebar::refreshDask() {
+    const auto clusters =
+        m_session.machine() && !m_session.outage() ? m_session.machine()->daskClusters : std::vector<DaskStatus>();
+    for (; m_daskClusters.size() > clusters.size(); m_daskClusters.pop_back())
+        delete m_daskClusters.back();
+    while (m_daskClusters.size() < clusters.size()) {
+        TargetEntry* entry = m_daskClusters.emplace_back(new TargetEntry);
+        m_daskList->addWidget(entry);
+        connect(entry, &TargetEntry::clicked, this, [this, entry] { emit daskChosen(entry->text().toStdString()); });
+    }
+    for (std::size_t index = 0; index < clusters.size(); ++index) {
+        const DaskStatus& status = clusters[index];
+        const auto& counts = status.counts;
+        m_daskClusters[index]->setObjectName("dask." + toQt(status.name));
+        m_daskClusters[index]->display(
+            toQt(status.name),
+            counts ? toQt(counted(counts->workers, "worker") + " · " + counted(counts->tasks, "task"))
+                   : tr("Dask, no answer yet"),
+            status.problem ? colors().warning
+            : counts       ? colors().good
+                           : colors().muted);
     }
 }
 

@@ -30,6 +30,8 @@ signals:
     /// "local" for this machine.
     void targetChosen(const std::string& name);
     void addTargetRequested();
+    void daskChosen(const std::string& name);
+    void daskRequested();
 
 private:
     class TargetEntry;
@@ -37,6 +39,7 @@ private:
     void refresh();
     void describeMachine(TargetEntry& entry) const;
     void refreshBadge();
+    void refreshDask();
 
     const Session& m_session;
     QButtonGroup* m_pages;
@@ -44,6 +47,8 @@ private:
     QBoxLayout* m_targetList;
     /// This machine comes first.
     std::vector<TargetEntry*> m_targets;
+    QBoxLayout* m_daskList;
+    std::vector<TargetEntry*> m_daskClusters;
 };
 
 } // namespace pitwall

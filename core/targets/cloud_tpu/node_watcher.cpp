@@ -59,7 +59,7 @@ void NodeWatcher::setTargets(const std::vector<Target>& targets) {
     for (const Target& target : targets) {
         if (old.contains(target.name) && old.at(target.name)->status.target == target)
             m_watches.insert(old.extract(target.name));
-        else
+        else if (!target.isCluster())
             list(*(m_watches[target.name] = std::make_unique<Watch>(m_loop, target, m_environment)));
     }
     for (const auto& [name, watch] : old) {

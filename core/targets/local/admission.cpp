@@ -1,10 +1,13 @@
 #include "core/targets/local/admission.h"
 
+#include "core/clusters/dask.h"
+#include "core/clusters/job_script.h"
 #include "core/model/field_reader.h"
 #include "core/model/json.h"
 #include "core/process/python_environment.h"
 #include "core/system/spawn.h"
 #include "core/targets/local/launch_order.h"
+#include "core/targets/local/placement_checks.h"
 #include "core/workload/cost_expression.h"
 
 #include <unistd.h>
@@ -47,13 +50,16 @@ void checkRunnable(JobSpec& spec, const Submitter& submitter) {
 
 void checkQueue(LocalQueue& queue, const Batch& batch) {
     const JobSpec& spec = batch.spec;
-    if (const auto never = queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
+    if (const auto never =
+            batch.forCluster ? std::nullopt : queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
         throw ErrorException(*never);
-    for (const PoolDevice& entry : queue.scheduler().pool().inventory().devices) {
-        const Device& device = entry.device;
-        if (spec.onWorkers && device.target == spec.targetName() && device.number() == spec.nodeName() &&
-            device.node->isVm == false)
-            refuseField("on_workers", device.label() + " is not a TPU VM, so nothing can run on its workers");
+    if (spec.dask && spec.dask->isScheduler) {
+        if (std::ranges::count(queue.dask().statuses(), spec.dask->name, &DaskStatus::name) > 0)
+            refuseField("name", fmt::format("there is already a Dask cluster '{}'", spec.dask->name));
+        if (const auto never = batch.forCluster
+                                   ? std::nullopt
+                                   : queue.scheduler().pool().whyNever(Demand::of(daskWorker(spec), batch.allowedGpus)))
+            refuseField("", "for a worker, " + never->message);
     }
     if (const auto parents = attempt([&] { return queue.resolve(spec.after); }); !parents)
         refuseField("after", parents.error().message);
@@ -77,12 +83,19 @@ std::string familyOf(const JobSpec& spec, const std::string& token) {
 
 Plan planBatch(LocalQueue& queue, JobSpec spec, Submitter submitter, const std::string& family) {
     validate(spec).orThrow();
-    checkRunnable(spec, submitter);
+    const ClusterDesk* desk = queue.clusters().desk(spec.targetName());
+    auto warnings = desk ? checkClusterPlacement(*desk, spec, submitter) : std::vector<std::string>();
+    std::ranges::move(warningsFor(spec), std::back_inserter(warnings));
+    if (!desk) {
+        checkOwnPlacement(queue, spec);
+        checkRunnable(spec, submitter);
+    }
     Plan plan{.batch = {.submittedAt = wallClock(),
                         .jobCount = runCount(spec),
                         .allowedGpus = allowedGpus(spec, submitter),
-                        .family = family},
-              .warnings = warningsFor(spec)};
+                        .family = family,
+                        .forCluster = desk != nullptr},
+              .warnings = std::move(warnings)};
     plan.batch.spec = std::move(spec);
     plan.submitter = std::move(submitter);
     checkQueue(queue, plan.batch);
@@ -215,6 +228,8 @@ Submitted rerun(LocalQueue& queue, const RerunRequest& request) {
         const JobRecord job = store.job(id).value();
         if (job.batch != std::exchange(original, job.batch)) {
             JobSpec spec = original->spec;
+            if (spec.dask)
+                refuseField("", fmt::format("job {} was part of a Dask cluster; launch a new cluster", toString(id)));
             spec.held = false;
             if (request.gpuMemoryBytes)
                 spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
@@ -230,6 +245,46 @@ Submitted rerun(LocalQueue& queue, const RerunRequest& request) {
     return storeAndEnqueue(queue, std::move(plans), request.token);
 }
 
+void consultClusters(LocalQueue& queue, const SubmitRequest& request,
+                     std::function<void(Result<std::vector<std::string>>)> done) {
+    constexpr Duration patience = std::chrono::seconds(15);
+    constexpr int mostConsulted = 20;
+    struct Verdict {
+        Result<std::vector<std::string>> warnings = std::vector<std::string>();
+        int awaited = 1;
+    };
+    const auto verdict = std::make_shared<Verdict>();
+    const auto take = [verdict, done = std::move(done)](const Status& checked) {
+        if (!checked && checked.error().kind == ErrorKind::BadInput)
+            verdict->warnings = checked.error();
+        else if (!checked && verdict->warnings && verdict->warnings->empty())
+            verdict->warnings->push_back("It could not be checked against its target, and goes there when it can. " +
+                                         checked.error().message);
+        if (--verdict->awaited == 0)
+            done(verdict->warnings);
+    };
+    const auto plans = attempt([&] {
+        return jobsWithToken(queue.store(), request.token).jobs.empty() ? planSubmission(queue, request, 0)
+                                                                        : std::vector<Plan>();
+    });
+    if (!plans)
+        verdict->warnings = plans.error();
+    for (std::size_t index = 0; plans && index < plans->size() && verdict->awaited <= mostConsulted; ++index) {
+        const Plan& plan = (*plans)[index];
+        ClusterDesk* desk = queue.clusters().desk(plan.batch.spec.targetName());
+        if (!desk)
+            continue;
+        ++verdict->awaited;
+        if (const auto& problem = desk->picture().status().problem)
+            take(failure(*problem));
+        else
+            desk->ask([trial = trialSubmission(*desk, plan.batch.spec, plan.submitter, 2)](
+                          Cluster& cluster) { cluster.check(trial); },
+                      patience, take);
+    }
+    take(Done{});
+}
+
 std::vector<Preview> preview(LocalQueue& queue, const PreviewRequest& request) {
     std::vector<Preview> previews;
     for (Plan& plan : planSubmission(queue, request.submission, std::clamp(request.maxRuns, 0, maxJobsPerPage))) {
@@ -239,6 +294,11 @@ std::vector<Preview> preview(LocalQueue& queue, const PreviewRequest& request) {
         for (const JobRecord& job : plan.jobs) {
             const Run run(plan.batch.spec, job.position);
             preview.runs.push_back({run.name(), run.shownCommand(), run.bindings(), job.workload});
+        }
+        if (ClusterDesk* desk = queue.clusters().desk(plan.batch.spec.targetName())) {
+            Submission trial = trialSubmission(*desk, plan.batch.spec, plan.submitter, std::max(request.maxRuns, 1));
+            trial.spec = withoutSecrets(std::move(trial.spec));
+            preview.native = clusterKind(desk->target().kind).describe(desk->target(), trial);
         }
         previews.push_back(std::move(preview));
     }

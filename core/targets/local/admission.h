@@ -10,6 +10,10 @@ inline constexpr std::int64_t maxUnfinishedJobs = 1'000'000;
 
 Submitted submit(LocalQueue& queue, const SubmitRequest& request);
 Submitted rerun(LocalQueue& queue, const RerunRequest& request);
+/// Has each cluster look at its part of the request. `done` gets the first refusal, or else a warning for each cluster
+/// that did not answer.
+void consultClusters(LocalQueue& queue, const SubmitRequest& request,
+                     std::function<void(Result<std::vector<std::string>>)> done);
 std::vector<Preview> preview(LocalQueue& queue, const PreviewRequest& request);
 
 } // namespace pitwall

@@ -103,13 +103,23 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
     return settings;
 }
 
-Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices) {
+Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices,
+                    const std::vector<JobId>& handedOver) {
     constexpr std::size_t mostTargets = 64;
     const auto old = std::ranges::find(settings.targets, request.name, &Target::name);
     if (old != settings.targets.end() && request.target == *old)
         return settings;
-    if (old != settings.targets.end() && request.target)
-        refuseField("name", fmt::format("there is already a target '{}'; remove it first", request.name));
+    if (old != settings.targets.end() && request.target && !request.force)
+        refuseField("name", fmt::format("there is already a target '{}'", request.name));
+    // Its jobs would be looked for in the wrong place, and those still unanswered would be queued twice.
+    const auto placeOf = [](const Target& target) {
+        return std::tuple(target.kind, target.address(), target.defaults.nameSpace);
+    };
+    if (!handedOver.empty() && (request.target ? placeOf(*request.target) != placeOf(*old) : !request.force))
+        throw ErrorException(failure(fmt::format("{} has {}, such as job {}. Kill {} or wait{}.", request.name,
+                                                 counted(std::ssize(handedOver), "unfinished job"),
+                                                 toString(handedOver.front()), handedOver.size() == 1 ? "it" : "them",
+                                                 request.target ? "" : ", or remove it by force")));
     for (const Device& device : devices) {
         if (device.node && device.target == request.name && !device.jobs.empty())
             throw ErrorException(failure(fmt::format("Job {} runs on {}. Kill it or let it finish first.",

@@ -22,6 +22,7 @@ constexpr Duration reachOfAnXid = 10min;
 constexpr Duration noticingDelay = 1min;
 constexpr int mostLesserIncidents = 5;
 constexpr std::string_view targetPrefix = "target:";
+constexpr std::string_view nodePrefix = "node:";
 constexpr Duration outagePatience = 1min;
 
 Moment now() {
@@ -103,6 +104,46 @@ void HealthKeeper::assessTargets(const std::vector<TargetStatus>& targets, Momen
     }
 }
 
+void HealthKeeper::assessNodes(const std::string& target, const std::vector<Device>& devices) {
+    const std::string prefix = fmt::format("{}{}/", nodePrefix, target);
+    std::map<std::string, const Device*> worst;
+    for (const Device& device : devices) {
+        const Device*& known = worst[prefix + device.host.value_or("")];
+        known = !known || device.health > known->health ? &device : known;
+    }
+    for (const auto& [subject, device] : worst) {
+        std::vector<Condition> conditions;
+        if (device->health != Health::Healthy)
+            conditions.push_back({"node_unavailable", Severity::Warning,
+                                  device->healthReason.value_or("is not healthy"),
+                                  "The cluster places no jobs on it. Its administrators can say more."});
+        observe({subject, device->label(), device->id}, conditions, now());
+    }
+    for (const std::string& subject : m_book.subjects()) {
+        if (subject.starts_with(prefix) && !worst.contains(subject))
+            m_book.forget(subject, wallClock());
+    }
+    publish();
+}
+
+void HealthKeeper::takeEventsOf(const std::string& target, const std::vector<Event>& events) {
+    const std::string prefix = target + ": ";
+    TimePoint newest;
+    for (auto next = m_book.records().rbegin(); !events.empty() && next != m_book.records().rend(); ++next) {
+        if (next->second.event.message.starts_with(prefix))
+            newest = std::max(newest, next->second.event.time);
+    }
+    for (Event event : events) {
+        if (event.time <= newest)
+            continue;
+        event.message.insert(0, prefix);
+        // Its end comes as an event of its own.
+        event.ongoing = false;
+        m_book.record(std::move(event));
+    }
+    publish();
+}
+
 void HealthKeeper::forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets) {
     const bool allGpusKnown = driver.state == DriverState::Ready || driver.state == DriverState::Absent;
     const bool allNodesKnown =
@@ -110,9 +151,9 @@ void HealthKeeper::forgetAbsent(const DriverStatus& driver, const std::vector<Ta
     const auto isPresent = [&](const std::string& subject) {
         if (subject == commandSubject)
             return m_settings.eventCommand.has_value();
-        if (subject.starts_with(targetPrefix))
+        if (subject.starts_with(targetPrefix) || subject.starts_with(nodePrefix))
             return std::ranges::any_of(targets, [&](const TargetStatus& status) {
-                return status.target.name == subject.substr(targetPrefix.size());
+                return status.target.name == split(subject.substr(subject.find(':') + 1), '/').front();
             });
         if (const auto job = parseJobId(subject.substr(subject.find(':') + 1)))
             return m_journal.live(*job) && isActive(m_journal.live(*job)->state);

@@ -20,6 +20,10 @@ public:
     void assess(HostReadings& host);
     void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
     void forgetJob(JobId job);
+    /// Raises one alert for each node of a cluster whose devices are not healthy.
+    void assessNodes(const std::string& target, const std::vector<Device>& devices);
+    /// Keeps those of a host's own events that are newer than the last that it gave.
+    void takeEventsOf(const std::string& target, const std::vector<Event>& events);
     /// Quarantines a node on which a job may still be running.
     void reportUnclearedNode(const std::string& node, JobId job, const std::string& why);
     void reportCorruption(const Device& device, const std::string& evidence);

@@ -27,13 +27,6 @@ Result<std::string> findCgroupRoot() {
     return own ? prepareJobCgroups(*own) : own;
 }
 
-Ending endingFor(JobState state) {
-    return state == JobState::Succeeded ? Ending::Succeeded
-           : state == JobState::Failed  ? Ending::Failed
-           : state == JobState::Killed  ? Ending::Killed
-                                        : Ending::Lost;
-}
-
 } // namespace
 
 JobRunner::JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,

@@ -62,6 +62,10 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
         job.timeToStart = isWaiting(record.state) ? timeUntil(times->second.start) : std::nullopt;
         job.timeToFinish = timeUntil(times->second.finish);
     }
+    if (const auto& handover = record.detail().handover)
+        job.idOnTarget = handover->id;
+    if (ClusterDesk* desk = batch.forCluster ? queue.clusters().desk(job.target) : nullptr)
+        desk->handovers().describe(job, desk->problem());
     return job;
 }
 
@@ -75,6 +79,10 @@ JobList viewJobs(LocalQueue& queue, const std::vector<JobId>& jobs) {
     for (const JobId id : jobs) {
         if (const JobRecord* live = queue.journal().live(id))
             list.jobs.push_back(view(queue, forecast, *live));
+        else if (const Job* foreign = isForeign(id) ? queue.clusters().foreignJob(id) : nullptr)
+            list.jobs.push_back(*foreign);
+        else if (isForeign(id))
+            list.gone.push_back(id);
         else if ((stored = queue.store().job(id)))
             list.jobs.push_back(view(queue, forecast, *stored));
     }
@@ -93,8 +101,9 @@ JobList viewPage(LocalQueue& queue, std::optional<JobId> before) {
 
 QueueSummary viewQueue(LocalQueue& queue) {
     const Scheduler& scheduler = queue.scheduler();
-    return {.active = scheduler.count(Phase::Active),
-            .queued = scheduler.count(Phase::Queued),
+    const std::int64_t waitingThere = queue.clusters().countWaiting();
+    return {.active = scheduler.count(Phase::Active) - waitingThere,
+            .queued = scheduler.count(Phase::Queued) + waitingThere,
             .held = scheduler.count(Phase::Held) + scheduler.count(Phase::Halted),
             .timeToClear = queue.hasWork() ? timeUntil(queue.forecast().clearsAt) : std::nullopt};
 }
@@ -114,7 +123,7 @@ Library viewLibrary(Store& store) {
         const auto isSame = [&](const JobSpec& other) {
             return other.command == batch->spec.command && other.directory == batch->spec.directory;
         };
-        if (library.recent.size() < launchesKept && runCount(batch->spec) <= largestKept &&
+        if (library.recent.size() < launchesKept && !batch->spec.dask && runCount(batch->spec) <= largestKept &&
             std::ranges::none_of(library.recent, isSame))
             library.recent.push_back(batch->spec);
     }

@@ -29,9 +29,13 @@ JobRecord& Journal::edit(JobId id) {
 }
 
 JobRecord& Journal::editWithoutSaving(JobId id) {
+    announce(id);
+    return m_jobs.at(id);
+}
+
+void Journal::announce(JobId id) {
     m_unannounced.insert(m_unannounced.end(), id);
     scheduleFlush();
-    return m_jobs.at(id);
 }
 
 void Journal::write(std::function<void(Store&)> step) {

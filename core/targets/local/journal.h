@@ -23,6 +23,8 @@ public:
     JobRecord& edit(JobId id);
     /// For what a later engine can learn from the supervisor, and so is not worth a sync.
     JobRecord& editWithoutSaving(JobId id);
+    /// Tells the watchers of a job whose record has not changed, or that has none.
+    void announce(JobId id);
     void write(std::function<void(Store&)> step);
 
     /// Runs once the changes so far are on disk, however long that takes.

@@ -12,7 +12,7 @@ namespace {
 Phase phaseOf(const JobRecord& job) {
     if (job.state == JobState::Held)
         return job.detail().halted ? Phase::Halted : Phase::Held;
-    return isActive(job.state) ? Phase::Active : Phase::Queued;
+    return isActive(job.state) || job.detail().handover ? Phase::Active : Phase::Queued;
 }
 
 } // namespace
@@ -21,16 +21,18 @@ LocalQueue::LocalQueue(EventLoop& loop, const StatePaths& paths)
     : m_paths(paths), m_store(paths.database()), m_settings(m_store.settings()), m_journal(loop, m_store),
       m_monitor(loop, paths), m_health(m_store, m_journal, m_settings, m_scheduler.pool()),
       m_recorder(paths, m_journal, m_health),
-      m_runner(loop, paths, m_store, m_journal, m_monitor, m_health, m_scheduler.pool()) {
+      m_runner(loop, paths, m_store, m_journal, m_monitor, m_health, m_scheduler.pool()),
+      m_clusters(loop, paths, m_store, m_journal, m_health), m_dask(loop, *this) {
     m_monitor.runningJobs = [this] { return m_runner.runningJobs(); };
     m_monitor.onSample = [this](GpuSample& sample) {
-        m_health.assess(sample, m_monitor.nodes().statuses());
+        m_health.assess(sample, targets());
         refreshInventory();
         abortJobsOnDeadNodes();
     };
     m_monitor.nodes().onEvent = [this](Event event) { m_health.record(std::move(event)); };
     m_monitor.nodes().setTargets(m_settings.targets);
-    m_runner.onEnded = [this](const JobEnded& ended) { attemptEnded(ended); };
+    m_clusters.setTargets(m_settings.targets);
+    m_clusters.onEnded = m_runner.onEnded = [this](const JobEnded& ended) { attemptEnded(ended); };
     // The inventory comes last: nothing may start until every adopted job has its devices back.
     enqueue(m_store.unfinishedJobs());
     refreshInventory();
@@ -73,6 +75,14 @@ JobsAdded LocalQueue::describeBatch(const Batch& batch) {
                               .haltAfter = spec.haltAfter,
                               .timeLimit = spec.timeLimit,
                               .family = familyForEstimates(batch)}};
+    if (batch.forCluster) {
+        const ClusterDesk* desk = m_clusters.desk(spec.targetName());
+        const bool capped = spec.maxParallel > 0 && !(desk && leavesCapToCluster(desk->target(), spec));
+        added.terms.demand = {.forCluster = true};
+        added.terms.maxParallel = std::min(capped ? spec.maxParallel : mostRunsAtOnce, mostRunsAtOnce);
+        // How long the cluster's own queue takes is not ours to estimate.
+        added.terms.family.clear();
+    }
     for (const JobId parent : resolve(spec.after)) {
         const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
         if (!isFinished(state))
@@ -90,10 +100,16 @@ void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
         for (; next != jobs.end() && next->batch == batch; ++next) {
             const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
             const DeviceIds devices = next->detail().progress.devices;
+            if (batch->spec.dask)
+                m_dask.add(*next);
             m_journal.track(std::move(*next));
             added.members.push_back(member);
-            if (member.phase == Phase::Active)
+            if (member.phase == Phase::Active && batch->forCluster) {
+                added.running.push_back({member.id});
+                m_clusters.start(member.id);
+            } else if (member.phase == Phase::Active) {
                 added.running.push_back({member.id, devices, m_runner.adopt(member.id).value_or(wallClock())});
+            }
         }
         if (std::ssize(added.members) < batch->jobCount) {
             added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
@@ -111,6 +127,11 @@ std::vector<JobId> LocalQueue::control(JobAction action, const std::vector<JobId
             return !job || isFinished(job->state);
         return !isWaiting(job->state);
     });
+    // One that is still on its way back from a cluster is then queued again.
+    for (const JobId job : action == JobAction::Release ? affected : std::vector<JobId>()) {
+        if (m_journal.live(job)->detail().handover)
+            m_journal.edit(job).editDetail().handover->holds = false;
+    }
     if (action == JobAction::Kill)
         dispatch(KillRequested{affected}, grace);
     else if (action == JobAction::Hold)
@@ -120,22 +141,40 @@ std::vector<JobId> LocalQueue::control(JobAction action, const std::vector<JobId
     return affected;
 }
 
-void LocalQueue::dispatch(const SchedulerEvent& event, Duration grace) {
+void LocalQueue::dispatch(SchedulerEvent event, Duration grace) {
     m_forecastIsStale = true;
-    for (const Action& action : m_scheduler.handle(event, wallClock())) {
-        if (const auto* start = std::get_if<StartJob>(&action)) {
-            m_runner.start(start->job, start->devices);
-        } else if (const auto* stop = std::get_if<StopJob>(&action)) {
-            m_runner.stop(stop->job, grace);
-        } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
-            drop(*dropped);
-        } else if (const auto* queued = std::get_if<QueueJob>(&action)) {
-            requeue(*queued);
-        } else {
-            const auto& [family, hardware, evidence] = std::get<SaveThroughput>(action);
-            const ThroughputRecord record{family, hardware, evidence.work, evidence.seconds};
-            m_journal.write([record](Store& store) { store.saveThroughput(record); });
+    m_events.emplace_back(std::move(event), grace);
+    if (std::exchange(m_dispatching, true))
+        return;
+    const Status carried = attempt([this] {
+        while (!m_events.empty()) {
+            const auto [next, itsGrace] = std::move(m_events.front());
+            m_events.pop_front();
+            for (const Action& action : m_scheduler.handle(next, wallClock()))
+                carryOut(action, itsGrace);
         }
+        return Done{};
+    });
+    m_dispatching = false;
+    Status(carried).orThrow();
+}
+
+void LocalQueue::carryOut(const Action& action, Duration grace) {
+    const auto isForCluster = [this](JobId job) { return m_journal.live(job)->batch->forCluster; };
+    if (const auto* start = std::get_if<StartJob>(&action)) {
+        isForCluster(start->job) ? m_clusters.start(start->job) : m_runner.start(start->job, start->devices);
+    } else if (const auto* stop = std::get_if<StopJob>(&action)) {
+        isForCluster(stop->job) ? m_clusters.stop(stop->job, grace) : m_runner.stop(stop->job, grace);
+    } else if (const auto* withdrawn = std::get_if<WithdrawJob>(&action)) {
+        m_clusters.withdraw(withdrawn->job, withdrawn->holds);
+    } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
+        drop(*dropped);
+    } else if (const auto* queued = std::get_if<QueueJob>(&action)) {
+        requeue(*queued);
+    } else {
+        const auto& [family, hardware, evidence] = std::get<SaveThroughput>(action);
+        const ThroughputRecord record{family, hardware, evidence.work, evidence.seconds};
+        m_journal.write([record](Store& store) { store.saveThroughput(record); });
     }
 }
 
@@ -150,7 +189,7 @@ void LocalQueue::attemptEnded(const JobEnded& ended) {
 void LocalQueue::observe(Task done) {
     m_health.assess(m_monitor.readHost());
     m_monitor.afterFreshSample([this, time = wallClock(), done = std::move(done)] {
-        m_recorder.record(time, devices(), m_monitor.host(), m_runner.runningJobs());
+        m_recorder.record(time, devices(), m_monitor.host(), m_runner.runningJobs(), m_clusters.presentSpans());
         done();
     });
 }
@@ -187,6 +226,7 @@ void LocalQueue::setSettings(Settings settings) {
     m_store.transaction([&] { m_store.saveSettings(settings); });
     m_settings = std::move(settings);
     m_monitor.nodes().setTargets(m_settings.targets);
+    m_clusters.setTargets(m_settings.targets);
     m_monitor.refreshNodes();
 }
 
@@ -212,17 +252,33 @@ void LocalQueue::refreshInventory() {
     dispatch(InventoryChanged{m_monitor.inventory(m_settings)});
 }
 
-std::vector<JobId> LocalQueue::resolve(const Selection& ids) {
+std::optional<JobState> LocalQueue::stateOf(JobId job) const {
+    if (!isForeign(job))
+        return m_journal.stateOf(job);
+    const Job* foreign = m_clusters.foreignJob(job);
+    return foreign ? std::optional(foreign->state) : std::nullopt;
+}
+
+std::vector<TargetStatus> LocalQueue::targets() {
+    auto all = m_clusters.statuses();
+    std::ranges::move(m_monitor.nodes().statuses(), std::back_inserter(all));
+    return all;
+}
+
+std::vector<JobId> LocalQueue::resolve(const Selection& ids, bool foreignToo) {
     std::vector<JobId> jobs;
     for (const std::string& id : ids) {
         const std::size_t before = jobs.size();
-        if (const auto job = parseJobId(id); job && m_journal.stateOf(*job))
+        if (const auto job = parseJobId(id); job && stateOf(*job))
             jobs.push_back(*job);
         else if (const auto sweep = parseBatchId(id))
             std::ranges::copy(m_store.jobsOf(*sweep), std::back_inserter(jobs));
         if (jobs.size() == before)
             throw ErrorException(
                 badInput(fmt::format("there is no job or sweep with the id '{}'", abbreviated(id, 40))));
+        if (!foreignToo && isForeign(jobs.back()))
+            throw ErrorException(
+                badInput(fmt::format("job {} was started elsewhere, so it can only be shown, awaited and killed", id)));
     }
     std::ranges::sort(jobs);
     jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());

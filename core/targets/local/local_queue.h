@@ -2,8 +2,11 @@
 
 #include "core/protocol/messages.h"
 #include "core/scheduler/scheduler.h"
+#include "core/targets/cluster/clusters.h"
+#include "core/targets/cluster/dask_keeper.h"
 #include "core/targets/local/job_runner.h"
 #include "core/targets/local/recorder.h"
+#include <deque>
 
 namespace pitwall {
 
@@ -22,12 +25,16 @@ public:
     /// Call it once a second. `done` runs when the devices have been read and the second recorded.
     void observe(Task done);
 
-    /// The jobs that the ids name, oldest first.
-    std::vector<JobId> resolve(const Selection& ids);
+    /// The jobs that the ids name, oldest first. Those that were started elsewhere are refused unless `foreignToo`.
+    std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false);
+    /// Of any job, also one that was started elsewhere.
+    std::optional<JobState> stateOf(JobId job) const;
+    std::vector<TargetStatus> targets();
     std::vector<JobId> unfinishedJobs() const;
     bool hasWork() const { return m_scheduler.hasWork(); }
     /// Worked out again only when that is cheap beside the time that has passed.
     const Forecast& forecast();
+    /// Those that this queue hands out.
     std::vector<Device> devices() const;
     /// Loads what is known of a family's speed.
     void recall(const std::string& family);
@@ -40,6 +47,8 @@ public:
     Journal& journal() { return m_journal; }
     DeviceMonitor& monitor() { return m_monitor; }
     JobRunner& runner() { return m_runner; }
+    Clusters& clusters() { return m_clusters; }
+    DaskKeeper& dask() { return m_dask; }
     HealthKeeper& health() { return m_health; }
     Recorder& recorder() { return m_recorder; }
 
@@ -49,7 +58,8 @@ public:
 private:
     std::string familyForEstimates(const Batch& batch);
     JobsAdded describeBatch(const Batch& batch);
-    void dispatch(const SchedulerEvent& event, Duration grace = defaultGrace);
+    void dispatch(SchedulerEvent event, Duration grace = defaultGrace);
+    void carryOut(const Action& action, Duration grace);
     void abortJobsOnDeadNodes();
     void attemptEnded(const JobEnded& ended);
     void drop(const DropJob& action);
@@ -65,7 +75,12 @@ private:
     HealthKeeper m_health;
     Recorder m_recorder;
     JobRunner m_runner;
+    Clusters m_clusters;
+    DaskKeeper m_dask;
 
+    /// Those that came up while earlier ones were being carried out.
+    std::deque<std::pair<SchedulerEvent, Duration>> m_events;
+    bool m_dispatching = false;
     Forecast m_forecast;
     bool m_forecastIsStale = true;
     Duration m_nextForecast{};

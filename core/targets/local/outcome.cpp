@@ -60,12 +60,25 @@ JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::strin
     }
     if (record.exitCode == 0)
         return JobState::Succeeded;
-    signs.exitCode = record.exitCode;
-    signs.signal = record.signal;
+    explainExit(progress, logPath, std::move(signs));
+    return JobState::Failed;
+}
+
+void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs) {
+    signs.exitCode = progress.exitCode;
+    signs.signal = progress.signal;
     signs.lastRows = lastRowsOfAttempt(logPath);
     Cause cause = explainFailure(signs);
     progress.evidence = std::move(cause.evidence);
-    return because(JobState::Failed, cause.kind, std::move(cause.sentence));
+    progress.causeKind = cause.kind;
+    progress.cause = std::move(cause.sentence);
+}
+
+Ending endingFor(JobState state) {
+    return state == JobState::Succeeded ? Ending::Succeeded
+           : state == JobState::Failed  ? Ending::Failed
+           : state == JobState::Killed  ? Ending::Killed
+                                        : Ending::Lost;
 }
 
 } // namespace pitwall

@@ -2,6 +2,7 @@
 
 #include "core/health/failure_cause.h"
 #include "core/process/run_record.h"
+#include "core/scheduler/events.h"
 #include "core/store/records.h"
 
 namespace pitwall {
@@ -10,5 +11,10 @@ namespace pitwall {
 /// reached its end means that the supervisor or the machine died. `signs` needs only what the record and the log do not
 /// hold.
 JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::string& logPath, FailureSigns signs);
+
+/// Gives a failed attempt the cause that its exit, its log and `signs` point to.
+void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs);
+
+Ending endingFor(JobState state);
 
 } // namespace pitwall

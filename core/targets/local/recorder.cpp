@@ -56,13 +56,13 @@ std::optional<std::string> Recorder::problem() const {
 }
 
 void Recorder::record(TimePoint time, const std::vector<Device>& devices, const HostReadings& host,
-                      const std::vector<RunningJob>& jobs) {
+                      const std::vector<RunningJob>& jobs, std::vector<Span> spans) {
     const Duration interval = m_last ? steadyClock() - m_last->steady : Duration();
     noteClockChange(wallClock(), interval);
 
     const std::string hostName(hostSubject);
     Measurements measurements;
-    std::vector<Span> spans{{.subject = hostName, .label = host.healthReason.value_or(""), .health = host.health}};
+    spans.push_back({.subject = hostName, .label = host.healthReason.value_or(""), .health = host.health});
     addKnown(measurements, hostName, Metric::Cpu, host.cpuPercent);
     addKnown(measurements, hostName, Metric::Memory, host.memoryUsedBytes);
     for (const Device& device : devices) {
@@ -155,7 +155,7 @@ std::optional<JobUsage> Recorder::usageOf(JobId job) const {
 std::vector<Span> Recorder::spansOf(JobId id) const {
     const JobRecord& job = *m_journal.live(id);
     const JobProgress& progress = job.detail().progress;
-    if (!progress.startedAt)
+    if (!progress.startedAt || job.batch->forCluster)
         return {};
     // A lost job's end was not seen, so it is drawn only as far as it was watched.
     const TimePoint end = job.state == JobState::Lost

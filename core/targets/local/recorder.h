@@ -14,7 +14,7 @@ public:
     Recorder(StatePaths paths, Journal& journal, HealthKeeper& health);
 
     void record(TimePoint time, const std::vector<Device>& devices, const HostReadings& host,
-                const std::vector<RunningJob>& jobs);
+                const std::vector<RunningJob>& jobs, std::vector<Span> spans);
     /// Call it while the job still has the attempt's progress.
     void attemptEnded(JobId job);
     /// Without this the history is saved once a minute.

@@ -1,0 +1,108 @@
+#include "core/clusters/ray/package.h"
+
+#include "core/clusters/tool.h"
+#include "core/model/field_reader.h"
+#include "core/system/file.h"
+
+#include <filesystem>
+
+namespace pitwall {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t mostBytes = std::size_t{100} << 20;
+// The count of entries has 16 bits.
+constexpr std::size_t mostFiles = 65'535;
+
+std::uint32_t crc32(std::string_view bytes) {
+    static constexpr auto table = [] {
+        std::array<std::uint32_t, 256> entries{};
+        for (std::uint32_t index = 0; index < entries.size(); ++index) {
+            entries[index] = index;
+            for (int bit = 0; bit < 8; ++bit)
+                entries[index] = (entries[index] >> 1) ^ ((entries[index] & 1) != 0 ? 0xEDB88320U : 0);
+        }
+        return entries;
+    }();
+    std::uint32_t crc = ~0U;
+    for (const char byte : bytes)
+        crc = table[(crc ^ static_cast<unsigned char>(byte)) & 0xFF] ^ (crc >> 8);
+    return ~crc;
+}
+
+/// Little-endian numbers, each with its size in bytes.
+std::string packed(std::initializer_list<std::pair<std::size_t, int>> fields) {
+    std::string bytes;
+    for (const auto& [value, size] : fields) {
+        for (int index = 0; index < size; ++index)
+            bytes += static_cast<char>(value >> (8 * index));
+    }
+    return bytes;
+}
+
+std::vector<std::string> filesIn(const Cluster::Context& context, const std::string& directory) {
+    const auto listed = attempt([&] {
+        return runTool(context,
+                       {"git", "-C", directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
+    });
+    if (listed && listed->status == 0 && !listed->out.empty())
+        return split(listed->out, '\0');
+    std::vector<std::string> files;
+    std::error_code problem;
+    for (fs::recursive_directory_iterator next(directory, problem), end;
+         !problem && next != end && files.size() <= mostFiles; next.increment(problem))
+        files.push_back(next->path().lexically_relative(directory));
+    if (problem)
+        refuseField("cwd", fmt::format("cannot read {}: {}", directory, problem.message()));
+    return files;
+}
+
+} // namespace
+
+std::string packageOf(const Cluster::Context& context, const std::string& directory) {
+    constexpr std::size_t utf8Names = 0x800;
+    constexpr std::size_t firstOf1980 = 0x21;
+    constexpr std::size_t madeOnUnix = 0x314;
+    const auto files = filesIn(context, directory);
+    std::string archive;
+    std::string index;
+    std::size_t count = 0;
+    for (const std::string& file : files) {
+        std::error_code problem;
+        const fs::path path = fs::path(directory) / file;
+        const fs::file_status status = fs::status(path, problem);
+        if (!fs::is_regular_file(status))
+            continue;
+        if (files.size() > mostFiles || archive.size() + fs::file_size(path, problem) > mostBytes)
+            refuseField(
+                "cwd",
+                fmt::format(
+                    "{} holds more than the 100 MiB or 65,535 files that can be sent to Ray; list data in .gitignore",
+                    directory));
+        const auto content = readFile(path, mostBytes);
+        if (!content)
+            refuseField("cwd", content.error().message);
+
+        // Ray takes off the top folder, where there is only one.
+        const std::string name = "work/" + file;
+        const std::string common = packed({{20, 2},
+                                           {utf8Names, 2},
+                                           {0, 4},
+                                           {firstOf1980, 2},
+                                           {crc32(*content), 4},
+                                           {content->size(), 4},
+                                           {content->size(), 4},
+                                           {name.size(), 2},
+                                           {0, 2}});
+        const auto mode = 0100000U | static_cast<std::size_t>(status.permissions());
+        index += "PK\1\2" + packed({{madeOnUnix, 2}}) + common +
+                 packed({{0, 6}, {mode << 16, 4}, {archive.size(), 4}}) + name;
+        archive += "PK\3\4" + common + name + *content;
+        ++count;
+    }
+    return archive + index + "PK\5\6" +
+           packed({{0, 4}, {count, 2}, {count, 2}, {index.size(), 4}, {archive.size(), 4}, {0, 2}});
+}
+
+} // namespace pitwall

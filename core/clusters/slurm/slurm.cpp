@@ -1,0 +1,367 @@
+#include "core/clusters/slurm/slurm.h"
+
+#include "core/clusters/job_script.h"
+#include "core/clusters/shell.h"
+#include "core/clusters/slurm/batch_script.h"
+#include "core/clusters/slurm/slurm_text.h"
+#include "core/model/field_reader.h"
+#include "core/model/shell_words.h"
+#include "core/protocol/cluster_messages.h"
+
+namespace pitwall {
+namespace {
+
+constexpr std::string_view prelude =
+    R"sh(command -v squeue >/dev/null || PATH=$(bash -lc 'echo; echo "$PATH"' 2>/dev/null | tail -n 1):$PATH
+command -v squeue >/dev/null || { echo "Slurm's commands are not on the PATH" >&2; exit 127; }
+export SLURM_TIME_FORMAT=%s
+runs=$HOME/.pitwall/runs
+# squeue has been seen to report an error and exit with 0.
+ask() { { said=$("$@" 2>&1 >&3); code=$?; } 3>&1; case $code$said in 0*error*|[1-9]*) echo "$said" >&2; exit 1; esac; }
+)sh";
+
+constexpr std::string_view sectionMark = "\n~~pitwall~~\n";
+constexpr std::string_view nextSection = "printf '\\n~~pitwall~~\\n'\n";
+
+// A shared file system can take a minute to show a file that another machine wrote.
+constexpr Duration patienceForFiles = std::chrono::seconds(90);
+
+/// sbatch passes its environment on to the job, so it must not have the engine's.
+Cluster::Context withPlainEnvironment(Cluster::Context context) {
+    if (!context.target.host) {
+        std::erase_if(context.environment, [](const std::string& entry) {
+            return std::ranges::count(std::array{"HOME", "USER", "LOGNAME", "LANG", "SHELL"}, variableName(entry)) == 0;
+        });
+        context.environment = overlaid(context.environment, context.target.variables);
+    }
+    return context;
+}
+
+std::vector<std::string> sectionsOf(std::string_view text, std::size_t count) {
+    std::vector<std::string> sections;
+    for (std::size_t end = 0; (end = text.find(sectionMark)) != std::string_view::npos;
+         text.remove_prefix(end + sectionMark.size()))
+        sections.emplace_back(text.substr(0, end));
+    sections.emplace_back(text);
+    if (sections.size() != count)
+        failWith("Slurm's answer was not whole");
+    return sections;
+}
+
+std::string idsOf(const std::vector<Ticket>& tickets) {
+    std::vector<std::string> ids;
+    std::ranges::transform(tickets, std::back_inserter(ids), &Ticket::id);
+    return quotedWords(ids);
+}
+
+std::string idOfRun(const std::string& number, bool isArray, int index) {
+    return isArray ? fmt::format("{}_{}", number, index) : number;
+}
+
+/// Any other failure may have come after the controller took the job.
+void refuseIfFinal(const ToolOutput& output) {
+    const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
+    const bool passing = says("imed out") || says("Unable to contact") || says("temporarily") || says("Zero Bytes") ||
+                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection");
+    if ((says("allocation failure") || says("sbatch: ")) && !passing)
+        refuseField(says("nvalid partition") ? "partition"
+                    : says("nvalid account") ? "account"
+                                             : "",
+                    "Slurm refuses it: " + output.complaint());
+}
+
+class Slurm : public Cluster {
+public:
+    explicit Slurm(const Context& context) : m_context(context), m_shell(withPlainEnvironment(context)) {}
+
+    Survey survey(const std::vector<Ticket>& tickets) override {
+        if (m_user.empty())
+            introduce();
+        const Target& target = m_context.target;
+        const auto sections = sectionsOf(
+            output(fmt::format(
+                "ask squeue --noheader --all --array --states=all -O {}\n{}ask sinfo --noheader --all --Node -O {}",
+                shellQuoted(queueFormat()), nextSection, shellQuoted(nodeFormat()))),
+            2);
+        auto jobs = parseQueue(target, sections[0]);
+        SlurmNodes nodes = parseNodes(target, sections[1]);
+        placeJobs(jobs, nodes);
+
+        Survey survey{.nodeCount = std::ssize(nodes.devices),
+                      .offers = {{nodes.partitions.begin(), nodes.partitions.end()},
+                                 m_accounts,
+                                 {},
+                                 {nodes.gpuTypes.begin(), nodes.gpuTypes.end()}},
+                      .facts = {{"Version", m_version},
+                                {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
+        for (auto& [name, devices] : nodes.devices)
+            std::ranges::move(devices, std::back_inserter(survey.devices));
+
+        std::map<std::string, Job> ours;
+        const std::string origin = m_context.origin();
+        for (SlurmJob& each : jobs) {
+            each.job.own = each.job.owner == m_user;
+            if (each.job.own && each.comment.starts_with(origin))
+                ours.emplace(each.comment + each.job.idOnTarget.value(), std::move(each.job));
+            else
+                survey.others.push_back(std::move(each.job));
+        }
+        survey.ours = follow(tickets, ours);
+        return survey;
+    }
+
+    void check(const Submission& submission) override {
+        if (!m_context.target.copiesDirectory && submission.spec.after.empty())
+            m_shell.requireDirectory(directoryOn(m_context.target, submission.spec));
+        if (const ToolOutput tried = run(fmt::format("printf %s {} | sbatch --test-only", quotedScript(submission)));
+            tried.status != 0) {
+            refuseIfFinal(tried);
+            failWith(tried.complaint());
+        }
+    }
+
+    std::vector<std::string> submit(const Submission& submission) override {
+        const Target& target = m_context.target;
+        if (auto earlier = find(submission))
+            return *earlier;
+        if (target.copiesDirectory)
+            m_shell.copyDirectory(submission.spec.directory, directoryOn(target, submission.spec));
+        const ToolOutput sent =
+            run(fmt::format("(umask 077 && mkdir -p \"$runs\"/{0}) && cd \"$runs\"/{0} || exit\nid=$(printf %s {1} | "
+                            "sbatch --parsable) || exit\necho \"${{id%%;*}}\" | tee id",
+                            submission.token, quotedScript(submission)));
+        if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
+            return *ids;
+        refuseIfFinal(sent);
+        failWith(sent.complaint());
+    }
+
+    std::optional<std::vector<std::string>> find(const Submission& submission) override {
+        // Its folder is made before sbatch is called, and a run that Slurm has forgotten has left its claim there.
+        return idsIn(output(fmt::format(R"sh(cd "$runs"/{0} 2>/dev/null || exit 0
+cat id 2>/dev/null && exit
+ask squeue --noheader --all --states=all --user="$(id -u)" -o '%F %k' >listed
+sed -n 's/ {0}$//p' listed | sort -n
+for claim in *.claim; do readlink "$claim"; done; true)sh",
+                                        submission.token)),
+                     submission);
+    }
+
+    void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
+        // A signal ends only what runs, and plain scancel waits as long as the cluster's KillWait.
+        const ToolOutput said = run(fmt::format(
+            "{}scancel -- {}",
+            grace == Duration()
+                ? fmt::format("scancel --state=RUNNING --signal=KILL --full -- {} 2>/dev/null\n", idsOf(tickets))
+                : "",
+            idsOf(tickets)));
+        if (said.errors.find("ermission denied") != std::string::npos)
+            refuseField("", "Slurm refuses: " + said.complaint());
+        if (said.status != 0 && said.errors.find("already comple") == std::string::npos &&
+            said.errors.find("Invalid job id") == std::string::npos)
+            failWith(said.complaint());
+    }
+
+    void withdraw(const std::vector<Ticket>& tickets) override { run("scancel --state=PENDING -- " + idsOf(tickets)); }
+
+    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
+        const std::string path =
+            ticket.token.empty()
+                ? fmt::format("$(scontrol show job {} | sed -n 's/^ *StdOut=//p' | head -n 1)", shellQuoted(ticket.id))
+                : fmt::format("$runs/{}/{}.log", ticket.token, ticket.index);
+        return output(fmt::format("log={}\n[ -e \"$log\" ] || exit 0\n[ -r \"$log\" ] || {{ echo \"You may not read "
+                                  "$log\" >&2; exit 1; }}\ntail -c +{} \"$log\" | head -c {}",
+                                  path, position.offset + 1, ReadLogRequest::mostBytes));
+    }
+
+private:
+    ToolOutput run(const std::string& script) { return m_shell.run(std::string(prelude) + script); }
+    std::string output(const std::string& script) { return m_shell.output(std::string(prelude) + script); }
+    std::string quotedScript(const Submission& submission) const {
+        return shellQuoted(batchScript(m_context.target, submission));
+    }
+
+    static std::optional<std::vector<std::string>> idsIn(std::string_view text, const Submission& submission) {
+        const auto lines = linesOf(text);
+        if (lines.empty() || !parseInteger(lines.front()))
+            return std::nullopt;
+        std::vector<std::string> ids;
+        while (ids.size() < submission.runs.size())
+            ids.push_back(idOfRun(lines.front(), submission.runs.size() > 1, static_cast<int>(ids.size())));
+        return ids;
+    }
+
+    void introduce() {
+        const auto lines = linesOf(output("id -un && sinfo --version || exit\nsacctmgr --noheader --parsable2 show "
+                                          "associations user=\"$(id -un)\" format=account 2>/dev/null | sort -u"));
+        if (lines.size() < 2)
+            failWith("Slurm's answer was not whole");
+        m_user = lines[0];
+        m_version = printable(lines[1]);
+        m_accounts.assign(lines.begin() + 2, lines.end());
+    }
+
+    /// Which cards a job has is costly to ask, and does not change while it runs.
+    void learnAllocations(const std::vector<SlurmJob>& jobs) {
+        constexpr std::size_t mostAskedSingly = 8;
+        auto known = std::exchange(m_allocations, {});
+        std::vector<std::string> unknown;
+        for (const SlurmJob& each : jobs) {
+            if (isActive(each.job.state) && !each.nodes.empty() &&
+                !m_allocations.insert(known.extract(each.number)).inserted)
+                unknown.push_back(each.number);
+        }
+        if (unknown.empty())
+            return;
+        const std::string ask =
+            unknown.size() > mostAskedSingly
+                ? "scontrol -d -o show job"
+                : fmt::format("for id in {}; do scontrol -d -o show job $id; done", join(unknown, " "));
+        auto found = parseAllocations(m_context.target,
+                                      run(ask + R"( | tr ' ' '\n' | grep -E '^(JobId|Nodes|GRES|GRES_IDX)=')").out);
+        for (const std::string& number : found.empty() ? std::vector<std::string>() : unknown)
+            m_allocations[number] = std::move(found[number]);
+        for (const SlurmJob& each : jobs) {
+            if (each.job.resources.gpus == 0 && isActive(each.job.state))
+                m_allocations.try_emplace(each.number);
+        }
+    }
+
+    void placeJobs(std::vector<SlurmJob>& jobs, SlurmNodes& nodes) {
+        learnAllocations(jobs);
+        std::map<std::string_view, Device*> byId;
+        for (auto& [name, devices] : nodes.devices) {
+            for (Device& device : devices)
+                byId[device.id] = &device;
+        }
+        for (SlurmJob& each : jobs) {
+            const auto allocation = m_allocations.find(each.number);
+            if (allocation == m_allocations.end())
+                continue;
+            each.job.progress.devices = allocation->second;
+            for (const std::string& id : allocation->second) {
+                Device* device = byId[id];
+                if (!device)
+                    continue;
+                device->jobs.push_back(each.job.id);
+                if (device->unavailableReason == "is in use") {
+                    device->unavailableReason.reset();
+                    device->schedulable = true;
+                }
+            }
+        }
+    }
+
+    /// What the files of runs say, for those that Slurm does not list, or lists as ended.
+    std::vector<Job> follow(const std::vector<Ticket>& tickets, const std::map<std::string, Job>& listed) {
+        std::vector<Job> jobs;
+        std::vector<std::size_t> doubtful;
+        std::string script = "cd \"$runs\" 2>/dev/null\n";
+        for (const Ticket& ticket : tickets) {
+            const auto found = listed.find(ticket.token + ticket.id);
+            jobs.push_back(found == listed.end() ? sighting(m_context.target, ticket.id, JobState::Unknown)
+                                                 : found->second);
+            if (found == listed.end() || jobs.back().state == JobState::Succeeded) {
+                doubtful.push_back(jobs.size() - 1);
+                script += fmt::format("echo \"=$(readlink {0}/{1}.claim) $(cat {0}/{1}.status 2>/dev/null)\"\n",
+                                      ticket.token, ticket.index);
+            }
+        }
+        const auto lines = doubtful.empty() ? std::vector<std::string>() : linesOf(output(script));
+        if (lines.size() != doubtful.size())
+            failWith("Slurm's answer was not whole");
+
+        const auto missedBefore = std::exchange(m_missingSince, {});
+        std::vector<Job*> forgotten;
+        for (std::size_t index = 0; index < doubtful.size(); ++index) {
+            const Ticket& ticket = tickets[doubtful[index]];
+            Job& job = jobs[doubtful[index]];
+            const auto words = split(lines[index].substr(1), ' ');
+            if (const std::string claimant = idOfRun(words[0], ticket.id.find('_') != std::string::npos, ticket.index);
+                parseInteger(words[0]) && claimant != ticket.id) {
+                job = sighting(m_context.target, claimant, JobState::Unknown);
+            } else if (job.state == JobState::Unknown) {
+                const Duration since = m_missingSince[ticket.id] =
+                    missedBefore.contains(ticket.id) ? missedBefore.at(ticket.id) : steadyClock();
+                takeStatusFile(job, words, steadyClock() - since > patienceForFiles);
+                forgotten.push_back(&job);
+            }
+        }
+        askAccounting(forgotten);
+        return jobs;
+    }
+
+    static void takeStatusFile(Job& job, const std::vector<std::string>& words, bool overdue) {
+        const auto number = [&](std::size_t index) {
+            return index < words.size() ? parseInteger(words[index]) : std::nullopt;
+        };
+        JobProgress& progress = job.progress;
+        if (number(1) && number(2) && number(3)) {
+            const bool stopped = words.back() == "stopped";
+            job.state = number(1) == 0 && !stopped ? JobState::Succeeded : JobState::Failed;
+            progress = {.startedAt = TimePoint(std::chrono::seconds(*number(2))),
+                        .finishedAt = TimePoint(std::chrono::seconds(*number(3))),
+                        .exitCode = static_cast<int>(*number(1))};
+            if (stopped) {
+                progress.causeKind = CauseKind::Signal;
+                progress.cause = "Slurm stopped it, and no longer knows why.";
+            }
+        } else if (overdue) {
+            job.state = JobState::Lost;
+            progress.causeKind = CauseKind::Lost;
+            progress.cause = "Slurm no longer knows it, and it left no exit status.";
+        } else {
+            job.warning = "Slurm does not list it just now.";
+        }
+    }
+
+    /// With no accounting, a file of completed jobs may still have them.
+    void askAccounting(const std::vector<Job*>& jobs) {
+        std::vector<std::string> ids;
+        for (const Job* job : jobs) {
+            if (job->state != JobState::Succeeded)
+                ids.push_back(job->idOnTarget.value());
+        }
+        if (ids.empty())
+            return;
+        const std::string options = "--noheader --parsable2 -o jobid,state,exitcode -j " + shellQuoted(join(ids, ","));
+        for (const std::string& line :
+             linesOf(run(fmt::format("sacct --allocations {0} || sacct --completion {0}", options)).out)) {
+            const auto fields = split(line, '|');
+            const auto job =
+                std::ranges::find_if(jobs, [&](const Job* each) { return each->idOnTarget == fields.front(); });
+            if (fields.size() < 3 || job == jobs.end())
+                continue;
+            const auto exit = split(fields[2], ':');
+            Job accounted = sighting(m_context.target, fields.front(), JobState::Unknown);
+            accounted.progress = {.startedAt = (*job)->progress.startedAt, .finishedAt = (*job)->progress.finishedAt};
+            takeSlurmState(accounted, fields[1], "",
+                           (parseInteger(exit.front()).value_or(0) & 0xFF) << 8 |
+                               parseInteger(exit.back()).value_or(0));
+            if (isFinished(accounted.state))
+                **job = std::move(accounted);
+        }
+    }
+
+    Context m_context;
+    Shell m_shell;
+    std::string m_user;
+    std::string m_version;
+    std::vector<std::string> m_accounts;
+    /// The ids of each running job's devices, by its number.
+    std::map<std::string, std::vector<std::string>> m_allocations;
+    std::map<std::string, Duration> m_missingSince;
+};
+
+} // namespace
+
+ClusterKind slurmKind() {
+    return {.open = [](const Cluster::Context& context) -> std::unique_ptr<Cluster> {
+                return std::make_unique<Slurm>(context);
+            },
+            .describe = batchScript,
+            .review = reviewForSlurm,
+            .capsSweeps = true};
+}
+
+} // namespace pitwall

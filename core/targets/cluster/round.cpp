@@ -1,0 +1,96 @@
+#include "core/targets/cluster/round.h"
+
+#include "core/protocol/cluster_messages.h"
+#include "core/system/file.h"
+
+#include <fcntl.h>
+
+namespace pitwall {
+namespace {
+
+constexpr int blocksAtATime = 8;
+constexpr Bytes tailBytes = 512;
+constexpr Bytes longestCopy = gibibyte;
+// A thousand runs that end together must not keep a kill waiting.
+constexpr Duration timeForLogs = std::chrono::seconds(3);
+
+void stopRuns(const Round& round, Cluster& cluster) {
+    std::map<Duration, std::vector<Ticket>> byGrace;
+    std::vector<Ticket> withdrawn;
+    const Duration deadline = steadyClock() + timeForLogs;
+    for (const Round::Watched& run : round.watched) {
+        if (run.cancels)
+            byGrace[*run.cancels].push_back(run.log.ticket);
+        else if (run.withdraws)
+            withdrawn.push_back(run.log.ticket);
+        // A pod takes its log with it.
+        if (run.cancels && run.hasStarted && steadyClock() < deadline)
+            (void)attempt([&] { return copyLog(cluster, run.log); });
+    }
+    for (const auto& [grace, tickets] : byGrace)
+        cluster.cancel(tickets, grace);
+    if (!withdrawn.empty())
+        cluster.withdraw(withdrawn);
+}
+
+} // namespace
+
+bool copyLog(Cluster& cluster, const LogCopy& copy) {
+    const Fd file = openFile(copy.path, O_RDWR | O_CREAT | O_APPEND);
+    const auto append = [&](std::string_view bytes) {
+        if (!file || !writeAll(file.get(), bytes))
+            throw ErrorException(systemFailure("Cannot write " + copy.path));
+    };
+    append(fileSize(file.get()) < copy.start ? copy.heading : "");
+
+    for (int block = 0; block < blocksAtATime; ++block) {
+        const Bytes size = fileSize(file.get());
+        const Bytes copied = std::max<Bytes>(0, size - copy.start);
+        if (copied >= longestCopy)
+            return true;
+        const Bytes tail = std::min(copied, tailBytes);
+        const std::string more = cluster.readLog(copy.ticket, {copied, readAt(file.get(), size - tail, tail)});
+        append(more);
+        if (copied + std::ssize(more) >= longestCopy)
+            append("\n--- Pitwall copies only the first 1 GiB of a log. The rest is on the cluster. ---\n");
+        if (std::ssize(more) < ReadLogRequest::mostBytes)
+            return true;
+    }
+    return false;
+}
+
+RoundResult perform(const Round& round, Cluster& cluster) {
+    RoundResult result;
+    if (const Status stopped = attempt([&] { return stopRuns(round, cluster), Done{}; }); !stopped)
+        result.cancelProblem = stopped.error();
+
+    std::optional<Error> silence;
+    for (const Round::Offer& offer : round.offers) {
+        // One wait for a cluster that does not answer is enough.
+        const auto& answer = result.answers.emplace_back(silence ? *silence : attempt([&] {
+            return offer.abandoned ? cluster.find(offer.submission) : cluster.submit(offer.submission);
+        }));
+        if (!answer && answer.error().kind == ErrorKind::Failed)
+            silence = answer.error();
+    }
+
+    std::vector<Ticket> tickets;
+    for (const Round::Watched& run : round.watched)
+        tickets.push_back(run.log.ticket);
+    result.survey = attempt([&] { return cluster.survey(tickets); });
+
+    const Duration deadline = steadyClock() + timeForLogs;
+    for (std::size_t index = 0; result.survey && index < tickets.size(); ++index) {
+        const Round::Watched& run = round.watched[index];
+        const Job& job = result.survey->ours.at(index);
+        const bool neverRan = !run.hasStarted && !job.progress.startedAt && job.state == JobState::Killed;
+        if (isFinished(job.state))
+            result.logs.emplace(run.job, neverRan ? true
+                                         : steadyClock() > deadline
+                                             ? false
+                                             : attempt([&] { return copyLog(cluster, run.log); }));
+    }
+    return result;
+}
+
+} // namespace pitwall
