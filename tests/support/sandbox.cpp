@@ -101,7 +101,7 @@ QList<int> Sandbox::pidsIn(const QString& id) const {
 }
 
 QJsonArray Sandbox::list(const QString& what) const {
-    return QJsonDocument::fromJson(pitwall({what, "--json"}).out).array();
+    return QJsonDocument::fromJson(pitwall(what.split(' ') << "--json").out).array();
 }
 
 QList<QJsonObject> Sandbox::events(const QString& kind) const {

@@ -51,8 +51,8 @@ public:
         std::map<std::string, Json> jobs;
         for (const std::string& nameSpace : nameSpaces) {
             for (Json& item : itemsOf(output({"get", "jobs,pods", "--namespace", nameSpace, "--output=json"}))) {
-                const bool isPod = textAt(item, {"kind"}) == "Pod";
-                (isPod ? m_pods[idOfPod(item)] : jobs[qualifiedName(item)]) = std::move(item);
+                Json& place = textAt(item, {"kind"}) == "Pod" ? m_pods[idOfPod(item)] : jobs[qualifiedName(item)];
+                place = std::move(item);
             }
         }
         for (const Json& pod : m_acceleratedPods) {
@@ -210,8 +210,10 @@ private:
         }
         m_facts = {{"Readings", nodes ? "Kubernetes tells how many devices a pod holds, but not which, nor their load"
                                       : "You may not list the nodes, so no devices are shown"}};
-        if (!m_nodes.empty())
-            m_facts["Version"] = printable(textAt(m_nodes.front(), {"status", "nodeInfo", "kubeletVersion"}));
+        for (const Json& node : m_nodes) {
+            if (const std::string version = textAt(node, {"status", "nodeInfo", "kubeletVersion"}); !version.empty())
+                m_facts["Version"] = printable(version);
+        }
         m_nextOverview =
             steadyClock() + pollsPerOverview * m_context.target.pollInterval - std::chrono::milliseconds(500);
     }

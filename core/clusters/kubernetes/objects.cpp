@@ -135,9 +135,10 @@ std::map<std::string, std::vector<Device>> readNode(const Target& target, const 
     auto usable = acceleratorsIn(at(node, {"status", "allocatable"}));
 
     std::map<std::string, std::vector<Device>> groups;
-    int first = 0;
+    std::map<bool, int> numbered;
     for (const auto& [resource, count] : acceleratorsIn(at(node, {"status", "capacity"}))) {
         const bool isTpu = resource.ends_with("tpu");
+        const int first = std::exchange(numbered[isTpu], numbered[isTpu] + count);
         const std::string product = label(isTpu ? "cloud.google.com/gke-tpu-accelerator" : resource + ".product");
         auto& devices = groups[resource] =
             devicesOf(target, {textAt(node, {"metadata", "name"}), product.empty() ? resource : product,
@@ -154,7 +155,6 @@ std::map<std::string, std::vector<Device>> readNode(const Target& target, const 
             else if (at(node, {"spec", "unschedulable"}) == true)
                 makeUnavailable(device, "is on a cordoned node", Health::Degraded);
         }
-        first += count;
     }
     return groups;
 }

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "core/system/identity.h"
+#include "core/system/spawn.h"
+#include "tests/support/sandbox.h"
+
+#include <csignal>
+#include <sys/wait.h>
+
+namespace pitwall::test {
+
+/// A sandbox beside the engine that tests/clusters/with has started. It reaches that through a relay that can be cut.
+class ClusterRig : public Sandbox {
+public:
+    const QString engine = qEnvironmentVariable("PITWALL_TEST_ENGINE");
+    const QString engineFolder = qEnvironmentVariable("S");
+
+    ClusterRig() : Sandbox("gpu:4") {
+        if (engine.isEmpty())
+            qFatal("This suite needs a real engine. Run tests/run --clusters.");
+        environment.insert("PATH", path("bin") + ':' + qEnvironmentVariable("PATH"));
+        const auto throughRelay = [this](const char* variable, const QByteArray& port) {
+            environment.insert(variable, writeFile(engineFolder + "/relayed",
+                                                   fileContent(qEnvironmentVariable(variable)).replace(port, "7000")));
+        };
+        if (engine == "slurm")
+            throughRelay("SLURM_CONF", "6817");
+        if (engine == "kubernetes")
+            throughRelay("KUBECONFIG", "6443");
+
+        restore();
+    }
+
+    ~ClusterRig() {
+        if (m_relay == 0)
+            restore();
+        QStringList kill{"kill", "--grace", "0"};
+        for (const auto job : list("jobs"))
+            kill.append(job.toObject()["id"].toString());
+        pitwall(kill);
+        for (const auto target : list("target list"))
+            pitwall({"target", "remove", target.toObject()["name"].toString(), "--force"});
+        for (const QString& home : m_homes)
+            run("/usr/bin/env", {"-u", "PITWALL_HOME", "HOME=" + home, program("pitwall"), "engine", "stop", "--kill"});
+        cut();
+    }
+
+    /// An SSH config whose host "far" has a home folder of its own and four simulated GPUs.
+    QString sshConfig(const QString& more = {}, const QString& variables = "PITWALL_SIMULATE=gpu:4",
+                      const QString& home = "far") {
+        QDir().mkpath(m_homes.emplace_back(path(home)));
+        return writeFile(path(home + ".config"),
+                         QString("%4\nHost *\nHostName 127.0.0.1\nPort %5\nIdentityFile %1/key\nIdentitiesOnly "
+                                 "yes\nIdentityAgent none\nUserKnownHostsFile %1/known_hosts\nSetEnv HOME=%2 %3\n")
+                             .arg(engineFolder, path(home), variables, more, engine == "ssh" ? "7000" : "2200")
+                             .toUtf8());
+    }
+
+    Outcome tryTarget(const QString& name, const QString& kind, const QStringList& more) const {
+        return pitwall(QStringList{"target", "add", name, "--kind", kind, "--poll", "1s"} + more);
+    }
+
+    /// Adds the engine as the target "far".
+    void addTarget(const QStringList& more = {}) {
+        const QMap<QString, QStringList> usual{
+            {"kubernetes", {"--image", "localhost/busybox:1", "--mount", "host:" + path()}},
+            {"ray", {"--url", "http://127.0.0.1:7000"}}};
+        const Outcome added =
+            engine == "local"
+                ? Outcome{0}
+                : tryTarget("far", engine,
+                            (engine == "ssh" ? QStringList{"--ssh-config", sshConfig(), "--install"} : usual[engine]) +
+                                more);
+        QVERIFY2(added.status == 0, added.err);
+    }
+
+    QStringList onTarget(const QStringList& arguments) const {
+        return QStringList{"--on", engine == "local" ? "local" : "far"} + arguments;
+    }
+    QString launch(const QStringList& arguments) const { return submit(onTarget(arguments)); }
+    QString launchScript(const QString& script, const QStringList& options = {}) const {
+        return launch(options + QStringList{"--", "sh", "-c", script});
+    }
+
+    /// The first one whose `key` has that value.
+    QJsonObject findIn(const QString& what, const QString& key, const QJsonValue& value) const {
+        for (const auto each : list(what)) {
+            if (each.toObject()[key] == value)
+                return each.toObject();
+        }
+        return {};
+    }
+
+    /// Runs one of the engine's own commands, past the relay.
+    QByteArray native(const QString& command) const {
+        QProcess process;
+        process.setWorkingDirectory(path());
+        process.start("sh", {"-c", command});
+        process.waitForFinished(2 * patienceMs);
+        return process.readAllStandardOutput().trimmed();
+    }
+
+    void cut() {
+        kill(-m_relay, SIGKILL);
+        waitpid(std::exchange(m_relay, 0), nullptr, 0);
+    }
+
+    void restore() {
+        const QMap<QString, int> ports{{"ssh", 2200}, {"slurm", 6817}, {"kubernetes", 6443}, {"ray", 8265}};
+        m_relay = spawn({"/usr/bin/socat",
+                         {"socat", "TCP-LISTEN:7000,bind=127.0.0.1,fork,reuseaddr,backlog=64",
+                          fmt::format("TCP:127.0.0.1:{}", ports.value(engine, 1))}})
+                      .orThrow();
+        EVENTUALLY(native("ss -Hltn sport = :7000").contains("7000"));
+    }
+
+private:
+    int m_relay = 0;
+    QStringList m_homes;
+};
+
+} // namespace pitwall::test

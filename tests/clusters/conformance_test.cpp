@@ -1,0 +1,187 @@
+#include "core/clusters/cluster.h"
+#include "tests/clusters/cluster_rig.h"
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+/// What holds on every kind of target.
+class ConformanceTest : public QObject {
+    Q_OBJECT
+
+    std::optional<ClusterRig> m_rig;
+
+    /// A job that holds all four GPUs of the one node that has so many.
+    QString fillTheGpus() {
+        const QString id = m_rig->launchScript("echo holding; " + m_rig->gate(), {"--gpus", "4"});
+        [&] { EVENTUALLY_EQUAL(m_rig->log(id), "holding\n"); }();
+        return id;
+    }
+
+private slots:
+    void init() { m_rig.emplace().addTarget(); }
+    void cleanup() { m_rig.reset(); }
+
+    void aJobRunsAndGivesItsLogAndExitCode() {
+        m_rig->environment.insert("PRIVATE", "stays here");
+        const QString good =
+            m_rig->launchScript("echo $PITWALL_JOB_ID $GIVEN; pwd; echo ${PRIVATE:-unset}", {"--env", "GIVEN=yes"});
+        const QString bad = m_rig->launchScript("echo \"ModuleNotFoundError: No module named 'x'\" >&2; exit 3");
+
+        QCOMPARE(m_rig->finished(good)["state"], "succeeded");
+        QCOMPARE(m_rig->field(good, "exit_code"), "0");
+        QCOMPARE(m_rig->log(good), QString("%1 yes\n%2\n%3\n")
+                                       .arg(good, m_rig->path(), m_rig->engine == "local" ? "stays here" : "unset")
+                                       .toUtf8());
+        const QJsonObject failed = m_rig->finished(bad);
+        QCOMPARE(failed["state"], "failed");
+        QCOMPARE(failed["exit_code"], 3);
+        QCOMPARE(failed["cause_kind"], "missing_module");
+    }
+
+    void shellSyntaxStaysText() {
+        const QString text =
+            "a b;'c' \"d\" $(touch pwned) `id` $HOME $$ ${HOME} $(PITWALL_JOB_ID) \\ !x %j * é\n#SBATCH --hold";
+        const QString id = m_rig->launch({"--name", text, "--env", "V=" + text, "--param", "p=" + text, "--", "sh",
+                                          "-c", R"(printf '[%s]' "$0" "$1" "$V" "$2")", text, "{p}", ""});
+
+        QCOMPARE(m_rig->finished(id)["state"], "succeeded");
+        QCOMPARE(m_rig->log(id), QString("[%1][%1][%1][]").arg(text).toUtf8());
+        QVERIFY(!QFile::exists(m_rig->path("pwned")));
+    }
+
+    void jobsAreKilledWhileWaitingAndWhileRunning() {
+        const QString running = fillTheGpus();
+        EVENTUALLY_EQUAL(m_rig->job(running)["devices"].toArray().size(), 4);
+        EVENTUALLY(!m_rig->findIn("devices", "jobs", QJsonArray{running}).isEmpty());
+        const QString waiting = m_rig->launchScript("touch ran", {"--gpus", "4"});
+        EVENTUALLY(m_rig->field(waiting, "waiting_reason")
+                       .contains(QRegularExpression("Needs 4|Resources|Insufficient|resources")));
+        QCOMPARE(m_rig->state(waiting), "queued");
+
+        QCOMPARE(m_rig->pitwall({"kill", waiting}).status, 0);
+        QCOMPARE(m_rig->state(waiting), "killed");
+        QCOMPARE(m_rig->pitwall({"kill", running, "--grace", "1"}).status, 0);
+        QCOMPARE(m_rig->state(running), "killed");
+        VERIFY_CONTAINS(m_rig->log(running), "holding\n");
+
+        QCOMPARE(m_rig->finished(m_rig->launchScript("true", {"--gpus", "4"}))["state"], "succeeded");
+        QVERIFY(!QFile::exists(m_rig->path("ran")));
+    }
+
+    void aWaitingJobIsHeldAndReleased() {
+        fillTheGpus();
+        const QString id = m_rig->launchScript("echo ran >>runs", {"--gpus", "4"});
+        EVENTUALLY(m_rig->field(id, "waiting_reason")
+                       .contains(QRegularExpression("Needs 4|Resources|Insufficient|resources")));
+        m_rig->pitwall({"hold", id});
+        EVENTUALLY_EQUAL(m_rig->state(id), "held");
+
+        m_rig->openGate();
+        m_rig->pitwall({"release", id});
+        QCOMPARE(m_rig->finished(id)["state"], "succeeded");
+        QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
+    }
+
+    void aJobOutlivesTheEngine() {
+        const QString id =
+            m_rig->launchScript("echo ran >>runs; echo before; " + m_rig->gate() + "; echo after; exit 7");
+        EVENTUALLY_EQUAL(m_rig->log(id), "before\n");
+        m_rig->crashEngine();
+        EVENTUALLY_EQUAL(m_rig->state(id), "running");
+        m_rig->crashEngine();
+        m_rig->openGate();
+
+        QCOMPARE(m_rig->finished(id)["exit_code"], 7);
+        QCOMPARE(m_rig->log(id), "before\nafter\n");
+        QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
+    }
+
+    void aCutConnectionMeansUnknownUntilItIsRestored() {
+        const QString id = m_rig->launchScript("echo before; " + m_rig->gate() + "; echo after; touch ended; exit 5");
+        EVENTUALLY_EQUAL(m_rig->log(id), "before\n");
+        m_rig->cut();
+        const bool isRemote = m_rig->engine != "local";
+        EVENTUALLY_EQUAL(m_rig->state(id), isRemote ? "unknown" : "running");
+        QVERIFY(!isRemote || m_rig->findIn("devices", "target", "far")["health"] == "unknown");
+
+        const QString meanwhile = m_rig->launchScript("echo ran >>runs");
+        QCOMPARE(m_rig->finished(m_rig->submit({"--", "true"}))["state"], "succeeded");
+        m_rig->openGate();
+        EVENTUALLY(QFile::exists(m_rig->path("ended")));
+        QVERIFY(!isRemote || m_rig->state(id) == "unknown");
+
+        m_rig->restore();
+        QCOMPARE(m_rig->finished(id)["exit_code"], 5);
+        QCOMPARE(m_rig->log(id), "before\nafter\n");
+        QCOMPARE(m_rig->finished(meanwhile)["state"], "succeeded");
+        QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
+    }
+
+    void aRepeatedSubmissionRunsOnce() {
+        const JobSpec spec{.command = {"sh", "-c", "echo ran >>runs"}, .directory = m_rig->path().toStdString()};
+        Client client(m_rig->paths());
+        if (m_rig->engine == "local") {
+            const SubmitRequest request{"token", {spec}, {m_rig->variables()}};
+            QVERIFY(client.call(request)->jobs == client.call(request)->jobs);
+            m_rig->pitwall({"wait"});
+        } else {
+            const Target target = client.call(MachineRequest{})->settings.targets.front();
+            const auto context = contextFor(target, m_rig->paths(), m_rig->variables(), {});
+            const auto open = [&] { return clusterKind(target.kind).open(context); };
+            const Submission submission{context.origin() + "-repeated", specOn(target, spec, {}), {{JobId{99}}}};
+            QVERIFY(!open()->find(submission));
+            const auto ids = open()->submit(submission);
+            QCOMPARE(open()->submit(submission), ids);
+            QVERIFY(open()->find(submission) == ids);
+            const auto cluster = open();
+            EVENTUALLY(cluster->survey({{submission.token, 0, ids.front()}}).ours.front().state == JobState::Succeeded);
+            QCOMPARE(cluster->submit(submission), ids);
+        }
+        QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
+    }
+
+    void sweepsDependenciesAndRetriesWork() {
+        const QStringList runs =
+            m_rig->submitAll(m_rig->onTarget({"--sweep", "n=1..3", "--max-parallel", "1", "--env", "N=is {n}",
+                                              "--shell", "--", "mkdir alone && echo {n} $N && rmdir alone"}));
+        const QString retried = m_rig->launchScript("echo try $PITWALL_ATTEMPT; [ $PITWALL_ATTEMPT = 2 ]",
+                                                    {"--retries", "1", "--after", "s1"});
+        const QString child = m_rig->submit({"--after", retried, "--", "true"});
+
+        QCOMPARE(m_rig->pitwall({"wait"}).status, 0);
+        QCOMPARE(m_rig->log(runs.value(2)), "3 is 3\n");
+        QCOMPARE(m_rig->log(retried), "try 1\n\n--- attempt 2 ---\ntry 2\n");
+        QCOMPARE(m_rig->state(child), "succeeded");
+    }
+
+    void aSweepHaltsWhenItsFirstRunsFail() {
+        const QStringList runs =
+            m_rig->submitAll(m_rig->onTarget({"--sweep", "n=1..8", "--gpus", "4", "--halt-after", "1", "--", "sh", "-c",
+                                              "[ -e failed ] && { " + m_rig->gate() + "; }; touch failed; exit 1"}));
+        EVENTUALLY(m_rig->list("jobs").toVariantList().size() >= 8 &&
+                   !m_rig->findIn("jobs", "state", "held").isEmpty());
+        m_rig->openGate();
+        QCOMPARE(m_rig->pitwall({"wait", "s1"}).status, 1);
+        VERIFY_CONTAINS(m_rig->findIn("jobs", "state", "held")["waiting_reason"].toString(), "halted");
+    }
+
+    void aJobIsBenchmarked() {
+        const Outcome outcome = m_rig->pitwall(QStringList{"bench", "job", "--rounds", "2", "--output", "report.json"} +
+                                               m_rig->onTarget({"--", "sleep", "0.1"}));
+        QVERIFY2(outcome.status == 0, outcome.err);
+        const QJsonDocument report = QJsonDocument::fromJson(fileContent(m_rig->path("report.json")));
+        QCOMPARE(report["rounds"].toArray().size(), 2);
+        QCOMPARE(report["host"]["name"], m_rig->engine == "local" ? "box" : "far");
+    }
+
+    void anOptionThatItCannotHonourIsRefused() {
+        const QString option = m_rig->engine == "slurm" ? "--image" : "--partition";
+        const Outcome outcome = m_rig->pitwall(QStringList("run") + m_rig->onTarget({option, "x", "--", "true"}));
+        QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(outcome.err, option + ": ");
+        VERIFY_CONTAINS(outcome.err, "cannot honour");
+    }
+};
+
+QTEST_GUILESS_MAIN(ConformanceTest)
+#include "conformance_test.moc"

@@ -1,0 +1,94 @@
+#include "tests/clusters/cluster_rig.h"
+
+using namespace pitwall::test;
+
+class KubernetesTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void rightsToOneNamespaceAreEnough() {
+        ClusterRig rig;
+        rig.addTarget({"--context", "member"});
+        const QString id = rig.launchScript("echo $PITWALL_NAMESPACE; " + rig.gate());
+        EVENTUALLY_EQUAL(rig.log(id), "team\n");
+        QVERIFY(rig.findIn("devices", "target", "far").isEmpty());
+        VERIFY_CONTAINS(rig.pitwall({"target", "list", "far"}).out, "may not list the nodes");
+        VERIFY_CONTAINS(rig.pitwall({"run", "--on", "far", "--namespace", "default", "--", "true"}).err, "forbidden");
+        rig.pitwall({"kill", id, "--grace", "1"});
+        QCOMPARE(rig.state(id), "killed");
+        QCOMPARE(rig.native("kubectl get jobs,pods -n team -o name"), "");
+    }
+
+    void itsOwnReasonsAreGiven() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString unpulled = rig.launch({"--image", "localhost/absent:1", "--", "true"});
+        const QString late = rig.launch({"--time", "2s", "--", "sh", "-c", "trap exit TERM; sleep 600 & wait"});
+        const QString greedy = rig.launch({"--mem-limit", "16Mi", "--", "tail", "/dev/zero"});
+        const QString missing = rig.launch({"--", "no-such-program"});
+
+        EVENTUALLY(rig.field(unpulled, "waiting_reason").contains("image cannot be pulled"));
+        QCOMPARE(rig.finished(late)["cause_kind"], "time_limit");
+        QCOMPARE(rig.finished(greedy)["cause_kind"], "memory_limit");
+        VERIFY_CONTAINS(rig.finished(missing)["cause"].toString(), "no-such-program");
+    }
+
+    void aQuotaIsNamedAndADeletedJobIsLost() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.native("kubectl create namespace full && kubectl create quota none --hard=pods=0 -n full && until kubectl "
+                   "get sa default -n full; do sleep 0.1; done");
+        const QString id = rig.launch({"--namespace", "full", "--", "true"});
+        EVENTUALLY(rig.field(id, "waiting_reason").contains("quota"));
+        rig.native("kubectl delete jobs --all -n full");
+        QCOMPARE(rig.finished(id)["state"], "lost");
+    }
+
+    void podsFromElsewhereHoldDevices() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.native(
+            R"(kubectl run theirs -n team --image=localhost/busybox:1 --override-type=strategic --overrides='{"spec":{"containers":[{"name":"theirs","resources":{"limits":{"nvidia.com/gpu":2}}}]}}')");
+        EVENTUALLY_EQUAL(rig.findIn("jobs", "name", "theirs")["devices"].toArray().size(), 2);
+        QCOMPARE(rig.findIn("jobs", "name", "theirs")["own"], false);
+        QCOMPARE(rig.findIn("devices", "host", "paper")["kind"], "tpu");
+        rig.native("kubectl delete pod theirs -n team --grace-period=1");
+        EVENTUALLY(rig.findIn("jobs", "name", "theirs").isEmpty());
+    }
+
+    void theDaskManifestsAreAcceptedAndScheduled() {
+        ClusterRig rig;
+        rig.environment.insert("V3IO_USERNAME", "test-user");
+        rig.environment.insert("V3IO_ACCESS_KEY", "1111-2222-3333-4444");
+        rig.addTarget();
+        rig.native("kubectl taint node paper paper-");
+        const Outcome up =
+            rig.pitwall({"dask", "up", "lab", "--on", "far", "--workers", "2", "--cpu", "3", "--mem", "2G",
+                         "--cpu-limit", "5", "--mem-limit", "4G", "--gpus", "2", "--gpu-type", "test/gpu"});
+        QVERIFY2(up.status == 0, up.err);
+        QVERIFY(up.out.startsWith("tcp://pitwall-lab-"));
+        const auto placed = [&] {
+            return rig.native("kubectl get pods -l pitwall/class=dask -o jsonpath='{.items[*].spec.nodeName}'");
+        };
+        EVENTUALLY_EQUAL(placed(), "paper paper paper");
+        rig.pitwall({"dask", "scale", "lab", "3"});
+        EVENTUALLY_EQUAL(placed(), "paper paper paper paper");
+        QVERIFY(rig.list("dask list")[0]["counts"].isNull());
+
+        QCOMPARE(rig.pitwall({"dask", "down", "lab"}).status, 0);
+        QCOMPARE(rig.native("kubectl get jobs,services -l pitwall/class=dask -o name"), "");
+        rig.native("kubectl taint node paper paper:NoSchedule");
+    }
+
+    void aSchedulersCountsComeThroughTheApiServer() {
+        ClusterRig rig;
+        writeFile(rig.path("www/json/counts.json"), R"({"workers": 2, "tasks": 9, "memory": 4})");
+        rig.addTarget({"--setup", "exec httpd -f -p 8787 -h " + rig.path("www")});
+        rig.pitwall({"dask", "up", "--on", "far", "--max-workers", "1"});
+        EVENTUALLY_EQUAL(rig.list("dask list")[0]["counts"]["pending"], 5);
+        EVENTUALLY_EQUAL(rig.list("dask list")[0]["worker_jobs"].toArray().size(), 1);
+    }
+};
+
+QTEST_GUILESS_MAIN(KubernetesTest)
+#include "kubernetes_test.moc"

@@ -1,0 +1,159 @@
+#include "core/clusters/dask.h"
+#include "core/clusters/slurm/slurm_text.h"
+#include "core/model/target_fields.h"
+#include "tests/support/checks.h"
+
+#include <QJsonDocument>
+
+using namespace pitwall;
+
+namespace {
+
+const Target kube = makeTarget("k", TargetKind::Kubernetes, {{"namespace", "team"}}, {}).orThrow();
+const Environment v3io{"V3IO_USERNAME=test-user", "V3IO_ACCESS_KEY=1111-2222-3333-4444", "V3IO_API=api"};
+
+QJsonObject json(const QByteArray& text) {
+    return QJsonDocument::fromJson(text).object();
+}
+
+QJsonValue manifestOf(const JobSpec& typed, const Environment& submitter = {}) {
+    const JobSpec spec = specOn(kube, typed, submitter);
+    clusterKind(kube.kind).review(kube, spec);
+    return json(clusterKind(kube.kind).describe(kube, {"pitwall-a-b", spec, {{}}}).c_str());
+}
+
+QJsonValue containerOf(const QJsonValue& job) {
+    return job["spec"]["template"]["spec"]["containers"][0];
+}
+
+QJsonValue daskItems(const std::map<std::string, std::string>& fields) {
+    return manifestOf(planDask({"d", fields, {.target = "k"}, {"--lifetime", "1h"}}, {}).orThrow(), v3io)["items"];
+}
+
+std::string gpusIn(std::string_view text) {
+    std::string found;
+    for (const Gres& gres : parseGpus(text))
+        found += fmt::format("{}*{}/{} ", gres.type, gres.count, gres.indices.size());
+    return found;
+}
+
+std::string row(std::vector<std::string> fields) {
+    fields.emplace_back("\n");
+    return join(fields, slurmSeparator);
+}
+
+} // namespace
+
+/// What goes to clusters and comes from them, with none running.
+class NativeTextTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void r1_aJobHasItsRequestsAndLimits() {
+        const QJsonValue job =
+            manifestOf(applyEdit({}, {.commandLine = "true",
+                                      .resources = {.requests = {{"3", "2"}}, .limits = {{"4", "2", "4", "test/gpu"}}},
+                                      .target = "k",
+                                      .image = "i"})
+                           .orThrow());
+        QCOMPARE(job["metadata"]["labels"]["pitwall/class"], "job");
+        QCOMPARE(containerOf(job)["resources"],
+                 json(R"({"requests":{"cpu":"3","memory":"2"},"limits":{"cpu":"4","memory":"2","test/gpu":"4"}})"));
+        QVERIFY(containerOf(job)["env"].toArray().contains(json(R"({"name":"PITWALL_NAMESPACE","value":"team"})")));
+        QCOMPARE(job["spec"]["template"]["spec"]["volumes"][0],
+                 json(R"({"name":"shm","emptyDir":{"medium":"Memory"}})"));
+    }
+
+    void r2_daskGetsItsRequestsAndV3io() {
+        const QJsonValue items = daskItems({{"mem", "2G"}, {"cpu", "3"}});
+        QCOMPARE(items[1]["kind"], "Service");
+        const QJsonValue worker = containerOf(items[2]);
+        QCOMPARE(worker["image"], "daskdev/dask:latest");
+        QCOMPARE(worker["resources"], json(R"({"requests":{"cpu":"3","memory":"2G"}})"));
+        QCOMPARE(worker["volumeMounts"][1], json(R"({"name":"v3io","mountPath":"/User","subPath":"users/test-user"})"));
+        QCOMPARE(items[2]["spec"]["template"]["spec"]["volumes"][0]["flexVolume"],
+                 json(R"({"driver":"v3io/fuse","options":{"accessKey":"1111-2222-3333-4444"}})"));
+    }
+
+    void r3_bothRolesGetWhatIsGivenForNeither() {
+        const QJsonValue items =
+            daskItems({{"mem", "2G"}, {"cpu", "3"}, {"mem_limit", "4G"}, {"cpu_limit", "5"}, {"gpus", "2"}});
+        for (const int role : {0, 2})
+            QCOMPARE(
+                containerOf(items[role])["resources"],
+                json(
+                    R"({"requests":{"cpu":"3","memory":"2G"},"limits":{"cpu":"5","memory":"4G","nvidia.com/gpu":"2"}})"));
+        QCOMPARE(containerOf(items[0])["args"], (QJsonArray{"dask", "scheduler"}));
+        QCOMPARE(containerOf(items[2])["args"],
+                 (QJsonArray{"dask", "worker", "--nthreads", "1", "--memory-limit", "4G", "--lifetime", "1h"}));
+    }
+
+    void r4_r5_aRoleReplacesOrPatches() {
+        std::map<std::string, std::string> fields{{"mem", "2G"},          {"cpu", "3"},
+                                                  {"mem_limit", "4G"},    {"cpu_limit", "5"},
+                                                  {"gpus", "2"},          {"scheduler_gpus", "3"},
+                                                  {"scheduler_cpu", "4"}, {"worker_cpu_limit", "10"},
+                                                  {"worker_mem", "3G"}};
+        const QJsonValue patched = daskItems(fields);
+        QCOMPARE(containerOf(patched[0])["resources"]["requests"], json(R"({"cpu":"4","memory":"2G"})"));
+        QCOMPARE(containerOf(patched[2])["resources"]["limits"],
+                 json(R"({"cpu":"10","memory":"4G","nvidia.com/gpu":"2"})"));
+        fields["replace"] = "yes";
+        const QJsonValue replaced = daskItems(fields);
+        QCOMPARE(containerOf(replaced[0])["resources"]["limits"], json(R"({"nvidia.com/gpu":"3"})"));
+        QCOMPARE(containerOf(replaced[2])["resources"], json(R"({"requests":{"memory":"3G"},"limits":{"cpu":"10"}})"));
+    }
+
+    void v3ioTakesASecretAndNeedsAUser() {
+        const JobSpec spec{.command = {"true"}, .cluster = {.image = "i", .mounts = {"v3io:keys"}}};
+        const QByteArray manifest = QJsonDocument(manifestOf(spec, v3io).toObject()).toJson();
+        QVERIFY(manifest.contains("secretRef") && !manifest.contains("V3IO_") && !manifest.contains("1111"));
+        QVERIFY_THROWS_EXCEPTION(ErrorException, manifestOf(spec));
+    }
+
+    void daskGrowsWithItsTasksAndShrinksOnlyWhenItHasNone() {
+        const Duration minute = std::chrono::minutes(1);
+        QCOMPARE(wantedDaskWorkers({0, 16}, 2, 1, DaskCounts{1, 9, 7}, {}), 4);
+        QCOMPARE(wantedDaskWorkers({0, 16}, 1, 1, DaskCounts{1, 900, 900}, {}), 16);
+        QCOMPARE(wantedDaskWorkers({1, 16}, 1, 4, DaskCounts{4, 3, 0}, minute), 4);
+        QCOMPARE(wantedDaskWorkers({1, 16}, 1, 4, std::nullopt, minute), 4);
+        QCOMPARE(wantedDaskWorkers({1, 16}, 1, 4, DaskCounts{4, 0, 0}, minute), 1);
+    }
+
+    void gresIsReadInEveryForm() {
+        QCOMPARE(gpusIn("gpu:a100:4(S:0-1),gpu:1g.10gb:7(S:0,1),shard:8"), "a100*4/0 1g.10gb*7/0 ");
+        QCOMPARE(gpusIn("gpu:(null):3(IDX:0,2-3),gpu:h100:0(IDX:N/A)"), "*3/3 h100*0/0 ");
+        QCOMPARE(gpusIn("gres:gpu:2") + gpusIn("gres/gpu:v100") + gpusIn("gres/gpu"), "*2/0 v100*1/0 *1/0 ");
+        QCOMPARE(gpusIn("cpu=4,gres/gpu=2,gres/gpu:a100=2,gres/gpumem=80G"), "a100*2/0 ");
+        QCOMPARE(gpusIn("(null)") + gpusIn("N/A") + gpusIn(""), "");
+    }
+
+    void hostListsAreExpandedWithinBounds() {
+        QCOMPARE(join(expandHostList("n[08-10,3],r[1-2]c[1-2],login"), " "),
+                 "n08 n09 n10 n3 r1c1 r1c2 r2c1 r2c2 login");
+        QCOMPARE(expandHostList("a[1-99999999999]b[1-99999999]").size(), 20'000U);
+    }
+
+    void aStateThatIsNotKnownEndsNothing() {
+        const auto line = [](const char* state, const char* exit) {
+            return row({"7_1", "8", state, "None", exit, "ada", "100", "200", "300", "gres/gpu:2", "n1", "/w", "(null)",
+                        "a|b"});
+        };
+        const auto jobs = parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +
+                                               line("CANCELLED", "15") + line("TIMEOUT", "0"));
+        QCOMPARE(jobs.size(), 4U);
+        QVERIFY(jobs[0].job.state == JobState::Unknown);
+        QVERIFY(jobs[1].job.progress.exitCode == 3 && jobs[1].job.name == "a|b");
+        QVERIFY(jobs[2].job.state == JobState::Killed && jobs[2].job.progress.signal == 15);
+        QVERIFY(jobs[3].job.progress.causeKind == CauseKind::TimeLimit && !jobs[3].job.progress.exitCode);
+    }
+
+    void aRotatedLogIsPickedUp() {
+        QCOMPARE(newPartOf("one\ntwo\n", {4, "one\n"}), "two\n");
+        QCOMPARE(newPartOf("two\nthree\n", {800, "two\n"}), "three\n");
+        QCOMPARE(newPartOf("four\n", {800, "three\n"}), "four\n");
+    }
+};
+
+QTEST_GUILESS_MAIN(NativeTextTest)
+#include "native_text_test.moc"

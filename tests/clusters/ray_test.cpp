@@ -1,0 +1,43 @@
+#include "tests/clusters/cluster_rig.h"
+
+using namespace pitwall::test;
+
+class RayTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void resourcesAndTheTimeLimitReachRay() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString id = rig.launchScript("echo $CUDA_VISIBLE_DEVICES | tr -cd ,; " + rig.gate(),
+                                            {"--gpus", "2", "--cpu", "3", "--mem", "100Mi"});
+        EVENTUALLY_EQUAL(rig.log(id), ",");
+        EVENTUALLY_EQUAL(rig.list("target list")[0]["facts"]["CPUs in use"], "3 of 4");
+        QCOMPARE(rig.finished(rig.launch({"--time", "1s", "--", "sleep", "600"}))["cause_kind"], "time_limit");
+    }
+
+    void theWorkingDirectoryIsUploaded() {
+        ClusterRig rig;
+        writeFile(rig.path("code/bin/run.sh"), "#!/bin/sh\ncat data", true);
+        writeFile(rig.path("code/data"), "packed\n");
+        rig.addTarget({"--copy"});
+        const QString id = rig.launch({"--cwd", "code", "--", "bin/run.sh"});
+        QCOMPARE(rig.finished(id)["state"], "succeeded");
+        QCOMPARE(rig.log(id), "packed\n");
+    }
+
+    void aJobFromElsewhereIsShownAndStopped() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.native(
+            R"(curl -s 127.0.0.1:8265/api/jobs/ --json '{"submission_id":"theirs","entrypoint":"echo hi; sleep 600"}')");
+        EVENTUALLY_EQUAL(rig.findIn("jobs", "id_on_target", "theirs")["state"], "running");
+        const QString id = rig.findIn("jobs", "id_on_target", "theirs")["id"].toString();
+        EVENTUALLY_EQUAL(rig.log(id), "hi\n");
+        rig.pitwall({"kill", id});
+        QCOMPARE(rig.state(id), "killed");
+    }
+};
+
+QTEST_GUILESS_MAIN(RayTest)
+#include "ray_test.moc"
