@@ -1,8 +1,10 @@
 #pragma once
 
-#include "core/system/identity.h"
+#include "core/protocol/client.h"
 #include "core/system/spawn.h"
 #include "tests/support/sandbox.h"
+
+#include <QJsonDocument>
 
 #include <csignal>
 #include <sys/wait.h>

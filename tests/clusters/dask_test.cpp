@@ -12,7 +12,7 @@ class DaskTest : public QObject {
     /// Runs `code` after the very lines that Pitwall shows.
     Outcome withClient(const ClusterRig& rig, const QString& code) const {
         return rig.run(m_environment + "/bin/python",
-                       {"-c", rig.list("dask list")[0]["connect"].toString() + '\n' + code});
+                       {"-c", rig.list("dask list").at(0)["connect"].toString() + '\n' + code});
     }
 
 private slots:
@@ -37,7 +37,7 @@ private slots:
 
         rig.pitwall({"dask", "scale", "dask", "1"});
         rig.crashEngine();
-        EVENTUALLY_EQUAL(rig.list("dask list")[0]["counts"]["workers"], 1);
+        EVENTUALLY_EQUAL(rig.list("dask list").at(0)["counts"]["workers"], 1);
         QCOMPARE(rig.pitwall({"dask", "down"}).status, 0);
         QVERIFY(rig.list("jobs --unfinished").isEmpty());
         EVENTUALLY(rig.native("find state -name key.pem").isEmpty());

@@ -73,7 +73,7 @@ private slots:
         EVENTUALLY_EQUAL(placed(), "paper paper paper");
         rig.pitwall({"dask", "scale", "lab", "3"});
         EVENTUALLY_EQUAL(placed(), "paper paper paper paper");
-        QVERIFY(rig.list("dask list")[0]["counts"].isNull());
+        QVERIFY(rig.list("dask list").at(0)["counts"].isNull());
 
         QCOMPARE(rig.pitwall({"dask", "down", "lab"}).status, 0);
         QCOMPARE(rig.native("kubectl get jobs,services -l pitwall/class=dask -o name"), "");
@@ -85,8 +85,8 @@ private slots:
         writeFile(rig.path("www/json/counts.json"), R"({"workers": 2, "tasks": 9, "memory": 4})");
         rig.addTarget({"--setup", "exec httpd -f -p 8787 -h " + rig.path("www")});
         rig.pitwall({"dask", "up", "--on", "far", "--max-workers", "1"});
-        EVENTUALLY_EQUAL(rig.list("dask list")[0]["counts"]["pending"], 5);
-        EVENTUALLY_EQUAL(rig.list("dask list")[0]["worker_jobs"].toArray().size(), 1);
+        EVENTUALLY_EQUAL(rig.list("dask list").at(0)["counts"]["pending"], 5);
+        EVENTUALLY_EQUAL(rig.list("dask list").at(0)["worker_jobs"].toArray().size(), 1);
     }
 };
 

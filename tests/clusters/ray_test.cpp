@@ -12,7 +12,7 @@ private slots:
         const QString id = rig.launchScript("echo $CUDA_VISIBLE_DEVICES | tr -cd ,; " + rig.gate(),
                                             {"--gpus", "2", "--cpu", "3", "--mem", "100Mi"});
         EVENTUALLY_EQUAL(rig.log(id), ",");
-        EVENTUALLY_EQUAL(rig.list("target list")[0]["facts"]["CPUs in use"], "3 of 4");
+        EVENTUALLY_EQUAL(rig.list("target list").at(0)["facts"]["CPUs in use"], "3 of 4");
         QCOMPARE(rig.finished(rig.launch({"--time", "1s", "--", "sleep", "600"}))["cause_kind"], "time_limit");
     }
 

@@ -1,6 +1,9 @@
 #include "tests/clusters/cluster_rig.h"
 #include "tests/ui/window_rig.h"
 
+#include <QCheckBox>
+#include <QComboBox>
+
 using namespace pitwall;
 using namespace pitwall::test;
 
@@ -166,17 +169,15 @@ private slots:
 
         box.cut();
         box.restore();
-        EVENTUALLY(box.list("target list")[0]["problem"].toString().contains("Sign in from"));
+        EVENTUALLY(box.list("target list").at(0)["problem"].toString().contains("Sign in from"));
         rig.find<QAbstractButton>("target.far")->click();
         rig.click("signIn");
         EVENTUALLY(rig.find<QLineEdit>("secret"));
         rig.fill("secret", "sesame");
         rig.click("confirm");
-        EVENTUALLY(box.list("target list")[0]["problem"].isNull());
+        EVENTUALLY(box.list("target list").at(0)["problem"].isNull());
     }
 };
 
 QTEST_MAIN(SshTest)
 #include "ssh_test.moc"
-#include <QCheckBox>
-#include <QComboBox>
