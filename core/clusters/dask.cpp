@@ -129,6 +129,8 @@ Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths) {
             usual.emplace_back(R"(DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES=["distributed.http.scheduler.json"])");
             usual.emplace_back("DASK_DISTRIBUTED__WORKER__HTTP__ROUTES=[]");
             usual.emplace_back("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True");
+            // Under TLS 1.3, with Python 3.12 and OpenSSL 3.6, one peer that hangs up breaks the others' connections.
+            usual.emplace_back("DASK_DISTRIBUTED__COMM__TLS__MAX_VERSION=1.2");
         }
         spec.environment = overlaid(std::move(usual), spec.environment);
         std::ranges::copy(edit.workerArguments, std::back_inserter(role.workerCommand));

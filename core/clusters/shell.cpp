@@ -129,14 +129,16 @@ void Shell::copyDirectory(const std::string& here, const std::string& there) {
     if (made.status != 0)
         refuseField("cwd", fmt::format("cannot copy to {}: {}", there, made.complaint()));
 
-    std::string transport;
+    // What a login prints would break rsync's protocol, so all before a mark is dropped.
+    std::string transport =
+        R"(sh -c '"$@" | while read -r line; do case $line in *rsync-begins) exec cat;; esac; done' sh )";
     for (const std::string& word : sshWords(false))
         transport += fmt::format("\"{}\" ", word);
     const ToolOutput copied =
         runTool(m_context,
                 {"rsync", "--archive", "--no-owner", "--no-group", "--protect-args", "--exclude=.git",
-                 "--filter=:- .gitignore", "--rsh=" + transport, "--", here + '/',
-                 fmt::format("{}:{}/", m_context.target.host.value(), trimmed(made.out))},
+                 "--filter=:- .gitignore", "--rsync-path=echo rsync-begins; rsync", "--rsh=" + transport, "--",
+                 here + '/', fmt::format("{}:{}/", m_context.target.host.value(), trimmed(made.out))},
                 {}, copyDeadline);
     // 24 is a file that vanished meanwhile. The others here are about the connection, and worth another try.
     if (const int status = copied.status; status == 10 || status == 12 || status == 30 || status == sshFailure)

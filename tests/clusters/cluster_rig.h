@@ -53,7 +53,7 @@ public:
         QDir().mkpath(m_homes.emplace_back(path(home)));
         return writeFile(path(home + ".config"),
                          QString("%4\nHost *\nHostName 127.0.0.1\nPort %5\nIdentityFile %1/key\nIdentitiesOnly "
-                                 "yes\nIdentityAgent none\nUserKnownHostsFile %1/known_hosts\nSetEnv HOME=%2 %3\n")
+                                 "yes\nIdentityAgent none\nUserKnownHostsFile %1/known_hosts\nSetEnv FAR_HOME=%2 %3\n")
                              .arg(engineFolder, path(home), variables, more, engine == "ssh" ? "7000" : "2200")
                              .toUtf8());
     }

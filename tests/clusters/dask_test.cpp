@@ -32,7 +32,7 @@ private slots:
             "class Any(distributed.Security):\n    def get_connection_args(self, role): return {'ssl_context': tls}\n"
             "distributed.Client('%1', security=Any(), timeout=2)";
         VERIFY_CONTAINS(rig.run(m_environment + "/bin/python", {"-c", stranger.arg(up.out.trimmed())}).err,
-                        "Timed out");
+                        "distributed/client.py");
         QCOMPARE(rig.pitwall({"dask", "up", "--python-env", m_environment}).status, 2);
 
         rig.pitwall({"dask", "scale", "dask", "1"});

@@ -110,7 +110,7 @@ private slots:
                   "#!/bin/sh\ncase $2 in *apps*) echo 'GPU-a, 1, 512, /bin/python';;\n*) echo 'GPU-a, 0, 37, 600, "
                   "81920, 41, [N/A], NVIDIA A100';; esac",
                   true);
-        const QString config = rig.sshConfig({}, "PATH=" + rig.path("tools") + ":/usr/bin:/bin");
+        const QString config = rig.sshConfig({}, "FAR_PATH=" + rig.path("tools") + ":/usr/bin:/bin");
         rig.native("mount -t tmpfs -o noexec none far");
         const Outcome added = rig.tryTarget(
             "far", "ssh", QStringList{"--ssh-config", config} + (consents ? QStringList("--install") : QStringList()));

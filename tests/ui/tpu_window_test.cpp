@@ -1,8 +1,10 @@
 #include "tests/support/fake_tpu_api.h"
 #include "tests/ui/window_rig.h"
+
 #include "ui/health/lanes.h"
 #include "ui/widgets/device_card.h"
 #include "ui/widgets/device_map.h"
+#include <QComboBox>
 
 using namespace pitwall;
 using namespace pitwall::test;
@@ -23,6 +25,7 @@ private slots:
         api.serve(box);
         WindowRig rig(box);
         rig.click("addTarget");
+        rig.find<QComboBox>("kind")->setCurrentText("Cloud TPU");
         rig.fill("name", "lab");
         rig.click("confirm");
         EVENTUALLY(rig.text("project.error").contains("needed"));

@@ -1,6 +1,7 @@
 #include "core/clusters/ray/job_request.h"
 
 #include "core/clusters/job_script.h"
+#include "core/clusters/ray/package.h"
 #include "core/model/field_reader.h"
 #include "core/model/shell_words.h"
 #include "core/model/sweep.h"
@@ -41,8 +42,10 @@ OrderedJson jobRequest(const Target& target, const Submission& submission, std::
         std::ranges::replace(entry, '$', '\1');
         environment["env_vars"][name] = entry.substr(name.size() + 1);
     }
-    if (target.copiesDirectory)
+    if (target.copiesDirectory) {
         environment["working_dir"] = package;
+        script += fmt::format("xargs -0r chmod +x -- <{}\n", programList);
+    }
     script += preamble(target, target.copiesDirectory ? std::nullopt : std::optional(directoryOn(target, spec)));
     script += fmt::format("exec -- {}{}",
                           spec.timeLimit ? fmt::format("timeout --foreground --kill-after={} {} ",
@@ -99,7 +102,6 @@ Job readRayJob(const Target& target, const Json& json) {
                                                                           : textAt(json, {"metadata", "job_name"}),
                            60);
     job.submittedAt = timeAt(json, "start_time").value_or(TimePoint());
-    job.resources.gpus = countAt(json, {"entrypoint_num_gpus"}).value_or(0);
 
     JobProgress& progress = job.progress;
     progress.finishedAt = isFinished(job.state) ? timeAt(json, "end_time") : std::nullopt;

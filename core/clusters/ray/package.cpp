@@ -58,23 +58,53 @@ std::vector<std::string> filesIn(const Cluster::Context& context, const std::str
     return files;
 }
 
+/// With no compression.
+class ZipArchive {
+public:
+    void add(const std::string& name, std::string_view content) {
+        constexpr std::size_t version = 20;
+        constexpr std::size_t utf8Names = 0x800;
+        constexpr std::size_t firstOf1980 = 0x21;
+        const std::string header = packed({{version, 2},
+                                           {utf8Names, 2},
+                                           {0, 4},
+                                           {firstOf1980, 2},
+                                           {crc32(content), 4},
+                                           {content.size(), 4},
+                                           {content.size(), 4},
+                                           {name.size(), 2},
+                                           {0, 2}});
+        m_index += "PK\1\2" + packed({{version, 2}}) + header + packed({{0, 6}, {0, 4}, {m_entries.size(), 4}}) + name;
+        m_entries.append("PK\3\4" + header + name).append(content);
+        ++m_count;
+    }
+
+    std::size_t size() const { return m_entries.size(); }
+
+    std::string bytes() const {
+        return m_entries + m_index + "PK\5\6" +
+               packed({{0, 4}, {m_count, 2}, {m_count, 2}, {m_index.size(), 4}, {m_entries.size(), 4}, {0, 2}});
+    }
+
+private:
+    std::string m_entries;
+    std::string m_index;
+    std::size_t m_count = 0;
+};
+
 } // namespace
 
 std::string packageOf(const Cluster::Context& context, const std::string& directory) {
-    constexpr std::size_t utf8Names = 0x800;
-    constexpr std::size_t firstOf1980 = 0x21;
-    constexpr std::size_t madeOnUnix = 0x314;
     const auto files = filesIn(context, directory);
-    std::string archive;
-    std::string index;
-    std::size_t count = 0;
-    for (const std::string& file : files) {
+    ZipArchive archive;
+    std::string programs;
+    for (const std::string& name : files) {
         std::error_code problem;
-        const fs::path path = fs::path(directory) / file;
+        const fs::path path = fs::path(directory) / name;
         const fs::file_status status = fs::status(path, problem);
         if (!fs::is_regular_file(status))
             continue;
-        if (files.size() > mostFiles || archive.size() + fs::file_size(path, problem) > mostBytes)
+        if (files.size() >= mostFiles || archive.size() + fs::file_size(path, problem) > mostBytes)
             refuseField(
                 "cwd",
                 fmt::format(
@@ -83,26 +113,12 @@ std::string packageOf(const Cluster::Context& context, const std::string& direct
         const auto content = readFile(path, mostBytes);
         if (!content)
             refuseField("cwd", content.error().message);
-
-        // Ray takes off the top folder, where there is only one.
-        const std::string name = "work/" + file;
-        const std::string common = packed({{20, 2},
-                                           {utf8Names, 2},
-                                           {0, 4},
-                                           {firstOf1980, 2},
-                                           {crc32(*content), 4},
-                                           {content->size(), 4},
-                                           {content->size(), 4},
-                                           {name.size(), 2},
-                                           {0, 2}});
-        const auto mode = 0100000U | static_cast<std::size_t>(status.permissions());
-        index += "PK\1\2" + packed({{madeOnUnix, 2}}) + common +
-                 packed({{0, 6}, {mode << 16, 4}, {archive.size(), 4}}) + name;
-        archive += "PK\3\4" + common + name + *content;
-        ++count;
+        archive.add(name, *content);
+        if ((status.permissions() & fs::perms::owner_exec) != fs::perms::none)
+            programs += name + '\0';
     }
-    return archive + index + "PK\5\6" +
-           packed({{0, 4}, {count, 2}, {count, 2}, {index.size(), 4}, {archive.size(), 4}, {0, 2}});
+    archive.add(programList, programs);
+    return archive.bytes();
 }
 
 } // namespace pitwall

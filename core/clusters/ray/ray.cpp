@@ -10,6 +10,7 @@ namespace pitwall {
 namespace {
 
 constexpr int notFound = 404;
+constexpr std::string_view actorPrefix = "_ray_internal_job_actor_";
 constexpr std::string_view typePrefix = "accelerator_type:";
 
 void takeReadings(Readings& readings, const Json& gpu) {
@@ -41,6 +42,7 @@ public:
         std::erase_if(m_starts, [&](const auto& entry) { return !jobs.contains(entry.first); });
 
         Survey survey;
+        readResources(jobs);
         readNodes(jobs, survey);
         for (const Ticket& ticket : tickets) {
             Job& job = survey.ours.emplace_back(jobs.contains(ticket.id)
@@ -113,12 +115,8 @@ public:
 
     /// A stop reaches a job only once it has started, so one that waits is ended through the actor that would run it.
     void withdraw(const std::vector<Ticket>& tickets) override {
-        const Json actors =
-            get("/api/v0/actors?limit=10000&filter_keys=state&filter_predicates=%3D&filter_values=PENDING_CREATION");
-        for (const Json& actor : at(actors, {"data", "result", "result"})) {
-            if (std::ranges::any_of(tickets, [&](const Ticket& ticket) {
-                    return textAt(actor, {"name"}) == "_ray_internal_job_actor_" + ticket.id;
-                }))
+        for (const auto& [id, actor] : supervisors("PENDING_CREATION")) {
+            if (std::ranges::count(tickets, id, &Ticket::id) > 0)
                 exchange({.url = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" +
                                  percentEncoded(textAt(actor, {"actor_id"}))});
         }
@@ -184,6 +182,31 @@ private:
         const HttpReply reply = exchange({.url = path});
         expectSuccess(reply);
         return parsedAnswer(reply.body, m_context.target.address());
+    }
+
+    /// The actors that run jobs, by the job's id.
+    std::map<std::string, Json> supervisors(std::string_view state) const {
+        const Json actors =
+            get(fmt::format("/api/v0/"
+                            "actors?limit=10000&detail=1&filter_keys=class_name&filter_predicates=%3D&filter_values="
+                            "JobSupervisor&filter_keys=state&filter_predicates=%3D&filter_values={}",
+                            state));
+        std::map<std::string, Json> found;
+        for (const Json& actor : at(actors, {"data", "result", "result"})) {
+            if (const std::string name = textAt(actor, {"name"}); name.starts_with(actorPrefix))
+                found[name.substr(actorPrefix.size())] = actor;
+        }
+        return found;
+    }
+
+    /// The list of jobs does not say what they hold.
+    void readResources(std::map<std::string, Job>& jobs) const {
+        if (std::ranges::none_of(jobs, [](const auto& entry) { return entry.second.state == JobState::Running; }))
+            return;
+        for (const auto& [id, actor] : supervisors("ALIVE")) {
+            if (jobs.contains(id))
+                jobs.at(id).resources.gpus = countAt(actor, {"required_resources", "GPU"}).value_or(0);
+        }
     }
 
     /// Ray's "start" is the submission. A job that was seen to wait started after the last such sight.

@@ -160,9 +160,13 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
         if (said.status != 0 && said.errors.find("already comple") == std::string::npos &&
             said.errors.find("Invalid job id") == std::string::npos)
             failWith(said.complaint());
+        noteCancelled(tickets);
     }
 
-    void withdraw(const std::vector<Ticket>& tickets) override { run("scancel --state=PENDING -- " + idsOf(tickets)); }
+    void withdraw(const std::vector<Ticket>& tickets) override {
+        if (run("scancel --state=PENDING -- " + idsOf(tickets)).status == 0)
+            noteCancelled(tickets);
+    }
 
     std::string readLog(const Ticket& ticket, const LogPosition& position) override {
         const std::string path =
@@ -189,6 +193,11 @@ private:
         while (ids.size() < submission.runs.size())
             ids.push_back(idOfRun(lines.front(), submission.runs.size() > 1, static_cast<int>(ids.size())));
         return ids;
+    }
+
+    void noteCancelled(const std::vector<Ticket>& tickets) {
+        for (const Ticket& ticket : tickets)
+            m_cancelled.insert(ticket.id);
     }
 
     void introduce() {
@@ -272,6 +281,11 @@ private:
             failWith("Slurm's answer was not whole");
 
         const auto missedBefore = std::exchange(m_missingSince, {});
+        const auto cancelled = std::exchange(m_cancelled, {});
+        for (const Ticket& ticket : tickets) {
+            if (cancelled.contains(ticket.id))
+                m_cancelled.insert(ticket.id);
+        }
         std::vector<Job*> forgotten;
         for (std::size_t index = 0; index < doubtful.size(); ++index) {
             const Ticket& ticket = tickets[doubtful[index]];
@@ -280,6 +294,9 @@ private:
             if (const std::string claimant = idOfRun(words[0], ticket.id.find('_') != std::string::npos, ticket.index);
                 parseInteger(words[0]) && claimant != ticket.id) {
                 job = sighting(m_context.target, claimant, JobState::Unknown);
+            } else if (job.state == JobState::Unknown && words[0].empty() && cancelled.contains(ticket.id)) {
+                // A task of an array that is cancelled while it waits leaves no trace.
+                job.state = JobState::Killed;
             } else if (job.state == JobState::Unknown) {
                 const Duration since = m_missingSince[ticket.id] =
                     missedBefore.contains(ticket.id) ? missedBefore.at(ticket.id) : steadyClock();
@@ -351,6 +368,7 @@ private:
     /// The ids of each running job's devices, by its number.
     std::map<std::string, std::vector<std::string>> m_allocations;
     std::map<std::string, Duration> m_missingSince;
+    std::set<std::string> m_cancelled;
 };
 
 } // namespace

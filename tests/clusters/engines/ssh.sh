@@ -8,7 +8,8 @@ echo "* $(cat "$S/host_key.pub")" >"$S/known_hosts"
 cat >"$S/login" <<'END'
 #!/bin/sh
 printf 'Welcome to box. /not/a/path {'
-exec "${LOGIN_SHELL:-tcsh}" -c "$SSH_ORIGINAL_COMMAND"
+export HOME="${FAR_HOME:?}" PATH="${FAR_PATH:-$PATH}"
+cd && exec tcsh -c "$SSH_ORIGINAL_COMMAND"
 END
 chmod +x "$S/login"
 cat >"$S/sshd_config" <<END
@@ -21,7 +22,7 @@ UsePAM no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 MaxStartups 100
-AcceptEnv HOME PATH SLURM_CONF PITWALL_* LOGIN_SHELL
+AcceptEnv FAR_HOME FAR_PATH SLURM_CONF PITWALL_SIMULATE
 ForceCommand $S/login
 END
 mkdir /run/sshd
