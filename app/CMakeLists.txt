@@ -1,6 +1,7 @@
 pitwall_lean_program(pitwall USES pitwall_bench pitwall_cloudtpu pitwall_clusters CLI11::CLI11 SOURCES
     cli/bench.cpp
     cli/bench_reports.cpp
+    cli/clear.cpp
     cli/command.cpp
     cli/configure.cpp
     cli/control.cpp

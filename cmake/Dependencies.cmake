@@ -2,6 +2,14 @@
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION MATCHES "^9\\.")
+    # As headers alone it adds more than a second to every file.
+    add_library(pitwall_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
+    target_include_directories(pitwall_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+    set_target_properties(pitwall_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
+else()
+    add_library(pitwall_fmt ALIAS fmt::fmt-header-only)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 

@@ -9,7 +9,7 @@ target_compile_options(pitwall_options INTERFACE
     $<$<BOOL:${PITWALL_WERROR}>:-Werror>)
 # When it optimises, GCC 12 takes an empty std::optional's payload for a variable that is used uninitialised.
 target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-target_link_libraries(pitwall_options INTERFACE fmt::fmt-header-only)
+target_link_libraries(pitwall_options INTERFACE pitwall_fmt)
 target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
 
 # pitwall_layer(NAME [ABOVE layer...] [USES library...] SOURCES file...)

@@ -145,6 +145,7 @@ pitwall_layer(targets ABOVE cloudtpu clusters devices health protocol scheduler 
     targets/cluster/picture.cpp
     targets/cluster/round.cpp
     targets/local/admission.cpp
+    targets/local/clearing.cpp
     targets/local/configuration.cpp
     targets/local/device_monitor.cpp
     targets/local/health_keeper.cpp

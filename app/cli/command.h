@@ -57,6 +57,7 @@ CommandPointer showCommand();
 CommandPointer logsCommand();
 CommandPointer controlCommand(JobAction action);
 CommandPointer waitCommand();
+CommandPointer clearCommand();
 CommandPointer devicesCommand();
 CommandPointer drainCommand(bool drain);
 CommandPointer ignoreCommand();

@@ -24,6 +24,7 @@ constexpr std::array commands{
     Entry{"rerun", "Queue jobs again", rerunCommand},
     Entry{"hold", "Keep queued jobs from starting", [] { return controlCommand(JobAction::Hold); }},
     Entry{"release", "Let held jobs start", [] { return controlCommand(JobAction::Release); }},
+    Entry{"clear", "Delete finished jobs and their logs", clearCommand},
     Entry{"devices", "List the devices and who holds them, or show one in full", devicesCommand},
     Entry{"drain", "Start no more jobs on some GPUs, or on this machine", [] { return drainCommand(true); }},
     Entry{"resume", "Undo a drain", [] { return drainCommand(false); }},

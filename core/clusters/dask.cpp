@@ -15,6 +15,28 @@ using Words = std::vector<std::string>;
 constexpr int mostThreads = 1024;
 constexpr Duration idlePatience = std::chrono::seconds(20);
 
+// Python 3.12 leaves a broken pipe in OpenSSL's queue of errors, where it then fails every other connection of the
+// process. A refused cipher list is a way to have that queue emptied.
+constexpr std::string_view preload = R"py(import contextlib
+import ssl
+
+
+def clearing(method):
+    def call(self, *args, **kwargs):
+        try:
+            return method(self, *args, **kwargs)
+        except ConnectionError:
+            with contextlib.suppress(ssl.SSLError):
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none")
+            raise
+
+    return call
+
+
+for name in ("do_handshake", "read", "send"):
+    setattr(ssl.SSLSocket, name, clearing(getattr(ssl.SSLSocket, name)))
+)py";
+
 Typed fieldOf(const DaskEdit& edit, const std::string& key) {
     const auto found = edit.fields.find(key);
     return found == edit.fields.end() ? std::nullopt : Typed(found->second);
@@ -52,12 +74,14 @@ Words localOptions(const std::string& folder) {
             "--tls-ca-file",    folder + "/cert.pem",
             "--tls-cert",       folder + "/cert.pem",
             "--tls-key",        folder + "/key.pem",
+            "--preload",        folder + "/pitwall_tls.py",
             "--no-dashboard",   "--dashboard-address",
             "127.0.0.1:0"};
 }
 
 void makeCredentials(const std::string& folder, const Environment& environment) {
     makePrivateDirectory(folder).orThrow();
+    writeAtomically(folder + "/pitwall_tls.py", preload).orThrow();
     const ToolOutput made =
         runTool({.environment = environment},
                 {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
@@ -129,8 +153,6 @@ Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths) {
             usual.emplace_back(R"(DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES=["distributed.http.scheduler.json"])");
             usual.emplace_back("DASK_DISTRIBUTED__WORKER__HTTP__ROUTES=[]");
             usual.emplace_back("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True");
-            // Under TLS 1.3, with Python 3.12 and OpenSSL 3.6, one peer that hangs up breaks the others' connections.
-            usual.emplace_back("DASK_DISTRIBUTED__COMM__TLS__MAX_VERSION=1.2");
         }
         spec.environment = overlaid(std::move(usual), spec.environment);
         std::ranges::copy(edit.workerArguments, std::back_inserter(role.workerCommand));

@@ -60,6 +60,7 @@ Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
         stopIfDue();
     };
     m_notifier.emplace(m_loop, *m_queue);
+    m_clearing.emplace(m_loop, *m_queue);
     m_queue->onJobFinished = [this](const JobRecord& job) { m_notifier->announceFinished(job); };
     m_queue->health().onEvent = [this](const Event& event, bool isNew) {
         m_subscriptions->publishEvent(event);
@@ -100,6 +101,7 @@ Result<bool> Engine::Core::run() {
     m_server.stopListening();
     m_subscriptions.reset();
     m_notifier.reset();
+    m_clearing.reset();
     m_queue.reset();
     m_lock = {};
 

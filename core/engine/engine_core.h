@@ -4,6 +4,7 @@
 #include "core/engine/notifier.h"
 #include "core/engine/subscriptions.h"
 #include "core/protocol/cluster_messages.h"
+#include "core/targets/local/clearing.h"
 #include "core/targets/local/stray_processes.h"
 
 namespace pitwall {
@@ -50,6 +51,7 @@ private:
     void serve(ClientId client, const SpecRequest& request);
     void serve(ClientId client, const ControlRequest& request);
     void serve(ClientId client, const WaitRequest& request);
+    void serve(ClientId client, const ClearRequest& request);
     void serve(ClientId client, const UnfinishedRequest& request);
     void serve(ClientId client, const MachineRequest& request);
     void serve(ClientId client, const EventsRequest& request);
@@ -82,6 +84,7 @@ private:
     std::optional<LocalQueue> m_queue;
     std::optional<Subscriptions> m_subscriptions;
     std::optional<Notifier> m_notifier;
+    std::optional<Clearing> m_clearing;
     StrayProcesses m_strays{m_loop};
     std::string m_user;
     bool m_logoutWasChecked = false;

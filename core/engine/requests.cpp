@@ -37,11 +37,12 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
 void Engine::Core::dispatch(ClientId client, const Frame& frame) {
     const Status served = attempt([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
-                      ControlRequest, WaitRequest, UnfinishedRequest, MachineRequest, EventsRequest, AcknowledgeRequest,
-                      ReturnRequest, EndProcessRequest, CorruptionRequest, ScoreRequest, HistoryRequest,
-                      ConfigureRequest, TargetRequest, NodeChangeRequest, ForeignJobsRequest, FollowLogRequest,
-                      ReadLogRequest, ScaleDaskRequest, LibraryRequest, TemplateRequest, StatusRequest, StopRequest,
-                      WatchRequest>(frame, [&](auto request) { serve(client, std::move(request)); });
+                      ControlRequest, WaitRequest, ClearRequest, UnfinishedRequest, MachineRequest, EventsRequest,
+                      AcknowledgeRequest, ReturnRequest, EndProcessRequest, CorruptionRequest, ScoreRequest,
+                      HistoryRequest, ConfigureRequest, TargetRequest, NodeChangeRequest, ForeignJobsRequest,
+                      FollowLogRequest, ReadLogRequest, ScaleDaskRequest, LibraryRequest, TemplateRequest,
+                      StatusRequest, StopRequest, WatchRequest>(
+            frame, [&](auto request) { serve(client, std::move(request)); });
         return Done{};
     });
     if (!served)
@@ -150,6 +151,10 @@ void Engine::Core::serve(ClientId client, const WaitRequest& request) {
     m_subscriptions->addWaiter(client, m_queue->resolve(request.ids, true));
 }
 
+void Engine::Core::serve(ClientId client, const ClearRequest& request) {
+    m_clearing->clear(request, [this, client](const Result<Affected>& cleared) { send(client, cleared); });
+}
+
 void Engine::Core::serve(ClientId client, const UnfinishedRequest&) {
     answer(client, [this] { return Affected{m_queue->unfinishedJobs()}; });
 }
@@ -213,6 +218,8 @@ void Engine::Core::serve(ClientId client, ConfigureRequest request) {
     answerWithDevices(client, true, [this, request = std::move(request)] {
         m_queue->setSettings(reconfigured(m_queue->settings(), request, m_queue->devices()));
         m_subscriptions->publishMachine();
+        if (request.keepJobs)
+            m_clearing->applyRetention();
         return m_queue->settings();
     });
 }

@@ -114,6 +114,8 @@ struct Settings {
     /// How long a job must seem to hang, or leave a card idle, before a warning. Zero means never.
     Duration stallAfter = std::chrono::minutes(10);
 
+    /// How long finished jobs and their logs are kept. Absent means for ever.
+    std::optional<Duration> keepJobs;
     std::vector<Target> targets;
     /// By its id, each Dask cluster that has been scaled since its launch.
     std::map<std::string, DaskSize> daskSizes;
@@ -137,6 +139,7 @@ struct Settings {
         key("on_event", self.eventCommand);
         key("application_xids", self.applicationXids);
         key("stall_after_s", self.stallAfter);
+        key("keep_jobs_s", self.keepJobs);
         key("dask_sizes", self.daskSizes);
         key("targets", self.targets);
     }

@@ -140,7 +140,7 @@ struct RerunRequest {
 struct JobList {
     static constexpr std::string_view kind = "jobs";
     std::vector<Job> jobs;
-    /// In a notice: jobs that were started elsewhere, and that their cluster no longer lists.
+    /// In a notice: jobs that have been cleared, or that their cluster no longer lists.
     std::vector<JobId> gone;
 
     static void describe(auto& self, auto&& key) {
@@ -219,6 +219,21 @@ struct WaitRequest {
     static void describe(auto& self, auto&& key) { key("ids", self.ids); }
 };
 
+/// Deletes finished jobs and their logs: those that are named, or with none all that finished before `before`. A job
+/// stays while its sweep, or a job that comes after it, is unfinished.
+struct ClearRequest {
+    static constexpr std::string_view kind = "clear";
+    using Reply = Affected;
+
+    Selection ids;
+    std::optional<TimePoint> before;
+
+    static void describe(auto& self, auto&& key) {
+        key("ids", self.ids);
+        key("before", self.before);
+    }
+};
+
 struct UnfinishedRequest {
     static constexpr std::string_view kind = "unfinished";
     using Reply = Affected;
@@ -251,6 +266,7 @@ struct ConfigureRequest {
     Typed eventCommand;
     Typed applicationXids;
     Typed stallAfter;
+    Typed keepJobs;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);
@@ -266,6 +282,7 @@ struct ConfigureRequest {
         key("on_event", self.eventCommand);
         key("application_xids", self.applicationXids);
         key("stall_after", self.stallAfter);
+        key("keep_jobs", self.keepJobs);
     }
 };
 

@@ -5,6 +5,7 @@
 namespace pitwall {
 
 PITWALL_JSON_CODEC(Affected);
+PITWALL_JSON_CODEC(ClearRequest);
 PITWALL_JSON_CODEC(ConfigureRequest);
 PITWALL_JSON_CODEC(ControlRequest);
 PITWALL_JSON_CODEC(EngineStatus);

@@ -137,6 +137,23 @@ std::vector<JobRecord> Store::unfinishedJobs() {
     return readJobs(m_database.query(SELECT_JOBS "WHERE finished = 0 ORDER BY id"));
 }
 
+std::vector<JobRecord> Store::finishedJobsAfter(JobId id, int limit) {
+    return readJobs(m_database.query(SELECT_JOBS "WHERE id > ? AND finished = 1 ORDER BY id LIMIT ?", numberOf(id),
+                                     std::int64_t{limit}));
+}
+
+void Store::removeJob(const JobRecord& job) {
+    m_database.execute("DELETE FROM jobs WHERE id = ?", numberOf(job.id));
+    m_database.execute("DELETE FROM batches WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch = ?1)",
+                       numberOf(job.batch->id));
+}
+
+void Store::removeUnusedSubmitters() {
+    // The newest stays, or its id would be given out again while the old environment is still held under it.
+    m_database.execute("DELETE FROM submitters WHERE id NOT IN (SELECT submitter FROM batches) AND id < (SELECT "
+                       "max(id) FROM submitters)");
+}
+
 std::optional<JobState> Store::stateOf(JobId id) {
     Query row = m_database.query("SELECT state FROM jobs WHERE id = ?", numberOf(id));
     return row.next() ? std::optional(readState(row.text(0))) : std::nullopt;

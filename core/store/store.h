@@ -38,6 +38,12 @@ public:
     std::vector<JobId> jobsOf(BatchId id);
     std::int64_t countJobs(BatchId id, JobState state);
 
+    /// Oldest first.
+    std::vector<JobRecord> finishedJobsAfter(JobId id, int limit);
+    /// With its submission, if it is the last job of that.
+    void removeJob(const JobRecord& job);
+    void removeUnusedSubmitters();
+
     std::map<std::string, JobSpec> templates();
     void saveTemplate(const std::string& name, const JobSpec& spec);
     void removeTemplate(const std::string& name);

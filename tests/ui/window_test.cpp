@@ -14,6 +14,19 @@ class WindowTest : public QObject {
     static QString firstCard(const WindowRig& rig) { return rig.find<DeviceCard>()->accessibleDescription(); }
 
 private slots:
+    void aSweepIsClearedFromTheHistory() {
+        const Sandbox box;
+        box.submit({"--wait", "--", "true"});
+        box.submitAll({"--wait", "--sweep", "n=1..3", "--", "true"});
+        WindowRig rig(box, {.page = 1});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s2 1");
+        rig.clickRow(0);
+        rig.press({"Shift+Del"});
+        rig.click("confirm");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "1");
+        QCOMPARE(box.list("jobs").size(), 1);
+    }
+
     void launchesWatchesAndKills() {
         const Sandbox box("gpu:2");
         WindowRig rig(box);

@@ -71,6 +71,8 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     QLineEdit* xids = addLine(tr("Application Xids"), "application_xids", toQt(Settings().applicationXidsText()),
                               toQt(settings.applicationXidsText()));
     xids->setToolTip(tr("These are a program's fault, and do not quarantine its GPU"));
+    QLineEdit* keep = addLine(tr("Keep finished jobs"), "keep_jobs", tr("For ever; or like 90d"),
+                              settings.keepJobs ? toQt(durationText(*settings.keepJobs)) : "");
     auto* always = new QCheckBox(tr("Record with no job and no window too"));
     always->setObjectName("recordAlways");
     always->setChecked(settings.recordAlways);
@@ -105,7 +107,8 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                                       .notify = std::string(nameOf(static_cast<Notify>(notify->currentIndex()))),
                                       .eventCommand = changed(command),
                                       .applicationXids = changed(xids),
-                                      .stallAfter = changed(stall)},
+                                      .stallAfter = changed(stall),
+                                      .keepJobs = changed(keep)},
                      [=, this](const Result<Settings>& saved) {
                          form->clearErrors();
                          if (saved)

@@ -150,7 +150,7 @@ int JobTableModel::revealRow(JobId id) {
 
 bool JobTableModel::accepts(const Job& job) const {
     // Thousands of other people's jobs would bury the user's own.
-    if (m_session.isLeaving(job.id) || (m_scope == JobScope::Current && !job.own && m_filterWords.empty()))
+    if (m_scope == JobScope::Current && !job.own && m_filterWords.empty())
         return false;
     const bool succeeded = job.state == JobState::Succeeded;
     if ((m_scope == JobScope::Unfinished && isFinished(job.state)) || (m_scope == JobScope::Succeeded && !succeeded) ||
@@ -197,9 +197,11 @@ void JobTableModel::sortRows(std::vector<RowKey>& rows) const {
 }
 
 std::vector<JobTableModel::RowKey> JobTableModel::wantedRows() {
-    m_sweeps.clear();
+
     std::vector<RowKey> top;
     for (const auto& [id, job] : m_session.jobs()) {
+        if (m_session.isLeaving(id))
+            continue;
         Sweep* sweep = job.sweep ? &m_sweeps[keyOf(*job.sweep)] : nullptr;
         if (sweep) {
             sweep->progress.add(job);
@@ -282,8 +284,13 @@ void JobTableModel::moveTo(std::vector<RowKey> wanted) {
 }
 
 void JobTableModel::rebuild() {
-    if (auto wanted = wantedRows(); wanted != m_rows)
+    auto former = std::exchange(m_sweeps, {});
+    auto wanted = wantedRows();
+    // The row of a sweep that has been cleared is still asked about while it is being removed.
+    m_sweeps.merge(former);
+    if (wanted != m_rows)
         moveTo(std::move(wanted));
+    std::erase_if(m_sweeps, [this](const auto& entry) { return m_session.isLeaving(entry.second.first->id); });
     repaintRows();
 }
 

@@ -21,7 +21,7 @@ public:
     const StatePaths& paths() const { return m_paths; }
     const std::map<JobId, Job>& jobs() const { return m_jobs; }
     const Job* job(JobId id) const;
-    /// A job that its cluster no longer lists is marked so for `jobsLeaving`, and then dropped.
+    /// A job that was cleared, or that its cluster no longer lists, is marked so for `jobsLeaving`, and then dropped.
     bool isLeaving(JobId id) const { return m_leaving.contains(id); }
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }

@@ -2,7 +2,9 @@
 
 #include "core/system/identity.h"
 #include "ui/dialogs/kill_dialog.h"
+#include "ui/dialogs/question.h"
 #include "ui/session/session.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/job_table.h"
 
 #include <QAction>
@@ -27,6 +29,7 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
                         m_session.send(ControlRequest{JobAction::Release, selectionOf(selected(isWaiting))});
                     })),
       m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
+      m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
     for (QAction* groupStart : {m_hold, m_export, m_kill})
         m_menu->insertSeparator(groupStart);
@@ -78,7 +81,8 @@ void JobActions::updateAvailability() {
         selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
     m_release->setEnabled(selection.count(JobState::Held) > 0);
-    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release})
+    m_clear->setEnabled(selection.finished > 0);
+    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release, m_clear})
         action->setEnabled(action->isEnabled() && !anyForeign);
     m_kill->setEnabled(allOwn && selection.finished < selection.total);
     m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
@@ -93,6 +97,19 @@ void JobActions::confirmKill() {
     const auto jobs = selected([](JobState state) { return !isFinished(state); });
     if (!jobs.empty())
         (new KillDialog(m_session, jobs, m_scope))->open();
+}
+
+void JobActions::confirmClear() {
+    const Selection ids = selectionOf(selected(isFinished));
+    const auto report = [this, wanted = ids.size()](const Result<Affected>& cleared) {
+        if (!cleared || cleared->jobs.size() < wanted)
+            emit m_session.problem(cleared ? tr("A job stays while its sweep, or a job after it, is unfinished.")
+                                           : toQt(cleared.error().message));
+    };
+    confirm(m_scope,
+            {tr("Clear %1?").arg(toQt(counted(std::ssize(ids), "finished job"))),
+             tr("The logs are deleted too. This cannot be undone."), tr("Clear")},
+            [=, this] { m_session.call(this, ClearRequest{ids}, report); });
 }
 
 void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory) {

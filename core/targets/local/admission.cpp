@@ -231,6 +231,9 @@ Submitted rerun(LocalQueue& queue, const RerunRequest& request) {
             if (spec.dask)
                 refuseField("", fmt::format("job {} was part of a Dask cluster; launch a new cluster", toString(id)));
             spec.held = false;
+            // One that has been cleared had finished, and a rerun waits for no such parent.
+            std::erase_if(spec.after,
+                          [&](const std::string& parent) { return !attempt([&] { return queue.resolve({parent}); }); });
             if (request.gpuMemoryBytes)
                 spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
             plans.push_back(

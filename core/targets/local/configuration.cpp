@@ -100,6 +100,10 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
         std::erase(settings.drainedDevices, id);
     updateIgnored(settings.ignoredProcesses, request, devices);
     updateWatching(settings, request);
+    readOptional(settings.keepJobs, request.keepJobs == "forever" ? "" : request.keepJobs, "keep_jobs", parseDuration);
+    // "30" is thirty seconds, and would delete at once what its user meant to keep for a month.
+    if (settings.keepJobs && settings.keepJobs < std::chrono::hours(1))
+        refuseField("keep_jobs", "it must be at least 1h; write days as 30d");
     return settings;
 }
 

@@ -81,10 +81,11 @@ JobList viewJobs(LocalQueue& queue, const std::vector<JobId>& jobs) {
             list.jobs.push_back(view(queue, forecast, *live));
         else if (const Job* foreign = isForeign(id) ? queue.clusters().foreignJob(id) : nullptr)
             list.jobs.push_back(*foreign);
-        else if (isForeign(id))
-            list.gone.push_back(id);
+
         else if ((stored = queue.store().job(id)))
             list.jobs.push_back(view(queue, forecast, *stored));
+        else
+            list.gone.push_back(id);
     }
     return list;
 }
