@@ -3,6 +3,7 @@ project(Pitwall VERSION 0.1.0 DESCRIPTION "Monitor and launcher for GPU jobs" LA
 
 option(PITWALL_WITH_QT "Build the window" ON)
 option(PITWALL_BUILD_TESTS "Build the test suites, which need Qt and RapidCheck" OFF)
+option(PITWALL_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(PITWALL_WERROR "Treat compiler warnings as errors" OFF)
 option(PITWALL_REQUIRE_CUDA "Fail if the device benchmark cannot be built" OFF)
 option(PITWALL_STATIC_RUNTIME "Link the C++ runtime into the programs that need no Qt" ON)
@@ -32,5 +33,6 @@ if(PITWALL_WITH_QT)
 endif()
 add_subdirectory(app)
 
+include(cmake/Install.cmake)
 enable_testing()
 add_subdirectory(tests)

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int sshFailure = 255;
 constexpr Duration signInDeadline = std::chrono::minutes(5);
+// Sites ban an address that keeps failing to log in.
+constexpr Duration pauseAfterDenial = std::chrono::minutes(30);
 constexpr Duration copyDeadline = std::chrono::minutes(30);
 
 } // namespace
@@ -85,14 +87,27 @@ void Shell::signIn(const Environment& variables) {
     }
 }
 
+void Shell::refuseWhileDenied() {
+    if (!m_denial || steadyClock() > m_denial->second)
+        return;
+    auto words = sshWords(false);
+    words.insert(words.end(), {"-Ocheck", "--", m_context.target.host.value()});
+    if (runTool(m_context, words).status != 0)
+        failWith(m_denial->first);
+    m_denial.reset();
+}
+
 ToolOutput Shell::run(const std::string& script, Duration deadline) {
+refuseWhileDenied();
     const std::string mark = "pitwall-" + randomToken();
     const std::string framed = fmt::format("echo {0}\n(\n{1}\n) </dev/null\necho \"{0} $?\"\n", mark, script);
     ToolOutput output =
         runTool(m_context, m_context.target.host ? sshCommand("sh -s") : std::vector<std::string>{"/bin/sh", "-s"},
                 framed, deadline);
 
-    const auto begin = output.out.find(mark + '\n');
+    if (output.status == sshFailure && output.errors.find("Permission denied") != std::string::npos)
+        m_denial = {explain(output), steadyClock() + pauseAfterDenial};
+const auto begin = output.out.find(mark + '\n');
     const auto end = output.out.rfind(mark + ' ');
     if (begin == std::string::npos || end == std::string::npos)
         failWith(output.status == sshFailure

@@ -27,6 +27,21 @@ Fd takeLock(const std::string& path) {
     throw ErrorException(systemFailure("Cannot lock " + path));
 }
 
+/// Puts an empty database in place of a damaged one, and returns where that is now.
+std::string setAsideDatabase(const StatePaths& paths) {
+    std::string kept = fmt::format("{}/damaged-{}.db", paths.directory, randomToken().substr(0, 8));
+    for (const char* suffix : {"-wal", ""}) {
+        if (rename((paths.database() + suffix).c_str(), (kept + suffix).c_str()) != 0 && errno != ENOENT)
+            throw ErrorException(systemFailure("Cannot move the damaged database " + paths.database()));
+    }
+    // Every job that has started has a log, which a new job with its id would write to.
+    JobId last{};
+    for (const std::string& log : listDirectory(paths.logDirectory()))
+        last = std::max(last, parseJobId(log.substr(0, log.find('.'))).value_or(JobId{}));
+    Store(paths.database()).continueAfter(last);
+    return kept;
+}
+
 } // namespace
 
 Result<std::unique_ptr<Engine>> Engine::open(const StatePaths& paths, Hosting hosting) {
@@ -53,7 +68,7 @@ void Engine::handOver() {
 Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
     : m_paths(std::move(paths)), m_hosting(hosting), m_lock(std::move(lock)), m_server(m_loop, m_paths.socket),
       m_user(userName(geteuid())), m_tick(m_loop) {
-    m_queue.emplace(m_loop, m_paths);
+    openQueue();
     m_subscriptions.emplace(m_loop, m_server, *m_queue, [this] { return machine(); });
     m_queue->journal().onChanged = [this](const std::set<JobId>& jobs) {
         m_subscriptions->jobsChanged(jobs);
@@ -87,6 +102,19 @@ Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
         });
     }
     tick();
+}
+
+void Engine::Core::openQueue() {
+    try {
+        m_queue.emplace(m_loop, m_paths);
+    } catch (const DamagedDatabase& damage) {
+        const std::string kept = setAsideDatabase(m_paths);
+        m_queue.emplace(m_loop, m_paths);
+        // The old queue's jobs may still be running, and nothing says on which devices.
+        m_queue->setSettings({.hostDrained = true});
+        m_queue->health().record({.severity = Severity::Fault, .kind = "database_damaged", .message = fmt::format("{}. It is kept as {}, and the queue has started afresh.", damage.what(), kept),
+                                  .nextStep = "Jobs that were running carry on unwatched, so this machine is drained. Resume it once they are done. sqlite3's .recover may save the rest."});
+    }
 }
 
 Result<bool> Engine::Core::run() {

@@ -18,7 +18,8 @@ public:
     void handOver() { m_loop.stop(); }
 
 private:
-    void tick();
+    void openQueue();
+void tick();
     void stopIfDue();
     Machine machine();
 

@@ -25,12 +25,12 @@ void dispatchAmong(const Frame& frame, Serve serve) {
 
 void Engine::Core::receive(ClientId client, const Frame& frame) {
     // A new engine would otherwise call every job on a cluster unknown, for the moment that it takes to ask.
-    const bool showsClusters =
-        std::ranges::count(std::array{ListRequest::kind, ShowRequest::kind, ForeignJobsRequest::kind,
-                                      FollowLogRequest::kind, MachineRequest::kind, ControlRequest::kind,
-                                      WaitRequest::kind},
-                           frame.kind) > 0;
-    showsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); })
+    const auto isOneOf = [&](auto... kinds) { return ((frame.kind == kinds) || ...); };
+    const bool concernsClusters = m_queue->clusters().isStarting() &&
+        (isOneOf(ForeignJobsRequest::kind, FollowLogRequest::kind, MachineRequest::kind) ||
+         (isOneOf(ListRequest::kind, ShowRequest::kind, ControlRequest::kind, WaitRequest::kind) && (m_queue->clusters().hasJobs() || frame.body.find("\"x") != std::string::npos)));
+    concernsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); }) : dispatch(client, frame);
+})
                   : dispatch(client, frame);
 }
 
@@ -83,6 +83,8 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
     if (m_stopMode == StopMode::KillJobs)
         throw ErrorException(failure("The engine is killing its jobs in order to stop. Try again in a moment."));
     Submitted submitted = admit();
+    if (m_queue->settings().hostDrained)
+        submitted.warnings.emplace_back("This machine is drained, so its jobs wait until it is resumed. 'pitwall events' may say why.");
     submitted.gpuCount = static_cast<int>(
         std::ranges::count_if(m_queue->scheduler().pool().inventory().devices,
                               [](const PoolDevice& entry) { return entry.inPool && entry.device.isGpu(); }));
@@ -226,9 +228,16 @@ void Engine::Core::serve(ClientId client, ConfigureRequest request) {
 
 void Engine::Core::serve(ClientId client, TargetRequest request) {
     answerWithTargets(client, [this, request = std::move(request)] {
-        ClusterDesk* desk = m_queue->clusters().desk(request.name);
-        m_queue->setSettings(retargeted(m_queue->settings(), request, m_queue->devices(),
-                                        desk ? desk->handovers().jobs() : std::vector<JobId>()));
+        auto itsJobs = m_queue->unfinishedJobs();
+        std::erase_if(itsJobs, [&](JobId job) {
+            const Batch& batch = *m_queue->journal().live(job)->batch;
+            return !batch.forCluster || batch.spec.targetName() != request.name;
+        });
+        Settings settings = retargeted(m_queue->settings(), request, m_queue->devices(), itsJobs);
+        // Those that the cluster does not have yet must not go to the next target of that name.
+        std::erase_if(itsJobs, [&](JobId job) { return request.target || m_queue->journal().live(job)->detail().handover; });
+        m_queue->control(JobAction::Kill, itsJobs, defaultGrace);
+        m_queue->setSettings(std::move(settings));
         m_subscriptions->publishMachine();
         return Done{};
     });

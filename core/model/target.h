@@ -47,7 +47,9 @@ struct Target {
     /// An SSH host, or Slurm's login node, as ssh takes it.
     std::optional<std::string> host;
     std::optional<std::string> sshConfig;
-    /// The user has agreed to a copy of the engine on the host.
+    /// What the host called itself when it was added. Its engine's state is that machine's alone.
+std::optional<std::string> hostName;
+/// The user has agreed to a copy of the engine on the host.
     bool installs = false;
     std::optional<std::string> context;
     /// Of Ray's dashboard.
@@ -77,7 +79,8 @@ struct Target {
         key("variables", self.variables);
         key("host", self.host);
         key("ssh_config", self.sshConfig);
-        key("install", self.installs);
+        key("host_name", self.hostName);
+key("install", self.installs);
         key("context", self.context);
         key("url", self.url);
         ClusterOptions::describe(self.defaults, key);

@@ -38,9 +38,9 @@ std::string TpuName::full() const {
 
 bool isCloudName(std::string_view text) {
     constexpr std::size_t longest = 128;
-    constexpr std::string_view starts = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-    return !text.empty() && text.size() <= longest && starts.find(text.front()) != std::string_view::npos &&
-           text.find_first_not_of(std::string(starts) + "-_.:") == std::string_view::npos;
+    const auto isLetterOrDigit = [](char each) { return each != '_' && isIdentifier(std::string{'_', each}); };
+    return !text.empty() && text.size() <= longest && isLetterOrDigit(text.front()) &&
+           std::ranges::all_of(text, [&](char each) { return isLetterOrDigit(each) || std::string_view("-_.:").find(each) != std::string_view::npos; });
 }
 
 std::string inWords(std::string_view constant) {

@@ -17,7 +17,7 @@ void Scheduler::on(const JobsAdded& event, Actions& actions) {
         return;
     }
     BatchState& batch = m_batches[event.terms.id];
-    batch = {.terms = event.terms, .succeeded = event.succeeded, .failed = event.failed};
+    batch = {.terms = event.terms, .succeeded = event.succeeded, .failed = event.failed, .halted = event.halting};
     for (const JobId parent : event.parents) {
         if (batch.unmetParents.insert(parent).second)
             m_children.emplace(parent, event.terms.id);

@@ -9,7 +9,10 @@ namespace {
 [[noreturn]] void fail(sqlite3* connection) {
     const std::string cause = sqlite3_errmsg(connection);
     const char* path = sqlite3_db_filename(connection, "main");
-    throw ErrorException(failure(fmt::format("Cannot use the database {}: {}", path ? path : "", cause)));
+    const Error error = failure(fmt::format("Cannot use the database {}: {}", path ? path : "", cause));
+    if (const int code = sqlite3_errcode(connection); code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        throw DamagedDatabase(error);
+    throw ErrorException(error);
 }
 
 void check(int code, sqlite3_stmt* statement) {

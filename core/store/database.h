@@ -14,6 +14,11 @@ struct sqlite3_stmt;
 
 namespace pitwall {
 
+/// The file is not a database, or its pages make no sense.
+struct DamagedDatabase : ErrorException {
+    using ErrorException::ErrorException;
+};
+
 /// Bytes to be stored as they are.
 struct Blob {
     std::string_view bytes;

@@ -94,6 +94,10 @@ std::vector<BatchId> Store::latestBatches(int limit) {
     return readIds<BatchId>(m_database.query("SELECT id FROM batches ORDER BY id DESC LIMIT ?", std::int64_t{limit}));
 }
 
+void Store::continueAfter(JobId last) {
+    m_database.execute("INSERT INTO sqlite_sequence VALUES ('jobs', ?)", numberOf(last));
+}
+
 JobId Store::addJob(const JobRecord& job) {
     m_database.execute(
         "INSERT INTO jobs (batch, position, workload, state, finished, detail) VALUES (?, ?, ?, ?, ?, ?)",

@@ -27,7 +27,9 @@ public:
     std::vector<BatchId> batchesWithToken(const std::string& token);
     std::vector<BatchId> latestBatches(int limit);
 
-    JobId addJob(const JobRecord& job);
+    /// For a new store: the next job's id is above `last`.
+void continueAfter(JobId last);
+JobId addJob(const JobRecord& job);
     void updateJob(const JobRecord& job);
     std::optional<JobRecord> job(JobId id);
     std::optional<JobState> stateOf(JobId id);

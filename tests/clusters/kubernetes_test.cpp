@@ -44,7 +44,22 @@ private slots:
         QCOMPARE(rig.finished(id)["state"], "lost");
     }
 
-    void podsFromElsewhereHoldDevices() {
+    void aKillThatComesTooLateLeavesTheResult() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString id = rig.launchScript(rig.gate() + "; echo done");
+        EVENTUALLY_EQUAL(rig.state(id), "running");
+        rig.cut();
+        const auto killer = rig.start(program("pitwall"), {"kill", id});
+        rig.openGate();
+        rig.native("kubectl wait --for=condition=complete job/" + rig.field(id, "id_on_target").section('/', 1));
+        rig.restore();
+        QVERIFY(killer->waitForFinished(patienceMs));
+        QCOMPARE(rig.state(id), "succeeded");
+        QCOMPARE(rig.log(id), "done\n");
+    }
+
+void podsFromElsewhereHoldDevices() {
         ClusterRig rig;
         rig.addTarget();
         rig.native(
@@ -60,15 +75,14 @@ private slots:
         ClusterRig rig;
         rig.environment.insert("V3IO_USERNAME", "test-user");
         rig.environment.insert("V3IO_ACCESS_KEY", "1111-2222-3333-4444");
-        rig.addTarget();
-        rig.native("kubectl taint node paper paper-");
+        rig.addTarget({"--namespace", "team"}); rig.native("kubectl taint node paper paper-");
         const Outcome up =
             rig.pitwall({"dask", "up", "lab", "--on", "far", "--workers", "2", "--cpu", "3", "--mem", "2G",
                          "--cpu-limit", "5", "--mem-limit", "4G", "--gpus", "2", "--gpu-type", "test/gpu"});
         QVERIFY2(up.status == 0, up.err);
-        QVERIFY(up.out.startsWith("tcp://pitwall-lab-"));
+        QVERIFY(up.out.startsWith("tcp://pitwall-lab-") && up.out.endsWith(".team:8786\n"));
         const auto placed = [&] {
-            return rig.native("kubectl get pods -l pitwall/class=dask -o jsonpath='{.items[*].spec.nodeName}'");
+            return rig.native("kubectl get pods -n team -l pitwall/class=dask -o jsonpath='{.items[*].spec.nodeName}'");
         };
         EVENTUALLY_EQUAL(placed(), "paper paper paper");
         rig.pitwall({"dask", "scale", "lab", "3"});
@@ -76,7 +90,7 @@ private slots:
         QVERIFY(rig.list("dask list").at(0)["counts"].isNull());
 
         QCOMPARE(rig.pitwall({"dask", "down", "lab"}).status, 0);
-        QCOMPARE(rig.native("kubectl get jobs,services -l pitwall/class=dask -o name"), "");
+        QCOMPARE(rig.native("kubectl get jobs,services -n team -l pitwall/class=dask -o name"), "");
         rig.native("kubectl taint node paper paper:NoSchedule");
     }
 

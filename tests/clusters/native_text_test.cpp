@@ -39,7 +39,7 @@ std::string gpusIn(std::string_view text) {
 
 std::string row(std::vector<std::string> fields) {
     fields.emplace_back("\n");
-    return join(fields, slurmSeparator);
+    return join(fields, slurmSeparator());
 }
 
 } // namespace
@@ -140,8 +140,9 @@ private slots:
                         "a|b"});
         };
         const auto jobs = parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +
-                                               line("CANCELLED", "15") + line("TIMEOUT", "0"));
-        QCOMPARE(jobs.size(), 4U);
+                                               line("CANCELLED", "0:15") + line("TIMEOUT", "0") + line("FAILED", "4:0"));
+        QCOMPARE(jobs.size(), 5U);
+QVERIFY(jobs[4].job.progress.exitCode == 4);
         QVERIFY(jobs[0].job.state == JobState::Unknown);
         QVERIFY(jobs[1].job.progress.exitCode == 3 && jobs[1].job.name == "a|b");
         QVERIFY(jobs[2].job.state == JobState::Killed && jobs[2].job.progress.signal == 15);

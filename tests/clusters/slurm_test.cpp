@@ -127,7 +127,18 @@ private slots:
         QCOMPARE(rig.finished(rig.launchScript(script))["exit_code"], 6);
     }
 
-    void aLoginNodeServesAsWell() {
+    void aSitesBannerVariablesAndRewrittenCommentChangeNothing() {
+        ClusterRig rig;
+        intercept(rig, "sbatch", "echo Welcome to 2 clusters; export SBATCH_PARTITION=gpu; set -- \"$@\" --comment=theirs");
+        writeFile(rig.path(".bash_profile"), "cd /\n");
+        rig.addTarget({"--setup", "true"});
+        const QString id = rig.launchScript("echo $SLURM_JOB_PARTITION; " + rig.gate(), {"--partition", "short"});
+        EVENTUALLY_EQUAL(rig.log(id), "short\n");
+        rig.openGate();
+        QCOMPARE(rig.finished(id)["state"], "succeeded");
+    }
+
+void aLoginNodeServesAsWell() {
         ClusterRig rig;
         writeFile(rig.path("code/run.sh"), "#!/bin/sh\necho $SLURM_JOB_PARTITION $LOADED", true);
         rig.addTarget({"--host", "far", "--ssh-config",

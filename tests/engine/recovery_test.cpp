@@ -174,12 +174,12 @@ private slots:
 
     void clientsThatRaceShareOneEngine() {
         const Sandbox box;
-        std::vector<std::unique_ptr<QProcess>> clients(20);
+        std::vector<std::unique_ptr<QProcess>> clients(50);
         for (auto& client : clients)
             client = box.start(program("pitwall"), {"run", "--", "true"});
         for (const auto& client : clients)
             QVERIFY(client->waitForFinished(patienceMs) && client->exitCode() == 0);
-        QCOMPARE(box.list("jobs").size(), 20);
+        QCOMPARE(box.list("jobs").size(), 50);
     }
 
     void aSubmitThatIsSentTwiceQueuesOnce() {

@@ -29,7 +29,7 @@ private slots:
         QCOMPARE(box.log("4"), "hello\n");
     }
 
-    void refusesANewerOrDamagedDatabaseAndLeavesItAlone() {
+    void refusesANewerDatabaseAndLeavesItAlone() {
         const Sandbox box;
         const QString path = textOf(box.paths().database());
         createDatabase(box, "CREATE TABLE future (x); PRAGMA user_version = 99");
@@ -37,9 +37,19 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"jobs"}).err, "written by a newer Pitwall (format 99");
         QCOMPARE(fileContent(path), before);
 
-        writeFile(path, QByteArray(5000, 'x'));
-        VERIFY_CONTAINS(box.pitwall({"jobs"}).err, "not a database");
-        QCOMPARE(fileContent(path), QByteArray(5000, 'x'));
+        }
+
+    void keepsADamagedDatabaseAsideAndStartsDrained() {
+        const Sandbox box;
+        box.submit({"--wait", "--", "echo", "old"});
+        box.pitwall({"engine", "stop"});
+        writeFile(textOf(box.paths().database()), QByteArray(5000, 'x'));
+
+        const QString message = box.events("database_damaged").value(0)["message"].toString();
+        VERIFY_CONTAINS(message, "not a database");
+        QCOMPARE(fileContent(message.section("kept as ", 1).section(',', 0, 0)), QByteArray(5000, 'x'));
+        QCOMPARE(box.submit({"--", "true"}), "2");
+        VERIFY_CONTAINS(box.field("2", "waiting_reason"), "drained");
     }
 
     void aSubmitThatCannotBeStoredIsRefusedWhole() {

@@ -66,10 +66,17 @@ public:
         Survey survey{.nodeCount = std::ssize(m_nodes), .offers = {.nameSpaces = m_nameSpaces}, .facts = m_facts};
         placePods(sighted, survey);
 
-        for (const Ticket& ticket : tickets) {
+        // A sidecar keeps its pod and the devices after the job has ended, whose log has been copied by now.
+        std::vector<Ticket> lingering = std::exchange(m_lingering, {});
+        std::erase_if(lingering, [&](const Ticket& each) { return std::ranges::count(tickets, each.id, &Ticket::id) > 0; });
+        remove("jobs", lingering, {});
+
+for (const Ticket& ticket : tickets) {
             auto found = sighted.extract(ticket.id);
             survey.ours.push_back(found ? std::move(found.mapped()) : withoutPod(ticket, jobs));
-            // A Service would outlive its scheduler.
+            if (found && isFinished(survey.ours.back().state) && textAt(m_pods.at(ticket.id), {"status", "phase"}) == "Running")
+                m_lingering.push_back(ticket);
+// A Service would outlive its scheduler.
             if (found && isFinished(survey.ours.back().state) &&
                 textAt(m_pods.at(ticket.id), {"metadata", "labels", "pitwall/role"}) == "scheduler")
                 remove("services", {ticket}, {});
@@ -142,7 +149,7 @@ public:
         const auto pod = m_pods.find(ticket.id);
         if (pod == m_pods.end())
             failWith("Its scheduler has no pod yet");
-        return output({"get", "--raw",
+        return output({"get", "--request-timeout=3s", "--raw",
                        fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", nameSpaceOf(ticket.id),
                                    textAt(pod->second, {"metadata", "name"}), daskWebPort, path)});
     }
@@ -194,9 +201,9 @@ private:
 
     void readOverview() {
         const auto nodes = listIfAllowed({"nodes"});
-        const auto pods = nodes ? listIfAllowed({"pods", "--all-namespaces",
-                                                 "--field-selector=status.phase!=Succeeded,status.phase!=Failed"})
-                                : std::nullopt;
+        // On a large cluster this may time out, which must not keep us from our own jobs.
+        const auto listed = attempt([&] { return nodes ? listIfAllowed({"pods", "--all-namespaces", "--field-selector=status.phase!=Succeeded,status.phase!=Failed"}) : std::nullopt; });
+        const auto pods = listed ? *listed : std::nullopt;
         m_nodes = nodes.value_or(Json::array_t());
         m_seesAllPods = pods.has_value();
         m_acceleratedPods = pods.value_or(Json::array_t());
@@ -215,7 +222,7 @@ private:
                 m_facts["Version"] = printable(version);
         }
         m_nextOverview =
-            steadyClock() + pollsPerOverview * m_context.target.pollInterval - std::chrono::milliseconds(500);
+            steadyClock() + (listed ? pollsPerOverview * m_context.target.pollInterval : std::chrono::minutes(10));
     }
 
     void placePods(std::map<std::string, Job>& sighted, Survey& survey) {
@@ -249,7 +256,10 @@ private:
         };
         job.progress = {.cause = "It was deleted from Kubernetes before its end was seen.",
                         .causeKind = CauseKind::Lost};
-        if (count("succeeded") > 0) {
+        if (found == jobs.end() && m_partlyRefused.contains(ticket.token)) {
+            job.state = JobState::Failed;
+            job.progress = {.cause = m_partlyRefused.at(ticket.token), .causeKind = CauseKind::CannotStart};
+        } else if (count("succeeded") > 0) {
             job.state = JobState::Succeeded;
             job.progress = {.exitCode = 0};
         } else if (count("failed") > 0) {
@@ -286,7 +296,7 @@ private:
         return ids;
     }
 
-    void create(const Submission& submission, bool dryRun) const {
+    void create(const Submission& submission, bool dryRun) {
         ToolOutput said = kubectl({"create", "--namespace", nameSpaceOf(idsOf(submission).front()), "--validate=false",
                                    dryRun ? "--dry-run=server" : "--dry-run=none", "--filename=-"},
                                   (dryRun ? fullManifestFor : manifestFor)(m_context.target, submission));
@@ -298,10 +308,12 @@ private:
         said.errors = join(complaints, "\n");
         if (repeats > 0 && complaints.empty())
             return;
-        // With some of it created, a refusal of the rest must not make us forget the whole.
-        if (said.status != 0 && !dryRun && (!said.out.empty() || repeats > 0))
-            failWith("Kubernetes took only part of it: " + said.complaint());
-        expectSuccess(said);
+        const Status created = attempt([&] { return expectSuccess(said), Done{}; });
+        // The runs that were created are going, whatever was said of the rest.
+        if (!created && created.error().kind == ErrorKind::BadInput && !dryRun && (!said.out.empty() || repeats > 0))
+            m_partlyRefused[submission.token] = created.error().message;
+        else
+            Status(created).orThrow();
     }
 
     void remove(const std::string& kind, const std::vector<Ticket>& tickets, const std::string& period) const {
@@ -335,7 +347,10 @@ private:
     std::map<std::string, Json> m_pods;
     /// By namespace, as of the last survey.
     std::map<std::string, Json::array_t> m_refusals;
-    Slots m_slots;
+    std::vector<Ticket> m_lingering;
+/// By token.
+std::map<std::string, std::string> m_partlyRefused;
+Slots m_slots;
 };
 
 } // namespace

@@ -41,21 +41,25 @@ std::string packed(std::initializer_list<std::pair<std::size_t, int>> fields) {
     return bytes;
 }
 
-std::vector<std::string> filesIn(const Cluster::Context& context, const std::string& directory) {
-    const auto listed = attempt([&] {
-        return runTool(context,
-                       {"git", "-C", directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
-    });
-    if (listed && listed->status == 0 && !listed->out.empty())
-        return split(listed->out, '\0');
-    std::vector<std::string> files;
-    std::error_code problem;
-    for (fs::recursive_directory_iterator next(directory, problem), end;
-         !problem && next != end && files.size() <= mostFiles; next.increment(problem))
-        files.push_back(next->path().lexically_relative(directory));
-    if (problem)
-        refuseField("cwd", fmt::format("cannot read {}: {}", directory, problem.message()));
-    return files;
+/// Submodules and links to folders are followed.
+void addFiles(const Cluster::Context& context, const fs::path& root, const fs::path& below, std::vector<std::string>& files) {
+    constexpr std::ptrdiff_t deepest = 32;
+    const fs::path directory = root / below;
+    const auto listed = attempt([&] { return runTool(context, {"git", "-C", directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard"}); });
+    const bool byGit = listed && listed->status == 0;
+    if (!byGit && exists(directory / ".gitignore"))
+        refuseField("cwd", fmt::format("{} has a .gitignore, but git cannot list it, so ignored files would be sent", directory.string()));
+    if (std::distance(below.begin(), below.end()) > deepest)
+        refuseField("cwd", fmt::format("{} is nested more than {} deep", directory.string(), deepest));
+
+    for (const std::string& name : byGit ? split(listed->out, '\0') : listDirectory(directory)) {
+        if (name.empty() || name == ".git" || name == "./" || files.size() > mostFiles)
+            continue;
+        if (isDirectory(directory / name))
+            addFiles(context, root, below / name, files);
+        else
+            files.push_back(below / name);
+    }
 }
 
 /// With no compression.
@@ -95,7 +99,8 @@ private:
 } // namespace
 
 std::string packageOf(const Cluster::Context& context, const std::string& directory) {
-    const auto files = filesIn(context, directory);
+    std::vector<std::string> files;
+addFiles(context, directory, {}, files);
     ZipArchive archive;
     std::string programs;
     for (const std::string& name : files) {

@@ -42,8 +42,9 @@ public:
         std::erase_if(m_starts, [&](const auto& entry) { return !jobs.contains(entry.first); });
 
         Survey survey;
-        readResources(jobs);
-        readNodes(jobs, survey);
+        // A dashboard without the state API can still run jobs.
+        if (const Status read = attempt([&] { return readResources(jobs), readNodes(jobs, survey), Done{}; }); !read)
+            survey = {.facts = {{"Readings", "It gives no nodes: " + read.error().message}}};
         for (const Ticket& ticket : tickets) {
             Job& job = survey.ours.emplace_back(jobs.contains(ticket.id)
                                                     ? jobs.at(ticket.id)
@@ -103,7 +104,8 @@ public:
     }
 
     void cancel(const std::vector<Ticket>& tickets, Duration) override {
-        withdraw(tickets);
+        // Where that fails, the stop takes effect when the job starts.
+(void)attempt([&] { return withdraw(tickets), Done{}; });
         for (const Ticket& ticket : tickets) {
             const HttpReply reply = exchange({.url = jobPath(ticket.id) + "/stop", .body = ""});
             if (reply.status == 400)
@@ -116,9 +118,9 @@ public:
     /// A stop reaches a job only once it has started, so one that waits is ended through the actor that would run it.
     void withdraw(const std::vector<Ticket>& tickets) override {
         for (const auto& [id, actor] : supervisors("PENDING_CREATION")) {
-            if (std::ranges::count(tickets, id, &Ticket::id) > 0)
-                exchange({.url = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" +
-                                 percentEncoded(textAt(actor, {"actor_id"}))});
+            const std::string path = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" + percentEncoded(textAt(actor, {"actor_id"}));
+            if (std::ranges::count(tickets, id, &Ticket::id) > 0 && exchange({.url = path}).status != 200)
+                failWith("This version of Ray cannot take back a job that waits.");
         }
     }
 

@@ -4,6 +4,7 @@
 #include "core/model/field_reader.h"
 #include "core/model/shell_words.h"
 #include "core/model/sweep.h"
+#include "core/clusters/tool.h"
 
 #include <cmath>
 
@@ -11,8 +12,10 @@ namespace pitwall {
 namespace {
 
 // A link is made atomically, on NFS too. If sbatch took the script twice, the second copy stops at it.
-constexpr std::string_view claim = R"sh(run=$PWD/${SLURM_ARRAY_TASK_ID:-0}
-ln -s "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}" "$run.claim" 2>/dev/null || exit 0
+constexpr std::string_view claim = R"sh(run=$SLURM_SUBMIT_DIR/${SLURM_ARRAY_TASK_ID:-0} id=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
+ln -s "$id" "$run.claim" 2>/dev/null
+claimant=$(readlink "$run.claim") || { echo "Cannot write in $SLURM_SUBMIT_DIR" >&2; exit 1; }
+[ "$claimant" = "$id" ] || exit 0
 began=$(date +%s) stopped=
 trap stopped=stopped TERM
 )sh";
@@ -89,11 +92,18 @@ std::string batchScript(const Target& target, const Submission& submission) {
     for (int index = 0; const ClusterRun& run : submission.runs) {
         const std::string lines = fmt::format(
             "{}exec {}-- {}", exportLines(variablesOf(submission, run)),
-            spansNodes ? R"(srun --kill-on-bad-exit --chdir="$PWD" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" )" : "",
+            spansNodes ? R"(srun --export=ALL --kill-on-bad-exit --chdir="$PWD" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" )" : "",
             quotedWords(Run(spec, run.position).arguments()));
         script += isArray ? fmt::format("{})\n{} ;;\n", index++, lines) : lines + '\n';
     }
     return fmt::format("{}{})\n{}", script, isArray ? "esac\n" : "", record);
+}
+
+std::string sbatchCommand(const Target& target, const Submission& submission, std::string_view option) {
+    std::string command = fmt::format("printf %s {} | sbatch {}", shellQuoted(batchScript(target, submission)), option);
+    for (const std::string& line : linesOf(directives(submission)))
+        command += ' ' + shellQuoted(line.substr(line.find(' ') + 1));
+    return command;
 }
 
 std::vector<std::string> reviewForSlurm(const Target& target, const JobSpec& spec) {

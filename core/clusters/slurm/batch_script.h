@@ -8,6 +8,10 @@ namespace pitwall {
 /// at its end `N.status`: its exit status, its start, its end, and "stopped" if it was told to stop.
 std::string batchScript(const Target& target, const Submission& submission);
 
+/// Shell text that gives sbatch the script. Its directives are repeated as options, since the user's SBATCH_ variables
+/// would otherwise win over them.
+std::string sbatchCommand(const Target& target, const Submission& submission, std::string_view option);
+
 std::vector<std::string> reviewForSlurm(const Target& target, const JobSpec& spec);
 
 } // namespace pitwall

@@ -14,14 +14,14 @@ namespace {
 constexpr std::string_view prelude =
     R"sh(command -v squeue >/dev/null || PATH=$(bash -lc 'echo; echo "$PATH"' 2>/dev/null | tail -n 1):$PATH
 command -v squeue >/dev/null || { echo "Slurm's commands are not on the PATH" >&2; exit 127; }
+unset SBATCH_ARRAY_INX SBATCH_ERROR SBATCH_WAIT $(env | grep -Eo '^S(QUEUE|INFO|CANCEL)_[A-Z_]+')
 export SLURM_TIME_FORMAT=%s
 runs=$HOME/.pitwall/runs
 # squeue has been seen to report an error and exit with 0.
 ask() { { said=$("$@" 2>&1 >&3); code=$?; } 3>&1; case $code$said in 0*error*|[1-9]*) echo "$said" >&2; exit 1; esac; }
 )sh";
 
-constexpr std::string_view sectionMark = "\n~~pitwall~~\n";
-constexpr std::string_view nextSection = "printf '\\n~~pitwall~~\\n'\n";
+
 
 // A shared file system can take a minute to show a file that another machine wrote.
 constexpr Duration patienceForFiles = std::chrono::seconds(90);
@@ -37,16 +37,7 @@ Cluster::Context withPlainEnvironment(Cluster::Context context) {
     return context;
 }
 
-std::vector<std::string> sectionsOf(std::string_view text, std::size_t count) {
-    std::vector<std::string> sections;
-    for (std::size_t end = 0; (end = text.find(sectionMark)) != std::string_view::npos;
-         text.remove_prefix(end + sectionMark.size()))
-        sections.emplace_back(text.substr(0, end));
-    sections.emplace_back(text);
-    if (sections.size() != count)
-        failWith("Slurm's answer was not whole");
-    return sections;
-}
+
 
 std::string idsOf(const std::vector<Ticket>& tickets) {
     std::vector<std::string> ids;
@@ -62,7 +53,7 @@ std::string idOfRun(const std::string& number, bool isArray, int index) {
 void refuseIfFinal(const ToolOutput& output) {
     const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
     const bool passing = says("imed out") || says("Unable to contact") || says("temporarily") || says("Zero Bytes") ||
-                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection");
+                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection") || says("socket") || says("ate limit");
     if ((says("allocation failure") || says("sbatch: ")) && !passing)
         refuseField(says("nvalid partition") ? "partition"
                     : says("nvalid account") ? "account"
@@ -78,13 +69,8 @@ public:
         if (m_user.empty())
             introduce();
         const Target& target = m_context.target;
-        const auto sections = sectionsOf(
-            output(fmt::format(
-                "ask squeue --noheader --all --array --states=all -O {}\n{}ask sinfo --noheader --all --Node -O {}",
-                shellQuoted(queueFormat()), nextSection, shellQuoted(nodeFormat()))),
-            2);
-        auto jobs = parseQueue(target, sections[0]);
-        SlurmNodes nodes = parseNodes(target, sections[1]);
+        auto jobs = listJobs();
+        SlurmNodes nodes = parseNodes(target, m_nodeText ? *m_nodeText : "");
         placeJobs(jobs, nodes);
 
         Survey survey{.nodeCount = std::ssize(nodes.devices),
@@ -94,15 +80,20 @@ public:
                                  {nodes.gpuTypes.begin(), nodes.gpuTypes.end()}},
                       .facts = {{"Version", m_version},
                                 {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
-        for (auto& [name, devices] : nodes.devices)
+        if (!m_nodeText)
+            survey.facts["Readings"] = "sinfo gives no nodes: " + m_nodeText.error().message;
+for (auto& [name, devices] : nodes.devices)
             std::ranges::move(devices, std::back_inserter(survey.devices));
 
         std::map<std::string, Job> ours;
         const std::string origin = m_context.origin();
+        std::set<std::string> awaited;
+        for (const Ticket& ticket : tickets)
+            awaited.insert(ticket.id);
+        // A site's plug-in may rewrite the comment.
         for (SlurmJob& each : jobs) {
-            each.job.own = each.job.owner == m_user;
-            if (each.job.own && each.comment.starts_with(origin))
-                ours.emplace(each.comment + each.job.idOnTarget.value(), std::move(each.job));
+            if (each.job.own && (each.comment.starts_with(origin) || awaited.contains(*each.job.idOnTarget)))
+                ours.emplace(each.job.idOnTarget.value(), std::move(each.job));
             else
                 survey.others.push_back(std::move(each.job));
         }
@@ -113,7 +104,7 @@ public:
     void check(const Submission& submission) override {
         if (!m_context.target.copiesDirectory && submission.spec.after.empty())
             m_shell.requireDirectory(directoryOn(m_context.target, submission.spec));
-        if (const ToolOutput tried = run(fmt::format("printf %s {} | sbatch --test-only", quotedScript(submission)));
+        if (const ToolOutput tried = run(sbatchCommand(m_context.target, submission, "--test-only"));
             tried.status != 0) {
             refuseIfFinal(tried);
             failWith(tried.complaint());
@@ -126,10 +117,9 @@ public:
             return *earlier;
         if (target.copiesDirectory)
             m_shell.copyDirectory(submission.spec.directory, directoryOn(target, submission.spec));
-        const ToolOutput sent =
-            run(fmt::format("(umask 077 && mkdir -p \"$runs\"/{0}) && cd \"$runs\"/{0} || exit\nid=$(printf %s {1} | "
-                            "sbatch --parsable) || exit\necho \"${{id%%;*}}\" | tee id",
-                            submission.token, quotedScript(submission)));
+        const ToolOutput sent = run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
+said=$({1}) || {{ echo "$said" >&2; exit 1; }}
+echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh", submission.token, sbatchCommand(target, submission, "--parsable")));
         if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
             return *ids;
         refuseIfFinal(sent);
@@ -139,7 +129,7 @@ public:
     std::optional<std::vector<std::string>> find(const Submission& submission) override {
         // Its folder is made before sbatch is called, and a run that Slurm has forgotten has left its claim there.
         return idsIn(output(fmt::format(R"sh(cd "$runs"/{0} 2>/dev/null || exit 0
-cat id 2>/dev/null && exit
+grep -sEx '[0-9]+' id && exit
 ask squeue --noheader --all --states=all --user="$(id -u)" -o '%F %k' >listed
 sed -n 's/ {0}$//p' listed | sort -n
 for claim in *.claim; do readlink "$claim"; done; true)sh",
@@ -181,9 +171,7 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
 private:
     ToolOutput run(const std::string& script) { return m_shell.run(std::string(prelude) + script); }
     std::string output(const std::string& script) { return m_shell.output(std::string(prelude) + script); }
-    std::string quotedScript(const Submission& submission) const {
-        return shellQuoted(batchScript(m_context.target, submission));
-    }
+    
 
     static std::optional<std::vector<std::string>> idsIn(std::string_view text, const Submission& submission) {
         const auto lines = linesOf(text);
@@ -195,7 +183,25 @@ private:
         return ids;
     }
 
-    void noteCancelled(const std::vector<Ticket>& tickets) {
+    /// Everyone's jobs and the nodes are asked for only at the target's pace. In between, only the user's jobs are.
+    std::vector<SlurmJob> listJobs() {
+        const bool wide = steadyClock() >= m_nextWideListing;
+        auto jobs = parseQueue(m_context.target, output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}", wide ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
+        for (SlurmJob& each : jobs)
+            each.job.own = each.job.owner == m_user;
+        if (!wide) {
+            jobs.insert(jobs.end(), m_othersJobs.begin(), m_othersJobs.end());
+            return jobs;
+        }
+        m_othersJobs.clear();
+        std::ranges::copy_if(jobs, std::back_inserter(m_othersJobs), [](const SlurmJob& each) { return !each.job.own; });
+        // A site may keep its nodes private, and jobs can be followed without them.
+        m_nodeText = attempt([this] { return output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
+        m_nextWideListing = steadyClock() + m_context.target.pollInterval;
+        return jobs;
+    }
+
+void noteCancelled(const std::vector<Ticket>& tickets) {
         for (const Ticket& ticket : tickets)
             m_cancelled.insert(ticket.id);
     }
@@ -211,12 +217,13 @@ private:
     }
 
     /// Which cards a job has is costly to ask, and does not change while it runs.
-    void learnAllocations(const std::vector<SlurmJob>& jobs) {
-        constexpr std::size_t mostAskedSingly = 8;
+    void learnAllocations(const std::vector<SlurmJob>& jobs, const SlurmNodes& nodes) {
+        constexpr std::size_t mostAskedSingly = 30;
+        const auto hasGpus = [&](const std::string& node) { return nodes.devices.contains(node) && !nodes.devices.at(node).empty(); };
         auto known = std::exchange(m_allocations, {});
         std::vector<std::string> unknown;
         for (const SlurmJob& each : jobs) {
-            if (isActive(each.job.state) && !each.nodes.empty() &&
+            if (isActive(each.job.state) && std::ranges::any_of(each.nodes, hasGpus) &&
                 !m_allocations.insert(known.extract(each.number)).inserted)
                 unknown.push_back(each.number);
         }
@@ -237,7 +244,7 @@ private:
     }
 
     void placeJobs(std::vector<SlurmJob>& jobs, SlurmNodes& nodes) {
-        learnAllocations(jobs);
+        learnAllocations(jobs, nodes);
         std::map<std::string_view, Device*> byId;
         for (auto& [name, devices] : nodes.devices) {
             for (Device& device : devices)
@@ -267,7 +274,7 @@ private:
         std::vector<std::size_t> doubtful;
         std::string script = "cd \"$runs\" 2>/dev/null\n";
         for (const Ticket& ticket : tickets) {
-            const auto found = listed.find(ticket.token + ticket.id);
+            const auto found = listed.find(ticket.id);
             jobs.push_back(found == listed.end() ? sighting(m_context.target, ticket.id, JobState::Unknown)
                                                  : found->second);
             if (found == listed.end() || jobs.back().state == JobState::Succeeded) {
@@ -349,13 +356,11 @@ private:
                 std::ranges::find_if(jobs, [&](const Job* each) { return each->idOnTarget == fields.front(); });
             if (fields.size() < 3 || job == jobs.end())
                 continue;
-            const auto exit = split(fields[2], ':');
+            
             Job accounted = sighting(m_context.target, fields.front(), JobState::Unknown);
             accounted.progress = {.startedAt = (*job)->progress.startedAt, .finishedAt = (*job)->progress.finishedAt};
-            takeSlurmState(accounted, fields[1], "",
-                           (parseInteger(exit.front()).value_or(0) & 0xFF) << 8 |
-                               parseInteger(exit.back()).value_or(0));
-            if (isFinished(accounted.state))
+            takeSlurmState(accounted, fields[1], "", fields[2]);
+            if (isFinished(accounted.state) || (accounted.state != JobState::Unknown && (*job)->state == JobState::Lost))
                 **job = std::move(accounted);
         }
     }
@@ -369,6 +374,9 @@ private:
     std::map<std::string, std::vector<std::string>> m_allocations;
     std::map<std::string, Duration> m_missingSince;
     std::set<std::string> m_cancelled;
+Duration m_nextWideListing{};
+std::vector<SlurmJob> m_othersJobs;
+Result<std::string> m_nodeText = std::string();
 };
 
 } // namespace

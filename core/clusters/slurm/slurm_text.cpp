@@ -1,6 +1,7 @@
 #include "core/clusters/slurm/slurm_text.h"
 
 #include "core/clusters/tool.h"
+#include "core/system/identity.h"
 
 namespace pitwall {
 namespace {
@@ -37,15 +38,15 @@ constexpr std::array names{"NodeList", "PartitionName", "StateLong", "Gres", "Gr
 std::string formatOf(const auto& names) {
     std::vector<std::string> fields;
     for (const char* name : names)
-        fields.push_back(fmt::format("{}:{}", name, slurmSeparator));
+        fields.push_back(fmt::format("{}:{}", name, slurmSeparator()));
     return join(fields, ",");
 }
 
 /// Empty unless the line has that many.
 std::vector<std::string_view> fieldsOf(std::string_view line, std::size_t count) {
     std::vector<std::string_view> fields;
-    for (std::size_t end = 0; fields.size() < count; line.remove_prefix(end + slurmSeparator.size())) {
-        if ((end = line.find(slurmSeparator)) == std::string_view::npos)
+    for (std::size_t end = 0; fields.size() < count; line.remove_prefix(end + slurmSeparator().size())) {
+        if ((end = line.find(slurmSeparator())) == std::string_view::npos)
             return {};
         fields.push_back(trimmed(line.substr(0, end)));
     }
@@ -134,6 +135,11 @@ void takeNodeState(Device& device, std::string_view state, std::string_view reas
 
 } // namespace
 
+const std::string& slurmSeparator() {
+    static const std::string separator = "|~" + randomToken().substr(0, 6) + '|';
+    return separator;
+}
+
 std::string queueFormat() {
     return formatOf(queue::names);
 }
@@ -196,7 +202,7 @@ std::vector<std::string> expandHostList(std::string_view text) {
     return all;
 }
 
-void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::optional<std::int64_t> waitStatus) {
+void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::string_view exit) {
     struct Meaning {
         std::string_view word;
         JobState state;
@@ -240,7 +246,11 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
     progress.causeKind = meaning->kind;
     if (meaning->kind)
         progress.cause = meaning->cause;
-    // Zero is all that Slurm says of a job that it ended itself.
+    const auto parts = split(exit, ':');
+    auto waitStatus = parseInteger(parts.front());
+    if (waitStatus && parts.size() == 2)
+        waitStatus = (*waitStatus & 0xFF) << 8 | (parseInteger(parts.back()).value_or(0) & 0x7F);
+// Zero is all that Slurm says of a job that it ended itself.
     if (waitStatus && (*waitStatus & 0x7F) != 0)
         progress.signal = static_cast<int>(*waitStatus & 0x7F);
     else if (waitStatus && (*waitStatus != 0 || job.state == Succeeded))
@@ -260,7 +270,7 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
         if (fields.empty() || !parseInteger(fields[Number]))
             continue;
         Job job = sighting(target, printable(fields[Id]), JobState::Unknown);
-        takeSlurmState(job, fields[State], fields[Reason], parseInteger(fields[Exit]));
+        takeSlurmState(job, fields[State], fields[Reason], fields[Exit]);
         job.name = abbreviated(fields[Name], maxNameBytes);
         job.owner = printable(fields[User]);
         job.directory = fields[Directory];

@@ -7,8 +7,8 @@
 
 namespace pitwall {
 
-/// Between fields. A job's name or comment can hold any simpler mark.
-inline constexpr std::string_view slurmSeparator = "|~|";
+/// Between fields. It is random, as anyone's job can have any text in its name or comment.
+const std::string& slurmSeparator();
 
 /// The argument of -O for `squeue` and for `sinfo -N`.
 std::string queueFormat();
@@ -48,7 +48,7 @@ SlurmNodes parseNodes(const Target& target, std::string_view text);
 /// The GPUs of each job, by its number, from `scontrol -d -o show job`.
 std::map<std::string, std::vector<std::string>> parseAllocations(const Target& target, std::string_view text);
 
-/// Sets the job's state and cause from Slurm's word for it, and its exit from a wait status.
-void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::optional<std::int64_t> waitStatus);
+/// Sets the job's state and cause from Slurm's word for it. `exit` is "STATUS:SIGNAL", or before 23.02 a wait status.
+void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::string_view exit);
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #include "core/targets/cluster/cluster_desk.h"
 
 #include "core/targets/local/health_keeper.h"
+#include <atomic>
 
 namespace pitwall {
 namespace {
@@ -11,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration gatheringTime = 50ms;
 constexpr Duration longestPauseInOutage = 30s;
 constexpr Duration logPatience = 30s;
+constexpr Duration longestRound = 90s;
 
 } // namespace
 
@@ -30,19 +32,25 @@ ClusterDesk::~ClusterDesk() {
 }
 
 std::optional<std::string> ClusterDesk::problem() const {
-    return m_picture.isLive()
+    if (m_picture.isLive() && m_busySince && steadyClock() - *m_busySince > longestRound)
+        return target().name + " is busy, perhaps with the copy of a directory.";
+return m_picture.isLive()
                ? std::nullopt
                : std::optional(m_picture.status().problem.value_or(target().name + " has not answered yet."));
 }
 
+void ClusterDesk::quickenPace() {
+    m_pause = std::max<Duration>(100ms, target().pollInterval / 20);
+}
+
 void ClusterDesk::hurry() {
-    m_pause = std::max<Duration>(200ms, target().pollInterval / 15);
-    if (!std::exchange(m_hurried, true) && !m_busy)
+    quickenPace();
+    if (!std::exchange(m_hurried, true) && !m_busySince)
         m_timer.start(gatheringTime, [this] { beginRound(); });
 }
 
 void ClusterDesk::beginRound() {
-    m_busy = true;
+    m_busySince = steadyClock();
     m_hurried = false;
     // Until then a job is certainly not on the cluster, and can be killed or held with no word from there.
     if (!m_picture.isLive() || m_picture.status().noJobsReason || !m_handovers.seal())
@@ -80,12 +88,12 @@ void ClusterDesk::takeRound(const Round& round, RoundResult result) {
     const auto jobs = m_handovers.jobs();
     for (const JobId job : turned ? jobs : std::vector<JobId>())
         m_journal.announce(job);
-    if (m_handovers.take(round, result) || (turned && !jobs.empty()))
-        hurry();
+    if (m_handovers.take(round, result) || (turned && m_picture.isLive() && m_handovers.hasNewJobs()))
+        quickenPace();
 
-    m_pause = std::min(m_pause * 5 / 4, m_picture.isLive() ? target().pollInterval
+    m_pause = std::min(m_pause * 3 / 2, m_picture.isLive() ? target().pollInterval
                                                            : std::max(target().pollInterval, longestPauseInOutage));
-    m_busy = false;
+    m_busySince.reset();
     m_timer.start(m_hurried ? gatheringTime : m_pause, [this] { beginRound(); });
     if (onHeard)
         std::exchange(onHeard, {})();
@@ -97,8 +105,17 @@ void ClusterDesk::ask(std::function<void(Cluster&)> work, Duration patience, Rec
             asked.mapped().second(status);
     };
     auto& [timer, receiver] = m_asked[m_lastAsked] = {std::make_unique<Timer>(m_loop), std::move(done)};
-    timer->start(patience, [answer, name = target().name] { answer(failure(name + " is slow to answer.")); });
-    m_link.call([work = std::move(work)](Cluster& cluster) { return work(cluster), Done{}; }, answer);
+    // Work that nobody waits for any more must not pile up before the next round.
+    const auto givenUp = std::make_shared<std::atomic<bool>>();
+    timer->start(patience, [answer, givenUp, name = target().name] {
+        *givenUp = true;
+        answer(failure(name + " is slow to answer."));
+    });
+    m_link.call([work = std::move(work), givenUp](Cluster& cluster) {
+        if (!*givenUp)
+            work(cluster);
+        return Done{};
+    }, answer);
 }
 
 void ClusterDesk::copyLogOf(JobId job, Receiver done) {

@@ -37,7 +37,8 @@ public:
     Task onHeard;
 
 private:
-    void beginRound();
+    void quickenPace();
+void beginRound();
     void sendRound();
     void takeRound(const Round& round, RoundResult result);
 
@@ -49,7 +50,8 @@ private:
     Picture m_picture;
     Timer m_timer;
     Duration m_pause;
-    bool m_busy = false;
+    /// When the present round began.
+std::optional<Duration> m_busySince;
     bool m_hurried = false;
     Duration m_nextIdleCopy{};
     std::map<std::uint64_t, std::pair<std::unique_ptr<Timer>, Receiver>> m_asked;

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration tendingInterval = 500ms;
 constexpr Duration countPatience = 5s;
+constexpr Duration shortestLife = 5s;
 constexpr int mostFailures = 5;
 
 } // namespace
@@ -81,7 +82,9 @@ void DaskKeeper::tend() {
 void DaskKeeper::forgetFinishedWorkers(Group& group) {
     std::erase_if(group.workers, [&](JobId worker) {
         const JobState state = m_queue.journal().stateOf(worker).value_or(JobState::Lost);
-        if (isFinished(state) && state != JobState::Killed && ++group.failures >= mostFailures)
+        // One that was given a lifetime ends well, and is simply replaced.
+const bool retired = state == JobState::Succeeded && steadyClock() - group.resizedAt > shortestLife;
+if (isFinished(state) && state != JobState::Killed && !retired && ++group.failures >= mostFailures)
             group.status.problem =
                 fmt::format("Its workers keep ending; see job {}. Scale it to try again.", toString(worker));
         return isFinished(state) || state == JobState::Stopping;
@@ -93,25 +96,26 @@ void DaskKeeper::resize(Group& group) {
     const int present = static_cast<int>(group.workers.size());
     const int wanted = wantedDaskWorkers(sizeOf(group), spec.dask->threads, present, group.status.counts,
                                          steadyClock() - group.busyAt);
-    if (wanted > present && group.failures < mostFailures)
-        submit(m_queue, {randomToken(),
-                         std::vector(static_cast<std::size_t>(wanted - present), daskWorker(spec)),
-                         {},
-                         group.scheduler});
+    if (wanted > present && group.failures < mostFailures) {
+        submit(m_queue, {randomToken(), std::vector(static_cast<std::size_t>(wanted - present), daskWorker(spec)), {}, group.scheduler});
+        group.resizedAt = steadyClock();
+    }
     // The newest have least to lose, and may not even have started.
     if (wanted < present)
         m_queue.control(JobAction::Kill, {group.workers.begin() + wanted, group.workers.end()}, defaultGrace);
 }
 
 void DaskKeeper::count(const std::string& id, Group& group) {
-    const auto endpoint = daskEndpoint(group.batch->spec, m_queue.paths());
-    if (!endpoint || group.counting || steadyClock() < group.nextCount)
+    if (group.counting || steadyClock() < group.nextCount)
+        return;
+    ClusterDesk* desk = m_queue.clusters().deskOf(*group.scheduler);
+    const auto endpoint = daskEndpoint(desk ? specOn(desk->target(), group.batch->spec, {}) : group.batch->spec, m_queue.paths());
+    if (!endpoint)
         return;
     group.status.address = endpoint->address;
     group.status.connect = endpoint->connect;
 
-    ClusterDesk* desk = m_queue.clusters().deskOf(*group.scheduler);
-    group.nextCount = steadyClock() + (desk ? desk->target().pollInterval : tendingInterval);
+    group.countInterval = desk ? desk->target().pollInterval : tendingInterval / 2;
     group.counting = true;
     if (!desk) {
         const auto ask = [url = endpoint->countsUrl](const std::stop_token& stop) {
@@ -136,6 +140,7 @@ void DaskKeeper::takeCounts(const std::string& id, const Result<DaskCounts>& cou
         return;
     Group& group = found->second;
     group.counting = false;
+group.nextCount = steadyClock() + group.countInterval;
     group.status.counts = counts ? std::optional(*counts) : std::nullopt;
     if (!counts || counts->tasks > 0)
         group.busyAt = steadyClock();

@@ -52,9 +52,16 @@ void Handovers::abandon() {
 }
 
 bool Handovers::seal() {
+    // A cluster applies a cap to each submission, so a second one has to wait for the first.
+    std::set<BatchId> capped;
+    for (const auto& [job, watch] : m_jobs) {
+        const Batch& batch = *m_journal.live(job)->batch;
+        if (batch.spec.maxParallel > 0 && handoverOf(job) && leavesCapToCluster(m_context.target, batch.spec))
+            capped.insert(batch.id);
+    }
     std::map<BatchId, Handover> open;
     for (const auto& [job, watch] : m_jobs) {
-        if (handoverOf(job))
+        if (handoverOf(job) || capped.contains(m_journal.live(job)->batch->id))
             continue;
         JobRecord& record = m_journal.edit(job);
         Handover& next = open[record.batch->id];
@@ -131,15 +138,15 @@ bool Handovers::take(const Round& round, const RoundResult& result) {
         Watch& watch = m_jobs.at(job);
         if (result.cancelProblem && round.watched[index].cancels)
             watch.cancelledAt.reset();
-        if (!result.survey)
+        watch.askedBack |= result.withdrawn.contains(job);
+if (!result.survey)
             continue;
 
         const Job& seen = result.survey->ours[index];
         const auto log = result.logs.find(job);
         if (log == result.logs.end()) {
             follow(job, seen);
-            if (result.cancelProblem && round.watched[index].cancels)
-                watch.warning = "It could not be cancelled. " + result.cancelProblem->message;
+            if (result.cancelProblem && (round.watched[index].cancels || round.watched[index].withdraws)) watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
         } else if (log->second ? *log->second : ++watch.logFailures >= mostLogFailures) {
             if (!log->second)
                 writeAll(openFile(m_context.paths.jobLog(job), O_WRONLY | O_APPEND).get(),
@@ -187,8 +194,7 @@ void Handovers::follow(JobId job, const Job& seen) {
              seen.timeToFinish,
              unknown,
              watch.cancelledAt,
-             watch.cancelledAt.has_value(),
-             watch.logFailures};
+             watch.cancelledAt.has_value() && !unknown, watch.logFailures, watch.askedBack};
 
     if (seen.idOnTarget && !seen.idOnTarget->empty() && seen.idOnTarget != handover.id)
         m_journal.edit(job).editDetail().handover->id = seen.idOnTarget;
@@ -224,7 +230,8 @@ void Handovers::conclude(JobId job, const Job& seen) {
     progress.finishedAt = progress.finishedAt.value_or(wallClock());
 
     const bool neverRan = !progress.startedAt && !progress.exitCode;
-    if (handover.withdraws && !handover.killGrace && neverRan)
+    // A job that has merely vanished may have run unseen, and must not run again.
+if (handover.withdraws && !handover.killGrace && neverRan && (m_jobs.at(job).askedBack || seen.state == JobState::Killed))
         return end(job, handover.holds ? Ending::Held : Ending::NeverStarted);
 
     constexpr int shellSignalBase = 128;

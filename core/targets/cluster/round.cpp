@@ -10,27 +10,42 @@ namespace {
 
 constexpr int blocksAtATime = 8;
 constexpr Bytes tailBytes = 512;
+constexpr Duration longWait = std::chrono::seconds(10);
 constexpr Bytes longestCopy = gibibyte;
 // A thousand runs that end together must not keep a kill waiting.
 constexpr Duration timeForLogs = std::chrono::seconds(3);
 
-void stopRuns(const Round& round, Cluster& cluster) {
+/// What the survey has shown to be finished is left alone, as cancelling it could destroy its result.
+void stopRuns(const Round& round, Cluster& cluster, RoundResult& result) {
     std::map<Duration, std::vector<Ticket>> byGrace;
     std::vector<Ticket> withdrawn;
     const Duration deadline = steadyClock() + timeForLogs;
-    for (const Round::Watched& run : round.watched) {
-        if (run.cancels)
+    for (std::size_t index = 0; index < round.watched.size(); ++index) {
+        const Round::Watched& run = round.watched[index];
+        const JobState state = result.survey ? result.survey->ours.at(index).state : JobState::Unknown;
+        if (run.cancels && !isFinished(state)) {
             byGrace[*run.cancels].push_back(run.log.ticket);
-        else if (run.withdraws)
+            // A pod takes its log with it.
+            if ((state == JobState::Running || state == JobState::Stopping) && steadyClock() < deadline)
+                (void)attempt([&] { return copyLog(cluster, run.log); });
+        } else if (run.withdraws && isWaiting(state)) {
             withdrawn.push_back(run.log.ticket);
-        // A pod takes its log with it.
-        if (run.cancels && run.hasStarted && steadyClock() < deadline)
-            (void)attempt([&] { return copyLog(cluster, run.log); });
+            result.withdrawn.insert(run.job);
+        }
     }
     for (const auto& [grace, tickets] : byGrace)
         cluster.cancel(tickets, grace);
     if (!withdrawn.empty())
         cluster.withdraw(withdrawn);
+}
+
+std::optional<std::vector<std::string>> offer(const Round::Offer& offer, Cluster& cluster) {
+    if (offer.abandoned)
+        return cluster.find(offer.submission);
+    auto ids = attempt([&] { return cluster.submit(offer.submission); });
+    // What is refused now may have been taken on an earlier try.
+    auto earlier = !ids && ids.error().kind == ErrorKind::BadInput ? cluster.find(offer.submission) : std::nullopt;
+    return earlier ? earlier : std::move(ids).orThrow();
 }
 
 } // namespace
@@ -61,23 +76,21 @@ bool copyLog(Cluster& cluster, const LogCopy& copy) {
 
 RoundResult perform(const Round& round, Cluster& cluster) {
     RoundResult result;
-    if (const Status stopped = attempt([&] { return stopRuns(round, cluster), Done{}; }); !stopped)
-        result.cancelProblem = stopped.error();
-
-    std::optional<Error> silence;
-    for (const Round::Offer& offer : round.offers) {
-        // One wait for a cluster that does not answer is enough.
-        const auto& answer = result.answers.emplace_back(silence ? *silence : attempt([&] {
-            return offer.abandoned ? cluster.find(offer.submission) : cluster.submit(offer.submission);
-        }));
-        if (!answer && answer.error().kind == ErrorKind::Failed)
-            silence = answer.error();
-    }
-
     std::vector<Ticket> tickets;
     for (const Round::Watched& run : round.watched)
         tickets.push_back(run.log.ticket);
     result.survey = attempt([&] { return cluster.survey(tickets); });
+    if (const Status stopped = attempt([&] { return stopRuns(round, cluster, result), Done{}; }); !stopped)
+        result.cancelProblem = stopped.error();
+
+    // One long wait for a cluster that does not answer is enough, but one that it turns away must not block the rest.
+    auto silence = result.survey ? std::nullopt : std::optional(failure(result.survey.error().message));
+    for (const Round::Offer& each : round.offers) {
+        const Duration began = steadyClock();
+        const auto& answer = result.answers.emplace_back(silence ? *silence : attempt([&] { return offer(each, cluster); }));
+        if (!answer && steadyClock() - began > longWait)
+            silence = failure(answer.error().message);
+    }
 
     const Duration deadline = steadyClock() + timeForLogs;
     for (std::size_t index = 0; result.survey && index < tickets.size(); ++index) {

@@ -41,6 +41,8 @@ struct RoundResult {
     /// For each offer: its ids, or nothing if it was abandoned and is not there.
     std::vector<Result<std::optional<std::vector<std::string>>>> answers;
     std::optional<Error> cancelProblem;
+/// Those that still waited there when they were asked back.
+std::set<JobId> withdrawn;
     Result<Survey> survey = failure("It has not been asked");
     /// For each job that has finished: whether its log is here in full, or why it is not.
     std::map<JobId, Result<bool>> logs;

@@ -8,7 +8,7 @@
 namespace pitwall {
 
 Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices);
-/// `devices` must say which jobs hold them. `handedOver` are the jobs that the target's cluster has.
+/// `devices` must say which jobs hold them. `handedOver` are the unfinished jobs of a cluster of that name.
 Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices,
                     const std::vector<JobId>& handedOver);
 void changeTemplate(Store& store, const TemplateRequest& request);

@@ -65,7 +65,7 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
     if (const auto& handover = record.detail().handover)
         job.idOnTarget = handover->id;
     if (ClusterDesk* desk = batch.forCluster ? queue.clusters().desk(job.target) : nullptr)
-        desk->handovers().describe(job, desk->problem());
+        desk->handovers().describe(job, desk->problem() ? desk->problem() : desk->picture().status().noJobsReason);
     return job;
 }
 

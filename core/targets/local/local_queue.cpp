@@ -100,7 +100,8 @@ void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
         for (; next != jobs.end() && next->batch == batch; ++next) {
             const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
             const DeviceIds devices = next->detail().progress.devices;
-            if (batch->spec.dask)
+            if (const auto& handover = next->detail().handover) added.halting |= handover->withdraws && !handover->holds;
+if (batch->spec.dask)
                 m_dask.add(*next);
             m_journal.track(std::move(*next));
             added.members.push_back(member);
@@ -115,6 +116,7 @@ void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
             added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
             added.failed = m_store.countJobs(batch->id, JobState::Failed);
         }
+added.halting &= added.succeeded == 0 && batch->spec.haltAfter > 0 && added.failed >= batch->spec.haltAfter;
         dispatch(std::move(added));
     }
 }

@@ -1,0 +1,91 @@
+#include "core/process/process_table.h"
+#include "core/process/run_record.h"
+#include "core/protocol/client.h"
+#include "core/store/store.h"
+#include "core/system/unix_socket.h"
+#include "tests/support/sandbox.h"
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+class FaultsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void eachStoreWriteFailsInTurn() {
+        int refusals = 0;
+        for (int write = 1;; ++write) {
+            Sandbox box;
+            box.pitwall({"jobs"});
+            box.pitwall({"engine", "stop"});
+            box.environment.insert("LD_PRELOAD", program("../tests/driver-writes/libfailing.so.1"));
+            box.environment.insert("ASAN_OPTIONS", "verify_asan_link_order=0");
+            box.environment.insert("FAIL_WRITE", QString::number(write));
+            box.environment.insert("FAILED_WRITE", box.path("failed"));
+
+            const Outcome outcome = box.pitwall({"run", "--wait", "--shell", "--", "echo ran >>runs"});
+            box.pitwall({"engine", "stop", "--wait"});
+            if (outcome.status == 0) {
+                QCOMPARE(box.finished("1")["state"], "succeeded");
+                QCOMPARE(fileContent(box.path("runs")), "ran\n");
+            } else {
+                ++refusals;
+                VERIFY_CONTAINS(outcome.err, "Cannot use the database");
+                QVERIFY2(box.list("jobs").isEmpty() && !QFile::exists(box.path("runs")), qPrintable(QString::number(write)));
+            }
+            if (!QFile::exists(box.path("failed")))
+                break;
+        }
+        QVERIFY(refusals > 0);
+    }
+
+    void afterARebootAProcessWithTheSamePidIsLeftAlone() {
+        const Sandbox box;
+        box.submit({"--hold", "--", "true"});
+        box.pitwall({"engine", "stop"});
+        const auto bystander = box.start(program("unruly"), {});
+        QVERIFY(bystander->waitForStarted());
+        const ProcessInfo same = readProcess(static_cast<int>(bystander->processId())).value();
+        writeFile(textOf(box.paths().runRecord(JobId{1}, 1)), frameText(RunRecord{RunPhase::Running, same.pid, same.pid, same.startTicks}).c_str());
+        {
+            Store store(box.paths().database());
+            JobRecord job = store.job(JobId{1}).value();
+            job.state = JobState::Running;
+            job.editDetail().run = RunHandle{.supervisorAddress = "@gone", .token = "old", .bootId = "an earlier boot"};
+            store.updateJob(job);
+        }
+        box.pitwall({"kill", "1", "--grace", "0"});
+        VERIFY_CONTAINS(box.field("1", "cause"), "The machine restarted");
+        QVERIFY(isRunning(same.pid));
+        bystander->kill();
+        bystander->waitForFinished();
+    }
+
+    void theProgramsAreReplacedWhileAJobRuns() {
+        const Sandbox box("gpu:1");
+        const auto install = [&] { box.run("/usr/bin/install", {"-Dt", "opt", program("pitwall"), program("pitwall-engine"), program("pitwall-supervisor")}); };
+        const auto installed = [&](const QStringList& arguments) { return box.run(box.path("opt/pitwall"), arguments); };
+        install();
+        installed({"run", "--gpus", "1", "--shell", "--", box.gate() + "; exit 7"});
+        install();
+        QCOMPARE(installed({"run", "--wait", "--", "true"}).status, 0);
+        installed({"engine", "stop"});
+        box.openGate();
+        VERIFY_CONTAINS(installed({"wait", "1"}).err, "status 7");
+    }
+
+    void neitherADeafClientNorAFloodedLogHoldsUpTheQueue() {
+        const Sandbox box("gpu:64");
+        const QString flood = box.submit({"--cpu", "0.1", "--shell", "--", "head -c 300M /dev/zero; " + box.gate()});
+        const Fd deaf = connectTo(box.paths().socket);
+        sendAll(deaf.get(), frameText(Hello{}) + frameText(WatchRequest{}));
+        box.submitAll({"--hold", "--sweep", "n=1..3000", "--", "true"});
+
+        QCOMPARE(box.pitwall({"run", "--wait", "--gpus", "1", "--", "true"}).status, 0);
+        QCOMPARE(box.pitwall({"kill", flood}).status, 0);
+        QCOMPARE(box.state(flood), "killed");
+    }
+};
+
+QTEST_GUILESS_MAIN(FaultsTest)
+#include "faults_test.moc"
