@@ -2,6 +2,7 @@
 
 #include "core/model/job_spec.h"
 #include "core/system/file.h"
+
 #include <functional>
 
 namespace pitwall {

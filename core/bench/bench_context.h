@@ -3,6 +3,7 @@
 #include "core/bench/bench_report.h"
 #include "core/protocol/client.h"
 #include "core/protocol/health_messages.h"
+
 #include <stop_token>
 
 namespace pitwall {

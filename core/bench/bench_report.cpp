@@ -1,6 +1,7 @@
 #include "core/bench/bench_report.h"
 
 #include "core/bench/statistics.h"
+
 #include <algorithm>
 #include <fmt/format.h>
 

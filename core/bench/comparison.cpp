@@ -2,6 +2,7 @@
 
 #include "core/bench/statistics.h"
 #include "core/model/json.h"
+
 #include <fmt/format.h>
 
 namespace pitwall {

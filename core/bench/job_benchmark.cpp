@@ -6,6 +6,7 @@
 #include "core/model/field_reader.h"
 #include "core/model/job_edit.h"
 #include "core/model/shell_words.h"
+
 #include <limits>
 #include <random>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bench/bench_context.h"
+
 #include <set>
 
 namespace pitwall {

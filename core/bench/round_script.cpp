@@ -2,6 +2,7 @@
 
 #include "core/bench/reserved_run.h"
 #include "core/model/shell_words.h"
+
 #include <fmt/format.h>
 
 namespace pitwall {

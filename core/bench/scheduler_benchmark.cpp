@@ -5,6 +5,7 @@
 #include "core/bench/scratch_queue.h"
 #include "core/bench/statistics.h"
 #include "core/model/field_reader.h"
+
 #include <cmath>
 
 namespace pitwall {

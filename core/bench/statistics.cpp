@@ -1,4 +1,5 @@
 #include "core/bench/statistics.h"
+
 #include <algorithm>
 #include <cmath>
 

@@ -5,6 +5,7 @@
 #include "core/model/field_reader.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
+
 #include <filesystem>
 
 namespace pitwall {

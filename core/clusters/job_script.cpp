@@ -5,6 +5,8 @@
 #include "core/model/shell_words.h"
 #include "core/model/sweep.h"
 
+#include <algorithm>
+
 namespace pitwall {
 
 std::optional<std::string> mappedDirectory(const Target& target, const JobSpec& spec) {

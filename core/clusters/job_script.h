@@ -2,6 +2,8 @@
 
 #include "core/clusters/cluster.h"
 
+#include <set>
+
 // What a run is on any cluster: its place, its variables and its shell text.
 
 namespace pitwall {

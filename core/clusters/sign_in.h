@@ -2,6 +2,8 @@
 
 #include "core/clusters/cluster.h"
 
+#include <functional>
+
 namespace pitwall {
 
 /// Puts one of ssh's questions to the user: a password, a code, or whether to trust a host key. Nothing declines.

@@ -8,6 +8,7 @@
 #include "core/system/spawn.h"
 
 #include <glob.h>
+#include <set>
 
 namespace pitwall {
 namespace {
@@ -101,7 +102,8 @@ Trial tryCluster(Target target, const StatePaths& paths, const Environment& envi
         pinContext(target, contextFor(target, paths, environment, stop));
     const Cluster::Context context = contextFor(target, paths, environment, stop);
     signIn(context, prompter);
-if (target.kind == TargetKind::Ssh) target.hostName = trimmed(Shell(context).output("uname -n"));
+    if (target.kind == TargetKind::Ssh)
+        target.hostName = trimmed(Shell(context).output("uname -n"));
 
     const Survey survey = clusterKind(target.kind).open(context)->survey({});
     std::string summary = fmt::format("{} has {} and {}.", target.name, counted(survey.nodeCount, "node"),

@@ -26,12 +26,13 @@ void dispatchAmong(const Frame& frame, Serve serve) {
 void Engine::Core::receive(ClientId client, const Frame& frame) {
     // A new engine would otherwise call every job on a cluster unknown, for the moment that it takes to ask.
     const auto isOneOf = [&](auto... kinds) { return ((frame.kind == kinds) || ...); };
-    const bool concernsClusters = m_queue->clusters().isStarting() &&
+    const bool concernsClusters =
+        m_queue->clusters().isStarting() &&
         (isOneOf(ForeignJobsRequest::kind, FollowLogRequest::kind, MachineRequest::kind) ||
-         (isOneOf(ListRequest::kind, ShowRequest::kind, ControlRequest::kind, WaitRequest::kind) && (m_queue->clusters().hasJobs() || frame.body.find("\"x") != std::string::npos)));
-    concernsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); }) : dispatch(client, frame);
-})
-                  : dispatch(client, frame);
+         (isOneOf(ListRequest::kind, ShowRequest::kind, ControlRequest::kind, WaitRequest::kind) &&
+          (m_queue->clusters().hasJobs() || frame.body.find("\"x") != std::string::npos)));
+    concernsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); })
+                     : dispatch(client, frame);
 }
 
 void Engine::Core::dispatch(ClientId client, const Frame& frame) {
@@ -84,7 +85,8 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
         throw ErrorException(failure("The engine is killing its jobs in order to stop. Try again in a moment."));
     Submitted submitted = admit();
     if (m_queue->settings().hostDrained)
-        submitted.warnings.emplace_back("This machine is drained, so its jobs wait until it is resumed. 'pitwall events' may say why.");
+        submitted.warnings.emplace_back(
+            "This machine is drained, so its jobs wait until it is resumed. 'pitwall events' may say why.");
     submitted.gpuCount = static_cast<int>(
         std::ranges::count_if(m_queue->scheduler().pool().inventory().devices,
                               [](const PoolDevice& entry) { return entry.inPool && entry.device.isGpu(); }));
@@ -235,7 +237,8 @@ void Engine::Core::serve(ClientId client, TargetRequest request) {
         });
         Settings settings = retargeted(m_queue->settings(), request, m_queue->devices(), itsJobs);
         // Those that the cluster does not have yet must not go to the next target of that name.
-        std::erase_if(itsJobs, [&](JobId job) { return request.target || m_queue->journal().live(job)->detail().handover; });
+        std::erase_if(itsJobs,
+                      [&](JobId job) { return request.target || m_queue->journal().live(job)->detail().handover; });
         m_queue->control(JobAction::Kill, itsJobs, defaultGrace);
         m_queue->setSettings(std::move(settings));
         m_subscriptions->publishMachine();

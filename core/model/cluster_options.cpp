@@ -2,6 +2,8 @@
 
 #include "core/model/field_reader.h"
 
+#include <algorithm>
+
 namespace pitwall {
 namespace {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/text.h"
+
 #include <charconv>
 #include <fmt/format.h>
 

@@ -1,4 +1,5 @@
 #include "core/model/job.h"
+
 #include <algorithm>
 
 namespace pitwall {

@@ -5,6 +5,7 @@
 #include "core/model/shell_words.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 namespace pitwall {

@@ -3,6 +3,7 @@
 #include "core/model/dask.h"
 #include "core/model/device.h"
 #include "core/model/target.h"
+
 #include <algorithm>
 #include <functional>
 

@@ -2,6 +2,7 @@
 
 #include "core/model/field_reader.h"
 #include "core/model/job.h"
+
 #include <algorithm>
 
 namespace pitwall {

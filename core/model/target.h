@@ -3,7 +3,9 @@
 #include "core/model/cluster_options.h"
 #include "core/model/environment.h"
 #include "core/model/tpu.h"
+
 #include <cstdint>
+#include <map>
 
 namespace pitwall {
 
@@ -48,8 +50,8 @@ struct Target {
     std::optional<std::string> host;
     std::optional<std::string> sshConfig;
     /// What the host called itself when it was added. Its engine's state is that machine's alone.
-std::optional<std::string> hostName;
-/// The user has agreed to a copy of the engine on the host.
+    std::optional<std::string> hostName;
+    /// The user has agreed to a copy of the engine on the host.
     bool installs = false;
     std::optional<std::string> context;
     /// Of Ray's dashboard.
@@ -80,7 +82,7 @@ std::optional<std::string> hostName;
         key("host", self.host);
         key("ssh_config", self.sshConfig);
         key("host_name", self.hostName);
-key("install", self.installs);
+        key("install", self.installs);
         key("context", self.context);
         key("url", self.url);
         ClusterOptions::describe(self.defaults, key);

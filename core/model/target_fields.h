@@ -2,6 +2,7 @@
 
 #include "core/model/target.h"
 
+#include <algorithm>
 #include <span>
 
 // The settings of each kind of target, from which both the command line's flags and the window's form are made.

@@ -1,6 +1,7 @@
 #include "core/model/tpu.h"
 
 #include "core/model/text.h"
+
 #include <algorithm>
 #include <fmt/format.h>
 
@@ -40,7 +41,9 @@ bool isCloudName(std::string_view text) {
     constexpr std::size_t longest = 128;
     const auto isLetterOrDigit = [](char each) { return each != '_' && isIdentifier(std::string{'_', each}); };
     return !text.empty() && text.size() <= longest && isLetterOrDigit(text.front()) &&
-           std::ranges::all_of(text, [&](char each) { return isLetterOrDigit(each) || std::string_view("-_.:").find(each) != std::string_view::npos; });
+           std::ranges::all_of(text, [&](char each) {
+               return isLetterOrDigit(each) || std::string_view("-_.:").find(each) != std::string_view::npos;
+           });
 }
 
 std::string inWords(std::string_view constant) {

@@ -7,6 +7,7 @@
 #include "core/scheduler/scheduler.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace pitwall {
 namespace {

@@ -1,4 +1,5 @@
 #include "core/workload/throughput.h"
+
 #include <algorithm>
 
 namespace pitwall {

@@ -3,6 +3,7 @@
 #include "core/bench/statistics.h"
 #include "core/model/json.h"
 #include "tests/support/sandbox.h"
+
 #include <QJsonDocument>
 #include <random>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/support/sandbox.h"
+
 #include <QFile>
 #include <QJsonDocument>
 

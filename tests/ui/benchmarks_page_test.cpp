@@ -1,6 +1,7 @@
 #include "tests/ui/window_rig.h"
 #include "ui/charts/measurement_chart.h"
 #include "ui/pages/benchmarks_page.h"
+
 #include <QJsonDocument>
 #include <QTableWidget>
 

@@ -4,6 +4,7 @@
 #include "ui/health/lanes.h"
 #include "ui/widgets/device_card.h"
 #include "ui/widgets/device_map.h"
+
 #include <QComboBox>
 
 using namespace pitwall;

@@ -2,6 +2,7 @@
 
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+
 #include <algorithm>
 
 namespace pitwall {

@@ -1,6 +1,7 @@
 #include "ui/dialogs/question.h"
 
 #include "ui/widgets/controls.h"
+
 #include <QDialog>
 
 namespace pitwall {

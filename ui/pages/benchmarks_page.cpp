@@ -7,6 +7,7 @@
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/task_status.h"
+
 #include <QFileDialog>
 #include <QHeaderView>
 #include <QTableWidget>

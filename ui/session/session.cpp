@@ -3,6 +3,7 @@
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
 #include "core/protocol/cluster_messages.h"
+
 #include <QMetaObject>
 
 namespace pitwall {

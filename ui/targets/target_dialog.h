@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/session/long_task.h"
+
 #include <QDialog>
 #include <QWidget>
 #include <string>

@@ -1,6 +1,7 @@
 #include "ui/widgets/controls.h"
 
 #include "ui/theme/theme.h"
+
 #include <QTableWidget>
 
 #include <QComboBox>
@@ -12,6 +13,7 @@
 #include <QScrollArea>
 #include <QSizePolicy>
 #include <QStyle>
+#include <algorithm>
 
 namespace pitwall {
 namespace {

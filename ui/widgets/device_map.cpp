@@ -4,6 +4,7 @@
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/device_captions.h"
+
 #include <QHelpEvent>
 #include <QToolTip>
 

@@ -4,6 +4,7 @@
 #include "ui/session/timeline_feed.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+
 #include <QComboBox>
 
 namespace pitwall {

@@ -3,6 +3,7 @@
 #include "ui/session/session.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+
 #include <QScrollArea>
 
 #include <QAbstractButton>

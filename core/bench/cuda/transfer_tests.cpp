@@ -1,5 +1,6 @@
 #include "core/bench/cuda/device_tests.h"
 #include "core/bench/cuda/gpu.h"
+
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>

@@ -4,6 +4,9 @@
 #include "core/clusters/kubernetes/objects.h"
 #include "core/model/field_reader.h"
 
+#include <algorithm>
+#include <set>
+
 namespace pitwall {
 namespace {
 
@@ -68,15 +71,17 @@ public:
 
         // A sidecar keeps its pod and the devices after the job has ended, whose log has been copied by now.
         std::vector<Ticket> lingering = std::exchange(m_lingering, {});
-        std::erase_if(lingering, [&](const Ticket& each) { return std::ranges::count(tickets, each.id, &Ticket::id) > 0; });
+        std::erase_if(lingering,
+                      [&](const Ticket& each) { return std::ranges::count(tickets, each.id, &Ticket::id) > 0; });
         remove("jobs", lingering, {});
 
-for (const Ticket& ticket : tickets) {
+        for (const Ticket& ticket : tickets) {
             auto found = sighted.extract(ticket.id);
             survey.ours.push_back(found ? std::move(found.mapped()) : withoutPod(ticket, jobs));
-            if (found && isFinished(survey.ours.back().state) && textAt(m_pods.at(ticket.id), {"status", "phase"}) == "Running")
+            if (found && isFinished(survey.ours.back().state) &&
+                textAt(m_pods.at(ticket.id), {"status", "phase"}) == "Running")
                 m_lingering.push_back(ticket);
-// A Service would outlive its scheduler.
+            // A Service would outlive its scheduler.
             if (found && isFinished(survey.ours.back().state) &&
                 textAt(m_pods.at(ticket.id), {"metadata", "labels", "pitwall/role"}) == "scheduler")
                 remove("services", {ticket}, {});
@@ -202,7 +207,11 @@ private:
     void readOverview() {
         const auto nodes = listIfAllowed({"nodes"});
         // On a large cluster this may time out, which must not keep us from our own jobs.
-        const auto listed = attempt([&] { return nodes ? listIfAllowed({"pods", "--all-namespaces", "--field-selector=status.phase!=Succeeded,status.phase!=Failed"}) : std::nullopt; });
+        const auto listed = attempt([&] {
+            return nodes ? listIfAllowed({"pods", "--all-namespaces",
+                                          "--field-selector=status.phase!=Succeeded,status.phase!=Failed"})
+                         : std::nullopt;
+        });
         const auto pods = listed ? *listed : std::nullopt;
         m_nodes = nodes.value_or(Json::array_t());
         m_seesAllPods = pods.has_value();
@@ -348,9 +357,9 @@ private:
     /// By namespace, as of the last survey.
     std::map<std::string, Json::array_t> m_refusals;
     std::vector<Ticket> m_lingering;
-/// By token.
-std::map<std::string, std::string> m_partlyRefused;
-Slots m_slots;
+    /// By token.
+    std::map<std::string, std::string> m_partlyRefused;
+    Slots m_slots;
 };
 
 } // namespace

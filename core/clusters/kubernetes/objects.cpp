@@ -1,5 +1,7 @@
 #include "core/clusters/kubernetes/objects.h"
 
+#include <algorithm>
+
 namespace pitwall {
 namespace {
 

@@ -6,6 +6,9 @@
 #include "core/model/field_reader.h"
 #include "core/system/http.h"
 
+#include <algorithm>
+#include <set>
+
 namespace pitwall {
 namespace {
 
@@ -105,7 +108,7 @@ public:
 
     void cancel(const std::vector<Ticket>& tickets, Duration) override {
         // Where that fails, the stop takes effect when the job starts.
-(void)attempt([&] { return withdraw(tickets), Done{}; });
+        (void)attempt([&] { return withdraw(tickets), Done{}; });
         for (const Ticket& ticket : tickets) {
             const HttpReply reply = exchange({.url = jobPath(ticket.id) + "/stop", .body = ""});
             if (reply.status == 400)
@@ -118,7 +121,8 @@ public:
     /// A stop reaches a job only once it has started, so one that waits is ended through the actor that would run it.
     void withdraw(const std::vector<Ticket>& tickets) override {
         for (const auto& [id, actor] : supervisors("PENDING_CREATION")) {
-            const std::string path = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" + percentEncoded(textAt(actor, {"actor_id"}));
+            const std::string path = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" +
+                                     percentEncoded(textAt(actor, {"actor_id"}));
             if (std::ranges::count(tickets, id, &Ticket::id) > 0 && exchange({.url = path}).status != 200)
                 failWith("This version of Ray cannot take back a job that waits.");
         }

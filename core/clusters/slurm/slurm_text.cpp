@@ -3,6 +3,8 @@
 #include "core/clusters/tool.h"
 #include "core/system/identity.h"
 
+#include <algorithm>
+
 namespace pitwall {
 namespace {
 
@@ -250,7 +252,7 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
     auto waitStatus = parseInteger(parts.front());
     if (waitStatus && parts.size() == 2)
         waitStatus = (*waitStatus & 0xFF) << 8 | (parseInteger(parts.back()).value_or(0) & 0x7F);
-// Zero is all that Slurm says of a job that it ended itself.
+    // Zero is all that Slurm says of a job that it ended itself.
     if (waitStatus && (*waitStatus & 0x7F) != 0)
         progress.signal = static_cast<int>(*waitStatus & 0x7F);
     else if (waitStatus && (*waitStatus != 0 || job.state == Succeeded))

@@ -2,6 +2,8 @@
 
 #include "core/clusters/slots.h"
 
+#include <set>
+
 // Reads what Slurm's commands print. They are asked for named fields, as their JSON changes from release to release.
 // A line that does not fit is passed over, and a state that is not known is `Unknown`.
 

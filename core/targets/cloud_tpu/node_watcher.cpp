@@ -1,4 +1,5 @@
 #include "core/targets/cloud_tpu/node_watcher.h"
+
 #include <fmt/format.h>
 #include <set>
 

@@ -1,6 +1,7 @@
 #include "core/targets/cluster/cluster_desk.h"
 
 #include "core/targets/local/health_keeper.h"
+
 #include <atomic>
 
 namespace pitwall {
@@ -34,7 +35,7 @@ ClusterDesk::~ClusterDesk() {
 std::optional<std::string> ClusterDesk::problem() const {
     if (m_picture.isLive() && m_busySince && steadyClock() - *m_busySince > longestRound)
         return target().name + " is busy, perhaps with the copy of a directory.";
-return m_picture.isLive()
+    return m_picture.isLive()
                ? std::nullopt
                : std::optional(m_picture.status().problem.value_or(target().name + " has not answered yet."));
 }
@@ -111,11 +112,13 @@ void ClusterDesk::ask(std::function<void(Cluster&)> work, Duration patience, Rec
         *givenUp = true;
         answer(failure(name + " is slow to answer."));
     });
-    m_link.call([work = std::move(work), givenUp](Cluster& cluster) {
-        if (!*givenUp)
-            work(cluster);
-        return Done{};
-    }, answer);
+    m_link.call(
+        [work = std::move(work), givenUp](Cluster& cluster) {
+            if (!*givenUp)
+                work(cluster);
+            return Done{};
+        },
+        answer);
 }
 
 void ClusterDesk::copyLogOf(JobId job, Receiver done) {

@@ -2,6 +2,7 @@
 
 #include "core/clusters/slots.h"
 
+#include <algorithm>
 #include <unistd.h>
 
 namespace pitwall {

@@ -2,6 +2,8 @@
 
 #include "core/clusters/cluster.h"
 
+#include <set>
+
 // One visit to a cluster: all that is to be told and asked, and all that came of it. It runs on the cluster's thread.
 
 namespace pitwall {
@@ -41,8 +43,8 @@ struct RoundResult {
     /// For each offer: its ids, or nothing if it was abandoned and is not there.
     std::vector<Result<std::optional<std::vector<std::string>>>> answers;
     std::optional<Error> cancelProblem;
-/// Those that still waited there when they were asked back.
-std::set<JobId> withdrawn;
+    /// Those that still waited there when they were asked back.
+    std::set<JobId> withdrawn;
     Result<Survey> survey = failure("It has not been asked");
     /// For each job that has finished: whether its log is here in full, or why it is not.
     std::map<JobId, Result<bool>> logs;

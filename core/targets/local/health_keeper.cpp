@@ -5,6 +5,7 @@
 #include "core/health/node_conditions.h"
 #include "core/model/timeline.h"
 #include "core/system/identity.h"
+
 #include <fmt/format.h>
 
 namespace pitwall {

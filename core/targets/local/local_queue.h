@@ -6,6 +6,7 @@
 #include "core/targets/cluster/dask_keeper.h"
 #include "core/targets/local/job_runner.h"
 #include "core/targets/local/recorder.h"
+
 #include <deque>
 
 namespace pitwall {
