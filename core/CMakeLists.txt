@@ -76,6 +76,7 @@ pitwall_layer(process ABOVE system USES nlohmann_json::nlohmann_json SOURCES
     process/logout.cpp
     process/process_table.cpp
     process/python_environment.cpp
+    process/record_file.cpp
     process/run_record.cpp
     process/supervised_job.cpp
     process/supervisor.cpp
@@ -159,6 +160,7 @@ pitwall_layer(targets ABOVE cloudtpu clusters devices health protocol scheduler 
     targets/local/outcome.cpp
     targets/local/placement_checks.cpp
     targets/local/recorder.cpp
+    targets/local/start_clearance.cpp
     targets/local/stray_processes.cpp
     targets/local/supervisor_pool.cpp)
 

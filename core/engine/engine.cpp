@@ -112,8 +112,12 @@ void Engine::Core::openQueue() {
         m_queue.emplace(m_loop, m_paths);
         // The old queue's jobs may still be running, and nothing says on which devices.
         m_queue->setSettings({.hostDrained = true});
-        m_queue->health().record({.severity = Severity::Fault, .kind = "database_damaged", .message = fmt::format("{}. It is kept as {}, and the queue has started afresh.", damage.what(), kept),
-                                  .nextStep = "Jobs that were running carry on unwatched, so this machine is drained. Resume it once they are done. sqlite3's .recover may save the rest."});
+        m_queue->health().record(
+            {.severity = Severity::Fault,
+             .kind = "database_damaged",
+             .message = fmt::format("{}. It is kept as {}, and the queue has started afresh.", damage.what(), kept),
+             .nextStep = "Jobs that were running carry on unwatched, so this machine is drained. Resume it once they "
+                         "are done. sqlite3's .recover may save the rest."});
     }
 }
 
@@ -121,6 +125,7 @@ Result<bool> Engine::Core::run() {
     auto workRemains = attempt([this] {
         m_loop.run();
         m_queue->recorder().save();
+        m_queue->runner().clearance().revokeAll();
         m_queue->journal().flush();
         if (m_stopMode)
             m_queue->runner().sayFarewell();

@@ -1,6 +1,7 @@
 #include "core/process/run_record.h"
 
 #include "core/model/json_codec.h"
+#include "core/process/record_file.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
 
@@ -15,8 +16,7 @@ std::optional<RunRecord> readRunRecord(const std::string& path) {
     if (!exists(path) && errno == ENOENT)
         return std::nullopt;
     FrameReader reader;
-    if (const auto text = readFile(path))
-        reader.append(*text);
+    reader.append(readRecordFile(path));
     RunRecord latest;
     while (const auto frame = reader.next())
         latest = frame->as<RunRecord>().value_or(latest);

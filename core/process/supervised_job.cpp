@@ -1,6 +1,7 @@
 #include "core/process/supervised_job.h"
 
 #include "core/model/job.h"
+#include "core/process/record_file.h"
 #include "core/system/frame.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -47,8 +48,8 @@ bool SupervisedJob::lockDevices() {
 Status SupervisedJob::start() {
     // Creating the record is what makes an attempt start at most once. Its first entry also claims the disk block
     // that the later ones go in, so the exit is recorded even if the job fills the disk.
-    m_recordFile = openFile(m_order.recordPath, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
-    if (!m_recordFile || !writeAll(m_recordFile.get(), frameText(m_record)))
+    m_recordFile = createRecordFile(m_order.recordPath, frameText(m_record));
+    if (!m_recordFile)
         return systemFailure("Cannot create " + m_order.recordPath);
     const Fd log = openFile(m_order.logPath, O_WRONLY | O_CREAT | O_APPEND);
     if (!log || !writeAll(log.get(), m_order.logHeading))

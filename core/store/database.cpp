@@ -92,6 +92,14 @@ void Database::script(const char* sql) {
         fail(m_connection.get());
 }
 
+void Database::sync() {
+    sqlite3_file* log = nullptr;
+    sqlite3_file_control(m_connection.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+        throw ErrorException(failure(fmt::format("Cannot use the database {}: it cannot be synced",
+                                                 sqlite3_db_filename(m_connection.get(), "main"))));
+}
+
 std::int64_t Database::lastInsertedId() const {
     return sqlite3_last_insert_rowid(m_connection.get());
 }

@@ -78,6 +78,8 @@ public:
         return row.next() ? row.integer(0) : 0;
     }
     std::int64_t lastInsertedId() const;
+    /// Syncs transactions that were committed without.
+    void sync();
 
     template <class Steps>
     void transaction(Steps&& steps) {

@@ -85,6 +85,8 @@ struct JobDetail {
     std::optional<RunHandle> run;
     /// Held because its sweep halted, not by the user.
     bool halted = false;
+    /// Set on a queued job that may be started with no further sync. In another boot it may have run.
+    std::optional<std::string> clearedInBoot;
     /// It stays after the attempt has ended.
     std::optional<Handover> handover;
 
@@ -92,6 +94,7 @@ struct JobDetail {
         JobProgress::describe(self.progress, key);
         key("run", self.run);
         key("halted", self.halted);
+        key("cleared_in_boot", self.clearedInBoot);
         key("handover", self.handover);
     }
 };

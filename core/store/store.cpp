@@ -42,6 +42,13 @@ Store::Store(const std::string& path) : m_database(path) {
     migrate(m_database, path, Schema::Jobs);
 }
 
+void Store::unsyncedTransaction(const std::function<void()>& steps) {
+    m_database.script("PRAGMA synchronous = NORMAL");
+    const Status written = attempt([&] { return m_database.transaction(steps), Done{}; });
+    m_database.script("PRAGMA synchronous = FULL");
+    Status(written).orThrow();
+}
+
 std::int64_t Store::addSubmitter(const Submitter& submitter) {
     const std::string body = encode(submitter);
     const auto hash = static_cast<std::int64_t>(stableHash(body));

@@ -4,6 +4,7 @@
 #include "core/model/machine.h"
 #include "core/store/database.h"
 #include "core/store/records.h"
+#include <functional>
 
 namespace pitwall {
 
@@ -17,6 +18,10 @@ public:
         m_database.transaction(std::forward<Steps>(steps));
     }
 
+    /// It outlives the process, but not a power cut, until `sync` or the next transaction.
+    void unsyncedTransaction(const std::function<void()>& steps);
+    void sync() { m_database.sync(); }
+
     std::int64_t addSubmitter(const Submitter& submitter);
     Submitter submitter(std::int64_t id);
 
@@ -28,8 +33,8 @@ public:
     std::vector<BatchId> latestBatches(int limit);
 
     /// For a new store: the next job's id is above `last`.
-void continueAfter(JobId last);
-JobId addJob(const JobRecord& job);
+    void continueAfter(JobId last);
+    JobId addJob(const JobRecord& job);
     void updateJob(const JobRecord& job);
     std::optional<JobRecord> job(JobId id);
     std::optional<JobState> stateOf(JobId id);

@@ -111,6 +111,32 @@ private slots:
         QCOMPARE(box.log("1"), "");
     }
 
+    void aJobThatWasClearedToStartIsLostOnlyAfterAReboot() {
+        for (const bool rebooted : {false, true}) {
+            const Sandbox box;
+            box.submit({"--hold", "--", "true"});
+            box.pitwall({"engine", "stop"});
+            {
+                Store store(box.paths().database());
+                JobRecord job = store.job(JobId{1}).value();
+                job.state = JobState::Queued;
+                job.editDetail().clearedInBoot = rebooted ? "an earlier boot" : bootId();
+                store.updateJob(job);
+            }
+            QCOMPARE(box.finished("1")["state"], rebooted ? "lost" : "succeeded");
+        }
+    }
+
+    void aStoppedEngineLeavesNoJobClearedToStart() {
+        const Sandbox box;
+        box.submitAll({"--sweep", "n=1..40", "--max-parallel", "1", "--", "sh", "-c",
+                       "[ {n} != 5 ] || { touch reached; " + box.gate() + "; }"});
+        EVENTUALLY(QFile::exists(box.path("reached")));
+        box.pitwall({"engine", "stop"});
+        QVERIFY(std::ranges::none_of(Store(box.paths().database()).unfinishedJobs(),
+                                     [](const JobRecord& job) { return job.detail().clearedInBoot.has_value(); }));
+    }
+
     void anEngineStartedByAJobIsNotItsStraggler() {
         const Sandbox box("gpu:2");
         const QString inner = program("pitwall") + " run --gpus 1 --shell -- '" + box.gate("inner") + "'";

@@ -1,6 +1,7 @@
 #include "core/targets/local/job_runner.h"
 
 #include "core/process/cgroup.h"
+#include "core/process/record_file.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/targets/cloud_tpu/worker_commands.h"
@@ -33,6 +34,7 @@ JobRunner::JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& j
                      HealthKeeper& health, const ResourcePool& pool)
     : m_loop(loop), m_paths(std::move(paths)), m_store(store), m_journal(journal), m_monitor(monitor), m_health(health),
       m_pool(pool), m_cgroupRoot(findCgroupRoot()), m_supervisors(loop, m_paths.serviceEnvironment()) {
+    removeAllSpares(m_paths.recordDirectory());
     m_supervisors.onRecord = [this](JobId job, const RunRecord& record) { update(job, record); };
     m_supervisors.onGone = [this](JobId job) { recoverFromRecord(job); };
 }
@@ -53,12 +55,13 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
     }
 
     JobRecord& record = m_journal.edit(job);
+    const auto whenStored = m_clearance.take(record) ? &Journal::afterWrite : &Journal::afterCommit;
     record.state = JobState::Starting;
     record.editDetail() = {.progress = {.attempt = record.detail().progress.attempt, .devices = devices},
                            .run = handle};
     m_attempts[job].timer.emplace(m_loop);
-    m_journal.afterCommit([this, job, address, token = handle.token,
-                           grant = describeGrant(record.batch->spec, devices, m_pool.inventory())] {
+    (m_journal.*whenStored)([this, job, address, token = handle.token,
+                             grant = describeGrant(record.batch->spec, devices, m_pool.inventory())] {
         // The attempt may have been killed, or have lost its supervisor, while its intent was being written.
         if (!m_attempts.contains(job) || handleOf(job).token != token || m_attempts.at(job).over)
             return;
@@ -312,9 +315,12 @@ void JobRunner::giveBack(JobId job) {
 void JobRunner::end(JobId job, Ending ending) {
     JobDetail& detail = m_journal.edit(job).editDetail();
     const auto runTime = m_attempts.at(job).record.runTime;
+    m_clearance.noteEnd(*m_journal.live(job), runTime);
     // The record is the only proof of the exit until the store has it.
+    const auto whenStored =
+        runTime && runTime < StartClearance::briefRun ? &Journal::afterWrite : &Journal::afterCommit;
     if (ending != Ending::NeverStarted)
-        m_journal.afterCommit([path = m_paths.runRecord(job, detail.progress.attempt)] { unlink(path.c_str()); });
+        (m_journal.*whenStored)([path = m_paths.runRecord(job, detail.progress.attempt)] { unlink(path.c_str()); });
     detail.run.reset();
     detail.progress.pid.reset();
     m_attempts.erase(job);

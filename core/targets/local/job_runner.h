@@ -5,6 +5,7 @@
 #include "core/targets/local/device_monitor.h"
 #include "core/targets/local/health_keeper.h"
 #include "core/targets/local/launch_order.h"
+#include "core/targets/local/start_clearance.h"
 #include "core/targets/local/supervisor_pool.h"
 
 namespace pitwall {
@@ -22,6 +23,7 @@ public:
     void stop(JobId job, Duration grace);
     /// Ends an attempt as a failure, which may be retried, unless it is already ending.
     void abort(JobId job, const std::string& nodeFailure);
+    StartClearance& clearance() { return m_clearance; }
     void sayFarewell() { m_supervisors.sayFarewell(); }
 
     std::vector<RunningJob> runningJobs() const;
@@ -65,6 +67,7 @@ private:
     const ResourcePool& m_pool;
     Result<std::string> m_cgroupRoot;
     SupervisorPool m_supervisors;
+    StartClearance m_clearance{m_loop, m_journal};
     std::map<JobId, Attempt> m_attempts;
     /// The last one read, which a sweep's next job needs too.
     std::pair<std::int64_t, Submitter> m_submitter;

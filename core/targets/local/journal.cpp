@@ -4,6 +4,7 @@ namespace pitwall {
 namespace {
 
 constexpr Duration retryInterval = std::chrono::seconds(1);
+constexpr Duration longestUnsynced(100);
 
 } // namespace
 
@@ -44,30 +45,43 @@ void Journal::write(std::function<void(Store&)> step) {
 }
 
 void Journal::afterCommit(Task task) {
+    m_syncWanted = true;
+    afterWrite(std::move(task));
+}
+
+void Journal::afterWrite(Task task) {
     m_afterCommit.push_back(std::move(task));
     scheduleFlush();
 }
 
 void Journal::afterAttempt(std::function<void(const Status&)> task) {
+    m_syncWanted = true;
     m_afterAttempt.push_back(std::move(task));
     scheduleFlush();
 }
 
 void Journal::scheduleFlush() {
     if (!m_flush.isPending())
-        m_flush.start({}, [this] { flush(); });
+        m_flush.start({}, [this] { writeOut(); });
 }
 
 Status Journal::commit() {
-    if (m_unsaved.empty() && m_steps.empty())
-        return Done{};
-    return attempt([this] {
-        m_store.transaction([this] {
-            for (const JobId id : m_unsaved)
-                m_store.updateJob(m_jobs.at(id));
-            for (const auto& step : m_steps)
-                step(m_store);
-        });
+    const auto writeAll = [this] {
+        for (const JobId id : m_unsaved)
+            m_store.updateJob(m_jobs.at(id));
+        for (const auto& step : m_steps)
+            step(m_store);
+    };
+    return attempt([&] {
+        const bool hasChanges = !m_unsaved.empty() || !m_steps.empty();
+        if (hasChanges)
+            m_syncWanted ? m_store.transaction(writeAll) : m_store.unsyncedTransaction(writeAll);
+        // A transaction that turns out to change no page syncs nothing.
+        if (m_syncWanted && m_behind)
+            m_store.sync();
+        m_behind = !std::exchange(m_syncWanted, false) && (m_behind || hasChanges);
+        if (m_behind && !m_lateSync.isPending())
+            m_lateSync.start(longestUnsynced, [this] { flush(); });
         for (const JobId id : std::exchange(m_unsaved, {})) {
             if (isFinished(m_jobs.at(id).state))
                 m_jobs.erase(id);
@@ -78,6 +92,11 @@ Status Journal::commit() {
 }
 
 void Journal::flush() {
+    m_syncWanted = true;
+    writeOut();
+}
+
+void Journal::writeOut() {
     m_flush.cancel();
     const Status committed = commit();
     const auto attempted = std::exchange(m_afterAttempt, {});

@@ -8,10 +8,11 @@
 namespace pitwall {
 
 /// The unfinished jobs in memory, and the path by which changes to them reach the store. All the changes of one turn
-/// of the event loop share one synced transaction. A write that fails is kept and tried again.
+/// of the event loop share one transaction, which is synced if anyone waits for that, and otherwise a moment later. A
+/// write that fails is kept and tried again.
 class Journal {
 public:
-    Journal(EventLoop& loop, Store& store) : m_store(store), m_flush(loop) {}
+    Journal(EventLoop& loop, Store& store) : m_store(store), m_flush(loop), m_lateSync(loop) {}
 
     /// Takes a record that the store already has.
     void track(JobRecord job);
@@ -29,8 +30,11 @@ public:
 
     /// Runs once the changes so far are on disk, however long that takes.
     void afterCommit(Task task);
-    /// Runs after the next try to put them there.
+    /// Runs once they would outlive this process, though not a power cut.
+    void afterWrite(Task task);
+    /// Runs after the next try to put them on disk.
     void afterAttempt(std::function<void(const Status&)> task);
+    /// Writes and syncs now.
     void flush();
 
     const std::optional<std::string>& problem() const { return m_problem; }
@@ -38,10 +42,14 @@ public:
 
 private:
     void scheduleFlush();
+    void writeOut();
     Status commit();
 
     Store& m_store;
     Timer m_flush;
+    Timer m_lateSync;
+    bool m_syncWanted = false;
+    bool m_behind = false;
     std::map<JobId, JobRecord> m_jobs;
     std::set<JobId> m_unsaved;
     std::set<JobId> m_unannounced;

@@ -98,10 +98,12 @@ void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
         const auto batch = next->batch;
         JobsAdded added = describeBatch(*batch);
         for (; next != jobs.end() && next->batch == batch; ++next) {
+            m_runner.clearance().recover(*next);
             const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
             const DeviceIds devices = next->detail().progress.devices;
-            if (const auto& handover = next->detail().handover) added.halting |= handover->withdraws && !handover->holds;
-if (batch->spec.dask)
+            if (const auto& handover = next->detail().handover)
+                added.halting |= handover->withdraws && !handover->holds;
+            if (batch->spec.dask)
                 m_dask.add(*next);
             m_journal.track(std::move(*next));
             added.members.push_back(member);
@@ -116,7 +118,7 @@ if (batch->spec.dask)
             added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
             added.failed = m_store.countJobs(batch->id, JobState::Failed);
         }
-added.halting &= added.succeeded == 0 && batch->spec.haltAfter > 0 && added.failed >= batch->spec.haltAfter;
+        added.halting &= added.succeeded == 0 && batch->spec.haltAfter > 0 && added.failed >= batch->spec.haltAfter;
         dispatch(std::move(added));
     }
 }
