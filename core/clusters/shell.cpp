@@ -98,7 +98,7 @@ void Shell::refuseWhileDenied() {
 }
 
 ToolOutput Shell::run(const std::string& script, Duration deadline) {
-refuseWhileDenied();
+    refuseWhileDenied();
     const std::string mark = "pitwall-" + randomToken();
     const std::string framed = fmt::format("echo {0}\n(\n{1}\n) </dev/null\necho \"{0} $?\"\n", mark, script);
     ToolOutput output =
@@ -107,7 +107,7 @@ refuseWhileDenied();
 
     if (output.status == sshFailure && output.errors.find("Permission denied") != std::string::npos)
         m_denial = {explain(output), steadyClock() + pauseAfterDenial};
-const auto begin = output.out.find(mark + '\n');
+    const auto begin = output.out.find(mark + '\n');
     const auto end = output.out.rfind(mark + ' ');
     if (begin == std::string::npos || end == std::string::npos)
         failWith(output.status == sshFailure

@@ -31,12 +31,12 @@ public:
 
 private:
     std::vector<std::string> sshWords(bool asks);
-void refuseWhileDenied();
+    void refuseWhileDenied();
 
     Cluster::Context m_context;
     std::optional<std::vector<std::string>> m_sharingOptions;
-/// Why the last login was denied, and until when no other is tried.
-std::optional<std::pair<std::string, Duration>> m_denial;
+    /// Why the last login was denied, and until when no other is tried.
+    std::optional<std::pair<std::string, Duration>> m_denial;
 };
 
 /// Like `shellQuoted`, but a leading "~/" stays the home folder.

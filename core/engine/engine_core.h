@@ -19,7 +19,7 @@ public:
 
 private:
     void openQueue();
-void tick();
+    void tick();
     void stopIfDue();
     Machine machine();
 

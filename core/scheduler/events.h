@@ -49,8 +49,8 @@ struct JobsAdded {
     /// Members that finished before a restart.
     std::int64_t succeeded = 0;
     std::int64_t failed = 0;
-/// It had halted, and its runs are still on their way back from a cluster.
-bool halting = false;
+    /// It had halted, and its runs are still on their way back from a cluster.
+    bool halting = false;
 };
 
 struct InventoryChanged {

@@ -59,7 +59,7 @@ private slots:
         QCOMPARE(rig.log(id), "done\n");
     }
 
-void podsFromElsewhereHoldDevices() {
+    void podsFromElsewhereHoldDevices() {
         ClusterRig rig;
         rig.addTarget();
         rig.native(
@@ -75,7 +75,8 @@ void podsFromElsewhereHoldDevices() {
         ClusterRig rig;
         rig.environment.insert("V3IO_USERNAME", "test-user");
         rig.environment.insert("V3IO_ACCESS_KEY", "1111-2222-3333-4444");
-        rig.addTarget({"--namespace", "team"}); rig.native("kubectl taint node paper paper-");
+        rig.addTarget({"--namespace", "team"});
+        rig.native("kubectl taint node paper paper-");
         const Outcome up =
             rig.pitwall({"dask", "up", "lab", "--on", "far", "--workers", "2", "--cpu", "3", "--mem", "2G",
                          "--cpu-limit", "5", "--mem-limit", "4G", "--gpus", "2", "--gpu-type", "test/gpu"});

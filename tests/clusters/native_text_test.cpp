@@ -139,10 +139,11 @@ private slots:
             return row({"7_1", "8", state, "None", exit, "ada", "100", "200", "300", "gres/gpu:2", "n1", "/w", "(null)",
                         "a|b"});
         };
-        const auto jobs = parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +
-                                               line("CANCELLED", "0:15") + line("TIMEOUT", "0") + line("FAILED", "4:0"));
+        const auto jobs =
+            parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +
+                                 line("CANCELLED", "0:15") + line("TIMEOUT", "0") + line("FAILED", "4:0"));
         QCOMPARE(jobs.size(), 5U);
-QVERIFY(jobs[4].job.progress.exitCode == 4);
+        QVERIFY(jobs[4].job.progress.exitCode == 4);
         QVERIFY(jobs[0].job.state == JobState::Unknown);
         QVERIFY(jobs[1].job.progress.exitCode == 3 && jobs[1].job.name == "a|b");
         QVERIFY(jobs[2].job.state == JobState::Killed && jobs[2].job.progress.signal == 15);

@@ -129,7 +129,8 @@ private slots:
 
     void aSitesBannerVariablesAndRewrittenCommentChangeNothing() {
         ClusterRig rig;
-        intercept(rig, "sbatch", "echo Welcome to 2 clusters; export SBATCH_PARTITION=gpu; set -- \"$@\" --comment=theirs");
+        intercept(rig, "sbatch",
+                  "echo Welcome to 2 clusters; export SBATCH_PARTITION=gpu; set -- \"$@\" --comment=theirs");
         writeFile(rig.path(".bash_profile"), "cd /\n");
         rig.addTarget({"--setup", "true"});
         const QString id = rig.launchScript("echo $SLURM_JOB_PARTITION; " + rig.gate(), {"--partition", "short"});
@@ -138,7 +139,7 @@ private slots:
         QCOMPARE(rig.finished(id)["state"], "succeeded");
     }
 
-void aLoginNodeServesAsWell() {
+    void aLoginNodeServesAsWell() {
         ClusterRig rig;
         writeFile(rig.path("code/run.sh"), "#!/bin/sh\necho $SLURM_JOB_PARTITION $LOADED", true);
         rig.addTarget({"--host", "far", "--ssh-config",

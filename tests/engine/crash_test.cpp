@@ -29,8 +29,15 @@ private slots:
         box.environment.insert("QT_QPA_PLATFORM", "offscreen");
 
         // A lock that is held already shows a card with two owners.
-        writeFile(box.path("job"), "#!/bin/sh\necho $PITWALL_JOB_ID >>started\nflock -n -E 99 card$CUDA_VISIBLE_DEVICES sleep 0.03\n[ $? != 99 ] || touch shared\n", true);
-        const auto submitter = box.start("/bin/sh", {"-c", R"(until [ -e enough ]; do "$0" run --gpus 1 --sweep n=1..4 --halt-after 0 -- ./job >>acknowledged 2>/dev/null; sleep 0.05; done)", program("pitwall")});
+        writeFile(box.path("job"),
+                  "#!/bin/sh\necho $PITWALL_JOB_ID >>started\nflock -n -E 99 card$CUDA_VISIBLE_DEVICES sleep 0.03\n[ "
+                  "$? != 99 ] || touch shared\n",
+                  true);
+        const auto submitter = box.start(
+            "/bin/sh",
+            {"-c",
+             R"(until [ -e enough ]; do "$0" run --gpus 1 --sweep n=1..4 --halt-after 0 -- ./job >>acknowledged 2>/dev/null; sleep 0.05; done)",
+             program("pitwall")});
 
         std::unique_ptr<QProcess> window;
         QMap<QString, int> killed;
@@ -38,7 +45,9 @@ private slots:
             if (!window || window->state() == QProcess::NotRunning)
                 window = box.start(program("pitwall-window"), {});
             QTest::qWait(random.bounded(1, 80));
-            const char* kind = std::array{"pitwall-engine", "pitwall-engine", "pitwall-super", "pitwall-super", "pitwall-window"}.at(random.bounded(5U));
+            const char* kind =
+                std::array{"pitwall-engine", "pitwall-engine", "pitwall-super", "pitwall-super", "pitwall-window"}.at(
+                    random.bounded(5U));
             if (const ProcessTable victims = processesOf(box, kind); !victims.empty()) {
                 signalProcess(victims[random.bounded(static_cast<quint32>(victims.size()))], SIGKILL);
                 ++killed[kind];
@@ -60,7 +69,8 @@ private slots:
         const QStringList acknowledged = textOf(fileContent(box.path("acknowledged"))).split('\n', Qt::SkipEmptyParts);
         QVERIFY(!acknowledged.isEmpty());
         for (const QString& id : acknowledged)
-            QVERIFY2(states[id] == "lost" || (states[id] == "succeeded" && starts.contains(id)), qPrintable(id + " is " + states[id]));
+            QVERIFY2(states[id] == "lost" || (states[id] == "succeeded" && starts.contains(id)),
+                     qPrintable(id + " is " + states[id]));
 
         // Only the death of its own supervisor can hide how a job ended.
         const auto unseen = states.values().count("lost");

@@ -31,7 +31,8 @@ private slots:
             } else {
                 ++refusals;
                 VERIFY_CONTAINS(outcome.err, "Cannot use the database");
-                QVERIFY2(box.list("jobs").isEmpty() && !QFile::exists(box.path("runs")), qPrintable(QString::number(write)));
+                QVERIFY2(box.list("jobs").isEmpty() && !QFile::exists(box.path("runs")),
+                         qPrintable(QString::number(write)));
             }
             if (!QFile::exists(box.path("failed")))
                 break;
@@ -46,7 +47,8 @@ private slots:
         const auto bystander = box.start(program("unruly"), {});
         QVERIFY(bystander->waitForStarted());
         const ProcessInfo same = readProcess(static_cast<int>(bystander->processId())).value();
-        writeFile(textOf(box.paths().runRecord(JobId{1}, 1)), frameText(RunRecord{RunPhase::Running, same.pid, same.pid, same.startTicks}).c_str());
+        writeFile(textOf(box.paths().runRecord(JobId{1}, 1)),
+                  frameText(RunRecord{RunPhase::Running, same.pid, same.pid, same.startTicks}).c_str());
         {
             Store store(box.paths().database());
             JobRecord job = store.job(JobId{1}).value();
@@ -63,8 +65,13 @@ private slots:
 
     void theProgramsAreReplacedWhileAJobRuns() {
         const Sandbox box("gpu:1");
-        const auto install = [&] { box.run("/usr/bin/install", {"-Dt", "opt", program("pitwall"), program("pitwall-engine"), program("pitwall-supervisor")}); };
-        const auto installed = [&](const QStringList& arguments) { return box.run(box.path("opt/pitwall"), arguments); };
+        const auto install = [&] {
+            box.run("/usr/bin/install",
+                    {"-Dt", "opt", program("pitwall"), program("pitwall-engine"), program("pitwall-supervisor")});
+        };
+        const auto installed = [&](const QStringList& arguments) {
+            return box.run(box.path("opt/pitwall"), arguments);
+        };
         install();
         installed({"run", "--gpus", "1", "--shell", "--", box.gate() + "; exit 7"});
         install();

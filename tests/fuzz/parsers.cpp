@@ -47,8 +47,8 @@ void logs(std::string_view text) {
 
 void slurm(std::string_view text) {
     const std::string fields = join(split(text, '|'), slurmSeparator());
-parseQueue({}, fields);
-parseNodes({}, fields);
+    parseQueue({}, fields);
+    parseNodes({}, fields);
     parseAllocations({}, text);
     parseGpus(text);
     expandHostList(text);

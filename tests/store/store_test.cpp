@@ -36,8 +36,7 @@ private slots:
         const QByteArray before = fileContent(path);
         VERIFY_CONTAINS(box.pitwall({"jobs"}).err, "written by a newer Pitwall (format 99");
         QCOMPARE(fileContent(path), before);
-
-        }
+    }
 
     void keepsADamagedDatabaseAsideAndStartsDrained() {
         const Sandbox box;

@@ -16,7 +16,8 @@ bool fails(int descriptor) {
     std::string path(4096, '\0');
     const char* mark = std::getenv("FAILED_WRITE");
     if (readlink(("/proc/self/fd/" + std::to_string(descriptor)).c_str(), path.data(), path.size()) < 0 ||
-        path.find("/pitwall.db") == std::string::npos || std::to_string(++count) != std::getenv("FAIL_WRITE") || access(mark, F_OK) == 0)
+        path.find("/pitwall.db") == std::string::npos || std::to_string(++count) != std::getenv("FAIL_WRITE") ||
+        access(mark, F_OK) == 0)
         return false;
     close(creat(mark, 0600));
     errno = ENOSPC;

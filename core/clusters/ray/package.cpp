@@ -42,13 +42,18 @@ std::string packed(std::initializer_list<std::pair<std::size_t, int>> fields) {
 }
 
 /// Submodules and links to folders are followed.
-void addFiles(const Cluster::Context& context, const fs::path& root, const fs::path& below, std::vector<std::string>& files) {
+void addFiles(const Cluster::Context& context, const fs::path& root, const fs::path& below,
+              std::vector<std::string>& files) {
     constexpr std::ptrdiff_t deepest = 32;
     const fs::path directory = root / below;
-    const auto listed = attempt([&] { return runTool(context, {"git", "-C", directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard"}); });
+    const auto listed = attempt([&] {
+        return runTool(context,
+                       {"git", "-C", directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard"});
+    });
     const bool byGit = listed && listed->status == 0;
     if (!byGit && exists(directory / ".gitignore"))
-        refuseField("cwd", fmt::format("{} has a .gitignore, but git cannot list it, so ignored files would be sent", directory.string()));
+        refuseField("cwd", fmt::format("{} has a .gitignore, but git cannot list it, so ignored files would be sent",
+                                       directory.string()));
     if (std::distance(below.begin(), below.end()) > deepest)
         refuseField("cwd", fmt::format("{} is nested more than {} deep", directory.string(), deepest));
 
@@ -100,7 +105,7 @@ private:
 
 std::string packageOf(const Cluster::Context& context, const std::string& directory) {
     std::vector<std::string> files;
-addFiles(context, directory, {}, files);
+    addFiles(context, directory, {}, files);
     ZipArchive archive;
     std::string programs;
     for (const std::string& name : files) {

@@ -1,10 +1,10 @@
 #include "core/clusters/slurm/batch_script.h"
 
 #include "core/clusters/job_script.h"
+#include "core/clusters/tool.h"
 #include "core/model/field_reader.h"
 #include "core/model/shell_words.h"
 #include "core/model/sweep.h"
-#include "core/clusters/tool.h"
 
 #include <cmath>
 
@@ -12,7 +12,8 @@ namespace pitwall {
 namespace {
 
 // A link is made atomically, on NFS too. If sbatch took the script twice, the second copy stops at it.
-constexpr std::string_view claim = R"sh(run=$SLURM_SUBMIT_DIR/${SLURM_ARRAY_TASK_ID:-0} id=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
+constexpr std::string_view claim =
+    R"sh(run=$SLURM_SUBMIT_DIR/${SLURM_ARRAY_TASK_ID:-0} id=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
 ln -s "$id" "$run.claim" 2>/dev/null
 claimant=$(readlink "$run.claim") || { echo "Cannot write in $SLURM_SUBMIT_DIR" >&2; exit 1; }
 [ "$claimant" = "$id" ] || exit 0
@@ -92,7 +93,9 @@ std::string batchScript(const Target& target, const Submission& submission) {
     for (int index = 0; const ClusterRun& run : submission.runs) {
         const std::string lines = fmt::format(
             "{}exec {}-- {}", exportLines(variablesOf(submission, run)),
-            spansNodes ? R"(srun --export=ALL --kill-on-bad-exit --chdir="$PWD" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" )" : "",
+            spansNodes
+                ? R"(srun --export=ALL --kill-on-bad-exit --chdir="$PWD" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" )"
+                : "",
             quotedWords(Run(spec, run.position).arguments()));
         script += isArray ? fmt::format("{})\n{} ;;\n", index++, lines) : lines + '\n';
     }

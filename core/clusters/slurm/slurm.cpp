@@ -21,8 +21,6 @@ runs=$HOME/.pitwall/runs
 ask() { { said=$("$@" 2>&1 >&3); code=$?; } 3>&1; case $code$said in 0*error*|[1-9]*) echo "$said" >&2; exit 1; esac; }
 )sh";
 
-
-
 // A shared file system can take a minute to show a file that another machine wrote.
 constexpr Duration patienceForFiles = std::chrono::seconds(90);
 
@@ -36,8 +34,6 @@ Cluster::Context withPlainEnvironment(Cluster::Context context) {
     }
     return context;
 }
-
-
 
 std::string idsOf(const std::vector<Ticket>& tickets) {
     std::vector<std::string> ids;
@@ -53,7 +49,8 @@ std::string idOfRun(const std::string& number, bool isArray, int index) {
 void refuseIfFinal(const ToolOutput& output) {
     const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
     const bool passing = says("imed out") || says("Unable to contact") || says("temporarily") || says("Zero Bytes") ||
-                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection") || says("socket") || says("ate limit");
+                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection") ||
+                         says("socket") || says("ate limit");
     if ((says("allocation failure") || says("sbatch: ")) && !passing)
         refuseField(says("nvalid partition") ? "partition"
                     : says("nvalid account") ? "account"
@@ -82,7 +79,7 @@ public:
                                 {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
         if (!m_nodeText)
             survey.facts["Readings"] = "sinfo gives no nodes: " + m_nodeText.error().message;
-for (auto& [name, devices] : nodes.devices)
+        for (auto& [name, devices] : nodes.devices)
             std::ranges::move(devices, std::back_inserter(survey.devices));
 
         std::map<std::string, Job> ours;
@@ -119,7 +116,8 @@ for (auto& [name, devices] : nodes.devices)
             m_shell.copyDirectory(submission.spec.directory, directoryOn(target, submission.spec));
         const ToolOutput sent = run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
 said=$({1}) || {{ echo "$said" >&2; exit 1; }}
-echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh", submission.token, sbatchCommand(target, submission, "--parsable")));
+echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh",
+                                                submission.token, sbatchCommand(target, submission, "--parsable")));
         if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
             return *ids;
         refuseIfFinal(sent);
@@ -171,7 +169,6 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
 private:
     ToolOutput run(const std::string& script) { return m_shell.run(std::string(prelude) + script); }
     std::string output(const std::string& script) { return m_shell.output(std::string(prelude) + script); }
-    
 
     static std::optional<std::vector<std::string>> idsIn(std::string_view text, const Submission& submission) {
         const auto lines = linesOf(text);
@@ -186,7 +183,9 @@ private:
     /// Everyone's jobs and the nodes are asked for only at the target's pace. In between, only the user's jobs are.
     std::vector<SlurmJob> listJobs() {
         const bool wide = steadyClock() >= m_nextWideListing;
-        auto jobs = parseQueue(m_context.target, output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}", wide ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
+        auto jobs = parseQueue(m_context.target,
+                               output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}",
+                                                  wide ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
         for (SlurmJob& each : jobs)
             each.job.own = each.job.owner == m_user;
         if (!wide) {
@@ -194,14 +193,16 @@ private:
             return jobs;
         }
         m_othersJobs.clear();
-        std::ranges::copy_if(jobs, std::back_inserter(m_othersJobs), [](const SlurmJob& each) { return !each.job.own; });
+        std::ranges::copy_if(jobs, std::back_inserter(m_othersJobs),
+                             [](const SlurmJob& each) { return !each.job.own; });
         // A site may keep its nodes private, and jobs can be followed without them.
-        m_nodeText = attempt([this] { return output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
+        m_nodeText =
+            attempt([this] { return output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
         m_nextWideListing = steadyClock() + m_context.target.pollInterval;
         return jobs;
     }
 
-void noteCancelled(const std::vector<Ticket>& tickets) {
+    void noteCancelled(const std::vector<Ticket>& tickets) {
         for (const Ticket& ticket : tickets)
             m_cancelled.insert(ticket.id);
     }
@@ -219,7 +220,9 @@ void noteCancelled(const std::vector<Ticket>& tickets) {
     /// Which cards a job has is costly to ask, and does not change while it runs.
     void learnAllocations(const std::vector<SlurmJob>& jobs, const SlurmNodes& nodes) {
         constexpr std::size_t mostAskedSingly = 30;
-        const auto hasGpus = [&](const std::string& node) { return nodes.devices.contains(node) && !nodes.devices.at(node).empty(); };
+        const auto hasGpus = [&](const std::string& node) {
+            return nodes.devices.contains(node) && !nodes.devices.at(node).empty();
+        };
         auto known = std::exchange(m_allocations, {});
         std::vector<std::string> unknown;
         for (const SlurmJob& each : jobs) {
@@ -356,11 +359,12 @@ void noteCancelled(const std::vector<Ticket>& tickets) {
                 std::ranges::find_if(jobs, [&](const Job* each) { return each->idOnTarget == fields.front(); });
             if (fields.size() < 3 || job == jobs.end())
                 continue;
-            
+
             Job accounted = sighting(m_context.target, fields.front(), JobState::Unknown);
             accounted.progress = {.startedAt = (*job)->progress.startedAt, .finishedAt = (*job)->progress.finishedAt};
             takeSlurmState(accounted, fields[1], "", fields[2]);
-            if (isFinished(accounted.state) || (accounted.state != JobState::Unknown && (*job)->state == JobState::Lost))
+            if (isFinished(accounted.state) ||
+                (accounted.state != JobState::Unknown && (*job)->state == JobState::Lost))
                 **job = std::move(accounted);
         }
     }
@@ -374,9 +378,9 @@ void noteCancelled(const std::vector<Ticket>& tickets) {
     std::map<std::string, std::vector<std::string>> m_allocations;
     std::map<std::string, Duration> m_missingSince;
     std::set<std::string> m_cancelled;
-Duration m_nextWideListing{};
-std::vector<SlurmJob> m_othersJobs;
-Result<std::string> m_nodeText = std::string();
+    Duration m_nextWideListing{};
+    std::vector<SlurmJob> m_othersJobs;
+    Result<std::string> m_nodeText = std::string();
 };
 
 } // namespace

@@ -192,7 +192,9 @@ private:
     void connect() {
         const Target& target = m_context.target;
         if (const std::string name(trimmed(m_shell.output("uname -n"))); target.hostName && name != target.hostName)
-            failWith(fmt::format("{} now leads to {}, but its queue is on {}. Give the target the address of that one machine.", target.address(), printable(name), *target.hostName));
+            failWith(fmt::format(
+                "{} now leads to {}, but its queue is on {}. Give the target the address of that one machine.",
+                target.address(), printable(name), *target.hostName));
         m_engine.emplace(m_context, m_shell).onNotice = [this](const Frame& frame) {
             if (const auto list = frame.as<JobList>())
                 takeJobs(*list);

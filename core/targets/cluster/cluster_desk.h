@@ -38,7 +38,7 @@ public:
 
 private:
     void quickenPace();
-void beginRound();
+    void beginRound();
     void sendRound();
     void takeRound(const Round& round, RoundResult result);
 
@@ -51,7 +51,7 @@ void beginRound();
     Timer m_timer;
     Duration m_pause;
     /// When the present round began.
-std::optional<Duration> m_busySince;
+    std::optional<Duration> m_busySince;
     bool m_hurried = false;
     Duration m_nextIdleCopy{};
     std::map<std::uint64_t, std::pair<std::unique_ptr<Timer>, Receiver>> m_asked;

@@ -23,7 +23,7 @@ public:
 
     /// Runs `task` once each new target has been heard from, or has had a few seconds.
     void afterFirstRounds(Task task);
-bool isStarting() const { return m_firstPatience.isPending(); }
+    bool isStarting() const { return m_firstPatience.isPending(); }
 
     std::vector<TargetStatus> statuses() const;
     void appendDevices(std::vector<Device>& devices) const;
@@ -34,8 +34,11 @@ bool isStarting() const { return m_firstPatience.isPending(); }
 
     const Job* foreignJob(JobId job) const;
     std::vector<Job> foreignJobs() const;
-    bool hasJobs() const { return std::ranges::any_of(m_desks, [](const auto& entry) { return !entry.second->handovers().jobs().empty(); }); }
-/// Jobs that the scheduler has let go, but that have not started.
+    bool hasJobs() const {
+        return std::ranges::any_of(m_desks,
+                                   [](const auto& entry) { return !entry.second->handovers().jobs().empty(); });
+    }
+    /// Jobs that the scheduler has let go, but that have not started.
     std::int64_t countWaiting() const;
 
     std::function<void(const JobEnded&)> onEnded;

@@ -83,8 +83,8 @@ void DaskKeeper::forgetFinishedWorkers(Group& group) {
     std::erase_if(group.workers, [&](JobId worker) {
         const JobState state = m_queue.journal().stateOf(worker).value_or(JobState::Lost);
         // One that was given a lifetime ends well, and is simply replaced.
-const bool retired = state == JobState::Succeeded && steadyClock() - group.resizedAt > shortestLife;
-if (isFinished(state) && state != JobState::Killed && !retired && ++group.failures >= mostFailures)
+        const bool retired = state == JobState::Succeeded && steadyClock() - group.resizedAt > shortestLife;
+        if (isFinished(state) && state != JobState::Killed && !retired && ++group.failures >= mostFailures)
             group.status.problem =
                 fmt::format("Its workers keep ending; see job {}. Scale it to try again.", toString(worker));
         return isFinished(state) || state == JobState::Stopping;
@@ -97,7 +97,10 @@ void DaskKeeper::resize(Group& group) {
     const int wanted = wantedDaskWorkers(sizeOf(group), spec.dask->threads, present, group.status.counts,
                                          steadyClock() - group.busyAt);
     if (wanted > present && group.failures < mostFailures) {
-        submit(m_queue, {randomToken(), std::vector(static_cast<std::size_t>(wanted - present), daskWorker(spec)), {}, group.scheduler});
+        submit(m_queue, {randomToken(),
+                         std::vector(static_cast<std::size_t>(wanted - present), daskWorker(spec)),
+                         {},
+                         group.scheduler});
         group.resizedAt = steadyClock();
     }
     // The newest have least to lose, and may not even have started.
@@ -109,7 +112,8 @@ void DaskKeeper::count(const std::string& id, Group& group) {
     if (group.counting || steadyClock() < group.nextCount)
         return;
     ClusterDesk* desk = m_queue.clusters().deskOf(*group.scheduler);
-    const auto endpoint = daskEndpoint(desk ? specOn(desk->target(), group.batch->spec, {}) : group.batch->spec, m_queue.paths());
+    const auto endpoint =
+        daskEndpoint(desk ? specOn(desk->target(), group.batch->spec, {}) : group.batch->spec, m_queue.paths());
     if (!endpoint)
         return;
     group.status.address = endpoint->address;
@@ -140,7 +144,7 @@ void DaskKeeper::takeCounts(const std::string& id, const Result<DaskCounts>& cou
         return;
     Group& group = found->second;
     group.counting = false;
-group.nextCount = steadyClock() + group.countInterval;
+    group.nextCount = steadyClock() + group.countInterval;
     group.status.counts = counts ? std::optional(*counts) : std::nullopt;
     if (!counts || counts->tasks > 0)
         group.busyAt = steadyClock();

@@ -27,8 +27,8 @@ private:
         DaskStatus status;
         Duration busyAt = steadyClock();
         Duration nextCount{};
-Duration countInterval{};
-Duration resizedAt{};
+        Duration countInterval{};
+        Duration resizedAt{};
         int failures = 0;
         bool counting = false;
         std::optional<BackgroundTask> counter;

@@ -139,14 +139,15 @@ bool Handovers::take(const Round& round, const RoundResult& result) {
         if (result.cancelProblem && round.watched[index].cancels)
             watch.cancelledAt.reset();
         watch.askedBack |= result.withdrawn.contains(job);
-if (!result.survey)
+        if (!result.survey)
             continue;
 
         const Job& seen = result.survey->ours[index];
         const auto log = result.logs.find(job);
         if (log == result.logs.end()) {
             follow(job, seen);
-            if (result.cancelProblem && (round.watched[index].cancels || round.watched[index].withdraws)) watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
+            if (result.cancelProblem && (round.watched[index].cancels || round.watched[index].withdraws))
+                watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
         } else if (log->second ? *log->second : ++watch.logFailures >= mostLogFailures) {
             if (!log->second)
                 writeAll(openFile(m_context.paths.jobLog(job), O_WRONLY | O_APPEND).get(),
@@ -194,7 +195,9 @@ void Handovers::follow(JobId job, const Job& seen) {
              seen.timeToFinish,
              unknown,
              watch.cancelledAt,
-             watch.cancelledAt.has_value() && !unknown, watch.logFailures, watch.askedBack};
+             watch.cancelledAt.has_value() && !unknown,
+             watch.logFailures,
+             watch.askedBack};
 
     if (seen.idOnTarget && !seen.idOnTarget->empty() && seen.idOnTarget != handover.id)
         m_journal.edit(job).editDetail().handover->id = seen.idOnTarget;
@@ -231,7 +234,8 @@ void Handovers::conclude(JobId job, const Job& seen) {
 
     const bool neverRan = !progress.startedAt && !progress.exitCode;
     // A job that has merely vanished may have run unseen, and must not run again.
-if (handover.withdraws && !handover.killGrace && neverRan && (m_jobs.at(job).askedBack || seen.state == JobState::Killed))
+    if (handover.withdraws && !handover.killGrace && neverRan &&
+        (m_jobs.at(job).askedBack || seen.state == JobState::Killed))
         return end(job, handover.holds ? Ending::Held : Ending::NeverStarted);
 
     constexpr int shellSignalBase = 128;

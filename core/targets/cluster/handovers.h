@@ -22,7 +22,9 @@ public:
 
     /// Gives the new jobs their tokens, which must be on disk before the next round. Returns whether there were any.
     bool seal();
-bool hasNewJobs() const { return std::ranges::any_of(m_jobs, [this](const auto& entry) { return !handoverOf(entry.first); }); }
+    bool hasNewJobs() const {
+        return std::ranges::any_of(m_jobs, [this](const auto& entry) { return !handoverOf(entry.first); });
+    }
     Round plan();
     /// Returns whether it is worth looking again soon.
     bool take(const Round& round, const RoundResult& result);
@@ -47,7 +49,7 @@ private:
         std::optional<Duration> cancelledAt;
         bool outlivedKill = false;
         int logFailures = 0;
-bool askedBack = false;
+        bool askedBack = false;
     };
 
     const std::optional<Handover>& handoverOf(JobId job) const { return m_journal.live(job)->detail().handover; }

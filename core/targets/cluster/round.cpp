@@ -87,7 +87,8 @@ RoundResult perform(const Round& round, Cluster& cluster) {
     auto silence = result.survey ? std::nullopt : std::optional(failure(result.survey.error().message));
     for (const Round::Offer& each : round.offers) {
         const Duration began = steadyClock();
-        const auto& answer = result.answers.emplace_back(silence ? *silence : attempt([&] { return offer(each, cluster); }));
+        const auto& answer =
+            result.answers.emplace_back(silence ? *silence : attempt([&] { return offer(each, cluster); }));
         if (!answer && steadyClock() - began > longWait)
             silence = failure(answer.error().message);
     }

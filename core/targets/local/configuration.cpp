@@ -117,7 +117,8 @@ Settings retargeted(Settings settings, const TargetRequest& request, const std::
         refuseField("name", fmt::format("there is already a target '{}'", request.name));
     // Its jobs would be looked for in the wrong place, and those still unanswered would be queued twice.
     const auto placeOf = [](const Target& target) {
-        return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName); };
+        return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName);
+    };
     if (!handedOver.empty() && (request.target ? placeOf(*request.target) != placeOf(*old) : !request.force))
         throw ErrorException(failure(fmt::format("{} has {}, such as job {}. Kill {} or wait{}.", request.name,
                                                  counted(std::ssize(handedOver), "unfinished job"),
