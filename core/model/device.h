@@ -162,6 +162,8 @@ struct Device {
     std::optional<ChipActivity> activity;
     std::optional<TpuNode> node;
 
+    /// False where only a scheduler or an API speaks for it, which knows its state and no more.
+    bool isMetered() const { return !node && (!host || readings.memoryTotalBytes); }
     bool isGpu() const { return kind == DeviceKind::Gpu; }
     bool isChip() const { return kind == DeviceKind::Tpu && !node && !host; }
     /// "3", "3:1" for a MIG slice, "tpu3" for a chip, "n1/3" on a cluster, or a node's short name.

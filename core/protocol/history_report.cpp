@@ -14,8 +14,7 @@ Result<HistoryReport> historyReport(Client& client, TimePoint from, TimePoint to
         };
         ask(std::string(hostSubject), processMetrics);
         for (const Device& device : machine.devices) {
-            // A cluster's scheduler gives no readings, and a thousand empty series would crowd out the rest.
-            if (!device.node && (!device.host || device.readings.memoryTotalBytes))
+            if (device.isMetered())
                 ask(device.id, deviceMetrics);
         }
         for (const JobId job : jobs)

@@ -13,15 +13,13 @@ namespace {
 constexpr std::size_t maxReplyBytes = std::size_t{32} << 20;
 constexpr int stopCheckMs = 100;
 
-#define PITWALL_CURL_FUNCTIONS(X)                                                                                      \
-    X(curl_global_init)                                                                                                \
-    X(curl_easy_init)                                                                                                  \
-    X(curl_easy_setopt)                                                                                                \
-    X(curl_easy_getinfo)                                                                                               \
-    X(curl_easy_strerror)                                                                                              \
-    X(curl_easy_cleanup) X(curl_slist_append) X(curl_slist_free_all) X(curl_multi_init) X(curl_multi_add_handle)       \
-        X(curl_multi_remove_handle) X(curl_multi_perform) X(curl_multi_wait) X(curl_multi_info_read)                   \
-            X(curl_multi_cleanup)
+// clang-format off
+#define PITWALL_CURL_FUNCTIONS(X) \
+    X(curl_global_init) X(curl_easy_init) X(curl_easy_setopt) X(curl_easy_getinfo) \
+    X(curl_easy_strerror) X(curl_easy_cleanup) X(curl_slist_append) X(curl_slist_free_all) \
+    X(curl_multi_init) X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) \
+    X(curl_multi_wait) X(curl_multi_info_read) X(curl_multi_cleanup)
+// clang-format on
 
 // curl.h wraps these two in macros that check their arguments.
 #undef curl_easy_setopt

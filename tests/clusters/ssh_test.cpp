@@ -158,7 +158,7 @@ private slots:
 
         // The engine asks nothing, so it can only be using the connection that was just opened.
         EVENTUALLY(rig.find<QAbstractButton>("target.far") &&
-                   rig.find<QAbstractButton>("target.far")->accessibleDescription() == "1 node");
+                   rig.find<QAbstractButton>("target.far")->accessibleDescription() == "4 of 4 free");
         rig.click("launchJob");
         rig.fill("command", "echo over there");
         rig.find<QComboBox>("on")->setCurrentText("far");

@@ -30,11 +30,14 @@ std::int64_t orderOf(const Job& job) {
     return isForeign(job.id) ? sweepKeyBase + job.submittedAt.time_since_epoch().count() : numberOf(job.id);
 }
 
-/// Running first, then the queue in its order, then what has finished, latest first.
+/// Running first, then the queue in its order, then what has finished, latest first. Here our own lead.
 std::pair<std::int64_t, std::int64_t> urgency(JobState state, const Job& job, std::optional<TimePoint> finishedAt) {
     if (isFinished(state))
         return {3, -finishedAt.value_or(TimePoint()).time_since_epoch().count()};
-    return {isActive(state) ? 0 : state == JobState::Queued ? 1 : 2, orderOf(job)};
+    return {isActive(state)             ? 0
+            : state == JobState::Queued ? 1
+                                        : 2,
+            orderOf(job) - (isForeign(job.id) ? 2 * sweepKeyBase : 0)};
 }
 
 /// The time of day for today, and the date for earlier days.

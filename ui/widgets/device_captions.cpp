@@ -10,7 +10,7 @@ Caption healthCaption(const Device& device) {
     if (device.health == Health::Unknown && device.node && !device.node->isReady() &&
         device.sampledAt > wallClock() - std::chrono::minutes(2))
         return {QObject::tr("Not ready"), colors().muted};
-    if (device.health == Health::Unknown && device.host && device.readings.memoryTotalBytes)
+    if (device.health == Health::Unknown && device.host && device.isMetered())
         return {QObject::tr("Watched"), colors().muted};
     if (device.health == Health::Unknown && device.host && device.sampledAt > wallClock() - std::chrono::minutes(1))
         return {QObject::tr("Unknown"), colors().warning};

@@ -43,11 +43,6 @@ void drawBar(QPainter& painter, QRectF area, const Readings& readings, const QCo
     painter.drawRoundedRect(area, radius, radius);
 }
 
-/// A cluster's scheduler knows who holds it, and no more.
-bool isUnmetered(const Device& device) {
-    return device.host && !device.readings.memoryTotalBytes;
-}
-
 /// What stands in place of the utilisation, for a device that has none to show.
 std::optional<Caption> stateInWords(const Device& device) {
     if (device.node) {
@@ -57,9 +52,12 @@ std::optional<Caption> stateInWords(const Device& device) {
                                                                                   ? colors().text
                                                                                   : colors().forHealth(device.health)};
     }
-    if (isUnmetered(device) && (device.schedulable || !device.jobs.empty()) && device.health != Health::Unknown)
-        return Caption{device.jobs.empty() ? QObject::tr("Not allocated") : QObject::tr("Allocated"),
-                       device.jobs.empty() ? colors().muted : colors().text};
+    if (!device.isMetered() && device.health == Health::Unknown)
+        return Caption{QObject::tr("Unknown"), colors().muted};
+    if (!device.isMetered() && device.jobs.empty())
+        return Caption{device.schedulable ? QObject::tr("Not allocated") : QObject::tr("Unavailable"), colors().muted};
+    if (!device.isMetered())
+        return Caption{QObject::tr("Allocated"), colors().text};
     if (!device.activity || device.activity == ChipActivity::Reporting)
         return std::nullopt;
     return Caption{asSentence(toQt(activityText(*device.activity))).chopped(1),
@@ -73,7 +71,7 @@ std::pair<std::string, std::string> particularsOf(const Device& device) {
     const Readings& readings = device.readings;
     if (device.node)
         return {device.name + (device.node->preemptible ? ", preemptible" : ""), device.target};
-    if (isUnmetered(device))
+    if (!device.isMetered())
         return {device.name + ", no readings", device.target};
     if (device.isGpu())
         return {readings.memoryText(), readings.temperatureText() + " · " + readings.powerText()};

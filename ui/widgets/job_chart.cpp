@@ -73,7 +73,7 @@ void JobChart::setJob(const Job& job) {
     // A job of a second or two has no line to show.
     const auto isRead = [this](const std::string& id) {
         const Device* device = findDevice(m_session.devices(), id);
-        return device && device->readings.memoryTotalBytes;
+        return device && device->isMetered();
     };
     const bool measured = !job.idOnTarget || std::ranges::any_of(job.progress.devices, isRead);
     setVisible(measured && (isActive(job.state) ||

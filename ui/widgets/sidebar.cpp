@@ -53,6 +53,15 @@ private:
 
 namespace {
 
+/// "3 of 8 free", or nothing if it has no device.
+QString freeText(const std::vector<Device>& devices, std::string_view target) {
+    const auto all = std::ranges::count(devices, target, &Device::target);
+    const auto free = std::ranges::count_if(devices, [&](const Device& device) {
+        return device.target == target && device.schedulable && device.jobs.empty();
+    });
+    return all == 0 ? QString() : Sidebar::tr("%1 of %2 free").arg(free).arg(all);
+}
+
 /// The colour of the worst health among a target's devices.
 QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
     Health worst = Health::Healthy;
@@ -145,8 +154,13 @@ void Sidebar::refresh() {
     for (std::size_t index = 1; index < count; ++index) {
         const TargetStatus& status = m_session.machine()->targets[index - 1];
         const bool live = !m_session.outage();
+        const bool takesJobs = status.target.isCluster() && !status.problem && !status.noJobsReason;
+        const QString free = takesJobs ? freeText(m_session.devices(), status.target.name) : QString();
         m_targets[index]->setObjectName("target." + toQt(status.target.name));
-        m_targets[index]->display(toQt(status.target.name), live ? toQt(status.text(wallClock())) : tr("No engine"),
+        m_targets[index]->display(toQt(status.target.name),
+                                  !live            ? tr("No engine")
+                                  : free.isEmpty() ? toQt(status.text(wallClock()))
+                                                   : free,
                                   live && status.problem    ? colors().warning
                                   : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)
                                                             : colors().muted);
@@ -180,10 +194,7 @@ void Sidebar::refreshDask() {
 void Sidebar::describeMachine(TargetEntry& entry) const {
     const Machine* machine = m_session.outage() ? nullptr : m_session.machine();
     const auto& devices = m_session.devices();
-    const auto own = std::ranges::count(devices, localTarget, &Device::target);
-    const auto free = std::ranges::count_if(devices, [](const Device& device) {
-        return device.target == localTarget && device.schedulable && device.jobs.empty();
-    });
+    const QString free = freeText(devices, localTarget);
     const auto display = [&](const QString& state, const QColor& light) {
         entry.display(tr("This machine"), state, light);
     };
@@ -193,8 +204,7 @@ void Sidebar::describeMachine(TargetEntry& entry) const {
     if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable)
         return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
     const QColor light = lightFor(devices, localTarget);
-    display(own == 0 ? tr("CPUs only")
-                     : tr("%1 of %2 free").arg(free).arg(own) + (machine->simulated ? tr(" · simulated") : ""),
+    display(free.isEmpty() ? tr("CPUs only") : free + (machine->simulated ? tr(" · simulated") : ""),
             light == colors().good && machine->host.healthReason ? colors().warning : light);
 }
 
