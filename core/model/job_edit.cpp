@@ -93,7 +93,9 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         readText(spec.workload, edit.workload);
         readText(spec.templateName, edit.templateName);
         readOptional(spec.longestWait, edit.longestWait, "longest_wait", parseDuration);
-        readText(spec.target, edit.target == localTarget ? "" : edit.target);
+        readText(spec.target, edit.target);
+        if (spec.target == localTarget)
+            spec.target.reset();
         spec.onWorkers = edit.onWorkers.value_or(spec.onWorkers);
         readText(spec.workerDirectory, edit.workerDirectory);
         readClusterOptions(spec.cluster, edit);

@@ -27,7 +27,10 @@ void execute(const Environment& environment, const std::string& program, std::ve
 
 class TwoSlots : public ScratchEngine {
 public:
-    TwoSlots() { client.call(ConfigureRequest{.cpus = "2"}).orThrow(); }
+    TwoSlots() {
+        keepsFolder = true;
+        client.call(ConfigureRequest{.cpus = "2"}).orThrow();
+    }
 
     void pitwall(std::vector<std::string> arguments) const { execute(environment, m_program, std::move(arguments)); }
 
@@ -53,9 +56,7 @@ double taskSpooler(int jobs) {
         execute(environment, tsp, {"-w"});
     });
     execute(environment, tsp, {"-K"});
-    // Its server is removing the socket too.
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
+
     return total / jobs;
 }
 
@@ -115,6 +116,10 @@ double microsecondsPerEvent(int queued) {
 } // namespace
 
 int main() {
+    // Nothing is deleted until the end, since ext4 is slow to create files just after many have gone.
+    const std::string scratch = std::filesystem::temp_directory_path() / ("pitwall-" + randomToken().substr(0, 8));
+    std::filesystem::create_directory(scratch);
+    setenv("TMPDIR", scratch.c_str(), 1);
     const Status ran = attempt([] {
         compare(
             "900 jobs, a call each, per job, beside tsp", "ms", [] { return oneCallPerJob(900); },
@@ -134,6 +139,7 @@ int main() {
             [] { return microsecondsPerEvent(1000); }, "flat");
         return Done{};
     });
+    std::filesystem::remove_all(scratch);
     if (!ran)
         fmt::print(stderr, "benchmark: {}\n", ran.error().message);
     return ran ? 0 : 1;

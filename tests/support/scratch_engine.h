@@ -20,9 +20,11 @@ public:
     ~ScratchEngine() {
         (void)client.call(StopRequest{StopMode::KillJobs});
         std::error_code ignored;
-        std::filesystem::remove_all(folder, ignored);
+        if (!keepsFolder)
+            std::filesystem::remove_all(folder, ignored);
     }
 
+    bool keepsFolder = false;
     std::string folder;
     Environment environment;
     Client client;
