@@ -8,7 +8,7 @@ _pitwall() {
     if [[ " ${COMP_WORDS[*]:1:COMP_CWORD-1} " == *" -- "* ]]; then
         return
     elif ((COMP_CWORD == 1)); then
-        choices=$(cut -d' ' -f1 <<<"$commands")
+        choices=$(cut -d' ' -f1 <<<"$commands" | uniq)
     elif [[ -n $command && $word == -* ]]; then
         # shellcheck disable=SC2086 # A command may be two words.
         choices=$(pitwall $command --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -e '--.*')

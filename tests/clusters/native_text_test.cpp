@@ -3,7 +3,9 @@
 #include "core/model/target_fields.h"
 #include "tests/support/checks.h"
 
+#include <QJsonArray>
 #include <QJsonDocument>
+#include <QJsonObject>
 
 using namespace pitwall;
 

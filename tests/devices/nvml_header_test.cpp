@@ -53,7 +53,7 @@ static void checkAgainstHeader() {
     QCOMPARE(sizeof(ours::Utilization), sizeof(nvmlUtilization_t));
     QCOMPARE(sizeof(ours::TemperatureV1), sizeof(nvmlTemperature_v1_t));
     QCOMPARE(sizeof(ours::EventData), sizeof(nvmlEventData_t));
-    SAME_MEMBER(EventData, nvmlEventData_t, device);
+    SAME_MEMBER(EventData, nvmlEventData_t, device); // NOLINT(bugprone-sizeof-expression): the member is a pointer.
     SAME_MEMBER(EventData, nvmlEventData_t, eventType);
     SAME_MEMBER(EventData, nvmlEventData_t, eventData);
     SAME_MEMBER(EventData, nvmlEventData_t, gpuInstanceId);

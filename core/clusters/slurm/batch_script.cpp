@@ -6,6 +6,7 @@
 #include "core/model/shell_words.h"
 #include "core/model/sweep.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace pitwall {
