@@ -90,7 +90,7 @@ Json processesOn(const Json& card) {
         if (entry.path().stem() != state.filename() || !entry.path().has_extension() ||
             !(std::ifstream(entry.path()) >> uuid >> bytes))
             continue;
-        if (const std::string pid = entry.path().extension().string().substr(1); uuid == card["uuid"] && isAlive(pid))
+        if (const std::string pid = entry.path().extension().string().substr(1); card["uuid"] == uuid && isAlive(pid))
             processes.push_back({{"pid", std::stoi(pid)}, {"memory", bytes}});
     }
     return processes;

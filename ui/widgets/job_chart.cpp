@@ -79,12 +79,12 @@ void JobChart::setJob(const Job& job) {
     setVisible(measured && (isActive(job.state) ||
                             (job.progress.usage && job.progress.usage->observed >= std::chrono::seconds(2))));
     if (!before || before->id != job.id)
-        m_chart->plot({}, metric(), {});
+        m_chart->plot({}, chosenMetric(), {});
     if (!isHidden())
         fetch();
 }
 
-Metric JobChart::metric() const {
+Metric JobChart::chosenMetric() const {
     return choices.at(m_choice->currentData().toUInt()).metric;
 }
 
@@ -109,7 +109,7 @@ void JobChart::fetch() {
     // What its cards did after it had finished is not the job's.
     HistoryRequest request{from, std::max(m_job->progress.finishedAt.value_or(to), from + Duration(1)), steps};
     for (const TimeChart::Line& line : lines())
-        request.series.push_back({line.subject, metric()});
+        request.series.push_back({line.subject, chosenMetric()});
     m_feed->request(std::move(request));
 }
 
@@ -127,14 +127,14 @@ void JobChart::draw() {
             devices.size() > mostLegendEntries ? devices : std::vector{line.subject}, m_session.devices());
         legend.append(QString("<span style='color: %1'>%2</span>")
                           .arg(line.color.name(), toQt((device->isGpu() ? "GPU " : "") + numbers).toHtmlEscaped()));
-        if (metric() == Metric::Memory)
+        if (chosenMetric() == Metric::Memory)
             ceiling = device->readings.memoryTotalBytes;
     }
     legend.removeDuplicates();
     m_legend->setText(legend.join("&nbsp; "));
     m_length->setText(toQt(formatDuration(to - from)));
     m_chart->setRange(from, to);
-    m_chart->plot(m_feed->timeline(), metric(), shown, ceiling);
+    m_chart->plot(m_feed->timeline(), chosenMetric(), shown, ceiling);
 }
 
 } // namespace pitwall

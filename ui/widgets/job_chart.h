@@ -21,7 +21,7 @@ public:
 private:
     void fetch();
     void draw();
-    Metric metric() const;
+    Metric chosenMetric() const;
     std::vector<TimeChart::Line> lines() const;
 
     Session& m_session;
