@@ -70,7 +70,7 @@ private slots:
         QVERIFY(!acknowledged.isEmpty());
         for (const QString& id : acknowledged)
             QVERIFY2(states[id] == "lost" || (states[id] == "succeeded" && starts.contains(id)),
-                     qPrintable(id + " is " + states[id]));
+                     qPrintable(id + " is " + states[id] + ": " + box.pitwall({"show", id}).out.simplified()));
 
         // Only the death of its own supervisor can hide how a job ended.
         const auto unseen = states.values().count("lost");
