@@ -21,6 +21,15 @@ class CrashTest : public QObject {
         return found;
     }
 
+    /// Until it execs, a job has its supervisor's name, and killing it would rightly fail it.
+    static ProcessTable withoutChildren(const ProcessTable& all) {
+        ProcessTable parents = all;
+        std::erase_if(parents, [&](const ProcessInfo& process) {
+            return std::ranges::count(all, process.parent, &ProcessInfo::pid) > 0;
+        });
+        return parents;
+    }
+
 private slots:
     void noJobIsLostOrDoubledWhateverIsKilled() {
         const int kills = qEnvironmentVariable("PITWALL_TEST_KILLS", "60").toInt();
@@ -48,7 +57,7 @@ private slots:
             const char* kind =
                 std::array{"pitwall-engine", "pitwall-engine", "pitwall-super", "pitwall-super", "pitwall-window"}.at(
                     random.bounded(5U));
-            if (const ProcessTable victims = processesOf(box, kind); !victims.empty()) {
+            if (const ProcessTable victims = withoutChildren(processesOf(box, kind)); !victims.empty()) {
                 signalProcess(victims[random.bounded(static_cast<quint32>(victims.size()))], SIGKILL);
                 ++killed[kind];
                 ++done;

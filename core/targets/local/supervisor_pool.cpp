@@ -34,19 +34,26 @@ SupervisorPool::Link& SupervisorPool::connect(Fd socket, const std::string& addr
     return *link;
 }
 
+Status SupervisorPool::startOne() {
+    return attempt([&] {
+        auto [ours, theirs] = socketPair().orThrow();
+        const std::string program = siblingProgram("pitwall-supervisor");
+        const std::string address = "@pitwall-" + randomToken();
+        spawnDetached({.program = program,
+                       .arguments = {program, address},
+                       .environment = m_environment,
+                       .channel = theirs.get()})
+            .orThrow();
+        connect(std::move(ours), address);
+        return Done{};
+    });
+}
+
 Result<std::string> SupervisorPool::assign(JobId job) {
     return attempt([&] {
-        if (linkOf(std::nullopt) == m_links.end()) {
-            auto [ours, theirs] = socketPair().orThrow();
-            const std::string program = siblingProgram("pitwall-supervisor");
-            const std::string address = "@pitwall-" + randomToken();
-            spawnDetached({.program = program,
-                           .arguments = {program, address},
-                           .environment = m_environment,
-                           .channel = theirs.get()})
-                .orThrow();
-            connect(std::move(ours), address);
-        }
+        // A supervisor that is killed as it starts is no reason to fail the job.
+        if (linkOf(std::nullopt) == m_links.end() && !startOne())
+            startOne().orThrow();
         const auto idle = linkOf(std::nullopt);
         idle->job = job;
         return idle->address;

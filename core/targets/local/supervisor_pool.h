@@ -35,6 +35,7 @@ private:
         std::optional<Channel> channel;
     };
 
+    Status startOne();
     Link& connect(Fd socket, const std::string& address);
     std::list<Link>::iterator linkOf(std::optional<JobId> job);
 
