@@ -12,6 +12,7 @@ pitwall_layer(model USES nlohmann_json::nlohmann_json SOURCES
     model/job_facts.cpp
     model/job_spec.cpp
     model/json_codec.cpp
+    model/json_writer.cpp
     model/machine.cpp
     model/model_json.cpp
     model/placeholders.cpp

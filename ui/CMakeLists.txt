@@ -19,12 +19,15 @@ add_library(pitwall_ui STATIC
     health/lanes.cpp
     health/time_axis.cpp
     main_window.cpp
+    models/job_rows.cpp
     models/job_table_model.cpp
     pages/benchmarks_page.cpp
     pages/health_page.cpp
     pages/job_browser.cpp
     preferences.cpp
     session/embedded_engine.cpp
+    session/job_catalogue.cpp
+    session/job_entry.cpp
     session/session.cpp
     session/timeline_feed.cpp
     targets/add_target_dialog.cpp

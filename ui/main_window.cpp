@@ -88,9 +88,16 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     connect(&session, &Session::machineChanged, this, &MainWindow::refresh);
     connect(&session, &Session::problem, this, [this](const QString& message) { showMessage(asSentence(message)); });
 
+    theme.styleWidgets();
     if (!restoreGeometry(m_preferences.state("window")))
         resize(QSize(1440, 900).boundedTo(screen()->availableSize() * 0.95));
     setPage(std::clamp(m_preferences.page, 0, m_pages->count() - 1));
+}
+
+void MainWindow::changeEvent(QEvent* event) {
+    QMainWindow::changeEvent(event);
+    if (event->type() == QEvent::WindowStateChange)
+        m_session.setResting(isMinimized());
 }
 
 void MainWindow::addCommands() {

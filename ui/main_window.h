@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/messages.h"
+#include "core/protocol/submission_messages.h"
 #include "ui/preferences.h"
 
 #include <QMainWindow>
@@ -34,6 +34,9 @@ public:
 signals:
     /// The user wants this window with simulated GPUs, or with real ones again.
     void simulationChosen(bool simulated);
+
+protected:
+    void changeEvent(QEvent* event) override;
 
 private:
     void addCommands();

@@ -50,12 +50,15 @@ class JobsCommand : public Command {
                 continue;
             }
             SweepProgress sweep;
+            const auto first = next;
             for (; next != jobs.end() && next->sweep == job.sweep; ++next)
                 sweep.add(*next);
+            const auto last =
+                sweep.last ? std::optional(*std::ranges::find(first, next, sweep.last->id, &Job::id)) : std::nullopt;
             if (!m_unfinished || !isFinished(sweep.state())) {
                 rows.push_back({toString(*job.sweep), abbreviated(job.sweepName.value_or(""), widestName),
                                 std::string(nameOf(sweep.state())), deviceNumbers(sweep.devices, machine.devices),
-                                timeText(sweep.elapsed(machine.time)), sweep.note()});
+                                timeText(sweep.elapsed(machine.time)), sweep.note(last)});
             }
         }
         return rows;

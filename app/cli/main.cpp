@@ -104,18 +104,30 @@ void declare(CLI::App& parser, const Option& option) {
     declared->group(option.group)->required(option.required);
 }
 
+/// Whether the parser needs to know of the option. Declaring all that `run` has would take a tenth of its time.
+bool matters(const Option& option, const std::vector<std::string>& arguments) {
+    return option.required || !option.names.starts_with('-') ||
+           std::ranges::any_of(arguments, [&](std::string_view word) {
+               return word.starts_with('-') && (!word.starts_with("--") || word == "--help" ||
+                                                option.names.find(word.substr(0, word.find('='))) != std::string::npos);
+           });
+}
+
 int execute(const Entry& entry, std::vector<std::string> arguments) {
     const CommandPointer command = entry.make();
     // Only this command's parser is built, which keeps start-up short.
     CLI::App parser(std::string(entry.summary), fmt::format("pitwall {}", entry.name));
     parser.get_formatter()->column_width(28);
-    for (const Option& option : command->options())
-        declare(parser, option);
+
     if (auto* trailing = command->trailingArguments()) {
         parser.footer(command->footer());
         const auto separator = std::ranges::find(arguments, "--");
         trailing->assign(std::min(separator + 1, arguments.end()), arguments.end());
         arguments.erase(separator, arguments.end());
+    }
+    for (const Option& option : command->options()) {
+        if (matters(option, arguments))
+            declare(parser, option);
     }
 
     try {

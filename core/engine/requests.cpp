@@ -129,7 +129,7 @@ void Engine::Core::serve(ClientId client, RerunRequest request) {
 }
 
 void Engine::Core::serve(ClientId client, const ListRequest& request) {
-    answer(client, [&] { return viewPage(*m_queue, request.before); });
+    answer(client, [&] { return viewPage(*m_queue, request); });
 }
 
 void Engine::Core::serve(ClientId client, const ShowRequest& request) {

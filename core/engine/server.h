@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/messages.h"
+#include "core/protocol/engine_messages.h"
 #include "core/system/event_loop.h"
 
 namespace pitwall {

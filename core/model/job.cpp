@@ -4,11 +4,11 @@
 
 namespace pitwall {
 
-std::optional<Duration> Job::elapsed(TimePoint now) const {
+std::optional<Duration> JobOutline::elapsed(TimePoint now) const {
     // A lost job's end was not seen, so its length is unknown.
-    if (!progress.startedAt || state == JobState::Lost)
+    if (!startedAt || state == JobState::Lost)
         return std::nullopt;
-    return std::max(Duration(0), progress.finishedAt.value_or(now) - *progress.startedAt);
+    return std::max(Duration(0), finishedAt.value_or(now) - *startedAt);
 }
 
 std::string Job::note() const {

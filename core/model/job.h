@@ -114,6 +114,18 @@ struct JobProgress {
     }
 };
 
+/// As much of a job as it takes to time it, and to sum it up with others.
+struct JobOutline {
+    JobId id{};
+    JobState state = JobState::Queued;
+    std::optional<TimePoint> startedAt;
+    std::optional<TimePoint> finishedAt;
+    std::optional<Duration> timeToFinish;
+
+    /// How long it has run, or ran.
+    std::optional<Duration> elapsed(TimePoint now) const;
+};
+
 /// A job as users and their scripts see it.
 struct Job {
     JobId id{};
@@ -161,8 +173,8 @@ struct Job {
     bool own = true;
 
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
-    /// How long it has run, or ran.
-    std::optional<Duration> elapsed(TimePoint now) const;
+    JobOutline outline() const { return {id, state, progress.startedAt, progress.finishedAt, timeToFinish}; }
+    std::optional<Duration> elapsed(TimePoint now) const { return outline().elapsed(now); }
     /// The one thing worth knowing beside its state: why it waits, what is left, or how it ended.
     std::string note() const;
 

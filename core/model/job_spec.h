@@ -115,6 +115,8 @@ struct ProcessTraits {
     /// The CPUs that it may run on. Empty means all.
     std::vector<int> cpus;
 
+    bool operator==(const ProcessTraits&) const = default;
+
     static void describe(auto& self, auto&& key) {
         key("umask", self.umask);
         key("soft_limits", self.softLimits);

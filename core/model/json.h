@@ -11,6 +11,11 @@
 
 namespace pitwall {
 
+template <class T, template <class...> class Template>
+inline constexpr bool isA = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool isA<Template<Arguments...>, Template> = true;
+
 /// One line for the socket or the store. It is lossless: text that is not UTF-8 becomes {"hex": "..."}.
 template <class T>
 std::string encode(const T& value);

@@ -27,15 +27,6 @@ bool nestsTooDeeply(std::string_view text) {
 
 } // namespace
 
-Written writeText(const std::string& text, Style style) {
-    if (style == Style::Display || isValidUtf8(text))
-        return text;
-    std::string hex;
-    for (const char byte : text)
-        hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-    return Written::object({{"hex", hex}});
-}
-
 std::string readText(const Parsed& json) {
     if (json.is_string())
         return json.get<std::string>();
@@ -53,10 +44,6 @@ std::string readText(const Parsed& json) {
         text += static_cast<char>(byte);
     }
     return text;
-}
-
-std::string dump(const Written& json, Style style) {
-    return json.dump(style == Style::Display ? 2 : -1, ' ', false, Written::error_handler_t::replace);
 }
 
 Parsed parse(std::string_view text) {

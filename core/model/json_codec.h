@@ -5,69 +5,85 @@
 #include "core/model/clock.h"
 #include "core/model/ids.h"
 #include "core/model/json.h"
+#include "core/model/json_writer.h"
 #include "core/model/text.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace pitwall::codec {
 
-using Written = nlohmann::ordered_json;
 using Parsed = nlohmann::json;
 
-enum class Style { Lossless, Display };
-
-template <class T, template <class...> class Template>
-inline constexpr bool isA = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool isA<Template<Arguments...>, Template> = true;
-
-Written writeText(const std::string& text, Style style);
 std::string readText(const Parsed& json);
-std::string dump(const Written& json, Style style);
+
 Parsed parse(std::string_view text);
 [[noreturn]] void refuse(std::string_view expected, const Parsed& found);
 
 template <class T>
-Written write(const T& value, Style style) {
-    if constexpr (std::is_arithmetic_v<T>) {
-        return value;
+bool isPresent(const T& value) {
+    if constexpr (isA<T, std::optional>)
+        return value.has_value();
+    else if constexpr (std::is_floating_point_v<T>)
+        return std::isfinite(value);
+    else
+        return true;
+}
+
+template <class T>
+void write(Writer& out, const T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+        out.literal(value ? "true" : "false");
+    } else if constexpr (std::is_integral_v<T>) {
+        out.number(static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_floating_point_v<T>) {
+        out.number(double{value});
     } else if constexpr (std::is_same_v<T, std::string>) {
-        return writeText(value, style);
+        out.text(value);
     } else if constexpr (std::is_same_v<T, JobId> || std::is_same_v<T, BatchId> || std::is_same_v<T, EventId>) {
-        return toString(value);
+        out.text(toString(value));
     } else if constexpr (std::is_same_v<T, TimePoint>) {
-        return formatTimestamp(value);
+        out.text(formatTimestamp(value));
     } else if constexpr (std::is_same_v<T, Duration>) {
-        return toSeconds(value);
+        out.number(toSeconds(value));
     } else if constexpr (std::is_enum_v<T>) {
-        return std::string(nameOf(value));
+        out.text(nameOf(value));
     } else if constexpr (isA<T, std::optional>) {
-        return value ? write(*value, style) : Written();
+        value ? write(out, *value) : out.literal("null");
     } else if constexpr (isA<T, std::vector>) {
-        Written array = Written::array();
-        for (const auto& item : value)
-            array.push_back(write(item, style));
-        return array;
+        out.open('[');
+        for (const auto& item : value) {
+            out.item();
+            write(out, item);
+        }
+        out.close(']');
     } else if constexpr (isA<T, std::map>) {
-        Written object = Written::object();
-        for (const auto& [key, item] : value)
-            object.emplace(key, write(item, style));
-        return object;
+        out.open('{');
+        for (const auto& [key, item] : value) {
+            out.key(key);
+            write(out, item);
+        }
+        out.close('}');
     } else {
-        // Growing this vector would copy every member written so far, as its keys are const.
-        std::size_t keyCount = 0;
-        T::describe(value, [&](const char*, const auto&) { ++keyCount; });
-        Written::object_t object;
-        object.reserve(keyCount);
+        out.open('{');
         T::describe(value, [&](const char* key, const auto& member) {
-            if (Written json = write(member, style); style == Style::Display || !json.is_null())
-                object.emplace_back(key, std::move(json));
+            if (out.style() == Style::Display || isPresent(member)) {
+                out.key(key);
+                write(out, member);
+            }
         });
-        return object;
+        out.close('}');
     }
+}
+
+template <class T>
+std::string written(const T& value, Style style) {
+    Writer out(style);
+    write(out, value);
+    return out.take();
 }
 
 template <class T>
@@ -134,7 +150,7 @@ namespace pitwall {
 
 template <class T>
 std::string encode(const T& value) {
-    return codec::dump(codec::write(value, codec::Style::Lossless), codec::Style::Lossless);
+    return codec::written(value, codec::Style::Lossless);
 }
 
 template <class T>
@@ -148,7 +164,7 @@ Result<T> decode(std::string_view json) {
 
 template <class T>
 std::string displayJson(const T& value) {
-    return codec::dump(codec::write(value, codec::Style::Display), codec::Style::Display);
+    return codec::written(value, codec::Style::Display);
 }
 
 } // namespace pitwall

@@ -9,22 +9,25 @@
 namespace pitwall {
 
 void SweepProgress::add(const Job& job) {
-    const JobProgress& progress = job.progress;
+    add(job.outline());
+    if (isActive(job.state))
+        devices.insert(devices.end(), job.progress.devices.begin(), job.progress.devices.end());
+}
+
+void SweepProgress::add(const JobOutline& job) {
     ++counts[static_cast<std::size_t>(job.state)];
     ++total;
     finished += isFinished(job.state) ? 1 : 0;
-    if (progress.startedAt)
-        startedAt = std::min(startedAt.value_or(TimePoint::max()), *progress.startedAt);
-    finishedAt = std::max(finishedAt, progress.finishedAt);
-    if (isActive(job.state))
-        devices.insert(devices.end(), progress.devices.begin(), progress.devices.end());
+    if (job.startedAt)
+        startedAt = std::min(startedAt.value_or(TimePoint::max()), *job.startedAt);
+    finishedAt = std::max(finishedAt, job.finishedAt);
     // The tail of the queue decides; among running jobs, the one with most left.
-    const auto lateness = [](const Job& candidate) {
+    const auto lateness = [](const JobOutline& candidate) {
         return std::pair(isWaiting(candidate.state) ? numberOf(candidate.id) : 0,
                          candidate.timeToFinish.value_or(Duration::max()));
     };
     if (!isFinished(job.state) && (!last || lateness(job) > lateness(*last)))
-        last = &job;
+        last = job;
 }
 
 JobState SweepProgress::state() const {
@@ -42,17 +45,17 @@ std::optional<Duration> SweepProgress::elapsed(TimePoint now) const {
     return (isActive(state()) || state() == JobState::Queued ? now : finishedAt.value_or(now)) - *startedAt;
 }
 
-std::string SweepProgress::note() const {
+std::string SweepProgress::note(const std::optional<Job>& lastJob) const {
     std::string text = fmt::format("{} of {} done", finished, total);
     for (const JobState state : {JobState::Failed, JobState::Lost, JobState::Killed, JobState::Skipped}) {
         if (count(state) > 0)
             text += fmt::format(", {} {}", count(state), nameOf(state));
     }
     text += '.';
-    if (last && last->timeToFinish && *last->timeToFinish >= std::chrono::seconds(1))
-        text += " About " + formatDuration(*last->timeToFinish) + " left.";
-    else if (last && !isActive(state()))
-        text += ' ' + last->waitingReason.value_or("");
+    if (lastJob && lastJob->timeToFinish && *lastJob->timeToFinish >= std::chrono::seconds(1))
+        text += " About " + formatDuration(*lastJob->timeToFinish) + " left.";
+    else if (lastJob && !isActive(state()))
+        text += ' ' + lastJob->waitingReason.value_or("");
     return text;
 }
 

@@ -13,15 +13,17 @@ struct SweepProgress {
     std::optional<TimePoint> finishedAt;
     std::vector<std::string> devices;
     /// The unfinished job that is expected to end last.
-    const Job* last = nullptr;
+    std::optional<JobOutline> last;
 
     void add(const Job& job);
+    /// All but its devices, which only an active job has.
+    void add(const JobOutline& job);
     std::int64_t count(JobState state) const { return counts[static_cast<std::size_t>(state)]; }
     /// The state that says most about the whole.
     JobState state() const;
     std::optional<Duration> elapsed(TimePoint now) const;
-    /// "12 of 60 done, 2 failed. About 48 min left."
-    std::string note() const;
+    /// "12 of 60 done, 2 failed. About 48 min left." `lastJob` is the whole of `last`.
+    std::string note(const std::optional<Job>& lastJob) const;
 };
 
 } // namespace pitwall

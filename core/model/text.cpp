@@ -97,7 +97,9 @@ void appendUtf8(std::string& text, char32_t character) {
 
 bool isValidUtf8(std::string_view text) {
     while (!text.empty()) {
-        if (!takeCharacter(text))
+        if (static_cast<unsigned char>(text.front()) < 0x80)
+            text.remove_prefix(1);
+        else if (!takeCharacter(text))
             return false;
     }
     return true;

@@ -63,9 +63,12 @@ Status SupervisedJob::start() {
     Result<int> pid = 0;
     const auto startLeader = [&] {
         static const ProcessTraits own = ownTraits();
-        takeOn(m_order.inherited.traits);
+        const bool differs = m_order.inherited.traits != own;
+        if (differs)
+            takeOn(m_order.inherited.traits);
         pid = spawn({*program, m_order.arguments, m_order.inherited.environment, m_order.directory, log.get()});
-        takeOn(own);
+        if (differs)
+            takeOn(own);
     };
     bool enforced = m_order.limits == HostAmounts{};
     if (m_order.cgroup)

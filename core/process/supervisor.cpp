@@ -13,6 +13,9 @@
 namespace pitwall {
 namespace {
 
+// A job that is over by then wakes the engine once, not twice. Its record file has the start all along.
+constexpr Duration startReportDelay(3);
+
 /// The ending signals are swallowed too: at shutdown the job gets them as well, and its exit is still recorded.
 Fd catchSignals() {
     (void)std::signal(SIGCHLD, SIG_DFL);
@@ -32,8 +35,13 @@ Supervisor::Supervisor(Fd engine, Fd listener, std::string service)
 bool Supervisor::run() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const Fd signals = catchSignals();
-    for (;;) {
-        const auto pause = m_job ? m_job->advance() : std::nullopt;
+    for (bool startIsDue = false;;) {
+        auto pause = m_job ? m_job->advance() : std::nullopt;
+        if (m_startUnreported && startIsDue)
+            report(m_job->record());
+        startIsDue = m_startUnreported;
+        if (startIsDue)
+            pause = startReportDelay;
         if (!m_engine && !isBusy())
             break;
 
@@ -42,6 +50,7 @@ bool Supervisor::run() {
                            pollfd{signals.get(), POLLIN, 0}};
         const auto timeout = pause ? std::clamp<Duration>(*pause, Duration(1), std::chrono::hours(1)).count() : -1;
         poll(watched.data(), watched.size(), static_cast<int>(timeout));
+
         for (signalfd_siginfo caught{}; watched[1].revents != 0 && read(signals.get(), &caught, sizeof caught) > 0;) {
         }
         if (watched[0].revents == 0)
@@ -66,7 +75,7 @@ void Supervisor::readOrders() {
     const auto fill = m_reader.fillFrom(m_engine.get());
     while (const auto frame = m_reader.next()) {
         if (auto launch = frame->as<LaunchOrder>(); launch && !isBusy())
-            m_job.emplace(std::move(*launch), m_service, [this](const RunRecord& record) { report(record); });
+            m_job.emplace(std::move(*launch), m_service, [this](const RunRecord& record) { noteChange(record); });
         else if (const auto stop = frame->as<StopOrder>(); stop && m_job)
             m_job->stop(StopReason::Request, stop->grace);
         else if (frame->as<Farewell>())
@@ -78,7 +87,15 @@ void Supervisor::readOrders() {
     }
 }
 
+void Supervisor::noteChange(const RunRecord& record) {
+    if (record.phase == RunPhase::Running)
+        m_startUnreported = true;
+    else
+        report(record);
+}
+
 void Supervisor::report(const RunRecord& record) {
+    m_startUnreported = false;
     if (m_engine)
         sendAll(m_engine.get(), frameText(record));
 }

@@ -16,6 +16,7 @@ public:
 
 private:
     void readOrders();
+    void noteChange(const RunRecord& record);
     void report(const RunRecord& record);
     bool isBusy() const { return m_job && !m_job->isOver(); }
 
@@ -24,6 +25,8 @@ private:
     std::string m_service;
     FrameReader m_reader;
     std::optional<SupervisedJob> m_job;
+    /// The job runs, and the engine has yet to hear of it.
+    bool m_startUnreported = false;
     bool m_engineSaidFarewell = false;
 };
 

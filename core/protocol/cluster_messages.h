@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/messages.h"
+#include "core/protocol/job_messages.h"
 
 // The part of the protocol that is about clusters, and that one engine speaks to another over SSH.
 

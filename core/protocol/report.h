@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/event.h"
 #include "core/protocol/client.h"
 
 namespace pitwall {

@@ -19,7 +19,7 @@ private slots:
             box.pitwall({"jobs"});
             box.pitwall({"engine", "stop"});
             box.environment.insert("LD_PRELOAD", program("../tests/driver-writes/libfailing.so.1"));
-            box.environment.insert("ASAN_OPTIONS", "verify_asan_link_order=0");
+
             box.environment.insert("FAIL_WRITE", QString::number(write));
             box.environment.insert("FAILED_WRITE", box.path("failed"));
 
@@ -38,6 +38,31 @@ private slots:
                 break;
         }
         QVERIFY(refusals > 0);
+    }
+
+    void aJobThatFillsTheDiskCanBeKilledAndTheQueueThenGoesOn() {
+        const QTemporaryDir disk;
+        const QByteArray mountPoint = disk.path().toUtf8();
+        if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+            mount("tmpfs", mountPoint, "tmpfs", 0, "size=16m,mode=700") != 0)
+            QSKIP("Mounting a small disk takes root.");
+        const auto unmount = qScopeGuard([&] { umount2(mountPoint, MNT_DETACH); });
+        Sandbox box("gpu:1");
+        box.environment.insert("PITWALL_HOME", disk.path());
+        const QString hog =
+            box.submit({"--gpus", "1", "--shell", "--", box.gate() + "; yes; touch full; " + box.gate("never")});
+        const QString next = box.submit({"--gpus", "1", "--shell", "--", "echo ran >>runs"});
+        box.openGate();
+        EVENTUALLY(QFile::exists(box.path("full")));
+
+        VERIFY_CONTAINS(box.pitwall({"run", "--", "true"}).err, "disk is full");
+        VERIFY_CONTAINS(box.pitwall({"kill", hog}).err, "could not be saved");
+        EVENTUALLY_EQUAL(box.state(hog), "killed");
+        QVERIFY(!QFile::exists(box.path("runs")));
+        QVERIFY(QFile::remove(box.field(hog, "log_path")));
+        QCOMPARE(box.finished(next)["state"], "succeeded");
+        QCOMPARE(fileContent(box.path("runs")), "ran\n");
+        QCOMPARE(box.list("jobs").size(), 2);
     }
 
     void afterARebootAProcessWithTheSamePidIsLeftAlone() {
@@ -96,3 +121,6 @@ private slots:
 
 QTEST_GUILESS_MAIN(FaultsTest)
 #include "faults_test.moc"
+#include <QScopeGuard>
+#include <sched.h>
+#include <sys/mount.h>

@@ -137,6 +137,14 @@ private slots:
                                      [](const JobRecord& job) { return job.detail().clearedInBoot.has_value(); }));
     }
 
+    void aNewJobThatHasToWaitIsNotLeftClearedToStart() {
+        const Sandbox box("gpu:1");
+        box.submit({"--gpus", "1", "--shell", "--", box.gate()});
+        QCOMPARE(box.state(box.submit({"--gpus", "1", "--", "true"})), "queued");
+        box.crashEngine();
+        QVERIFY(!Store(box.paths().database()).job(JobId{2}).value().detail().clearedInBoot);
+    }
+
     void anEngineStartedByAJobIsNotItsStraggler() {
         const Sandbox box("gpu:2");
         const QString inner = program("pitwall") + " run --gpus 1 --shell -- '" + box.gate("inner") + "'";

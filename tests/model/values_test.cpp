@@ -133,6 +133,25 @@ private slots:
         QCOMPARE(applyEdit(JobSpec(), editFor(spec)).orThrow(), spec);
     }
 
+    void anotherParserReadsEveryCharacterAndNumberThatIsWritten() {
+        QString text = "é€😀";
+        for (char16_t character = 0; character < 0x100; ++character)
+            text += QChar(character);
+        for (const double cpus : {2.0, 0.1, 1e-7, 1e21, -123456.789}) {
+            const JobSpec spec{.command = {text.toStdString(), ""}, .resources = {.requests = {cpus}}};
+            for (const std::string& json : {encode(spec), displayJson(spec)}) {
+                const QJsonObject read = QJsonDocument::fromJson(QByteArray::fromStdString(json)).object();
+                QCOMPARE(read["command"].toArray(), QJsonArray({text, ""}));
+                QCOMPARE(read["resources"]["requests"]["cpu"].toDouble(), cpus);
+                QCOMPARE(decode<JobSpec>(json).orThrow(), spec);
+            }
+        }
+        const std::string shown = displayJson(JobSpec{.command = {"a"}, .timeLimit = 2s});
+        VERIFY_CONTAINS(
+            shown, "{\n  \"name\": null,\n  \"command\": [\n    \"a\"\n  ],\n  \"shell\": false,\n  \"lines\": [],\n");
+        VERIFY_CONTAINS(shown, "\"time_limit_s\": 2.0,");
+    }
+
     void jsonKeepsBytesThatAreNotText() {
         const JobSpec spec{.command = {"caf\xe9", "\xed\xa0\x80", "é"}};
         QCOMPARE(decode<JobSpec>(encode(spec)).orThrow(), spec);
@@ -144,3 +163,6 @@ private slots:
 
 QTEST_GUILESS_MAIN(ValuesTest)
 #include "values_test.moc"
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>

@@ -1,7 +1,8 @@
-// Measures the queue beside task-spooler, and against itself at two sizes.
+// Measures the queue beside task-spooler, and against itself at two sizes. An argument picks a part by its name.
 
 #include "core/process/process_table.h"
 #include "core/system/spawn.h"
+#include "tests/perf/filled_store.h"
 #include "tests/perf/measure.h"
 #include "tests/support/scheduler_rig.h"
 #include "tests/support/scratch_engine.h"
@@ -11,6 +12,8 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <fstream>
+#include <thread>
 
 using namespace pitwall;
 using namespace pitwall::test;
@@ -27,7 +30,7 @@ void execute(const Environment& environment, const std::string& program, std::ve
 
 class TwoSlots : public ScratchEngine {
 public:
-    TwoSlots() {
+    explicit TwoSlots(const std::string& simulate = {}) : ScratchEngine(simulate) {
         keepsFolder = true;
         client.call(ConfigureRequest{.cpus = "2"}).orThrow();
     }
@@ -35,7 +38,7 @@ public:
     void pitwall(std::vector<std::string> arguments) const { execute(environment, m_program, std::move(arguments)); }
 
     void requireAllSucceeded(int jobs) {
-        const auto all = client.call(ListRequest{}).orThrow().jobs;
+        const auto all = client.call(ListRequest{.limit = jobs}).orThrow().jobs;
         if (std::ranges::count(all, JobState::Succeeded, &Job::state) != jobs)
             throw ErrorException(failure("not every job succeeded"));
     }
@@ -44,20 +47,26 @@ private:
     std::string m_program = siblingProgram("pitwall");
 };
 
-double taskSpooler(int jobs) {
+/// Milliseconds from the first submission to the last exit.
+double taskSpooler(int slots, int jobs, const std::vector<std::string>& command) {
     const std::string tsp = findProgram("tsp", ownEnvironment(), "/").orThrow();
     const std::string folder = std::filesystem::temp_directory_path() / ("tsp-" + randomToken());
     makePrivateDirectory(folder).orThrow();
     const Environment environment = overlaid(ownEnvironment(), {"TMPDIR=" + folder, "TS_SOCKET=" + folder + "/socket"});
-    execute(environment, tsp, {"-S", "2"});
+    execute(environment, tsp, {"-S", std::to_string(slots)});
     const double total = millisecondsOf([&] {
         for (int job = 0; job < jobs; ++job)
-            execute(environment, tsp, {"/bin/true"});
+            execute(environment, tsp, command);
         execute(environment, tsp, {"-w"});
     });
     execute(environment, tsp, {"-K"});
+    return total;
+}
 
-    return total / jobs;
+double taskSpoolerPerJob() {
+    // It takes fewer than 1,000 jobs.
+    constexpr int jobs = 900;
+    return taskSpooler(2, jobs, {"/bin/true"}) / jobs;
 }
 
 double oneCallPerJob(int jobs) {
@@ -71,13 +80,42 @@ double oneCallPerJob(int jobs) {
     return total / jobs;
 }
 
-double sweep(int jobs) {
-    TwoSlots engine;
+double sweep(TwoSlots& engine) {
+    constexpr int jobs = 1000;
     const double total = millisecondsOf([&] {
         engine.pitwall({"run", "--wait", "--sweep", fmt::format("n=1..{}", jobs), "--", "/bin/true"});
     });
     engine.requireAllSucceeded(jobs);
     return total / jobs;
+}
+
+/// The median time from the end of one job's `main` to the start of the next one's, when they take turns.
+double handOver(const std::function<void(int jobs, const std::vector<std::string>& command)>& runInTurn) {
+    const std::string stamps = std::filesystem::temp_directory_path() / randomToken();
+    runInTurn(16, {siblingProgram("stamp"), stamps});
+    std::ifstream file(stamps);
+    std::vector<double> gaps;
+    for (double start = 0, end = 0, lastEnd = 0; file >> start >> end; lastEnd = end) {
+        if (lastEnd > 0)
+            gaps.push_back(start - lastEnd);
+    }
+    return medianOf(gaps);
+}
+
+void onOneDevice(int jobs, const std::vector<std::string>& command) {
+    TwoSlots("gpu:1").pitwall(
+        {"run", "--wait", "--gpus", "1", "--sweep", fmt::format("n=1..{}", jobs), "--", command[0], command[1]});
+}
+
+/// The share of a core that an engine takes while it records and has nothing else to do.
+double idlePercent() {
+    constexpr std::chrono::seconds watched(30);
+    TwoSlots engine("gpu:8");
+    clockid_t clock{};
+    clock_getcpuclockid(engine.client.call(StatusRequest{}).orThrow().pid.value_or(0), &clock);
+    const double before = millisecondsOn(clock);
+    std::this_thread::sleep_for(watched);
+    return (millisecondsOn(clock) - before) / 10 / watched.count();
 }
 
 double acceptance(int jobs, Bytes& peakMemory) {
@@ -113,30 +151,73 @@ double microsecondsPerEvent(int queued) {
            1000 / events;
 }
 
+void measureCalls() {
+    compare(
+        "900 jobs, a call each, per job, beside tsp", "ms", [] { return oneCallPerJob(900); }, taskSpoolerPerJob,
+        "1.5×");
+}
+
+void measureSweep() {
+    compare(
+        "A sweep of 1,000, per job, beside tsp", "ms",
+        [] {
+            TwoSlots engine;
+            return sweep(engine);
+        },
+        taskSpoolerPerJob, "0.6×");
+}
+
+void measureHandOver() {
+    compare(
+        "From a job's end to the next one's start, beside tsp", "ms", [] { return handOver(onOneDevice); },
+        [] { return handOver([](int jobs, const auto& command) { taskSpooler(1, jobs, command); }); }, "2 ms");
+}
+
+void measureFullStore() {
+    TwoSlots full;
+    fillStore(full, 1'000'000, 20);
+    full.client.call(StatusRequest{}).orThrow();
+    compare(
+        "That sweep with 1,000,000 jobs stored, beside none", "ms", [&] { return sweep(full); },
+        [] {
+            TwoSlots engine;
+            return sweep(engine);
+        },
+        "1.2×");
+}
+
+void measureLongQueue() {
+    Bytes peak = 0;
+    compare(
+        "Accepting a sweep of 100,000, beside one of 1,000", "ms", [&] { return acceptance(100'000, peak); },
+        [&] { return acceptance(1000, peak); }, "100×");
+    report("The engine's peak memory with those 100,000", static_cast<double>(peak) / 1e6, "MB", "200 MB");
+    compare(
+        "A scheduling event with 100,000 queued, beside 1,000", "µs", [] { return microsecondsPerEvent(100'000); },
+        [] { return microsecondsPerEvent(1000); }, "flat");
+}
+
+void measureIdle() {
+    report("An idle engine with 8 simulated GPUs", idlePercent(), "% of a core", "near 0");
+}
+
 } // namespace
 
-int main() {
+int main(int argc, char** argv) {
     // Nothing is deleted until the end, since ext4 is slow to create files just after many have gone.
     const std::string scratch = std::filesystem::temp_directory_path() / ("pitwall-" + randomToken().substr(0, 8));
     std::filesystem::create_directory(scratch);
     setenv("TMPDIR", scratch.c_str(), 1);
-    const Status ran = attempt([] {
-        compare(
-            "900 jobs, a call each, per job, beside tsp", "ms", [] { return oneCallPerJob(900); },
-            [] { return taskSpooler(900); }, "1.5×");
-        // tsp takes fewer than 1,000 jobs, so it is measured with 900 here too.
-        compare(
-            "A sweep of 1,000, per job, beside tsp", "ms", [] { return sweep(1000); }, [] { return taskSpooler(900); },
-            "0.6×");
-        Bytes peak = 0;
-        compare(
-            "Accepting a sweep of 100,000, beside one of 1,000", "ms", [&] { return acceptance(100'000, peak); },
-            [&] { return acceptance(1000, peak); }, "100×");
-        fmt::print("{:56} {:8.0f} MB  (target: 200 MB)\n", "The engine's peak memory with those 100,000",
-                   static_cast<double>(peak) / 1e6);
-        compare(
-            "A scheduling event with 100,000 queued, beside 1,000", "µs", [] { return microsecondsPerEvent(100'000); },
-            [] { return microsecondsPerEvent(1000); }, "flat");
+    const Status ran = attempt([&] {
+        for (const auto& [name, measure] : {std::pair("calls", &measureCalls),
+                                            {"sweep", measureSweep},
+                                            {"hand-over", measureHandOver},
+                                            {"full-store", measureFullStore},
+                                            {"long-queue", measureLongQueue},
+                                            {"idle", measureIdle}}) {
+            if (argc < 2 || std::string_view(argv[1]) == name)
+                measure();
+        }
         return Done{};
     });
     std::filesystem::remove_all(scratch);

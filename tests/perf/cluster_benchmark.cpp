@@ -1,6 +1,7 @@
 // How long the window's thread stalls with many hosts or many jobs. It runs beside tests/clusters/with slurm.
 
 #include "tests/clusters/cluster_rig.h"
+#include "tests/perf/measure.h"
 #include "ui/main_window.h"
 #include "ui/session/session.h"
 
@@ -16,9 +17,7 @@ namespace {
 
 /// CPU time, since the hosts share this machine's cores and would be charged to a clock on the wall.
 double threadMilliseconds() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+    return millisecondsOn(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /// Times each event that the loop delivers.
@@ -90,7 +89,7 @@ void manyJobs(TimedApplication& application) {
     rig.native(QString("sbatch --array=1-%1 --gres=gpu:1 --output=/dev/null --wrap 'sleep 2'").arg(jobs));
     rig.addTarget();
     measure(application, "10,000 Slurm jobs", rig,
-            [](const Session& session) { return session.jobs().size() >= jobs; });
+            [](const Session& session) { return session.jobs().all().size() >= jobs; });
     rig.pitwall({"target", "remove", "far"});
 }
 

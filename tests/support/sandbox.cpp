@@ -29,6 +29,10 @@ Sandbox::Sandbox(const QString& simulate)
     environment.insert("PITWALL_TPU_API_URL", "http://127.0.0.1:1");
     environment.insert("FAKE_DRIVER", path("driver"));
     environment.insert("FAKE_UUID_STEM", m_uuidStem);
+    for (const char* name : {"ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+        if (qEnvironmentVariableIsSet(name))
+            environment.insert(name, qEnvironmentVariable(name));
+    }
     useDriverGeneration("current");
 }
 

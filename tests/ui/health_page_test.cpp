@@ -154,6 +154,7 @@ private slots:
 
     void aSpikeIsDrawnAndAGapIsNot() {
         const Theme theme(ThemeChoice::Light);
+        theme.styleWidgets();
         const std::vector<std::optional<double>> flat(1000, 10.0);
         Timeline timeline{TimePoint(), TimePoint(1000min), 1min, {{{"a"}, flat, flat, flat}}};
         Series& series = timeline.series.front();

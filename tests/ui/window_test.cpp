@@ -27,6 +27,54 @@ private slots:
         QCOMPARE(box.list("jobs").size(), 1);
     }
 
+    void aJobComesBackWholeFromItsEntry() {
+        const Job job{.id = JobId{-7},
+                      .name = "Big É",
+                      .command = {"a", "", std::string("\0\xff", 2)},
+                      .state = JobState::Failed,
+                      .submittedAt = wallClock(),
+                      .progress = {.attempt = 2,
+                                   .devices = {"GPU-a"},
+                                   .exitCode = 3,
+                                   .cause = "It Broke.",
+                                   .causeKind = CauseKind::Exception,
+                                   .usage = JobUsage{Duration(5), gibibyte}},
+                      .blockingPids = {1, 2},
+                      .resources = {{0.5}, {}, 2, "A100"},
+                      .priority = -3,
+                      .sweep = BatchId{4},
+                      .parameters = {{"lr", "1"}, {"n", ""}},
+                      .own = false};
+        QCOMPARE(encode(JobList{{JobEntry(job).whole()}}), encode(JobList{{job}}));
+    }
+
+    void aLongHistoryIsListedFilteredAndSelectedIn() {
+        const Sandbox box;
+        box.submit({"--hold", "--name", "oldest", "--", "true"});
+        box.submitAll({"--hold", "--sweep", "n=1..2200", "--", "true"});
+        WindowRig rig(box, {.page = 1});
+        EVENTUALLY(rig.cells(JobTableModel::Note).startsWith("0 of 2200 done"));
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s2 1");
+        QTest::keyClicks(rig.find<QLineEdit>("filter"), "oldest");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "1");
+        rig.find<QLineEdit>("filter")->clear();
+        rig.table().selectJob(JobId{1000});
+        EVENTUALLY(rig.table().selectedJobs() == std::vector{JobId{1000}});
+    }
+
+    void aMinimisedWindowIsUpToDateWhenItComesBack() {
+        const Sandbox box("gpu:1");
+        WindowRig rig(box);
+        rig.window.showMinimized();
+        // The engine sends its new settings before it takes the job.
+        box.pitwall({"drain", "0"});
+        box.submit({"--hold", "--", "true"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Held");
+        QVERIFY(!firstCard(rig).contains("rained"));
+        rig.window.showNormal();
+        VERIFY_CONTAINS(firstCard(rig), "rained");
+    }
+
     void launchesWatchesAndKills() {
         const Sandbox box("gpu:2");
         WindowRig rig(box);
@@ -221,4 +269,5 @@ private slots:
 };
 
 QTEST_MAIN(WindowTest)
+#include "ui/session/job_entry.h"
 #include "window_test.moc"

@@ -16,12 +16,12 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, QWidget
     QStringList lines;
     bool anyRunning = false;
     for (const JobId id : jobs) {
-        const Job& job = *session.job(id);
+        const JobEntry& job = *session.jobs().find(id);
         const auto elapsed = job.elapsed(wallClock());
         anyRunning |= isActive(job.state);
         if (lines.size() < mostNamed)
-            lines.append(toQt(toString(id) + "  " + abbreviated(job.name, 40) + " · " + std::string(nameOf(job.state)) +
-                              (elapsed ? " for " + formatDuration(*elapsed) : "")));
+            lines.append(toQt(toString(id) + "  " + abbreviated(job.whole().name, 40) + " · " +
+                              std::string(nameOf(job.state)) + (elapsed ? " for " + formatDuration(*elapsed) : "")));
     }
     if (std::ssize(jobs) > mostNamed)
         lines.append(tr("and %1 more").arg(std::ssize(jobs) - mostNamed));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/job_edit.h"
-#include "core/protocol/messages.h"
+#include "core/protocol/submission_messages.h"
 
 #include <QDialog>
 #include <QTimer>

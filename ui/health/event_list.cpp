@@ -37,7 +37,7 @@ bool tookDown(const Event& event, const Job& job) {
 }
 
 /// What it did, and what to do.
-QString consequenceText(const Event& event, const Job* job, const Device* device) {
+QString consequenceText(const Event& event, const std::optional<Job>& job, const Device* device) {
     std::vector<std::string> sentences;
     if (job && event.device) {
         const bool stillThere = isActive(job->state) && std::ranges::count(job->progress.devices, *event.device) > 0;
@@ -88,7 +88,7 @@ public:
     }
 
     void display(const Event& shown, const Session& session, bool chosen) {
-        const Job* job = shown.job ? session.job(*shown.job) : nullptr;
+        const auto job = shown.job ? session.job(*shown.job) : std::nullopt;
         const Device* device = shown.device ? findDevice(session.devices(), *shown.device) : nullptr;
         subject = shown;
         m_chosen = chosen;
@@ -101,7 +101,7 @@ public:
         m_message->setFullText(toQt(shown.message));
         m_consequence->setFullText(consequenceText(shown, job, device));
         m_consequence->setHidden(m_consequence->text().isEmpty());
-        showJob->setVisible(job);
+        showJob->setVisible(job.has_value());
         rerun->setVisible(job && tookDown(shown, *job) && shown.severity == Severity::Fault);
         giveBack->setVisible(
             shown.ongoing && shown.severity == Severity::Fault && device && device->quarantined &&

@@ -1,29 +1,19 @@
 #pragma once
 
-#include "core/model/sweep_progress.h"
+#include "ui/models/job_rows.h"
+#include "ui/session/worker.h"
 
 #include <QAbstractTableModel>
-
-#include <set>
+#include <span>
 
 namespace pitwall {
 
 class Session;
 
-enum class JobScope { Current, All, Unfinished, Succeeded, Unsuccessful };
-
-/// Jobs as sorted, filtered rows. A sweep is one row, followed by its runs while it is expanded.
-class JobTableModel : public QAbstractTableModel {
+/// Jobs as sorted, filtered rows. With a long history the rows are worked out on a thread, and follow a moment later.
+class JobTableModel : public QAbstractTableModel, public JobColumns {
     Q_OBJECT
 public:
-    enum Column { Id, Name, State, Devices, Time, Submitted, Note, ColumnCount };
-
-    /// What a row stands for: exactly one of the two.
-    struct Subject {
-        const Job* job = nullptr;
-        const SweepProgress* sweep = nullptr;
-    };
-
     JobTableModel(const Session& session, JobScope scope, QObject* parent);
 
     int rowCount(const QModelIndex& parent = {}) const override;
@@ -33,45 +23,35 @@ public:
     void sort(int column, Qt::SortOrder order) override;
 
     void setScope(JobScope scope);
-    /// Every word must appear in the job's id, name, state, command or directory.
     void setFilter(const QString& text);
-    void setExpanded(int row, bool expanded);
-    bool isExpanded(int row) const;
+    void setExpanded(BatchId sweep, bool expanded);
+    bool isExpanded(BatchId sweep) const { return m_query.expanded.contains(sweep); }
     /// Brings the rows up to date, keeping the selection.
     void rebuild();
-    /// Times and notes move on without any job changing.
-    void repaintRows();
+    bool isRebuilding() const { return m_rebuilding; }
 
-    Subject subjectAt(int row) const;
-    /// The row's job, or all the jobs of its sweep that the filter lets through.
-    std::vector<JobId> jobsAt(int row) const;
-    /// Expands the job's sweep if need be. Negative if the job is not in the table.
-    int revealRow(JobId job);
+    /// As it is now. For a sweep, its first job.
+    const JobEntry& jobAt(int row) const;
+    /// Null if the row is one job.
+    const SweepProgress* sweepAt(int row) const;
+    /// The row's job, or all the jobs of its sweep that the filter lets through. They last until the next rebuild.
+    std::span<const JobEntries::value_type> jobsAt(int row) const;
+    /// Negative if the job has no row.
+    int rowOf(JobId job) const;
+
+signals:
+    void rebuilt(qint64 milliseconds);
 
 private:
-    /// A job's number, or for a sweep a number below every job's.
-    using RowKey = std::int64_t;
-    struct Sweep {
-        SweepProgress progress;
-        const Job* first = nullptr;
-        std::vector<RowKey> shown;
-    };
-
-    bool accepts(const Job& job) const;
-    std::vector<RowKey> wantedRows();
-    void sortRows(std::vector<RowKey>& rows) const;
-    void moveTo(std::vector<RowKey> wanted);
-    QString text(RowKey key, int column) const;
-    const Job& representative(RowKey key) const;
+    const JobRow& rowAt(int row) const { return m_rows.at(static_cast<std::size_t>(row)); }
+    void moveTo(std::vector<JobRow> wanted);
 
     const Session& m_session;
-    JobScope m_scope;
-    std::vector<std::string> m_filterWords;
-    int m_sortColumn = State;
-    Qt::SortOrder m_sortOrder = Qt::AscendingOrder;
-    std::map<RowKey, Sweep> m_sweeps;
-    std::set<RowKey> m_expanded;
-    std::vector<RowKey> m_rows;
+    JobQuery m_query;
+    std::vector<JobRow> m_rows;
+    bool m_rebuilding = false;
+    bool m_rebuildAgain = false;
+    Worker m_worker;
 };
 
 } // namespace pitwall

@@ -37,7 +37,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
       m_actions(new JobActions(session, *m_table, this)) {
     setObjectName(history ? "history" : "current");
     m_filter->setAccessibleName(m_filter->placeholderText());
-    m_filter->setClearButtonEnabled(true);
+
     m_filter->setMaximumWidth(260);
     auto* scope = new QComboBox;
     scope->setObjectName("scope");
@@ -69,6 +69,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
     setSizes(history ? QList{6900, 3100} : QList{6200, 3800});
 
     connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
+        // Not sooner, as finding its icon is a tenth of the window's start.
+        m_filter->setClearButtonEnabled(true);
         m_table->jobModel().setFilter(text);
         updateEmptyText();
     });
@@ -77,8 +79,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
     connect(m_table, &JobTable::selectionUpdated, this, [this, rerun, rerunFailed] {
         // For a sweep with failures, that is what one most often wants to rerun.
         const int row = m_table->focusedRow();
-        const bool offerFailed =
-            row >= 0 && m_table->jobModel().subjectAt(row).sweep && m_actions->rerunFailed()->isEnabled();
+        const bool offerFailed = row >= 0 && m_table->jobModel().sweepAt(row) && m_actions->rerunFailed()->isEnabled();
         rerun->setVisible(!offerFailed);
         rerunFailed->setVisible(offerFailed);
         showFocusedJob();
@@ -91,18 +92,18 @@ JobBrowser::JobBrowser(Session& session, bool history)
 
 void JobBrowser::showFocusedJob() {
     const int row = m_table->focusedRow();
-    const auto jobs = row < 0 ? std::vector<JobId>() : m_table->jobModel().jobsAt(row);
+    if (row < 0)
+        return m_panel->setJob({});
     // A sweep is represented by a run that is going, or else by one that failed.
-    const auto interest = [this](JobId id) {
-        const JobState state = m_session.job(id)->state;
-        return isActive(state) ? 2 : state == JobState::Failed ? 1 : 0;
+    const auto interest = [](const auto& job) {
+        return isActive(job->state) ? 2 : job->state == JobState::Failed ? 1 : 0;
     };
-    m_panel->setJob(jobs.empty() ? std::nullopt : std::optional(std::ranges::max(jobs, {}, interest)));
+    m_panel->setJob(std::ranges::max(m_table->jobModel().jobsAt(row), {}, interest)->id);
 }
 
 void JobBrowser::updateEmptyText() {
-    m_table->setEmptyText(m_session.jobs().empty() ? tr("No jobs yet. Press Launch job, or Ctrl+N, to start one.")
-                                                   : tr("No job matches. Clear the filter to see the rest."));
+    m_table->setEmptyText(m_session.jobs().all().empty() ? tr("No jobs yet. Press Launch job, or Ctrl+N, to start one.")
+                                                         : tr("No job matches. Clear the filter to see the rest."));
 }
 
 void JobBrowser::showJob(JobId job) {

@@ -5,12 +5,18 @@
 #include "core/protocol/cluster_messages.h"
 
 #include <QMetaObject>
+#include <QTimer>
+#include <set>
 
 namespace pitwall {
 namespace {
 
 constexpr int retryIntervalMs = 2000;
 constexpr int closingPatienceMs = 3000;
+constexpr int firstPaintLeadMs = 100;
+// The first page is for the first paint. The engine does nothing else while it reads one, so the rest are small too.
+constexpr int jobsAtFirst = 100;
+constexpr int jobsAtOnce = 400;
 
 } // namespace
 
@@ -19,12 +25,19 @@ Session::Session(StatePaths paths, Submitter submitter, bool useLoginPath)
       m_client(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
       m_watchClient(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
       m_submitter(std::move(submitter)) {
-    // It is first in line on the request thread, so no job can be launched before it is done.
+    QTimer::singleShot(
+        0, this, [=, this] { QTimer::singleShot(firstPaintLeadMs, this, [=, this] { settleIn(useLoginPath); }); });
+    m_watcher = std::thread([this] { watch(); });
+}
+
+/// Starts the work that would take the cores from the window's first paint.
+void Session::settleIn(bool useLoginPath) {
+    m_settled.release();
+    // Any launch comes after it on the request thread.
     if (useLoginPath)
         m_requests.run(
             this, [this] { return m_submitter.environment = withLoginPath(m_submitter.environment); },
             [](const Environment&) {});
-    m_watcher = std::thread([this] { watch(); });
 }
 
 Session::~Session() {
@@ -33,14 +46,15 @@ Session::~Session() {
     m_closing = true;
     m_client.interrupt();
     m_watchClient.interrupt();
+    m_settled.release();
     m_retry.release();
     m_requests.finish();
     m_watcher.join();
 }
 
-const Job* Session::job(JobId id) const {
-    const auto found = m_jobs.find(id);
-    return found == m_jobs.end() ? nullptr : &found->second;
+std::optional<Job> Session::job(JobId id) const {
+    const JobEntry* entry = m_jobs.find(id);
+    return entry ? std::optional(entry->whole()) : std::nullopt;
 }
 
 const std::vector<Device>& Session::devices() const {
@@ -68,6 +82,7 @@ void Session::watch() {
             continue;
         deliver([this, outage = followed ? "The engine was stopped. Running jobs carry on, but nothing starts."
                                          : followed.error().message] {
+            catchUp();
             m_outage = outage;
             emit machineChanged();
         });
@@ -79,39 +94,13 @@ void Session::watch() {
 Status Session::follow() {
     return attempt([this] {
         m_watchClient.call(WatchRequest{}).orThrow();
-        const auto onNotice = [this](const Frame& frame) {
-            if (auto list = frame.as<JobList>()) {
-                deliver([this, list = std::move(*list)]() mutable {
-                    merge(std::move(list.jobs));
-                    drop(list.gone);
-                });
-            } else if (auto news = frame.as<EventList>()) {
-                deliver([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
-            } else if (auto update = frame.as<MachineUpdate>()) {
-                deliver([this, update = std::move(*update)]() mutable {
-                    m_machine = std::move(update.machine);
-                    m_outage.reset();
-                    emit machineChanged();
-                    if (update.tick)
-                        emit ticked();
-                });
-            }
-        };
-        // The pages come over the same connection as the notices, so the later of two copies is always the newer.
-        for (ListRequest page;;) {
-            auto list = m_watchClient.callConnected(page, onNotice);
-            if (!list)
-                return Done{};
-            const bool more = list->jobs.size() == maxJobsPerPage;
-            page.before = more ? list->jobs.back().id : JobId{};
-            deliver([this, jobs = std::move(list->jobs)]() mutable { merge(std::move(jobs)); });
-            if (!more)
-                break;
-        }
+        const auto onNotice = [this](const Frame& frame) { receive(frame); };
+        if (!fetchJobs(onNotice))
+            return Done{};
         auto foreign = m_watchClient.callConnected(ForeignJobsRequest{}, onNotice);
         if (!foreign)
             return Done{};
-        replaceForeignJobs(std::move(foreign->jobs));
+        replaceForeignJobs(foreign->jobs);
 
         auto stored = m_watchClient.callConnected(EventsRequest{}, onNotice);
         if (!stored)
@@ -123,41 +112,99 @@ Status Session::follow() {
     });
 }
 
-void Session::merge(std::vector<Job> jobs) {
-    for (Job& job : jobs) {
-        const JobId id = job.id;
-        m_jobs[id] = std::move(job);
+// The pages come over the same connection as the notices, so the later of two copies is always the newer.
+bool Session::fetchJobs(const Client::NoticeReceiver& onNotice) {
+    // A run that has gone on for a week should not wait behind all the history since.
+    auto unfinished = m_watchClient.callConnected(UnfinishedRequest{}, onNotice);
+    if (!unfinished)
+        return false;
+    unfinished->jobs.resize(std::min<std::size_t>(unfinished->jobs.size(), jobsAtFirst));
+    // It is refused if one of them has just been cleared.
+    const auto oldest =
+        attempt([&] { return m_watchClient.callConnected(ShowRequest{selectionOf(unfinished->jobs)}, onNotice); });
+    if (oldest && *oldest)
+        deliver((*oldest)->jobs);
+
+    for (ListRequest page{.limit = jobsAtFirst};;) {
+        const auto list = m_watchClient.callConnected(page, onNotice);
+        if (!list)
+            return false;
+        deliver(list->jobs);
+        if (std::ssize(list->jobs) < page.limit)
+            return true;
+        page = {list->jobs.back().id, jobsAtOnce};
+        m_settled.acquire();
+        m_settled.release();
     }
-    emit jobsChanged();
+}
+
+void Session::receive(const Frame& notice) {
+    if (m_resting && notice.kind == MachineUpdate::kind) {
+        deliver([this, notice] {
+            m_unreadUpdate = notice;
+            setResting(m_resting);
+        });
+    } else if (auto update = notice.as<MachineUpdate>()) {
+        deliver([this, update = std::move(*update)]() mutable { apply(std::move(update)); });
+    } else if (const auto list = notice.as<JobList>()) {
+        deliver(list->jobs);
+        deliver([this, gone = list->gone] { drop(gone); });
+    } else if (auto news = notice.as<EventList>()) {
+        deliver([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
+    }
+}
+
+void Session::setResting(bool resting) {
+    m_resting = resting;
+    if (!resting)
+        catchUp();
+}
+
+void Session::catchUp() {
+    if (auto update = m_unreadUpdate ? m_unreadUpdate->as<MachineUpdate>() : std::nullopt)
+        apply(std::move(*update));
+}
+
+void Session::apply(MachineUpdate update) {
+    m_unreadUpdate.reset();
+    m_machine = std::move(update.machine);
+    m_outage.reset();
+    emit machineChanged();
+    if (update.tick)
+        emit ticked();
+}
+
+void Session::deliver(std::span<const Job> jobs) {
+    JobEntries entries;
+    for (const Job& job : jobs)
+        entries.push_back(std::make_shared<const JobEntry>(job));
+    deliver([this, entries = std::move(entries)]() mutable {
+        m_jobs.put(std::move(entries));
+        emit jobsChanged();
+    });
 }
 
 void Session::drop(const std::vector<JobId>& jobs) {
     if (jobs.empty())
         return;
-    m_leaving.insert(jobs.begin(), jobs.end());
-    emit jobsLeaving();
-    for (const JobId id : std::exchange(m_leaving, {}))
-        m_jobs.erase(id);
+    m_jobs.remove(jobs);
     emit jobsChanged();
 }
 
-void Session::replaceForeignJobs(std::vector<Job> jobs) {
+void Session::replaceForeignJobs(std::span<const Job> jobs) {
     std::set<JobId> listed;
     for (const Job& job : jobs)
         listed.insert(job.id);
     deliver([this, listed = std::move(listed)] {
         std::vector<JobId> gone;
-        for (const auto& [id, job] : m_jobs) {
-            if (isForeign(id) && !listed.contains(id))
-                gone.push_back(id);
+        for (const auto& job : m_jobs.all()) {
+            if (isForeign(job->id) && !listed.contains(job->id))
+                gone.push_back(job->id);
         }
         drop(gone);
     });
-    for (auto next = std::make_move_iterator(jobs.begin()); next.base() != jobs.end();) {
-        const auto first =
-            std::exchange(next, next + std::min<std::ptrdiff_t>(maxJobsPerPage, jobs.end() - next.base()));
-        deliver([this, part = std::vector(first, next)]() mutable { merge(std::move(part)); });
-    }
+    for (std::size_t first = 0; first < jobs.size(); first += maxJobsPerPage)
+        deliver(jobs.subspan(first, std::min<std::size_t>(maxJobsPerPage, jobs.size() - first)));
 }
 
 void Session::merge(std::vector<Event> events) {
@@ -177,8 +224,8 @@ void Session::refresh(const std::vector<JobId>& jobs) {
     peek(this, ShowRequest{selectionOf(jobs)}, [this](const Result<JobList>& list) {
         for (const Job& fresh : list ? list->jobs : std::vector<Job>()) {
             // The answer came by another connection and may be older than a notice, so it changes no state.
-            if (const auto known = m_jobs.find(fresh.id); known != m_jobs.end() && known->second.state == fresh.state)
-                known->second = fresh;
+            if (const JobEntry* known = m_jobs.find(fresh.id); known && known->state == fresh.state)
+                m_jobs.put({std::make_shared<const JobEntry>(fresh)});
         }
         emit jobsRefreshed();
     });

@@ -3,10 +3,12 @@
 #include "core/protocol/client.h"
 #include "core/protocol/health_messages.h"
 #include "ui/session/embedded_engine.h"
+#include "ui/session/job_catalogue.h"
 #include "ui/session/worker.h"
 
 #include <QSemaphore>
-#include <set>
+
+#include <span>
 
 namespace pitwall {
 
@@ -19,10 +21,9 @@ public:
     ~Session() override;
 
     const StatePaths& paths() const { return m_paths; }
-    const std::map<JobId, Job>& jobs() const { return m_jobs; }
-    const Job* job(JobId id) const;
-    /// A job that was cleared, or that its cluster no longer lists, is marked so for `jobsLeaving`, and then dropped.
-    bool isLeaving(JobId id) const { return m_leaving.contains(id); }
+    const JobCatalogue& jobs() const { return m_jobs; }
+    std::optional<Job> job(JobId id) const;
+
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
     const std::vector<Device>& devices() const;
@@ -32,6 +33,8 @@ public:
     /// Why there is no engine. What is shown meanwhile is the last that was heard.
     const std::optional<std::string>& outage() const { return m_outage; }
     void reconnect() { m_retry.release(); }
+    /// While nobody can see the window, the readings that come in are left unread, and only the last is kept.
+    void setResting(bool resting);
 
     /// Asks for these jobs again. A reason for waiting or an estimate changes without the job itself changing,
     /// so they are fetched for the rows in view in place of being sent for a whole queue.
@@ -76,7 +79,7 @@ public:
 
 signals:
     void jobsChanged();
-    void jobsLeaving();
+
     /// Only notes and estimates have changed.
     void jobsRefreshed();
     void machineChanged();
@@ -86,14 +89,20 @@ signals:
     void problem(const QString& message);
 
 private:
+    void settleIn(bool useLoginPath);
     void watch();
     Status follow();
+    /// These three are on the watcher's thread too. The first is false if the engine has gone.
+    bool fetchJobs(const Client::NoticeReceiver& onNotice);
+    void receive(const Frame& notice);
+    void deliver(std::span<const Job> jobs);
     void deliver(std::function<void()> change);
-    void merge(std::vector<Job> jobs);
+    void apply(MachineUpdate update);
+    void catchUp();
     void merge(std::vector<Event> events);
     void drop(const std::vector<JobId>& jobs);
     /// On the watcher's thread. It delivers them in parts, with the window's own events in between.
-    void replaceForeignJobs(std::vector<Job> jobs);
+    void replaceForeignJobs(std::span<const Job> jobs);
 
     StatePaths m_paths;
     EmbeddedEngine m_engine;
@@ -104,9 +113,11 @@ private:
     std::thread m_watcher;
     std::atomic<bool> m_closing = false;
     QSemaphore m_retry;
+    QSemaphore m_settled;
 
-    std::map<JobId, Job> m_jobs;
-    std::set<JobId> m_leaving;
+    std::atomic<bool> m_resting = false;
+    std::optional<Frame> m_unreadUpdate;
+    JobCatalogue m_jobs;
     std::optional<Machine> m_machine;
     std::map<EventId, Event> m_events;
     std::optional<std::string> m_outage;

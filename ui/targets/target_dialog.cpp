@@ -68,8 +68,8 @@ void TargetDialog::signIn() {
 }
 
 void TargetDialog::confirmRemoval() {
-    const auto unfinished = std::ranges::count_if(m_session.jobs(), [this](const auto& entry) {
-        return entry.second.target == m_name && !isForeign(entry.first) && !isFinished(entry.second.state);
+    const auto unfinished = std::ranges::count_if(m_session.jobs().all(), [this](const auto& job) {
+        return !isForeign(job->id) && !isFinished(job->state) && job->whole().target == m_name;
     });
     QString consequence = tr("Pitwall stops watching it. Nothing there is stopped or deleted.");
     if (unfinished > 0 && m_session.target(m_name)->target.isCluster())

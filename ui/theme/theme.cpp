@@ -161,11 +161,16 @@ void Theme::apply() {
     QColor disabled = colors().muted;
     disabled.setAlphaF(0.5F);
     theme["disabled"] = disabled.name(QColor::HexArgb);
-    QString style = resource(":/themes/style.qss");
+    m_styleSheet = resource(":/themes/style.qss");
     for (const QString& name : theme.keys())
-        style.replace('@' + name + '@', theme[name].toString());
+        m_styleSheet.replace('@' + name + '@', theme[name].toString());
     QApplication::setPalette(paletteFrom(colors()));
-    qApp->setStyleSheet(style);
+    if (!qApp->styleSheet().isEmpty())
+        styleWidgets();
+}
+
+void Theme::styleWidgets() const {
+    qApp->setStyleSheet(m_styleSheet);
 }
 
 } // namespace pitwall

@@ -44,6 +44,9 @@ public:
 
     ThemeChoice choice() const { return m_choice; }
     void setChoice(ThemeChoice choice);
+    /// Call it once the window is built: with a style sheet in force, every widget is styled anew for each parent
+    /// that it gains.
+    void styleWidgets() const;
 
 private slots:
     void desktopSettingChanged(const QString& group, const QString& key, const QDBusVariant& value);
@@ -55,6 +58,7 @@ private:
     ThemeChoice m_choice;
     bool m_desktopIsDark;
     std::optional<bool> m_appliedDark;
+    QString m_styleSheet;
 };
 
 } // namespace pitwall

@@ -33,7 +33,7 @@ Caption userCaption(const Device& device, const Session& session) {
     QStringList names;
     QColor color = colors().muted;
     for (const JobId id : device.jobs) {
-        const Job* job = session.job(id);
+        const auto job = session.job(id);
         if (job && job->own && names.isEmpty())
             color = colors().forJob(*job);
         names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))

@@ -51,7 +51,10 @@ QAction* JobActions::add(const QString& text, const char* name, const QKeySequen
 
 std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
     auto jobs = m_table.selectedJobs();
-    std::erase_if(jobs, [&](JobId id) { return !wanted(m_session.job(id)->state); });
+    std::erase_if(jobs, [&](JobId id) {
+        const JobEntry* job = m_session.jobs().find(id);
+        return !job || !wanted(job->state);
+    });
     return jobs;
 }
 
@@ -61,19 +64,18 @@ void JobActions::updateAvailability() {
     bool anyForeign = false;
     bool allOwn = true;
     m_suggestedMemory.reset();
-    for (const JobId id : m_table.selectedJobs()) {
-        const Job& job = *m_session.job(id);
-        selection.add(job);
-        anyForeign |= isForeign(id);
-        allOwn &= job.own;
-        allCouldShare &= job.suggestedGpuMemoryBytes.has_value();
-        m_suggestedMemory = std::max(m_suggestedMemory, job.suggestedGpuMemoryBytes);
+    for (const JobEntry* job : m_table.selectedEntries()) {
+        selection.add(*job);
+        anyForeign |= isForeign(job->id);
+        allOwn &= job->own;
+        allCouldShare &= job->suggestedGpuMemoryBytes.has_value();
+        m_suggestedMemory = std::max(m_suggestedMemory, job->suggestedGpuMemoryBytes);
     }
     m_rerunSharing->setVisible(allCouldShare && m_suggestedMemory);
     m_rerunSharing->setText(
         tr("Rerun on %1 of a shared card").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
     const int row = m_table.focusedRow();
-    const bool isSweep = row >= 0 && m_table.jobModel().subjectAt(row).sweep;
+    const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
 
     for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
         action->setEnabled(row >= 0);

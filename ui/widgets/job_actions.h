@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/messages.h"
+#include "core/protocol/submission_messages.h"
 
 #include <QObject>
 

@@ -48,7 +48,7 @@ JobPanel::JobPanel(Session& session)
     connect(m_tabs, &QTabBar::currentChanged, this, &JobPanel::refresh);
     connect(&session, &Session::machineChanged, this, &JobPanel::refresh);
     connect(m_ignore, &QPushButton::clicked, this, [this] {
-        if (const Job* job = m_job ? m_session.job(*m_job) : nullptr; job && !job->blockingPids.empty())
+        if (const auto job = m_job ? m_session.job(*m_job) : std::nullopt; job && !job->blockingPids.empty())
             m_session.send(ConfigureRequest{.ignore = {job->blockingPids.front()}});
     });
     refresh();
@@ -65,8 +65,8 @@ void JobPanel::searchLog() {
 }
 
 void JobPanel::refresh() {
-    const Job* job = m_job ? m_session.job(*m_job) : nullptr;
-    m_content->setVisible(job);
+    const auto job = m_job ? m_session.job(*m_job) : std::nullopt;
+    m_content->setVisible(job.has_value());
     m_emptyState->setVisible(!job);
     if (!job || !isVisible())
         return;

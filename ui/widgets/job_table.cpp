@@ -29,7 +29,8 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const Colors& theme = colors();
-        const auto [job, sweep] = m_table.jobModel().subjectAt(index.row());
+        const JobEntry* job = &m_table.jobModel().jobAt(index.row());
+        const SweepProgress* sweep = m_table.jobModel().sweepAt(index.row());
         const int column = index.column();
         QRectF area = option.rect;
         painter->save();
@@ -47,21 +48,22 @@ public:
             painter->setBrush(theme.forState(sweep ? sweep->state() : job->state));
             painter->drawEllipse(marker, 4, 4);
         } else if (column == JobTableModel::Name && sweep) {
-            paintArrow(*painter, marker, m_table.jobModel().isExpanded(index.row()));
+            paintArrow(*painter, marker, m_table.jobModel().isExpanded(job->sweep.value()));
         } else if (column == JobTableModel::Note && sweep) {
             paintProgress(*painter,
                           QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
                           *sweep);
             area.translate(0, -3);
         }
-        if (column == JobTableModel::State || (column == JobTableModel::Name && (sweep || job->sweep)))
+        if (column == JobTableModel::State || (column == JobTableModel::Name && job->sweep))
             area.setLeft(area.left() + markerWidth);
 
         const bool secondary =
             column == JobTableModel::Id || column == JobTableModel::Submitted || column == JobTableModel::Note;
-        const bool holdsDevices = column == JobTableModel::Devices && job && isActive(job->state) && job->usesDevices();
+        const bool holdsDevices =
+            column == JobTableModel::Devices && !sweep && isActive(job->state) && job->whole().usesDevices();
         painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
-        painter->setPen(holdsDevices ? theme.forJob(*job) : secondary ? theme.muted : theme.text);
+        painter->setPen(holdsDevices ? theme.forJob(job->whole()) : secondary ? theme.muted : theme.text);
         painter->drawText(
             area, Qt::AlignVCenter,
             painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));
@@ -128,10 +130,10 @@ JobTable::JobTable(Session& session, JobScope scope)
         };
     };
     m_refreshDelay.setInterval(150);
-    connect(&m_rebuildDelay, &QTimer::timeout, this, &JobTable::rebuild);
+    connect(&m_rebuildDelay, &QTimer::timeout, m_model, &JobTableModel::rebuild);
     connect(&m_refreshDelay, &QTimer::timeout, this, &JobTable::refreshRowsInView);
     connect(&session, &Session::jobsChanged, this, soon(m_rebuildDelay));
-    connect(&session, &Session::jobsLeaving, m_model, &JobTableModel::rebuild);
+    connect(m_model, &JobTableModel::rebuilt, this, &JobTable::settle);
     connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
     connect(&session, &Session::jobsRefreshed, this, [this] {
@@ -142,39 +144,51 @@ JobTable::JobTable(Session& session, JobScope scope)
     connect(selectionModel(), &QItemSelectionModel::currentRowChanged, this, &JobTable::selectionUpdated);
     connect(this, &JobTable::clicked, this, [this](const QModelIndex& index) {
         if (index.column() == JobTableModel::Name)
-            m_model->setExpanded(index.row(), !m_model->isExpanded(index.row()));
+            setExpanded(index.row(), std::nullopt);
     });
 }
 
-void JobTable::rebuild() {
-    // With a very long history this takes a while, and it should leave most of the time to the user.
-    const Duration began = steadyClock();
-    m_model->rebuild();
-    m_rebuildDelay.setInterval(std::max(Duration(20), 8 * (steadyClock() - began)));
+void JobTable::settle(qint64 rebuildMilliseconds) {
+    // With a very long history a rebuild takes a while, and a busy queue should not keep a core at it.
+    m_rebuildDelay.setInterval(Duration(std::max<qint64>(20, 6 * rebuildMilliseconds)));
+    fitColumns();
+    if (m_awaitedJob && m_session.jobs().find(*m_awaitedJob) && !m_model->isRebuilding())
+        selectJob(*m_awaitedJob);
+    if (!currentIndex().isValid() && !selectionModel()->hasSelection() && m_model->rowCount() > 0)
+        selectRow(0);
+    emit selectionUpdated();
+}
 
+/// They only ever grow, and only when there is something longer to show, so a user's own widths last.
+void JobTable::fitColumns() {
+    const auto widen = [this](int column, const QString& text) {
+        setColumnWidth(column, std::max(columnWidth(column), fontMetrics().horizontalAdvance(text) + cellPadding + 6));
+    };
+    const JobEntries& jobs = m_session.jobs().all();
+    if (const auto digits = jobs.empty() ? 0 : toString(jobs.back()->id).size(); digits > m_idDigits)
+        widen(JobTableModel::Id, QString(static_cast<qsizetype>(m_idDigits = digits), '0'));
     // Ids from elsewhere and a cluster's device names are longer than this machine's.
     if (const Machine* machine = m_session.machine();
         machine && !machine->targets.empty() && !std::exchange(m_widened, true)) {
-        for (const auto& [column, text] :
-             {std::pair(JobTableModel::Id, "x0000000000"), std::pair(JobTableModel::Devices, "node-01/0–3")})
-            setColumnWidth(column,
-                           std::max(columnWidth(column), fontMetrics().horizontalAdvance(text) + cellPadding + 6));
+        widen(JobTableModel::Id, "x0000000000");
+        widen(JobTableModel::Devices, "node-01/0–3");
     }
-    if (m_awaitedJob && m_session.job(*m_awaitedJob)) {
-        selectJob(*m_awaitedJob);
-    } else if (!currentIndex().isValid() && m_model->rowCount() > 0) {
-        selectRow(0);
-    }
-    emit selectionUpdated();
+}
+
+/// With no `expanded`, it toggles.
+void JobTable::setExpanded(int row, std::optional<bool> expanded) {
+    if (const auto sweep = m_model->sweepAt(row) ? m_model->jobAt(row).sweep : std::nullopt)
+        m_model->setExpanded(*sweep, expanded.value_or(!m_model->isExpanded(*sweep)));
 }
 
 void JobTable::refreshRowsInView() {
     const int last = rowAt(viewport()->height() - 1) < 0 ? m_model->rowCount() - 1 : rowAt(viewport()->height() - 1);
     std::vector<JobId> jobs;
     const auto add = [&](int row) {
-        const auto [job, sweep] = m_model->subjectAt(row);
-        if (const Job* subject = sweep ? sweep->last : job; subject && !isFinished(subject->state))
-            jobs.push_back(subject->id);
+        const SweepProgress* sweep = m_model->sweepAt(row);
+        if (const auto job = sweep ? sweep->last : std::optional<JobOutline>(m_model->jobAt(row));
+            job && !isFinished(job->state))
+            jobs.push_back(job->id);
     };
     for (int row = std::max(rowAt(0), 0); row <= last; ++row)
         add(row);
@@ -183,15 +197,20 @@ void JobTable::refreshRowsInView() {
     m_session.refresh(jobs);
 }
 
-std::vector<JobId> JobTable::selectedJobs() const {
-    std::set<int> rows;
+std::vector<const JobEntry*> JobTable::selectedEntries() const {
+    std::vector<const JobEntry*> jobs;
     for (const QItemSelectionRange& range : selectionModel()->selection()) {
         for (int row = range.top(); range.isValid() && row <= range.bottom(); ++row)
-            rows.insert(row);
+            std::ranges::transform(m_model->jobsAt(row), std::back_inserter(jobs),
+                                   [](const auto& job) { return job.get(); });
     }
+    return jobs;
+}
+
+std::vector<JobId> JobTable::selectedJobs() const {
     std::vector<JobId> jobs;
-    for (const int row : rows)
-        std::ranges::copy(m_model->jobsAt(row), std::back_inserter(jobs));
+    for (const JobEntry* job : selectedEntries())
+        jobs.push_back(job->id);
     std::ranges::sort(jobs);
     jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
     return jobs;
@@ -205,15 +224,27 @@ int JobTable::focusedRow() const {
 }
 
 void JobTable::selectJob(JobId job) {
-    m_awaitedJob = m_session.job(job) ? std::nullopt : std::optional(job);
-    if (const int row = m_model->revealRow(job); row >= 0)
+    const JobEntry* known = m_session.jobs().find(job);
+    const bool wasAwaited = std::exchange(m_awaitedJob, job) == job;
+    if (!known || m_model->isRebuilding())
+        return;
+    // Each of these ends in a rebuild, after which this is called again.
+    if (known->sweep && !m_model->isExpanded(*known->sweep))
+        return m_model->setExpanded(*known->sweep, true);
+    const int row = m_model->rowOf(job);
+    if (row < 0 && (!wasAwaited || m_rebuildDelay.isActive())) {
+        m_rebuildDelay.stop();
+        return m_model->rebuild();
+    }
+    m_awaitedJob.reset();
+    if (row >= 0)
         selectionModel()->setCurrentIndex(m_model->index(row, 0),
                                           QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
 void JobTable::showEvent(QShowEvent* event) {
     QTableView::showEvent(event);
-    rebuild();
+    m_model->rebuild();
 }
 
 void JobTable::paintEvent(QPaintEvent* event) {
@@ -227,7 +258,7 @@ void JobTable::paintEvent(QPaintEvent* event) {
 
 void JobTable::keyPressEvent(QKeyEvent* event) {
     if ((event->key() == Qt::Key_Left || event->key() == Qt::Key_Right) && currentIndex().isValid())
-        m_model->setExpanded(currentIndex().row(), event->key() == Qt::Key_Right);
+        setExpanded(currentIndex().row(), event->key() == Qt::Key_Right);
     else
         QTableView::keyPressEvent(event);
 }

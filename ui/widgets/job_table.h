@@ -16,6 +16,8 @@ public:
     JobTableModel& jobModel() const { return *m_model; }
     /// With sweeps expanded to their jobs, oldest first.
     std::vector<JobId> selectedJobs() const;
+    /// The same in no order, and with a job twice if its sweep is selected too.
+    std::vector<const JobEntry*> selectedEntries() const;
     /// The row that the details are about, or a negative number.
     int focusedRow() const;
     /// Selects the job now, or as soon as it arrives.
@@ -30,12 +32,15 @@ private:
     void showEvent(QShowEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
-    void rebuild();
+    void settle(qint64 rebuildMilliseconds);
+    void fitColumns();
+    void setExpanded(int row, std::optional<bool> expanded);
     void refreshRowsInView();
 
     Session& m_session;
     JobTableModel* m_model;
     bool m_widened = false;
+    std::size_t m_idDigits = 0;
     QTimer m_rebuildDelay;
     QTimer m_refreshDelay;
     std::optional<JobId> m_awaitedJob;

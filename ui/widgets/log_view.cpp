@@ -100,7 +100,7 @@ void LogView::setLog(const std::string& path, bool live, const QString& emptyTex
 }
 
 void LogView::poll() {
-    if (m_loading || !isVisible())
+    if (m_loading || !isVisible() || window()->isMinimized())
         return;
     m_reader.run(
         this, [path = m_path] { return LogReader(path).size(); },

@@ -179,6 +179,7 @@ Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std:
     Submitted result;
     Store& store = queue.store();
     std::map<std::string, std::string> successors;
+    const bool mayStartAtOnce = plans.size() == 1 && queue.scheduler().count(Phase::Queued) == 0;
     store.transaction([&] {
         for (Plan& plan : plans) {
             if (!plan.repeats.empty())
@@ -189,6 +190,8 @@ Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std:
             for (JobRecord& job : plan.jobs) {
                 job.batch = batch;
                 job.state = batch->spec.held ? JobState::Held : JobState::Queued;
+                if (mayStartAtOnce)
+                    StartClearance::markNew(job);
                 job.id = result.jobs.emplace_back(store.addJob(job));
                 if (!plan.repeats.empty())
                     newIds.push_back(toString(job.id));
@@ -203,6 +206,8 @@ Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std:
         std::ranges::move(plan.warnings, std::back_inserter(result.warnings));
         queue.enqueue(std::move(plan.jobs));
     }
+    if (mayStartAtOnce && result.jobs.size() == 1)
+        queue.runner().clearance().revoke(result.jobs.front());
     return result;
 }
 

@@ -90,10 +90,10 @@ JobList viewJobs(LocalQueue& queue, const std::vector<JobId>& jobs) {
     return list;
 }
 
-JobList viewPage(LocalQueue& queue, std::optional<JobId> before) {
+JobList viewPage(LocalQueue& queue, const ListRequest& page) {
     const Forecast& forecast = queue.forecast();
     JobList list;
-    for (const JobRecord& stored : queue.store().jobsBefore(before, maxJobsPerPage)) {
+    for (const JobRecord& stored : queue.store().jobsBefore(page.before, std::clamp(page.limit, 0, maxJobsPerPage))) {
         const JobRecord* live = queue.journal().live(stored.id);
         list.jobs.push_back(view(queue, forecast, live ? *live : stored));
     }

@@ -7,7 +7,7 @@
 namespace pitwall {
 
 JobList viewJobs(LocalQueue& queue, const std::vector<JobId>& jobs);
-JobList viewPage(LocalQueue& queue, std::optional<JobId> before);
+JobList viewPage(LocalQueue& queue, const ListRequest& page);
 QueueSummary viewQueue(LocalQueue& queue);
 /// What a job or a sweep was submitted as.
 JobSpec viewSpec(LocalQueue& queue, const std::string& id);

@@ -28,6 +28,16 @@ bool StartClearance::take(const JobRecord& job) {
     return false;
 }
 
+void StartClearance::markNew(JobRecord& job) {
+    if (job.state == JobState::Queued && job.batch->jobCount == 1 && !job.batch->spec.target)
+        job.editDetail().clearedInBoot = bootId();
+}
+
+void StartClearance::revoke(JobId job) {
+    if (m_marked.erase(job) > 0 && m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
+        m_journal.edit(job).editDetail().clearedInBoot.reset();
+}
+
 void StartClearance::noteEnd(const JobRecord& job, std::optional<Duration> runTime) {
     if (runTime && runTime < briefRun && job.batch->jobCount > 1 && !job.batch->spec.target) {
         m_brisk.insert(job.batch->id);
@@ -44,10 +54,8 @@ void StartClearance::expireSoon() {
 
 void StartClearance::revokeAll() {
     m_brisk.clear();
-    for (const JobId job : std::exchange(m_marked, {})) {
-        if (m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
-            m_journal.edit(job).editDetail().clearedInBoot.reset();
-    }
+    while (!m_marked.empty())
+        revoke(*m_marked.begin());
 }
 
 void StartClearance::recover(JobRecord& job) {

@@ -15,6 +15,10 @@ public:
 
     /// Whether the job may start with no sync. If not, its start is synced, and marks for its successors with it.
     bool take(const JobRecord& job);
+    /// For a single job that is about to be stored and may start at once, so that one sync serves for both.
+    static void markNew(JobRecord& job);
+    /// Takes the mark off a job that has not started.
+    void revoke(JobId job);
     void noteEnd(const JobRecord& job, std::optional<Duration> runTime);
     void revokeAll();
 

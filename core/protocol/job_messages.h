@@ -1,0 +1,122 @@
+#pragma once
+
+#include "core/model/job.h"
+
+// The part of the protocol that is about jobs once they are queued.
+
+namespace pitwall {
+
+inline constexpr int maxJobsPerPage = 2000;
+
+/// Ids of jobs or sweeps, as the user gave them.
+using Selection = std::vector<std::string>;
+
+struct JobList {
+    static constexpr std::string_view kind = "jobs";
+    std::vector<Job> jobs;
+    /// In a notice: jobs that have been cleared, or that their cluster no longer lists.
+    std::vector<JobId> gone;
+
+    static void describe(auto& self, auto&& key) {
+        key("jobs", self.jobs);
+        key("gone", self.gone);
+    }
+};
+
+/// A page of all jobs, newest first.
+struct ListRequest {
+    static constexpr std::string_view kind = "list";
+    using Reply = JobList;
+    std::optional<JobId> before;
+    int limit = maxJobsPerPage;
+
+    static void describe(auto& self, auto&& key) {
+        key("before", self.before);
+        key("limit", self.limit);
+    }
+};
+
+/// At most a page of jobs.
+struct ShowRequest {
+    static constexpr std::string_view kind = "show";
+    using Reply = JobList;
+    Selection ids;
+
+    static void describe(auto& self, auto&& key) { key("ids", self.ids); }
+};
+
+/// What a job or sweep was submitted as.
+struct SpecRequest {
+    static constexpr std::string_view kind = "spec";
+    using Reply = JobSpec;
+    std::string id;
+
+    static void describe(auto& self, auto&& key) { key("id", self.id); }
+};
+
+struct Affected {
+    std::vector<JobId> jobs;
+
+    static void describe(auto& self, auto&& key) { key("jobs", self.jobs); }
+};
+
+enum class JobAction { Kill, Hold, Release };
+
+constexpr auto enumNames(JobAction) {
+    return std::to_array<std::string_view>({"kill", "hold", "release"});
+}
+
+/// Answered once the change is on disk, with the jobs that it applied to. One unknown id refuses it whole.
+struct ControlRequest {
+    static constexpr std::string_view kind = "control";
+    using Reply = Affected;
+    JobAction action = JobAction::Kill;
+    Selection ids;
+    Duration grace = defaultGrace;
+
+    static void describe(auto& self, auto&& key) {
+        key("action", self.action);
+        key("ids", self.ids);
+        key("grace_s", self.grace);
+    }
+};
+
+struct WaitOutcome {
+    /// The jobs that did not succeed, which includes those left held by a halted sweep.
+    std::vector<JobId> unsuccessful;
+
+    static void describe(auto& self, auto&& key) { key("unsuccessful", self.unsuccessful); }
+};
+
+/// Answered when the jobs have finished.
+struct WaitRequest {
+    static constexpr std::string_view kind = "wait";
+    using Reply = WaitOutcome;
+    Selection ids;
+
+    static void describe(auto& self, auto&& key) { key("ids", self.ids); }
+};
+
+/// Deletes finished jobs and their logs: those that are named, or with none all that finished before `before`. A job
+/// stays while its sweep, or a job that comes after it, is unfinished.
+struct ClearRequest {
+    static constexpr std::string_view kind = "clear";
+    using Reply = Affected;
+
+    Selection ids;
+    std::optional<TimePoint> before;
+
+    static void describe(auto& self, auto&& key) {
+        key("ids", self.ids);
+        key("before", self.before);
+    }
+};
+
+struct UnfinishedRequest {
+    static constexpr std::string_view kind = "unfinished";
+    using Reply = Affected;
+
+    static void describe(auto&, auto&&) {}
+};
+
+} // namespace pitwall

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "core/model/machine.h"
+
+// The part of the protocol that is about the machine, its settings and its targets.
+
+namespace pitwall {
+
+/// Answered from a fresh reading of the devices.
+struct MachineRequest {
+    static constexpr std::string_view kind = "machine";
+    using Reply = Machine;
+
+    static void describe(auto&, auto&&) {}
+};
+
+/// Changes the settings that it names. Text is as the user typed it, and blank means all of the machine.
+struct ConfigureRequest {
+    static constexpr std::string_view kind = "configure";
+    using Reply = Settings;
+    Typed gpuPool;
+    Typed cpus;
+    Typed memory;
+    std::optional<bool> hostDrained;
+    std::vector<std::string> drain;
+    std::vector<std::string> resume;
+    std::vector<int> ignore;
+    std::vector<int> heed;
+    std::optional<bool> recordAlways;
+    Typed notify;
+    Typed eventCommand;
+    Typed applicationXids;
+    Typed stallAfter;
+    Typed keepJobs;
+
+    static void describe(auto& self, auto&& key) {
+        key("gpu_pool", self.gpuPool);
+        key("cpus", self.cpus);
+        key("memory", self.memory);
+        key("host_drained", self.hostDrained);
+        key("drain", self.drain);
+        key("resume", self.resume);
+        key("ignore", self.ignore);
+        key("heed", self.heed);
+        key("record_always", self.recordAlways);
+        key("notify", self.notify);
+        key("on_event", self.eventCommand);
+        key("application_xids", self.applicationXids);
+        key("stall_after", self.stallAfter);
+        key("keep_jobs", self.keepJobs);
+    }
+};
+
+/// Adds a target, or with none removes the one of that name.
+struct TargetRequest {
+    static constexpr std::string_view kind = "target";
+    using Reply = Done;
+    std::string name;
+    std::optional<Target> target;
+    /// Replaces a target of that name, or removes one that still has jobs, which are then `lost`.
+    bool force = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("name", self.name);
+        key("target", self.target);
+        key("force", self.force);
+    }
+};
+
+/// Has the targets listed again now, because the client has signed in to one, or is changing this node.
+struct NodeChangeRequest {
+    static constexpr std::string_view kind = "node_change";
+    using Reply = Done;
+    std::string node;
+    /// It is about to leave the ready state, which is then no cause for an alert.
+    bool interrupts = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("node", self.node);
+        key("interrupts", self.interrupts);
+    }
+};
+
+/// After its answer, `JobList`, `EventList` and `MachineUpdate` notices follow as things change.
+struct WatchRequest {
+    static constexpr std::string_view kind = "watch";
+    using Reply = Done;
+
+    static void describe(auto&, auto&&) {}
+};
+
+struct MachineUpdate {
+    static constexpr std::string_view kind = "machine";
+    Machine machine;
+    /// It follows a second's recording, not a change to the queue.
+    bool tick = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("machine", self.machine);
+        key("tick", self.tick);
+    }
+};
+
+} // namespace pitwall

@@ -1,0 +1,105 @@
+#include "core/process/run_record.h"
+#include "core/protocol/client.h"
+#include "core/store/store.h"
+#include "core/system/unix_socket.h"
+#include "tests/support/sandbox.h"
+
+#include <QDirIterator>
+#include <QLocalSocket>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+namespace {
+
+constexpr uid_t nobody = 65534;
+
+template <class Work>
+auto asAnotherUser(Work work) {
+    const auto restore = qScopeGuard([] { QVERIFY(seteuid(0) == 0 && setegid(0) == 0); });
+    if (setegid(nobody) != 0 || seteuid(nobody) != 0)
+        qFatal("cannot become another user");
+    return work();
+}
+
+/// What comes back until the other side hangs up, or nothing if there was no connection.
+std::optional<QByteArray> tellAsAnotherUser(const std::string& address, const std::string& frames) {
+    QLocalSocket socket;
+    if (address.starts_with('@'))
+        socket.setSocketOptions(QLocalSocket::AbstractNamespaceOption);
+    asAnotherUser([&] { socket.connectToServer(textOf(address).remove('@')); });
+    if (socket.state() != QLocalSocket::ConnectedState)
+        return std::nullopt;
+    socket.write(frames.c_str());
+    socket.waitForDisconnected(patienceMs);
+    return socket.readAll();
+}
+
+/// It leaves the state to Pitwall's own rights.
+void openUp(const std::string& path) {
+    QCOMPARE(chmod(path.c_str(), 0777), 0);
+}
+
+} // namespace
+
+class PrivacyTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() {
+        if (geteuid() != 0)
+            QSKIP("Becoming another user takes root.");
+        umask(0);
+    }
+
+    void anotherUserCanReadNoFileOfTheState() {
+        const Sandbox box;
+        openUp(box.path().toStdString());
+        box.submit({"--wait", "--shell", "--", "echo secret | tee public"});
+        const auto canRead = [](const QString& path) {
+            return asAnotherUser([&] { return QFile(path).open(QIODevice::ReadOnly); });
+        };
+        QVERIFY(canRead(box.path("public")));
+
+        QStringList names;
+        for (QDirIterator files(box.path("state"), QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
+            QVERIFY2(!canRead(files.next()), qPrintable(files.filePath()));
+            names.append(files.fileName());
+        }
+        QVERIFY(names.contains("pitwall.db") && names.contains("1.log"));
+    }
+
+    void theEngineHangsUpOnAnotherUserWhoReachesItsSocket() {
+        const Sandbox box;
+        openUp(box.path().toStdString());
+        const QString job = box.submit({"--shell", "--", box.gate()});
+        const std::string kill = frameText(Hello{}) + frameText(ControlRequest{JobAction::Kill, {job.toStdString()}});
+        const std::string socket = box.paths().socket;
+        QVERIFY(!tellAsAnotherUser(socket, kill));
+
+        for (std::string path = socket; path.starts_with(box.path("state").toStdString()); path = parentDirectory(path))
+            openUp(path);
+        QCOMPARE(tellAsAnotherUser(socket, kill), QByteArray());
+        // Nor does a client hand its environment to someone else's engine.
+        QVERIFY(!asAnotherUser([&] { return connectTo(socket); }));
+        box.openGate();
+        QCOMPARE(box.finished(job)["state"], "succeeded");
+    }
+
+    void aSupervisorHangsUpOnAnotherUser() {
+        const Sandbox box;
+        const QString job = box.submit({"--shell", "--", box.gate()});
+        EVENTUALLY_EQUAL(box.state(job), "running");
+        box.pitwall({"engine", "stop"});
+        const RunHandle run = Store(box.paths().database()).job(JobId{1}).value().detail().run.value();
+        QCOMPARE(tellAsAnotherUser(run.supervisorAddress, frameText(StopOrder{})), QByteArray());
+        box.openGate();
+        QCOMPARE(box.finished(job)["state"], "succeeded");
+    }
+};
+
+QTEST_GUILESS_MAIN(PrivacyTest)
+#include "privacy_test.moc"

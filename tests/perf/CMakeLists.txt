@@ -1,0 +1,23 @@
+pitwall_lean_program(stamp SOURCES stamp.cpp)
+pitwall_lean_program(pitwall-benchmark USES pitwall_process pitwall_protocol pitwall_scheduler pitwall_store SOURCES benchmark.cpp)
+add_dependencies(pitwall-benchmark pitwall stamp)
+add_custom_target(benchmarks DEPENDS pitwall-benchmark)
+
+if(NOT PITWALL_WITH_QT)
+    return()
+endif()
+
+add_library(instant_nvml MODULE instant_nvml.cpp)
+fake_library(instant_nvml nvidia-ml instant)
+add_executable(pitwall-history-benchmark history_benchmark.cpp)
+target_link_libraries(pitwall-history-benchmark PRIVATE pitwall_ui Qt6::Charts)
+add_dependencies(pitwall-history-benchmark pitwall instant_nvml)
+
+add_executable(empty-window empty_window.cpp)
+target_link_libraries(empty-window PRIVATE pitwall_options Qt6::Charts)
+add_library(probe MODULE probe.cpp)
+target_link_libraries(probe PRIVATE pitwall_options Qt6::Widgets)
+set_target_properties(probe PROPERTIES AUTOMOC ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins/generic)
+pitwall_lean_program(pitwall-window-benchmark USES pitwall_protocol pitwall_store SOURCES window_benchmark.cpp)
+add_dependencies(pitwall-window-benchmark empty-window pitwall-window probe)
+add_dependencies(benchmarks pitwall-history-benchmark pitwall-window-benchmark)

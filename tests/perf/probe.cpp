@@ -1,0 +1,149 @@
+// A Qt plug-in that measures a window from inside its real program, and prints a name and a figure on each line.
+// "probe" ends the program after its first useful paint; "probe:N" waits for N jobs and goes on to use it.
+
+#include "tests/perf/measure.h"
+
+#include <QApplication>
+#include <QGenericPlugin>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QScrollBar>
+#include <QTableView>
+#include <QTimer>
+
+#include <fstream>
+
+using namespace pitwall::test;
+
+namespace {
+
+void print(std::string_view name, double figure) {
+    fmt::print("{} {}\n", name, figure);
+}
+
+void spin(int milliseconds) {
+    QEventLoop loop;
+    QTimer::singleShot(milliseconds, Qt::PreciseTimer, &loop, &QEventLoop::quit);
+    loop.exec();
+}
+
+/// The longest time by the clock in which the window's thread could not have answered a key.
+double stallDuring(const std::function<void()>& work) {
+    double longest = 0;
+    double last = millisecondsOn(CLOCK_MONOTONIC);
+    QTimer heartbeat;
+    QObject::connect(&heartbeat, &QTimer::timeout, [&] {
+        const double now = millisecondsOn(CLOCK_MONOTONIC);
+        longest = std::max(longest, now - std::exchange(last, now));
+    });
+    heartbeat.start(1);
+    work();
+    spin(100);
+    return longest;
+}
+
+double percentOfACore() {
+    constexpr int watchedMs = 20'000;
+    const double before = millisecondsOn(CLOCK_PROCESS_CPUTIME_ID);
+    spin(watchedMs);
+    return 100 * (millisecondsOn(CLOCK_PROCESS_CPUTIME_ID) - before) / watchedMs;
+}
+
+double peakMegabytes() {
+    std::ifstream status("/proc/self/status");
+    double kibibytes = 0;
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    status >> kibibytes;
+    return kibibytes * 1024 / 1e6;
+}
+
+template <class Widget>
+Widget* inSight(const QWidget& window, const QString& name = {}) {
+    const auto all = window.findChildren<Widget*>(name);
+    const auto found = std::ranges::find_if(all, &QWidget::isVisible);
+    return found == all.end() ? nullptr : *found;
+}
+
+void tour(QWidget& window, int jobs) {
+    const auto open = [&](const char* page) { inSight<QPushButton>(window, page)->click(); };
+    open("pageJobs");
+    QTableView& table = *inSight<QTableView>(window);
+    print("loading", stallDuring([&] {
+              print("loaded", millisecondsOf([&] {
+                        while (table.model()->rowCount() < jobs)
+                            spin(20);
+                    }));
+          }));
+    print("scroll", stallDuring([&] {
+              for (int step = 100; step >= 0; --step, spin(16))
+                  table.verticalScrollBar()->setValue(table.verticalScrollBar()->maximum() * step / 100);
+          }));
+    print("sort", stallDuring([&] {
+              for (int column = table.model()->columnCount() - 1; column >= 0; --column, spin(700))
+                  table.sortByColumn(column, Qt::DescendingOrder);
+          }));
+    print("filter", stallDuring([&] {
+              const QString typed = "llama failed";
+              for (qsizetype size = 1; size <= typed.size() + 1; ++size, spin(100))
+                  inSight<QLineEdit>(window, "filter")->setText(typed.left(size % (typed.size() + 1)));
+              spin(1000);
+          }));
+    double busiest = 0;
+    for (const char* page : {"pageJobs", "pageHealth", "pageOverview"}) {
+        open(page);
+        spin(1000);
+        busiest = std::max(busiest, percentOfACore());
+    }
+    print("busiest", busiest);
+    window.showMinimized();
+    print("minimised", percentOfACore());
+}
+
+class PaintWatch : public QObject {
+public:
+    explicit PaintWatch(int jobsToTour) : m_jobsToTour(jobsToTour) { qApp->installEventFilter(this); }
+
+    bool eventFilter(QObject* receiver, QEvent* event) override {
+        if (event->type() == QEvent::Paint && receiver->isWidgetType()) {
+            if (QWidget* window = static_cast<QWidget*>(receiver)->window(); isUseful(*window)) {
+                qApp->removeEventFilter(this);
+                QTimer::singleShot(0, this, [this, window] { painted(*window); });
+            }
+        }
+        return false;
+    }
+
+private:
+    /// A window that has a table must show both jobs and devices.
+    static bool isUseful(const QWidget& window) {
+        const auto* table = inSight<QTableView>(window);
+        const auto isMap = [](const QWidget* widget) {
+            return widget->isVisible() && widget->inherits("pitwall::DeviceMap");
+        };
+        return !table ||
+               (table->model()->rowCount() > 0 && std::ranges::any_of(window.findChildren<QWidget*>(), isMap));
+    }
+
+    void painted(QWidget& window) const {
+        print("painted", millisecondsOn(CLOCK_MONOTONIC));
+        if (m_jobsToTour > 0)
+            tour(window, m_jobsToTour);
+        print("memory", peakMegabytes());
+        QApplication::exit();
+    }
+
+    int m_jobsToTour;
+};
+
+} // namespace
+
+class Probe : public QGenericPlugin {
+    Q_OBJECT
+    Q_PLUGIN_METADATA(IID QGenericPluginFactoryInterface_iid FILE "probe.json")
+public:
+    QObject* create(const QString&, const QString& jobsToTour) override { return new PaintWatch(jobsToTour.toInt()); }
+};
+
+#include "probe.moc"

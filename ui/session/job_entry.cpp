@@ -1,0 +1,99 @@
+#include "ui/session/job_entry.h"
+
+#include "core/model/json.h"
+
+#include <bit>
+
+namespace pitwall {
+namespace {
+
+// The packed form never leaves this process: it is the members in the order of their keys, with no names.
+
+/// Seven bits to a byte, so that the small numbers which most members are take one.
+void packNumber(std::string& bytes, std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7)
+        bytes += static_cast<char>(number | 0x80);
+    bytes += static_cast<char>(number);
+}
+
+std::uint64_t unpackNumber(std::string_view& bytes) {
+    std::uint64_t number = 0;
+    for (int shift = 0;; shift += 7) {
+        const std::uint64_t byte = static_cast<unsigned char>(bytes.front());
+        bytes.remove_prefix(1);
+        number |= (byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+}
+
+template <class T>
+void pack(std::string& bytes, const T& value) {
+    if constexpr (isA<T, std::optional>) {
+        pack(bytes, value.has_value());
+        if (value)
+            pack(bytes, *value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        pack(bytes, value.size());
+        bytes += value;
+    } else if constexpr (isA<T, std::vector> || isA<T, std::map>) {
+        pack(bytes, value.size());
+        for (const auto& item : value)
+            pack(bytes, item);
+    } else if constexpr (isA<T, std::pair>) {
+        pack(bytes, value.first);
+        pack(bytes, value.second);
+    } else if constexpr (std::is_aggregate_v<T>) {
+        T::describe(value, [&](const char*, const auto& member) { pack(bytes, member); });
+    } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
+        packNumber(bytes, std::bit_cast<std::uint64_t>(value));
+    } else {
+        packNumber(bytes, static_cast<std::uint32_t>(value));
+    }
+}
+
+template <class T>
+void unpack(std::string_view& bytes, T& value) {
+    if constexpr (isA<T, std::optional>) {
+        if (unpackNumber(bytes) != 0)
+            unpack(bytes, value.emplace());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        const std::size_t size = unpackNumber(bytes);
+        value = bytes.substr(0, size);
+        bytes.remove_prefix(size);
+    } else if constexpr (isA<T, std::vector>) {
+        value.resize(unpackNumber(bytes));
+        for (auto& item : value)
+            unpack(bytes, item);
+    } else if constexpr (isA<T, std::map>) {
+        for (auto left = unpackNumber(bytes); left > 0; --left) {
+            typename T::key_type key;
+            unpack(bytes, key);
+            unpack(bytes, value[key]);
+        }
+    } else if constexpr (std::is_aggregate_v<T>) {
+        T::describe(value, [&](const char*, auto& member) { unpack(bytes, member); });
+    } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
+        value = std::bit_cast<T>(unpackNumber(bytes));
+    } else {
+        value = static_cast<T>(unpackNumber(bytes));
+    }
+}
+
+} // namespace
+
+JobEntry::JobEntry(const Job& job)
+    : JobOutline(job.outline()), submittedAt(job.submittedAt), sweep(job.sweep),
+      suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own) {
+    pack(m_packed, job);
+    m_packed.shrink_to_fit();
+}
+
+Job JobEntry::whole() const {
+    Job job;
+    std::string_view bytes = m_packed;
+    unpack(bytes, job);
+    return job;
+}
+
+} // namespace pitwall
