@@ -54,6 +54,13 @@ void SeriesStore::add(std::chrono::sys_seconds time, const Measurements& measure
     const auto last = std::exchange(m_lastSecond, second);
     if (last == second || second < 0)
         return;
+    std::vector<std::pair<std::int64_t, float>> readings;
+    readings.reserve(measurements.size());
+    for (const auto& [key, value] : measurements)
+        readings.emplace_back(idOf(key), static_cast<float>(value));
+    // In the order of the pages, each look-up finds its path still in the cache.
+    std::ranges::sort(readings);
+
     for (Tier& tier : m_tiers) {
         if (std::exchange(tier.start, tier.pageStart(second)) != tier.pageStart(second)) {
             tier.open.clear();
@@ -62,13 +69,13 @@ void SeriesStore::add(std::chrono::sys_seconds time, const Measurements& measure
         const bool entersSlot = tier.slotSeconds == 1 ||
                                 (last && (second < *last || *last / tier.slotSeconds != second / tier.slotSeconds));
         const auto slot = static_cast<std::size_t>((second - tier.start) / tier.slotSeconds);
-        for (const auto& [key, value] : measurements) {
-            const auto [page, isNew] = tier.open.try_emplace(idOf(key));
+        for (const auto& [series, reading] : readings) {
+            const auto [page, isNew] = tier.open.try_emplace(series);
             if (isNew)
                 load(tier, tier.start, page->first, page->second);
             if (entersSlot)
                 page->second[slot] = {};
-            const auto reading = static_cast<float>(value);
+
             page->second[slot].merge({reading, reading, reading, 1});
         }
     }

@@ -5,6 +5,10 @@
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
 
+#include <QScopeGuard>
+#include <sched.h>
+#include <sys/mount.h>
+
 using namespace pitwall;
 using namespace pitwall::test;
 
@@ -121,6 +125,3 @@ private slots:
 
 QTEST_GUILESS_MAIN(FaultsTest)
 #include "faults_test.moc"
-#include <QScopeGuard>
-#include <sched.h>
-#include <sys/mount.h>

@@ -5,6 +5,10 @@
 #include "core/model/sweep.h"
 #include "tests/support/checks.h"
 
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+
 using namespace pitwall;
 using namespace pitwall::test;
 using namespace std::chrono_literals;
@@ -163,6 +167,3 @@ private slots:
 
 QTEST_GUILESS_MAIN(ValuesTest)
 #include "values_test.moc"
-#include <QJsonArray>
-#include <QJsonDocument>
-#include <QJsonObject>

@@ -90,13 +90,12 @@ void tour(QWidget& window, int jobs) {
                   inSight<QLineEdit>(window, "filter")->setText(typed.left(size % (typed.size() + 1)));
               spin(1000);
           }));
-    double busiest = 0;
+
     for (const char* page : {"pageJobs", "pageHealth", "pageOverview"}) {
         open(page);
         spin(1000);
-        busiest = std::max(busiest, percentOfACore());
+        print(page, percentOfACore());
     }
-    print("busiest", busiest);
     window.showMinimized();
     print("minimised", percentOfACore());
 }

@@ -57,7 +57,8 @@ void measure() {
     report("Until all the jobs are listed", figures.at("loaded"), "ms", "none");
     for (const char* step : {"loading", "scroll", "sort", "filter"})
         report(fmt::format("Longest stall: {}", step), figures.at(step), "ms", "50 ms");
-    report("On the busiest page", figures.at("busiest"), "% of a core", "3 %");
+    for (const char* page : {"pageOverview", "pageJobs", "pageHealth"})
+        report(fmt::format("Showing {}", page + 4), figures.at(page), "% of a core", "3 %");
     report("Minimised", figures.at("minimised"), "% of a core", "near 0");
 }
 

@@ -1,4 +1,5 @@
 #include "tests/ui/window_rig.h"
+#include "ui/session/job_entry.h"
 #include "ui/widgets/device_card.h"
 
 #include <QComboBox>
@@ -269,5 +270,4 @@ private slots:
 };
 
 QTEST_MAIN(WindowTest)
-#include "ui/session/job_entry.h"
 #include "window_test.moc"

@@ -17,7 +17,7 @@ QString reportTime(const BenchReport& report) {
 }
 
 ReportView::ReportView()
-    : m_emptyState(wrappedLabel(tr("Run a benchmark, or import a report. Each run is set beside the one before, so "
+    : m_emptyState(wrappedLabel(tr("Run a benchmark, or import a report.\nEach run is set beside the one before, so "
                                    "that you see whether anything got slower."),
                                 "muted")),
       m_title(new ElidedLabel), m_baseline(new QComboBox), m_verdict(wrappedLabel()),

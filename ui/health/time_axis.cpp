@@ -28,7 +28,9 @@ Duration scaled(Duration duration, double factor) {
 } // namespace
 
 int TimeAxis::leftMargin() {
-    return QFontMetrics(textFont()).horizontalAdvance("Memory clock") + 58 + TimeChart::scaleWidth();
+    // Every point that is drawn asks for it, and measuring text is slow.
+    static const int margin = QFontMetrics(textFont()).horizontalAdvance("Memory clock") + 58 + TimeChart::scaleWidth();
+    return margin;
 }
 
 void TimeAxis::showLast(Duration length) {

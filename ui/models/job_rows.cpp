@@ -4,6 +4,8 @@
 #include "core/model/text.h"
 
 #include <algorithm>
+#include <memory_resource>
+#include <numeric>
 
 namespace pitwall {
 namespace {
@@ -60,6 +62,7 @@ bool accepts(const JobQuery& query, const JobEntry& job) {
 
 std::vector<JobRow> gather(const JobEntries& jobs, const JobQuery& query) {
     std::vector<JobRow> rows;
+    rows.reserve(jobs.size());
     std::map<BatchId, std::shared_ptr<JobRow::Sweep>> sweeps;
     for (const auto& job : jobs) {
         const bool shown = accepts(query, *job);
@@ -95,17 +98,25 @@ void keepRecent(std::vector<JobRow>& rows) {
     }
 }
 
+/// Ties keep their order. The keys and places are sorted, not the rows, which takes less memory.
+template <class Key>
+void sortByKeys(std::vector<JobRow>& rows, const std::vector<Key>& keys) {
+    std::vector<std::uint32_t> places(rows.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::stable_sort(places, {}, [&](std::uint32_t place) { return keys[place]; });
+    for (std::uint32_t first = 0; first < places.size(); ++first) {
+        std::uint32_t at = first;
+        for (; places[at] != first; at = std::exchange(places[at], at))
+            std::swap(rows[at], rows[places[at]]);
+        places[at] = at;
+    }
+}
+
 void sortRows(std::vector<JobRow>& rows, const JobQuery& query, const CellContext& context) {
     const auto sortBy = [&](auto keyOf) {
-        std::vector<std::pair<decltype(keyOf(rows.front())), std::size_t>> ranks;
-        ranks.reserve(rows.size());
-        for (const JobRow& row : rows)
-            ranks.emplace_back(keyOf(row), ranks.size());
-        std::ranges::sort(ranks);
-        auto unsorted = std::exchange(rows, {});
-        rows.reserve(ranks.size());
-        for (const auto& [key, place] : ranks)
-            rows.push_back(std::move(unsorted[place]));
+        std::vector<decltype(keyOf(rows.front()))> keys(rows.size());
+        std::ranges::transform(rows, keys.begin(), keyOf);
+        sortByKeys(rows, keys);
     };
     // This order settles the ties of the others.
     sortBy([](const JobRow& row) { return orderOf(*row.job); });
@@ -116,9 +127,12 @@ void sortRows(std::vector<JobRow>& rows, const JobQuery& query, const CellContex
             return row.sweep ? row.sweep->progress.elapsed(context.now) : row.job->elapsed(context.now);
         });
     } else if (query.sortColumn != JobColumns::Id && query.sortColumn != JobColumns::Submitted) {
+        std::pmr::monotonic_buffer_resource texts;
         sortBy([&](const JobRow& row) {
-            return lowercased(
+            const std::string text = lowercased(
                 cellText(row.job->whole(), row.sweep ? &row.sweep->progress : nullptr, query.sortColumn, context));
+            auto* kept = static_cast<char*>(texts.allocate(text.size() + 1, 1));
+            return std::string_view(kept, text.copy(kept, text.size()));
         });
     }
     if (query.descending)

@@ -106,6 +106,8 @@ void JobTableModel::rebuild() {
 // A reset would lose the selection. So the table grows if it must, the rows move into place, and then it shrinks.
 void JobTableModel::moveTo(std::vector<JobRow> wanted) {
     const int wantedCount = static_cast<int>(wanted.size());
+    // The rows past this are only fillers, and may repeat earlier ones.
+    const int formerCount = rowCount();
     if (wantedCount > rowCount()) {
         beginInsertRows({}, rowCount(), wantedCount - 1);
         m_rows.insert(m_rows.end(), wanted.begin() + rowCount(), wanted.end());
@@ -125,7 +127,7 @@ void JobTableModel::moveTo(std::vector<JobRow> wanted) {
     }
     QModelIndexList after;
     for (const QModelIndex& old : before)
-        after.append(index(places.at(rowAt(old.row()).identity()), old.column()));
+        after.append(index(old.row() < formerCount ? places.at(rowAt(old.row()).identity()) : -1, old.column()));
     std::ranges::move(wanted, m_rows.begin());
     changePersistentIndexList(before, after);
     emit layoutChanged({}, VerticalSortHint);

@@ -24,6 +24,7 @@ using namespace std::chrono_literals;
 constexpr std::array<std::pair<const char*, std::chrono::seconds>, 6> ranges{
     {{"15 min", 15min}, {"1 h", 1h}, {"6 h", 6h}, {"24 h", 24h}, {"7 d", 7 * 24h}, {"30 d", 30 * 24h}}};
 constexpr Duration slowestRefresh = 10s;
+constexpr int restPerFetch = 200;
 
 QStringList describe(const Span& span) {
     const std::string length = formatDuration(span.to - span.from);
@@ -99,6 +100,7 @@ void HealthPage::connectParts() {
         m_lanes->refresh();
         m_charts->replot();
         arrange();
+        m_fetchCost = steadyClock() - m_fetchedAt;
     });
     connect(m_lanes, &Lanes::chosenChanged, this, [this] {
         m_scroller->ensureVisible(0, m_lanes->laneOf(m_lanes->chosen()).center().y(), 0, 20);
@@ -140,9 +142,9 @@ void HealthPage::arrange() {
 }
 
 void HealthPage::tick() {
-    // Nothing would move until a pixel's worth of time has passed.
-    const Duration pause =
-        m_axis->isLive() ? std::min(m_axis->length() / m_axis->pixels(), slowestRefresh) : slowestRefresh;
+    // Nothing would move until a pixel's worth of time has passed. With many devices the cost sets the pace.
+    const Duration wanted = std::max(m_axis->length() / m_axis->pixels(), restPerFetch * m_fetchCost);
+    const Duration pause = m_axis->isLive() ? std::min(wanted, slowestRefresh) : slowestRefresh;
     if (steadyClock() - m_fetchedAt + 500ms >= pause || m_feed->timeline().spans.empty())
         fetch();
 }

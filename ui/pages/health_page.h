@@ -70,6 +70,7 @@ private:
     QWidget* m_crosshair;
     QLabel* m_tip;
     Duration m_fetchedAt{};
+    Duration m_fetchCost{};
 };
 
 } // namespace pitwall

@@ -54,7 +54,19 @@ Session::~Session() {
 
 std::optional<Job> Session::job(JobId id) const {
     const JobEntry* entry = m_jobs.find(id);
-    return entry ? std::optional(entry->whole()) : std::nullopt;
+    if (!entry)
+        return std::nullopt;
+    Job job = entry->whole();
+    if (job.logPath.empty() && !isForeign(id))
+        job.logPath = m_paths.jobLog(id);
+    return job;
+}
+
+std::shared_ptr<const JobEntry> Session::entryFor(Job job) const {
+    // It would be a fifth of the entry, and `job` can put it back.
+    if (!isForeign(job.id) && job.logPath == m_paths.jobLog(job.id))
+        job.logPath.clear();
+    return std::make_shared<const JobEntry>(job);
 }
 
 const std::vector<Device>& Session::devices() const {
@@ -177,7 +189,7 @@ void Session::apply(MachineUpdate update) {
 void Session::deliver(std::span<const Job> jobs) {
     JobEntries entries;
     for (const Job& job : jobs)
-        entries.push_back(std::make_shared<const JobEntry>(job));
+        entries.push_back(entryFor(job));
     deliver([this, entries = std::move(entries)]() mutable {
         m_jobs.put(std::move(entries));
         emit jobsChanged();
@@ -225,7 +237,7 @@ void Session::refresh(const std::vector<JobId>& jobs) {
         for (const Job& fresh : list ? list->jobs : std::vector<Job>()) {
             // The answer came by another connection and may be older than a notice, so it changes no state.
             if (const JobEntry* known = m_jobs.find(fresh.id); known && known->state == fresh.state)
-                m_jobs.put({std::make_shared<const JobEntry>(fresh)});
+                m_jobs.put({entryFor(fresh)});
         }
         emit jobsRefreshed();
     });

@@ -96,6 +96,7 @@ private:
     bool fetchJobs(const Client::NoticeReceiver& onNotice);
     void receive(const Frame& notice);
     void deliver(std::span<const Job> jobs);
+    std::shared_ptr<const JobEntry> entryFor(Job job) const;
     void deliver(std::function<void()> change);
     void apply(MachineUpdate update);
     void catchUp();

@@ -176,7 +176,7 @@ QTableWidget* plainTable(const QStringList& headings) {
     table->setSelectionBehavior(QTableWidget::SelectRows);
     table->setSelectionMode(QTableWidget::SingleSelection);
     table->setEditTriggers(QTableWidget::NoEditTriggers);
-    table->setStyleSheet("QTableView::item { padding: 0 4px 0 7px; }");
+
     return table;
 }
 

@@ -95,6 +95,8 @@ std::vector<const Device*> DeviceFilter::apply(const std::vector<Device>& device
     }
     offer(m_target, targets);
     offer(m_model, models);
+    m_target->setVisible(targets.size() > 1);
+    m_model->setVisible(models.size() > 1);
     setVisible(devices.size() > fewDevices || targets.size() > 1);
 
     std::vector<const Device*> passing;

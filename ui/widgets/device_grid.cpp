@@ -2,6 +2,7 @@
 
 #include "ui/session/session.h"
 #include "ui/session/timeline_feed.h"
+#include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/device_card.h"
 #include "ui/widgets/device_filter.h"
@@ -28,17 +29,21 @@ constexpr int sparklineSteps = 120;
 DeviceGrid::DeviceGrid(Session& session)
     : m_session(session), m_recentLoad(new TimelineFeed(session, this)), m_title(heading(tr("This machine"), 1.05)),
       m_summary(new ElidedLabel("muted")), m_filter(new DeviceFilter), m_map(new DeviceMap(session)),
-      m_mapScroller(scrolling(m_map)), m_noMatch(label(tr("No device matches the filter."), "muted")),
-      m_emptyState(new QFrame), m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")),
-      m_grid(new QGridLayout), m_scroller(scrolling(widgetWith(m_grid))) {
+      m_mapScroller(scrolling(m_map)),
+      m_mapLegend(label(
+          tr("□ free     ■ in use     ! degraded     × faulty     ? unknown     Click one for its details."), "muted")),
+      m_noMatch(label(tr("No device matches the filter."), "muted")), m_emptyState(new QFrame),
+      m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")), m_grid(new QGridLayout),
+      m_scroller(scrolling(widgetWith(m_grid))) {
     QPushButton* simulate = button(tr("Try with simulated devices"), "simulate");
     m_emptyReason->setObjectName("noGpuReason");
     m_emptyState->setProperty("panel", true);
     m_emptyState->setLayout(row({{column({m_emptyTitle, m_emptyReason}, 4), 1}, simulate}, 16, {16, 14, 16, 14}));
     m_grid->setSpacing(gap);
     m_grid->setContentsMargins({});
-    setLayout(
-        column({row({m_title, {m_summary, 1}, m_filter}, 10), m_emptyState, m_noMatch, m_scroller, m_mapScroller}));
+    setLayout(column({row({m_title, {m_summary, 1}, m_filter}, 10), m_emptyState, m_noMatch, m_scroller,
+                      column({m_mapScroller, m_mapLegend}, 2)}));
+    m_mapLegend->setFont(textFont(0.8));
     connect(m_filter, &DeviceFilter::changed, this, &DeviceGrid::refresh);
     connect(m_map, &DeviceMap::deviceChosen, this, &DeviceGrid::detailsRequested);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
@@ -73,6 +78,7 @@ void DeviceGrid::refresh() {
     m_noMatch->setVisible(shown.empty() && !m_session.devices().empty());
     m_scroller->setVisible(!shown.empty() && !many);
     m_mapScroller->setVisible(many);
+    m_mapLegend->setVisible(many);
     m_map->setDevices(many ? shown : std::vector<const Device*>());
     m_mapScroller->setFixedHeight(std::min(m_map->height(), fontMetrics().height() * mapLinesInView));
     showCards(many ? std::vector<const Device*>() : shown);

@@ -47,6 +47,7 @@ private:
     DeviceFilter* m_filter;
     DeviceMap* m_map;
     QScrollArea* m_mapScroller;
+    QLabel* m_mapLegend;
     QLabel* m_noMatch;
     QWidget* m_emptyState;
     QLabel* m_emptyTitle;

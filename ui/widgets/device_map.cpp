@@ -44,7 +44,9 @@ void DeviceMap::resizeEvent(QResizeEvent*) {
 void DeviceMap::arrange() {
     m_squares.clear();
     m_titles.clear();
-    const int titleHeight = fontMetrics().height() + 1;
+    const bool allHere =
+        std::ranges::all_of(m_devices, [](const Device* device) { return device->target == localTarget; });
+    const int titleHeight = allHere ? 0 : fontMetrics().height() + 1;
     const int perRow = std::max(1, width() / pitch);
     QPoint corner;
     int bottom = 0;

@@ -137,7 +137,8 @@ JobTable::JobTable(Session& session, JobScope scope)
     connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
     connect(&session, &Session::jobsRefreshed, this, [this] {
-        viewport()->update();
+        for (const int column : {JobTableModel::Time, JobTableModel::Note})
+            viewport()->update(columnViewportPosition(column), 0, columnWidth(column), height());
         emit selectionUpdated();
     });
     connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, &JobTable::selectionUpdated);
