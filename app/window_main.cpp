@@ -11,6 +11,7 @@
 
 #include <QMessageLogContext>
 #include <csignal>
+#include <malloc.h>
 
 using namespace pitwall;
 
@@ -81,6 +82,8 @@ int main(int argc, char** argv) {
     Submitter submitter = ownSubmitter();
     submitter.environment = withoutBundle(submitter.environment, parentDirectory(program));
     const Fd endingSignals = catchEndingSignals();
+    // Left to adapt, malloc keeps each thread's largest scratch space for good.
+    mallopt(M_MMAP_THRESHOLD, 512 * 1024);
 
     std::optional<bool> restart;
     {

@@ -213,7 +213,7 @@ void MainWindow::refresh() {
     if (m_pages->currentIndex() != Page::Health)
         m_summary->setFullText(toQt(machine->queue.text()));
     else if (const QString open = openEventsText(m_session); open.isEmpty())
-        m_summary->setFullText(tr("No open problems"));
+        m_summary->setFullText(m_session.knowsEvents() ? tr("No open problems") : QString());
     else
         m_summary->setFullText(open);
     if (machine->storeProblem)

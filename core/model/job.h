@@ -126,6 +126,14 @@ struct JobOutline {
     std::optional<Duration> elapsed(TimePoint now) const;
 };
 
+/// How a waiting reason ends when a foreign process is in the way. The pid follows.
+constexpr std::string_view ignoreRemedy = " To run beside that process: pitwall ignore ";
+
+/// For where that command would not help.
+inline std::string withoutIgnoreRemedy(const std::string& reason) {
+    return reason.substr(0, reason.find(ignoreRemedy));
+}
+
 /// A job as users and their scripts see it.
 struct Job {
     JobId id{};

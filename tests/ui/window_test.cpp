@@ -12,7 +12,10 @@ using namespace pitwall::test;
 class WindowTest : public QObject {
     Q_OBJECT
 
-    static QString firstCard(const WindowRig& rig) { return rig.find<DeviceCard>()->accessibleDescription(); }
+    static QString firstCard(const WindowRig& rig) {
+        const auto* card = rig.window.findChild<DeviceCard*>();
+        return card ? card->accessibleDescription() : QString();
+    }
 
 private slots:
     void aSweepIsClearedFromTheHistory() {
@@ -61,6 +64,48 @@ private slots:
         rig.find<QLineEdit>("filter")->clear();
         rig.table().selectJob(JobId{1000});
         EVENTUALLY(rig.table().selectedJobs() == std::vector{JobId{1000}});
+    }
+
+    void theSelectionNeverSpreadsToOtherJobs() {
+        const Sandbox box;
+        // Qt treats "select all" differently past 1,000 cells.
+        const QString lines = writeFile(box.path("lines"), QByteArray("true\n").repeated(160));
+        box.submitAll({"--hold", "--name", "first", "--each-line", lines});
+        box.submitAll({"--hold", "--name", "other", "--each-line", lines});
+        WindowRig rig(box, {.page = 1});
+        JobTableModel& model = rig.table().jobModel();
+        model.setExpanded(BatchId{1}, true);
+        model.setExpanded(BatchId{2}, true);
+        model.setFilter("first");
+        EVENTUALLY_EQUAL(model.rowCount(), 161);
+        rig.table().selectAll();
+        model.setFilter("other");
+        QCOMPARE(model.rowCount(), 161);
+        QCOMPARE(rig.table().selectionModel()->selectedRows().size(), 1);
+    }
+
+    void aJobThatLeavesTheTableTakesTheSelectionWithIt() {
+        const Sandbox box;
+        box.submit({"--hold", "--", "true"});
+        box.submit({"--hold", "--", "true"});
+        WindowRig rig(box, {.page = 1});
+        rig.find<QComboBox>("scope")->setCurrentText("Unfinished");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "2 1");
+        rig.clickRow(0);
+        box.pitwall({"kill", "2"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "1");
+        QVERIFY(rig.table().selectedJobs().empty());
+    }
+
+    void aJobThatWasClearedDuringAnOutageIsDropped() {
+        const Sandbox box;
+        box.submit({"--wait", "--", "true"});
+        box.submit({"--wait", "--", "true"});
+        const WindowRig rig(box, {.page = 1});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "2 1");
+        box.pitwall({"engine", "stop"});
+        box.pitwall({"clear", "1"});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "2");
     }
 
     void aMinimisedWindowIsUpToDateWhenItComesBack() {
@@ -173,7 +218,7 @@ private slots:
         box.setCards(
             {box.card(0, {{"utilization", {}}, {"processes", QJsonArray{QJsonObject{{"pid", 1}, {"memory", gib}}}}})});
         const WindowRig rig(box);
-        VERIFY_CONTAINS(firstCard(rig), "Utilisation n/a, memory 1 of 80 GiB");
+        EVENTUALLY(firstCard(rig).contains("Utilisation n/a, memory 1 of 80 GiB"));
         box.submit({"--gpus", "1", "--", "true"});
         rig.click("ignore");
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Succeeded");

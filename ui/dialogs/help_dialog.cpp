@@ -5,7 +5,6 @@
 #include "ui/widgets/controls.h"
 
 #include <QFormLayout>
-#include <QGridLayout>
 #include <QLayout>
 #include <QScrollArea>
 
@@ -16,6 +15,7 @@ QLayout* shortcutTable() {
     const QList<std::pair<QString, QString>> shortcuts{{"Ctrl+N", HelpDialog::tr("Launch a job")},
                                                        {"Ctrl+Enter", HelpDialog::tr("Launch, in the form")},
                                                        {"Delete", HelpDialog::tr("Kill the selection")},
+                                                       {"Shift+Delete", HelpDialog::tr("Clear from the history")},
                                                        {"Ctrl+E", HelpDialog::tr("Edit and rerun")},
                                                        {"Ctrl+R", HelpDialog::tr("Rerun")},
                                                        {"Ctrl+Shift+R", HelpDialog::tr("Rerun what failed")},
@@ -29,14 +29,14 @@ QLayout* shortcutTable() {
                                                        {"← → + −", HelpDialog::tr("Pan and zoom the timeline")},
                                                        {"↑ ↓ Enter", HelpDialog::tr("Choose a lane; open its details")},
                                                        {"Ctrl+S", HelpDialog::tr("Export to JSON")},
+                                                       {"Ctrl+comma", HelpDialog::tr("Settings")},
                                                        {"Ctrl+Q", HelpDialog::tr("Quit; jobs carry on")}};
-    auto* grid = new QGridLayout;
-    grid->setHorizontalSpacing(16);
-    for (int index = 0; index < shortcuts.size(); ++index) {
-        grid->addWidget(label(shortcuts[index].first, "muted"), index / 2, index % 2 * 2);
-        grid->addWidget(label(shortcuts[index].second), index / 2, index % 2 * 2 + 1);
-    }
-    return grid;
+    auto* table = new QFormLayout;
+    table->setHorizontalSpacing(16);
+    table->setVerticalSpacing(6);
+    for (const auto& [keys, action] : shortcuts)
+        table->addRow(label(keys, "muted"), label(action));
+    return table;
 }
 
 } // namespace
@@ -46,15 +46,14 @@ HelpDialog::HelpDialog(Session& session, QWidget* parent) : QDialog(parent) {
     findings->setHorizontalSpacing(16);
     findings->setContentsMargins(0, 0, 0, 0);
     QPushButton* close = button(tr("Close"), "close");
-    setLayout(column({heading(tr("This machine"), 1.05),
-                      {scrolling(widgetWith(findings)), 1},
-                      heading(tr("Keyboard"), 1.05),
-                      shortcutTable(),
+    QBoxLayout* checks = column({heading(tr("This machine"), 1.05), {scrolling(widgetWith(findings)), 1}}, 12);
+    QBoxLayout* keyboard = column({heading(tr("Keyboard"), 1.05), shortcutTable(), Stretch{}}, 12);
+    setLayout(column({{row({{checks, 1}, keyboard}, 28), 1},
                       row({label("Pitwall " PITWALL_VERSION " · GPL-3.0-or-later", "muted"), Stretch{}, close})},
                      12, {20, 18, 20, 16}));
     setWindowTitle(tr("Help and checks"));
     setAttribute(Qt::WA_DeleteOnClose);
-    resize(680, 580);
+    resize(940, 560);
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
     session.perform(

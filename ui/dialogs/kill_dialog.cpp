@@ -12,7 +12,8 @@ constexpr qsizetype mostNamed = 6;
 
 } // namespace
 
-KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, QWidget* parent) : QDialog(parent) {
+KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const Selection& ids, QWidget* parent)
+    : QDialog(parent) {
     QStringList lines;
     bool anyRunning = false;
     for (const JobId id : jobs) {
@@ -44,9 +45,8 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, QWidget
     setMinimumWidth(420);
 
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    connect(confirm, &QPushButton::clicked, this, [this, &session, force, jobs] {
-        session.send(
-            ControlRequest{JobAction::Kill, selectionOf(jobs), force->isChecked() ? Duration(0) : defaultGrace});
+    connect(confirm, &QPushButton::clicked, this, [this, &session, force, ids] {
+        session.send(ControlRequest{JobAction::Kill, ids, force->isChecked() ? Duration(0) : defaultGrace});
         accept();
     });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/ids.h"
+#include "core/protocol/job_messages.h"
 
 #include <QDialog>
 
@@ -12,7 +13,8 @@ class Session;
 class KillDialog : public QDialog {
     Q_OBJECT
 public:
-    KillDialog(Session& session, const std::vector<JobId>& jobs, QWidget* parent);
+    /// It describes `jobs` and kills `ids`, which may name their sweeps.
+    KillDialog(Session& session, const std::vector<JobId>& jobs, const Selection& ids, QWidget* parent);
 };
 
 } // namespace pitwall

@@ -221,7 +221,7 @@ void EventListView::refresh() {
     m_more->setVisible(count < events.size());
     m_acknowledgeAll->setVisible(std::ranges::count_if(events, &Event::needsAttention) > 1);
     m_scroller->setVisible(!events.empty());
-    m_emptyState->setVisible(events.empty());
+    m_emptyState->setVisible(events.empty() && m_session.knowsEvents());
 }
 
 void EventListView::reveal(EventId id) {

@@ -74,7 +74,11 @@ std::vector<JobRow> gather(const JobEntries& jobs, const JobQuery& query) {
         auto& sweep = sweeps[*job->sweep];
         if (!sweep)
             sweep = std::make_shared<JobRow::Sweep>();
-        isActive(job->state) ? sweep->progress.add(job->whole()) : sweep->progress.add(*job);
+        // Only a job that holds devices is worth unpacking.
+        if (isActive(job->state))
+            sweep->progress.add(job->whole());
+        else
+            sweep->progress.add(*job);
         if (shown && sweep->shown.empty())
             rows.push_back({job, sweep});
         if (shown)
@@ -141,7 +145,7 @@ void sortRows(std::vector<JobRow>& rows, const JobQuery& query, const CellContex
 
 } // namespace
 
-std::pair<bool, std::int64_t> JobRow::identity() const {
+JobRow::Identity JobRow::identity() const {
     return {sweep != nullptr, sweep ? numberOf(job->sweep.value()) : numberOf(job->id)};
 }
 

@@ -37,8 +37,9 @@ struct JobRow {
     /// Null if the row is one job.
     std::shared_ptr<const Sweep> sweep;
 
-    /// It stays the same while the job or sweep changes.
-    std::pair<bool, std::int64_t> identity() const;
+    /// Whether it is a sweep, and its number. It stays the same while the job or sweep changes.
+    using Identity = std::pair<bool, std::int64_t>;
+    Identity identity() const;
 };
 
 /// A sweep is one row, followed by its runs if it is expanded.

@@ -31,7 +31,7 @@ const SweepProgress* JobTableModel::sweepAt(int row) const {
     return rowAt(row).sweep ? &rowAt(row).sweep->progress : nullptr;
 }
 
-std::span<const JobEntries::value_type> JobTableModel::jobsAt(int row) const {
+std::span<const JobEntries::value_type> JobTableModel::shownJobsAt(int row) const {
     return rowAt(row).sweep ? std::span(rowAt(row).sweep->shown) : std::span(&rowAt(row).job, 1);
 }
 
@@ -67,13 +67,23 @@ void JobTableModel::sort(int column, Qt::SortOrder order) {
 
 void JobTableModel::setScope(JobScope scope) {
     m_query.scope = scope;
-    rebuild();
+    refilter();
 }
 
 void JobTableModel::setFilter(const QString& text) {
     m_query.words = split(lowercased(text.toStdString()), ' ');
     std::erase(m_query.words, "");
+    refilter();
+}
+
+void JobTableModel::refilter() {
+    ++m_filtersSet;
+    emit filterChanged();
     rebuild();
+}
+
+bool JobTableModel::showsWholeSweeps() const {
+    return m_query.words.empty() && (m_query.scope == JobScope::Current || m_query.scope == JobScope::All);
 }
 
 void JobTableModel::setExpanded(BatchId sweep, bool expanded) {
@@ -90,8 +100,11 @@ void JobTableModel::rebuild() {
                  devices = m_query.sortColumn == Devices ? m_session.devices() : std::vector<Device>()] {
         return selectRows(jobs, query, devices);
     };
-    const auto show = [this, began = steadyClock()](std::vector<JobRow> rows) {
+    const auto show = [this, began = steadyClock(), filters = m_filtersSet](std::vector<JobRow> rows) {
+        emit rowsAboutToMove();
         moveTo(std::move(rows));
+        m_filtersShown = filters;
+        emit rowsHaveMoved();
         m_rebuilding = false;
         if (std::exchange(m_rebuildAgain, false))
             rebuild();
@@ -103,7 +116,7 @@ void JobTableModel::rebuild() {
         m_worker.run(this, std::move(work), show);
 }
 
-// A reset would lose the selection. So the table grows if it must, the rows move into place, and then it shrinks.
+// A reset would lose the current row. So the table grows if it must, the rows move into place, and then it shrinks.
 void JobTableModel::moveTo(std::vector<JobRow> wanted) {
     const int wantedCount = static_cast<int>(wanted.size());
     // The rows past this are only fillers, and may repeat earlier ones.
@@ -116,7 +129,7 @@ void JobTableModel::moveTo(std::vector<JobRow> wanted) {
 
     emit layoutAboutToBeChanged({}, VerticalSortHint);
     const QModelIndexList before = persistentIndexList();
-    std::map<std::pair<bool, std::int64_t>, int> places;
+    std::map<JobRow::Identity, int> places;
     for (const QModelIndex& old : before)
         places.emplace(rowAt(old.row()).identity(), -1);
     for (std::size_t row = 0, found = 0; row < wanted.size() && found < places.size(); ++row) {

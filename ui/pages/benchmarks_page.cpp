@@ -98,7 +98,11 @@ QWidget* BenchmarksPage::buildHistory() {
 }
 
 void BenchmarksPage::showEvent(QShowEvent*) {
-    change([id = selected() ? selected()->id : ""](const ReportHistory&) { return id; });
+    reload(selected() ? selected()->id : "");
+}
+
+void BenchmarksPage::reload(const std::string& idToSelect) {
+    change([idToSelect](const ReportHistory&) { return idToSelect; });
 }
 
 const StoredReport* BenchmarksPage::selected() const {
@@ -118,9 +122,8 @@ void BenchmarksPage::run(Benchmark benchmark) {
             .add(benchmark({client, paths, context.submitter, context.stop, context.progress}))
             .orThrow();
     };
-    m_task.start(work, [this](const Result<std::string>& id) {
-        id ? change([added = *id](const ReportHistory&) { return added; }) : m_status->displayFailure(id.error());
-    });
+    m_task.start(work,
+                 [this](const Result<std::string>& id) { id ? reload(*id) : m_status->displayFailure(id.error()); });
 }
 
 void BenchmarksPage::importFile(const QString& path) {

@@ -31,6 +31,7 @@ public:
 
 private:
     void showEvent(QShowEvent* event) override;
+    void reload(const std::string& idToSelect);
     QLayout* buildStarters();
     QWidget* buildHistory();
     void run(Benchmark benchmark);

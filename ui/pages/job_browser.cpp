@@ -98,7 +98,7 @@ void JobBrowser::showFocusedJob() {
     const auto interest = [](const auto& job) {
         return isActive(job->state) ? 2 : job->state == JobState::Failed ? 1 : 0;
     };
-    m_panel->setJob(std::ranges::max(m_table->jobModel().jobsAt(row), {}, interest)->id);
+    m_panel->setJob(std::ranges::max(m_table->jobModel().shownJobsAt(row), {}, interest)->id);
 }
 
 void JobBrowser::updateEmptyText() {

@@ -9,6 +9,14 @@ const JobEntry* JobCatalogue::find(JobId id) const {
     return found != m_entries.end() && (*found)->id == id ? found->get() : nullptr;
 }
 
+std::vector<JobId> JobCatalogue::idsIn(JobId first, JobId end) const {
+    std::vector<JobId> ids;
+    for (auto next = std::ranges::lower_bound(m_entries, first, {}, &JobEntry::id);
+         next != m_entries.end() && (*next)->id < end; ++next)
+        ids.push_back((*next)->id);
+    return ids;
+}
+
 void JobCatalogue::put(JobEntries entries) {
     JobEntries added;
     for (auto& entry : entries) {

@@ -13,6 +13,8 @@ public:
     const JobEntry* find(JobId id) const;
 
     /// Adds them, or replaces those with the same ids.
+    /// The ids from `first` to just before `end`.
+    std::vector<JobId> idsIn(JobId first, JobId end) const;
     void put(JobEntries entries);
     void remove(std::vector<JobId> ids);
 

@@ -6,7 +6,6 @@
 
 #include <QMetaObject>
 #include <QTimer>
-#include <set>
 
 namespace pitwall {
 namespace {
@@ -32,8 +31,9 @@ Session::Session(StatePaths paths, Submitter submitter, bool useLoginPath)
 
 /// Starts the work that would take the cores from the window's first paint.
 void Session::settleIn(bool useLoginPath) {
-    m_settled.release();
-    // Any launch comes after it on the request thread.
+    m_settled = true;
+    m_settled.notify_all();
+    // Nobody can have filled in the launch form yet, so launches queue behind this on the request thread.
     if (useLoginPath)
         m_requests.run(
             this, [this] { return m_submitter.environment = withLoginPath(m_submitter.environment); },
@@ -46,7 +46,8 @@ Session::~Session() {
     m_closing = true;
     m_client.interrupt();
     m_watchClient.interrupt();
-    m_settled.release();
+    m_settled = true;
+    m_settled.notify_all();
     m_retry.release();
     m_requests.finish();
     m_watcher.join();
@@ -82,7 +83,7 @@ const TargetStatus* Session::target(std::string_view name) const {
     return nullptr;
 }
 
-void Session::deliver(std::function<void()> change) {
+void Session::post(std::function<void()> change) {
     QMetaObject::invokeMethod(this, std::move(change));
 }
 
@@ -92,8 +93,8 @@ void Session::watch() {
         // An engine that crashed or handed over is replaced at once.
         if (followed && !m_watchClient.engineWasStopped())
             continue;
-        deliver([this, outage = followed ? "The engine was stopped. Running jobs carry on, but nothing starts."
-                                         : followed.error().message] {
+        post([this, outage = followed ? "The engine was stopped. Running jobs carry on, but nothing starts."
+                                      : followed.error().message] {
             catchUp();
             m_outage = outage;
             emit machineChanged();
@@ -103,66 +104,89 @@ void Session::watch() {
     }
 }
 
+// Answers come over the same connection as notices, so the later of two copies is always the newer.
+template <class Request>
+auto Session::fetch(const Request& request) {
+    return m_watchClient.callConnected(request, [this](const Frame& notice) { receive(notice); });
+}
+
 Status Session::follow() {
     return attempt([this] {
         m_watchClient.call(WatchRequest{}).orThrow();
-        const auto onNotice = [this](const Frame& frame) { receive(frame); };
-        if (!fetchJobs(onNotice))
+        std::optional page = ListRequest{.limit = jobsAtFirst};
+        bool connected = fetchOldestUnfinished() && fetchPage(page);
+        if (page)
+            m_settled.wait(false);
+        connected = connected && fetchEvents();
+        while (connected && page)
+            connected = fetchPage(page);
+        if (!connected || !fetchForeignJobs())
             return Done{};
-        auto foreign = m_watchClient.callConnected(ForeignJobsRequest{}, onNotice);
-        if (!foreign)
-            return Done{};
-        replaceForeignJobs(foreign->jobs);
-
-        auto stored = m_watchClient.callConnected(EventsRequest{}, onNotice);
-        if (!stored)
-            return Done{};
-        deliver([this, events = std::move(stored->events)]() mutable { merge(std::move(events)); });
-        while (const auto frame = m_watchClient.nextNotice())
-            onNotice(*frame);
+        while (const auto notice = m_watchClient.nextNotice())
+            receive(*notice);
         return Done{};
     });
 }
 
-// The pages come over the same connection as the notices, so the later of two copies is always the newer.
-bool Session::fetchJobs(const Client::NoticeReceiver& onNotice) {
-    // A run that has gone on for a week should not wait behind all the history since.
-    auto unfinished = m_watchClient.callConnected(UnfinishedRequest{}, onNotice);
+// A run that has gone on for a week should not wait behind all the history since.
+bool Session::fetchOldestUnfinished() {
+    auto unfinished = fetch(UnfinishedRequest{});
     if (!unfinished)
         return false;
     unfinished->jobs.resize(std::min<std::size_t>(unfinished->jobs.size(), jobsAtFirst));
+    const auto oldest = attempt([&] { return fetch(ShowRequest{selectionOf(unfinished->jobs)}); });
     // It is refused if one of them has just been cleared.
-    const auto oldest =
-        attempt([&] { return m_watchClient.callConnected(ShowRequest{selectionOf(unfinished->jobs)}, onNotice); });
-    if (oldest && *oldest)
-        deliver((*oldest)->jobs);
+    if (!oldest)
+        return true;
+    if (*oldest)
+        postJobs((*oldest)->jobs);
+    return oldest->has_value();
+}
 
-    for (ListRequest page{.limit = jobsAtFirst};;) {
-        const auto list = m_watchClient.callConnected(page, onNotice);
-        if (!list)
-            return false;
-        deliver(list->jobs);
-        if (std::ssize(list->jobs) < page.limit)
-            return true;
-        page = {list->jobs.back().id, jobsAtOnce};
-        m_settled.acquire();
-        m_settled.release();
+/// It leaves `page` at the next older one, or empty after the last.
+bool Session::fetchPage(std::optional<ListRequest>& page) {
+    const auto list = fetch(page.value());
+    if (!list)
+        return false;
+    const bool isLast = std::ssize(list->jobs) < page->limit;
+    const JobId oldest = isLast ? JobId{1} : list->jobs.back().id;
+    postRange(oldest, page->before.value_or(JobId{INT64_MAX}), list->jobs);
+    page = isLast ? std::nullopt : std::optional(ListRequest{oldest, jobsAtOnce});
+    return true;
+}
+
+bool Session::fetchEvents() {
+    auto stored = fetch(EventsRequest{});
+    if (stored) {
+        post([this, events = std::move(stored->events)]() mutable {
+            m_knowsEvents = true;
+            merge(std::move(events));
+        });
     }
+    return stored.has_value();
+}
+
+bool Session::fetchForeignJobs() {
+    const auto foreign = fetch(ForeignJobsRequest{});
+    if (foreign)
+        postRange(JobId{INT64_MIN}, JobId{0}, foreign->jobs);
+    return foreign.has_value();
 }
 
 void Session::receive(const Frame& notice) {
     if (m_resting && notice.kind == MachineUpdate::kind) {
-        deliver([this, notice] {
+        post([this, notice] {
             m_unreadUpdate = notice;
-            setResting(m_resting);
+            if (!m_resting)
+                catchUp();
         });
     } else if (auto update = notice.as<MachineUpdate>()) {
-        deliver([this, update = std::move(*update)]() mutable { apply(std::move(update)); });
+        post([this, update = std::move(*update)]() mutable { apply(std::move(update)); });
     } else if (const auto list = notice.as<JobList>()) {
-        deliver(list->jobs);
-        deliver([this, gone = list->gone] { drop(gone); });
+        postJobs(list->jobs);
+        post([this, gone = list->gone] { drop(gone); });
     } else if (auto news = notice.as<EventList>()) {
-        deliver([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
+        post([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
     }
 }
 
@@ -186,11 +210,11 @@ void Session::apply(MachineUpdate update) {
         emit ticked();
 }
 
-void Session::deliver(std::span<const Job> jobs) {
+void Session::postJobs(std::span<const Job> jobs) {
     JobEntries entries;
     for (const Job& job : jobs)
         entries.push_back(entryFor(job));
-    deliver([this, entries = std::move(entries)]() mutable {
+    post([this, entries = std::move(entries)]() mutable {
         m_jobs.put(std::move(entries));
         emit jobsChanged();
     });
@@ -203,20 +227,18 @@ void Session::drop(const std::vector<JobId>& jobs) {
     emit jobsChanged();
 }
 
-void Session::replaceForeignJobs(std::span<const Job> jobs) {
-    std::set<JobId> listed;
-    for (const Job& job : jobs)
-        listed.insert(job.id);
-    deliver([this, listed = std::move(listed)] {
+void Session::postRange(JobId first, JobId end, std::span<const Job> jobs) {
+    std::vector<JobId> listed(jobs.size());
+    std::ranges::transform(jobs, listed.begin(), &Job::id);
+    std::ranges::sort(listed);
+    post([=, this] {
         std::vector<JobId> gone;
-        for (const auto& job : m_jobs.all()) {
-            if (isForeign(job->id) && !listed.contains(job->id))
-                gone.push_back(job->id);
-        }
+        std::ranges::set_difference(m_jobs.idsIn(first, end), listed, std::back_inserter(gone));
         drop(gone);
     });
-    for (std::size_t first = 0; first < jobs.size(); first += maxJobsPerPage)
-        deliver(jobs.subspan(first, std::min<std::size_t>(maxJobsPerPage, jobs.size() - first)));
+    // In parts, with the window's own events in between.
+    for (std::size_t at = 0; at < jobs.size(); at += maxJobsPerPage)
+        postJobs(jobs.subspan(at, std::min<std::size_t>(maxJobsPerPage, jobs.size() - at)));
 }
 
 void Session::merge(std::vector<Event> events) {
@@ -234,7 +256,9 @@ void Session::refresh(const std::vector<JobId>& jobs) {
     if (jobs.empty() || m_outage)
         return;
     peek(this, ShowRequest{selectionOf(jobs)}, [this](const Result<JobList>& list) {
-        for (const Job& fresh : list ? list->jobs : std::vector<Job>()) {
+        if (!list)
+            return;
+        for (const Job& fresh : list->jobs) {
             // The answer came by another connection and may be older than a notice, so it changes no state.
             if (const JobEntry* known = m_jobs.find(fresh.id); known && known->state == fresh.state)
                 m_jobs.put({entryFor(fresh)});

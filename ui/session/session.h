@@ -30,6 +30,8 @@ public:
     /// Null if there is none of that name.
     const TargetStatus* target(std::string_view name) const;
     const std::map<EventId, Event>& events() const { return m_events; }
+    /// False until the engine has first listed them.
+    bool knowsEvents() const { return m_knowsEvents; }
     /// Why there is no engine. What is shown meanwhile is the last that was heard.
     const std::optional<std::string>& outage() const { return m_outage; }
     void reconnect() { m_retry.release(); }
@@ -79,7 +81,6 @@ public:
 
 signals:
     void jobsChanged();
-
     /// Only notes and estimates have changed.
     void jobsRefreshed();
     void machineChanged();
@@ -90,20 +91,27 @@ signals:
 
 private:
     void settleIn(bool useLoginPath);
-    void watch();
-    Status follow();
-    /// These three are on the watcher's thread too. The first is false if the engine has gone.
-    bool fetchJobs(const Client::NoticeReceiver& onNotice);
-    void receive(const Frame& notice);
-    void deliver(std::span<const Job> jobs);
-    std::shared_ptr<const JobEntry> entryFor(Job job) const;
-    void deliver(std::function<void()> change);
     void apply(MachineUpdate update);
     void catchUp();
     void merge(std::vector<Event> events);
     void drop(const std::vector<JobId>& jobs);
-    /// On the watcher's thread. It delivers them in parts, with the window's own events in between.
-    void replaceForeignJobs(std::span<const Job> jobs);
+    /// On either thread.
+    std::shared_ptr<const JobEntry> entryFor(Job job) const;
+
+    // These run on the watcher's thread. A fetch is false if the engine has gone.
+    void watch();
+    Status follow();
+    bool fetchOldestUnfinished();
+    bool fetchPage(std::optional<ListRequest>& page);
+    bool fetchEvents();
+    bool fetchForeignJobs();
+    template <class Request>
+    auto fetch(const Request& request);
+    void receive(const Frame& notice);
+    void post(std::function<void()> change);
+    void postJobs(std::span<const Job> jobs);
+    /// These are all the jobs from `first` to just before `end`, so any other there is dropped.
+    void postRange(JobId first, JobId end, std::span<const Job> jobs);
 
     StatePaths m_paths;
     EmbeddedEngine m_engine;
@@ -114,13 +122,14 @@ private:
     std::thread m_watcher;
     std::atomic<bool> m_closing = false;
     QSemaphore m_retry;
-    QSemaphore m_settled;
+    std::atomic<bool> m_settled = false;
 
     std::atomic<bool> m_resting = false;
     std::optional<Frame> m_unreadUpdate;
     JobCatalogue m_jobs;
     std::optional<Machine> m_machine;
     std::map<EventId, Event> m_events;
+    bool m_knowsEvents = false;
     std::optional<std::string> m_outage;
 };
 

@@ -22,11 +22,11 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
           add(tr("Benchmark this…"), "benchmark", {"Ctrl+B"}, [this] { emit benchmarkRequested(focusedId()); })),
       m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
                  [this] {
-                     m_session.send(ControlRequest{JobAction::Hold, selectionOf(selected(isWaiting))});
+                     m_session.send(ControlRequest{JobAction::Hold, m_table.selectedIds(isWaiting)});
                  })),
       m_release(add(tr("Release"), "release", {"Ctrl+Shift+H"},
                     [this] {
-                        m_session.send(ControlRequest{JobAction::Release, selectionOf(selected(isWaiting))});
+                        m_session.send(ControlRequest{JobAction::Release, m_table.selectedIds(isWaiting)});
                     })),
       m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
       m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
@@ -78,7 +78,7 @@ void JobActions::updateAvailability() {
     const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
 
     for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
-        action->setEnabled(row >= 0);
+        action->setEnabled(selection.total > 0);
     m_rerunFailed->setEnabled(
         selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
@@ -96,9 +96,9 @@ std::string JobActions::focusedId() const {
 }
 
 void JobActions::confirmKill() {
-    const auto jobs = selected([](JobState state) { return !isFinished(state); });
-    if (!jobs.empty())
-        (new KillDialog(m_session, jobs, m_scope))->open();
+    const auto isUnfinished = [](JobState state) { return !isFinished(state); };
+    if (const auto jobs = selected(isUnfinished); !jobs.empty())
+        (new KillDialog(m_session, jobs, m_table.selectedIds(isUnfinished), m_scope))->open();
 }
 
 void JobActions::confirmClear() {
@@ -115,14 +115,14 @@ void JobActions::confirmClear() {
 }
 
 void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory) {
-    m_session.call(this, RerunRequest{randomToken(), selectionOf(m_table.selectedJobs()), failedOnly, gpuMemory},
-                   [this](const Result<Submitted>& reply) {
-                       if (reply)
-                           emit queued(*reply);
-                       else
-                           emit m_session.problem(
-                               tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
-                   });
+    const Selection ids = m_table.selectedIds([](JobState) { return true; });
+    m_session.call(
+        this, RerunRequest{randomToken(), ids, failedOnly, gpuMemory}, [this](const Result<Submitted>& reply) {
+            if (reply)
+                emit queued(*reply);
+            else
+                emit m_session.problem(tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
+        });
 }
 
 } // namespace pitwall

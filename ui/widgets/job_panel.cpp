@@ -74,8 +74,8 @@ void JobPanel::refresh() {
     m_title->setFullText(toQt(job->name));
     m_command->setFullText(toQt(printable(commandText(job->command, job->shell))));
     // The remedy that the sentence ends with is for the command line; here it is a button.
-    const QString note = job->state == JobState::Running ? toQt(job->warning.value_or(""))
-                                                         : toQt(job->note()).section(" To run beside", 0, 0);
+    const QString note =
+        job->state == JobState::Running ? toQt(job->warning.value_or("")) : toQt(withoutIgnoreRemedy(job->note()));
     m_note->setText(note);
     m_note->setHidden(note.isEmpty());
     setStyleProperty(m_note, "tone",

@@ -133,7 +133,13 @@ JobTable::JobTable(Session& session, JobScope scope)
     connect(&m_rebuildDelay, &QTimer::timeout, m_model, &JobTableModel::rebuild);
     connect(&m_refreshDelay, &QTimer::timeout, this, &JobTable::refreshRowsInView);
     connect(&session, &Session::jobsChanged, this, soon(m_rebuildDelay));
+    connect(m_model, &JobTableModel::rowsAboutToMove, this, &JobTable::liftSelection);
+    connect(m_model, &JobTableModel::rowsHaveMoved, this, &JobTable::restoreSelection);
     connect(m_model, &JobTableModel::rebuilt, this, &JobTable::settle);
+    connect(m_model, &JobTableModel::filterChanged, this, [this] {
+        m_selectsFirstRow = true;
+        emit selectionUpdated();
+    });
     connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
     connect(&session, &Session::jobsRefreshed, this, [this] {
@@ -141,12 +147,42 @@ JobTable::JobTable(Session& session, JobScope scope)
             viewport()->update(columnViewportPosition(column), 0, columnWidth(column), height());
         emit selectionUpdated();
     });
-    connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, &JobTable::selectionUpdated);
+    connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& added) {
+        if (!added.isEmpty())
+            m_awaitedJob.reset();
+        emit selectionUpdated();
+    });
     connect(selectionModel(), &QItemSelectionModel::currentRowChanged, this, &JobTable::selectionUpdated);
     connect(this, &JobTable::clicked, this, [this](const QModelIndex& index) {
         if (index.column() == JobTableModel::Name)
             setExpanded(index.row(), std::nullopt);
     });
+}
+
+// Qt would keep a selection through a move by itself, but slowly, and it takes "all the rows" to mean the new ones too.
+void JobTable::liftSelection() {
+    for (const int row : selectedRows())
+        m_lifted.push_back(m_model->identityAt(row));
+    std::ranges::sort(m_lifted);
+    const QSignalBlocker quiet(selectionModel());
+    selectionModel()->clearSelection();
+}
+
+void JobTable::restoreSelection() {
+    const auto lifted = std::exchange(m_lifted, {});
+    const auto wasSelected = [&](int row) {
+        return row < m_model->rowCount() && std::ranges::binary_search(lifted, m_model->identityAt(row));
+    };
+    QItemSelection selection;
+    for (int row = 0; !lifted.empty() && row < m_model->rowCount(); ++row) {
+        const int first = row;
+        while (wasSelected(row))
+            ++row;
+        if (row > first)
+            selection.select(m_model->index(first, 0), m_model->index(row - 1, JobTableModel::ColumnCount - 1));
+    }
+    const QSignalBlocker quiet(selectionModel());
+    selectionModel()->select(selection, QItemSelectionModel::Select);
 }
 
 void JobTable::settle(qint64 rebuildMilliseconds) {
@@ -155,8 +191,9 @@ void JobTable::settle(qint64 rebuildMilliseconds) {
     fitColumns();
     if (m_awaitedJob && m_session.jobs().find(*m_awaitedJob) && !m_model->isRebuilding())
         selectJob(*m_awaitedJob);
-    if (!currentIndex().isValid() && !selectionModel()->hasSelection() && m_model->rowCount() > 0)
+    if (m_selectsFirstRow && !m_awaitedJob && !selectionModel()->hasSelection())
         selectRow(0);
+    m_selectsFirstRow = m_model->rowCount() == 0 || m_model->isRefiltering();
     emit selectionUpdated();
 }
 
@@ -198,14 +235,39 @@ void JobTable::refreshRowsInView() {
     m_session.refresh(jobs);
 }
 
-std::vector<const JobEntry*> JobTable::selectedEntries() const {
-    std::vector<const JobEntry*> jobs;
+std::vector<int> JobTable::selectedRows() const {
+    std::vector<int> rows;
     for (const QItemSelectionRange& range : selectionModel()->selection()) {
         for (int row = range.top(); range.isValid() && row <= range.bottom(); ++row)
-            std::ranges::transform(m_model->jobsAt(row), std::back_inserter(jobs),
-                                   [](const auto& job) { return job.get(); });
+            rows.push_back(row);
     }
+    return rows;
+}
+
+std::vector<const JobEntry*> JobTable::selectedEntries() const {
+    std::vector<const JobEntry*> jobs;
+    // Those rows are about to go, and the user may already be acting on the ones to come.
+    if (m_model->isRefiltering())
+        return jobs;
+    for (const int row : selectedRows())
+        std::ranges::transform(m_model->shownJobsAt(row), std::back_inserter(jobs),
+                               [](const auto& job) { return job.get(); });
     return jobs;
+}
+
+Selection JobTable::selectedIds(bool (*wanted)(JobState)) const {
+    Selection ids;
+    for (const int row : selectedRows()) {
+        if (m_model->sweepAt(row) && m_model->showsWholeSweeps()) {
+            ids.push_back(toString(m_model->jobAt(row).sweep.value()));
+            continue;
+        }
+        for (const auto& shown : m_model->shownJobsAt(row)) {
+            if (const JobEntry* job = m_session.jobs().find(shown->id); job && wanted(job->state))
+                ids.push_back(toString(job->id));
+        }
+    }
+    return ids;
 }
 
 std::vector<JobId> JobTable::selectedJobs() const {
@@ -227,6 +289,8 @@ int JobTable::focusedRow() const {
 void JobTable::selectJob(JobId job) {
     const JobEntry* known = m_session.jobs().find(job);
     const bool wasAwaited = std::exchange(m_awaitedJob, job) == job;
+    if (!wasAwaited)
+        clearSelection();
     if (!known || m_model->isRebuilding())
         return;
     // Each of these ends in a rebuild, after which this is called again.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/protocol/job_messages.h"
 #include "ui/models/job_table_model.h"
 
 #include <QTableView>
@@ -18,6 +19,8 @@ public:
     std::vector<JobId> selectedJobs() const;
     /// The same in no order, and with a job twice if its sweep is selected too.
     std::vector<const JobEntry*> selectedEntries() const;
+    /// The ids to send for the selected jobs whose state is `wanted`, with a whole sweep's own id in place of its jobs.
+    Selection selectedIds(bool (*wanted)(JobState)) const;
     /// The row that the details are about, or a negative number.
     int focusedRow() const;
     /// Selects the job now, or as soon as it arrives.
@@ -32,6 +35,9 @@ private:
     void showEvent(QShowEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    std::vector<int> selectedRows() const;
+    void liftSelection();
+    void restoreSelection();
     void settle(qint64 rebuildMilliseconds);
     void fitColumns();
     void setExpanded(int row, std::optional<bool> expanded);
@@ -44,6 +50,10 @@ private:
     QTimer m_rebuildDelay;
     QTimer m_refreshDelay;
     std::optional<JobId> m_awaitedJob;
+    /// Sorted. It holds the selection while the rows move.
+    std::vector<JobRow::Identity> m_lifted;
+    /// Only a table that has just been filled selects a row unasked, so that a key never acts on a job by surprise.
+    bool m_selectsFirstRow = true;
     QString m_emptyText;
 };
 

@@ -17,8 +17,7 @@ constexpr int fileBarSteps = 100'000;
 constexpr int pollIntervalMs = 250;
 
 QPushButton* smallButton(const QString& text, const char* name, const QString& tip) {
-    QPushButton* made = button(text, name);
-    made->setProperty("compact", true);
+    QPushButton* made = compact(button(text, name));
     made->setToolTip(tip);
     made->setAccessibleName(tip);
     return made;

@@ -4,12 +4,11 @@
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
 
-#include <QScrollArea>
-
 #include <QAbstractButton>
 #include <QButtonGroup>
 #include <QPaintEvent>
 #include <QPainter>
+#include <QScrollArea>
 
 namespace pitwall {
 
@@ -97,7 +96,6 @@ Sidebar::Sidebar(const Session& session, const QStringList& pages)
                       {scrolling(widgetWith(column({m_targetList, m_daskList, addTarget, addDask, Stretch{}}, 2))), 1}},
                      0, {10, 12, 10, 12}));
     connect(addTarget, &QPushButton::clicked, this, &Sidebar::addTargetRequested);
-
     connect(addDask, &QPushButton::clicked, this, &Sidebar::daskRequested);
     connect(&session, &Session::machineChanged, this, &Sidebar::refreshDask);
     connect(m_pages, &QButtonGroup::idClicked, this, &Sidebar::pageChosen);
@@ -196,7 +194,7 @@ void Sidebar::describeMachine(TargetEntry& entry) const {
     const auto& devices = m_session.devices();
     const QString free = freeText(devices, localTarget);
     const auto display = [&](const QString& state, const QColor& light) {
-        entry.display(tr("This machine"), state, light);
+        entry.display(m_session.paths().isSimulated() ? tr("Simulation") : tr("This machine"), state, light);
     };
 
     if (!machine || machine->driver.state == DriverState::Starting)
@@ -204,7 +202,7 @@ void Sidebar::describeMachine(TargetEntry& entry) const {
     if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable)
         return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
     const QColor light = lightFor(devices, localTarget);
-    display(free.isEmpty() ? tr("CPUs only") : free + (machine->simulated ? tr(" · simulated") : ""),
+    display(free.isEmpty() ? tr("CPUs only") : free,
             light == colors().good && machine->host.healthReason ? colors().warning : light);
 }
 

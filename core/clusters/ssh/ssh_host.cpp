@@ -287,7 +287,7 @@ private:
         job.blockingPids.clear();
         job.progress.pid.reset();
         if (job.waitingReason)
-            job.waitingReason = job.waitingReason->substr(0, job.waitingReason->find(" To run beside"));
+            job.waitingReason = withoutIgnoreRemedy(*job.waitingReason);
         for (std::string& device : job.progress.devices)
             device.insert(0, job.target + '/');
         return job;
