@@ -77,7 +77,7 @@ void Notifier::announceFinished(const JobRecord& job) {
     if (batch.jobCount == 1 || m_queue.scheduler().hasUnfinishedJobs(batch.id))
         return;
     // The count must wait until the last run is stored.
-    m_queue.journal().afterCommit([this, sweep = job.batch, killed = job.state == JobState::Killed] {
+    m_queue.journal().afterSync([this, sweep = job.batch, killed = job.state == JobState::Killed] {
         const auto succeeded = attempt([&] { return m_queue.store().countJobs(sweep->id, JobState::Succeeded); });
         if (!succeeded)
             return;

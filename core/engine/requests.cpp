@@ -14,6 +14,11 @@
 namespace pitwall {
 namespace {
 
+/// Their ids begin with an x. A wrong yes only makes the request wait a moment.
+bool mayNameForeignJob(const Frame& request) {
+    return request.body.find("\"x") != std::string::npos;
+}
+
 template <class... Requests, class Serve>
 void dispatchAmong(const Frame& frame, Serve serve) {
     const bool known = ((frame.kind == Requests::kind && (serve(decode<Requests>(frame.body).orThrow()), true)) || ...);
@@ -30,7 +35,7 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
         m_queue->clusters().isStarting() &&
         (isOneOf(ForeignJobsRequest::kind, FollowLogRequest::kind, MachineRequest::kind) ||
          (isOneOf(ListRequest::kind, ShowRequest::kind, ControlRequest::kind, WaitRequest::kind) &&
-          (m_queue->clusters().hasJobs() || frame.body.find("\"x") != std::string::npos)));
+          (m_queue->clusters().hasJobs() || mayNameForeignJob(frame))));
     concernsClusters ? m_queue->clusters().afterFirstRounds([=, this] { dispatch(client, frame); })
                      : dispatch(client, frame);
 }
@@ -47,7 +52,7 @@ void Engine::Core::dispatch(ClientId client, const Frame& frame) {
         return Done{};
     });
     if (!served)
-        m_server.send(client, frameText(Refusal{served.error()}));
+        send(client, served);
 }
 
 template <class Work>
@@ -90,7 +95,7 @@ Submitted Engine::Core::admitWith(const std::function<Submitted()>& admit) {
     submitted.gpuCount = static_cast<int>(
         std::ranges::count_if(m_queue->scheduler().pool().inventory().devices,
                               [](const PoolDevice& entry) { return entry.inPool && entry.device.isGpu(); }));
-    // The first of a stretch of work is warned, not each of a hundred in a loop.
+    // An engine warns once, and not for each of a hundred jobs in a loop.
     if (!std::exchange(m_logoutWasChecked, true)) {
         if (auto warning = logoutWarning(m_user))
             submitted.warnings.push_back(std::move(*warning));
@@ -143,9 +148,11 @@ void Engine::Core::serve(ClientId client, const SpecRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const ControlRequest& request) {
-    auto foreign = m_queue->resolve(request.ids, request.action == JobAction::Kill);
-    Affected affected{m_queue->control(request.action, foreign, request.grace)};
-    std::erase_if(foreign, [this](JobId job) { return !isForeign(job) || isFinished(m_queue->stateOf(job).value()); });
+    const auto jobs = m_queue->resolve(request.ids, request.action == JobAction::Kill);
+    Affected affected{m_queue->control(request.action, jobs, request.grace)};
+    std::vector<JobId> foreign;
+    std::ranges::copy_if(jobs, std::back_inserter(foreign),
+                         [this](JobId job) { return isForeign(job) && !isFinished(m_queue->stateOf(job).value()); });
     std::ranges::copy(foreign, std::back_inserter(affected.jobs));
     killForeign(foreign, request.grace,
                 [=, this](const Status& killed) { killed ? answerWhenSaved(client, affected) : send(client, killed); });
@@ -182,7 +189,7 @@ void Engine::Core::serve(ClientId client, ReturnRequest request) {
             return Done{};
         });
         if (!returned)
-            return m_server.send(client, frameText(Refusal{returned.error()}));
+            return send(client, returned);
         // The next sample carries the new verdict to the scheduler.
         m_queue->monitor().afterFreshSample([this, client] {
             m_subscriptions->publishMachine();
@@ -193,8 +200,7 @@ void Engine::Core::serve(ClientId client, ReturnRequest request) {
 
 void Engine::Core::serve(ClientId client, const EndProcessRequest& request) {
     m_queue->monitor().afterFreshSample([this, client, request] {
-        m_strays.end(request, m_queue->devices(),
-                     [this, client](const Status& ended) { answer(client, [&] { return Status(ended).orThrow(); }); });
+        m_strays.end(request, m_queue->devices(), [this, client](const Status& ended) { send(client, ended); });
     });
 }
 
@@ -239,7 +245,7 @@ void Engine::Core::serve(ClientId client, TargetRequest request) {
         // Those that the cluster does not have yet must not go to the next target of that name.
         std::erase_if(itsJobs,
                       [&](JobId job) { return request.target || m_queue->journal().live(job)->detail().handover; });
-        m_queue->control(JobAction::Kill, itsJobs, defaultGrace);
+        m_queue->killAndSave(itsJobs);
         m_queue->setSettings(std::move(settings));
         m_subscriptions->publishMachine();
         return Done{};
@@ -272,10 +278,10 @@ void Engine::Core::serve(ClientId client, const StatusRequest&) {
 }
 
 void Engine::Core::serve(ClientId client, const StopRequest& request) {
+    if (request.mode == StopMode::KillJobs)
+        m_queue->killAndSave(m_queue->unfinishedJobs());
     m_stopMode = request.mode;
     m_stoppers.push_back(client);
-    if (request.mode == StopMode::KillJobs)
-        m_queue->control(JobAction::Kill, m_queue->unfinishedJobs(), defaultGrace);
     stopIfDue();
 }
 

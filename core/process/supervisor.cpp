@@ -35,12 +35,11 @@ Supervisor::Supervisor(Fd engine, Fd listener, std::string service)
 bool Supervisor::run() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const Fd signals = catchSignals();
-    for (bool startIsDue = false;;) {
+    for (;;) {
         auto pause = m_job ? m_job->advance() : std::nullopt;
-        if (m_startUnreported && startIsDue)
+        if (m_reportStartAt && steadyClock() >= m_reportStartAt)
             report(m_job->record());
-        startIsDue = m_startUnreported;
-        if (startIsDue)
+        else if (m_reportStartAt)
             pause = startReportDelay;
         if (!m_engine && !isBusy())
             break;
@@ -89,13 +88,13 @@ void Supervisor::readOrders() {
 
 void Supervisor::noteChange(const RunRecord& record) {
     if (record.phase == RunPhase::Running)
-        m_startUnreported = true;
+        m_reportStartAt = steadyClock() + startReportDelay;
     else
         report(record);
 }
 
 void Supervisor::report(const RunRecord& record) {
-    m_startUnreported = false;
+    m_reportStartAt.reset();
     if (m_engine)
         sendAll(m_engine.get(), frameText(record));
 }

@@ -25,8 +25,8 @@ private:
     std::string m_service;
     FrameReader m_reader;
     std::optional<SupervisedJob> m_job;
-    /// The job runs, and the engine has yet to hear of it.
-    bool m_startUnreported = false;
+    /// Set while the job runs and the engine has yet to hear of it.
+    std::optional<Duration> m_reportStartAt;
     bool m_engineSaidFarewell = false;
 };
 

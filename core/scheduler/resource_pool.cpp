@@ -149,6 +149,11 @@ std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& dem
 
 } // namespace
 
+const Device* Inventory::find(std::string_view id) const {
+    const auto found = std::ranges::find_if(devices, [&](const PoolDevice& entry) { return entry.device.id == id; });
+    return found == devices.end() ? nullptr : &found->device;
+}
+
 Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
     const Resources& resources = spec.resources;
     Demand demand{.devices = resources.gpus,

@@ -57,6 +57,8 @@ struct Inventory {
     std::optional<std::string> driverVersion;
     /// Every target, with the reason if its nodes are not all known just now.
     std::map<std::string, std::optional<std::string>> targets;
+
+    const Device* find(std::string_view id) const;
 };
 
 using DeviceIds = std::vector<std::string>;

@@ -5,12 +5,24 @@
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
 
-#include <QScopeGuard>
 #include <sched.h>
 #include <sys/mount.h>
 
 using namespace pitwall;
 using namespace pitwall::test;
+
+namespace {
+
+/// 16 MiB that only this process and its children see.
+struct SmallDisk : QTemporaryDir {
+    const bool isMounted = unshare(CLONE_NEWNS) == 0 &&
+                           mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+                           mount("tmpfs", qPrintable(path()), "tmpfs", 0, "size=16m,mode=700") == 0;
+
+    ~SmallDisk() { umount2(qPrintable(path()), MNT_DETACH); }
+};
+
+} // namespace
 
 class FaultsTest : public QObject {
     Q_OBJECT
@@ -44,13 +56,25 @@ private slots:
         QVERIFY(refusals > 0);
     }
 
-    void aJobThatFillsTheDiskCanBeKilledAndTheQueueThenGoesOn() {
-        const QTemporaryDir disk;
-        const QByteArray mountPoint = disk.path().toUtf8();
-        if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-            mount("tmpfs", mountPoint, "tmpfs", 0, "size=16m,mode=700") != 0)
+    void anEngineThatCannotSaveItsKillsDoesNotStop() {
+        const SmallDisk disk;
+        if (!disk.isMounted)
             QSKIP("Mounting a small disk takes root.");
-        const auto unmount = qScopeGuard([&] { umount2(mountPoint, MNT_DETACH); });
+        Sandbox box;
+        box.environment.insert("PITWALL_HOME", disk.path());
+        const QString held = box.submit({"--hold", "--", "true"});
+        box.run("/bin/cp", {"/dev/zero", disk.filePath("ballast")});
+
+        VERIFY_CONTAINS(box.pitwall({"engine", "stop", "--kill"}).err, "could not be saved");
+        QVERIFY(QFile::remove(disk.filePath("ballast")));
+        QCOMPARE(box.pitwall({"engine", "stop", "--kill"}).status, 0);
+        QCOMPARE(box.state(held), "killed");
+    }
+
+    void aJobThatFillsTheDiskCanBeKilledAndTheQueueThenGoesOn() {
+        const SmallDisk disk;
+        if (!disk.isMounted)
+            QSKIP("Mounting a small disk takes root.");
         Sandbox box("gpu:1");
         box.environment.insert("PITWALL_HOME", disk.path());
         const QString hog =

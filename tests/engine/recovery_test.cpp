@@ -137,12 +137,14 @@ private slots:
                                      [](const JobRecord& job) { return job.detail().clearedInBoot.has_value(); }));
     }
 
-    void aNewJobThatHasToWaitIsNotLeftClearedToStart() {
-        const Sandbox box("gpu:1");
-        box.submit({"--gpus", "1", "--shell", "--", box.gate()});
-        QCOMPARE(box.state(box.submit({"--gpus", "1", "--", "true"})), "queued");
-        box.crashEngine();
-        QVERIFY(!Store(box.paths().database()).job(JobId{2}).value().detail().clearedInBoot);
+    void aNewJobThatHasToWaitIsNotClearedToStart() {
+        for (const char* reason : {"--gpus", "--after"}) {
+            const Sandbox box("gpu:1");
+            box.submit({"--gpus", "1", "--shell", "--", box.gate()});
+            QCOMPARE(box.state(box.submit({reason, "1", "--", "true"})), "queued");
+            box.crashEngine();
+            QVERIFY(!Store(box.paths().database()).job(JobId{2}).value().detail().clearedInBoot);
+        }
     }
 
     void anEngineStartedByAJobIsNotItsStraggler() {

@@ -2,6 +2,7 @@
 
 #include "core/model/shell_words.h"
 #include "core/model/text.h"
+#include "core/system/spawn.h"
 #include <fmt/format.h>
 
 namespace pitwall {
@@ -88,8 +89,20 @@ std::vector<std::string> workerRunCommand(const TpuName& node, const std::string
     return onEveryWorker(node, runScript, arguments);
 }
 
-std::vector<std::string> workerKillCommand(const TpuName& node, const std::string& token, Duration grace) {
-    return onEveryWorker(node, killScript, {token, std::to_string(grace / Duration(100))});
+Status killOnWorkers(const TpuName& node, const std::string& token, Duration grace, const Environment& environment,
+                     const std::stop_token& stop) {
+    // gcloud itself tries for about a minute to connect.
+    constexpr Duration patience = std::chrono::minutes(3);
+    const auto command = onEveryWorker(node, killScript, {token, std::to_string(grace / Duration(100))});
+    const auto gcloud = findProgram(command.front(), environment, "/");
+    const auto output = gcloud ? runToEnd({*gcloud, command, environment}, grace + patience, stop) : gcloud.error();
+    if (!output)
+        return output.error();
+    if (!output->exitCode)
+        return failure("gcloud did not finish");
+    if (output->exitCode != 0)
+        return failure(abbreviated(split(trimmed(output->text), '\n').back(), 200));
+    return Done{};
 }
 
 } // namespace pitwall

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "core/model/environment.h"
+#include "core/model/result.h"
 #include "core/model/tpu.h"
+
+#include <stop_token>
 
 // How a job is given its node, and how it is run on that node's workers. `token` is the attempt's.
 
@@ -15,7 +18,8 @@ std::vector<std::string> workerRunCommand(const TpuName& node, const std::string
                                           const std::vector<std::string>& command, const Environment& variables,
                                           const std::optional<std::string>& directory);
 
-/// Ends whatever that command started. It succeeds once no worker has a process of it left.
-std::vector<std::string> workerKillCommand(const TpuName& node, const std::string& token, Duration grace);
+/// Ends whatever that command started. It blocks, and succeeds once no worker has a process of it left.
+Status killOnWorkers(const TpuName& node, const std::string& token, Duration grace, const Environment& environment,
+                     const std::stop_token& stop);
 
 } // namespace pitwall

@@ -56,7 +56,7 @@ void ClusterDesk::beginRound() {
     // Until then a job is certainly not on the cluster, and can be killed or held with no word from there.
     if (!m_picture.isLive() || m_picture.status().noJobsReason || !m_handovers.seal())
         return sendRound();
-    m_journal.afterCommit([this, alive = std::weak_ptr(m_alive)] {
+    m_journal.afterSync([this, alive = std::weak_ptr(m_alive)] {
         if (!alive.expired())
             sendRound();
     });

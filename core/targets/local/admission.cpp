@@ -175,11 +175,20 @@ void redirectParents(LocalQueue& queue, Selection& parents, const std::map<std::
     parents = std::move(kept);
 }
 
+/// Whether this is a single job with nothing to wait for.
+bool startsAtOnce(LocalQueue& queue, const std::vector<Plan>& plans) {
+    if (plans.size() != 1 || queue.scheduler().count(Phase::Queued) > 0 || queue.settings().hostDrained)
+        return false;
+    const Batch& batch = plans.front().batch;
+    return batch.jobCount == 1 && !batch.spec.held && !batch.spec.target && batch.spec.after.empty() &&
+           queue.scheduler().pool().fits(Demand::of(batch.spec, batch.allowedGpus));
+}
+
 Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std::string& token) {
     Submitted result;
     Store& store = queue.store();
     std::map<std::string, std::string> successors;
-    const bool mayStartAtOnce = plans.size() == 1 && queue.scheduler().count(Phase::Queued) == 0;
+    const bool cleared = startsAtOnce(queue, plans);
     store.transaction([&] {
         for (Plan& plan : plans) {
             if (!plan.repeats.empty())
@@ -190,7 +199,7 @@ Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std:
             for (JobRecord& job : plan.jobs) {
                 job.batch = batch;
                 job.state = batch->spec.held ? JobState::Held : JobState::Queued;
-                if (mayStartAtOnce)
+                if (cleared)
                     StartClearance::markNew(job);
                 job.id = result.jobs.emplace_back(store.addJob(job));
                 if (!plan.repeats.empty())
@@ -206,8 +215,6 @@ Submitted storeAndEnqueue(LocalQueue& queue, std::vector<Plan> plans, const std:
         std::ranges::move(plan.warnings, std::back_inserter(result.warnings));
         queue.enqueue(std::move(plan.jobs));
     }
-    if (mayStartAtOnce && result.jobs.size() == 1)
-        queue.runner().clearance().revoke(result.jobs.front());
     return result;
 }
 

@@ -3,7 +3,6 @@
 #include "core/process/cgroup.h"
 #include "core/process/record_file.h"
 #include "core/system/identity.h"
-#include "core/system/spawn.h"
 #include "core/targets/cloud_tpu/worker_commands.h"
 #include "core/targets/local/inventory.h"
 #include "core/targets/local/outcome.h"
@@ -20,8 +19,6 @@ constexpr Duration pollInterval(200);
 constexpr Duration memoryPatience = std::chrono::seconds(5);
 constexpr Bytes memorySlack = 256 * mebibyte;
 constexpr int workerKillTries = 3;
-// gcloud itself tries for about a minute to connect.
-constexpr Duration workerKillDeadline = std::chrono::minutes(3);
 
 Result<std::string> findCgroupRoot() {
     const auto own = ownCgroup();
@@ -55,7 +52,7 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
     }
 
     JobRecord& record = m_journal.edit(job);
-    const auto whenStored = m_clearance.take(record) ? &Journal::afterWrite : &Journal::afterCommit;
+    const auto whenStored = m_clearance.take(record) ? &Journal::afterWrite : &Journal::afterSync;
     record.state = JobState::Starting;
     record.editDetail() = {.progress = {.attempt = record.detail().progress.attempt, .devices = devices},
                            .run = handle};
@@ -162,6 +159,10 @@ void JobRunner::recoverFromRecord(JobId job) {
         giveBack(job);
     } else {
         attempt.record = record.value_or(attempt.record);
+        // The supervisor may have died before it reported the start.
+        JobProgress& progress = m_journal.editWithoutSaving(job).editDetail().progress;
+        progress.pid = attempt.record.pid;
+        progress.startedAt = attempt.record.startedAt;
         attempt.survivors.emplace(handle.token, attempt.record);
         if (handle.killGrace)
             attempt.survivors->stop(*handle.killGrace);
@@ -211,30 +212,17 @@ void JobRunner::clearWorkers(JobId job, int triesLeft) {
     if (!record.batch->spec.onWorkers)
         return conclude(job, std::nullopt);
     const std::string node = record.detail().progress.devices.front();
-    const auto& devices = m_pool.inventory().devices;
-    const auto entry = std::ranges::find_if(devices, [&](const PoolDevice& each) { return each.device.id == node; });
+    const Device* device = m_pool.inventory().find(node);
     const auto target = m_pool.inventory().targets.find(record.batch->spec.targetName());
     const bool listed = target != m_pool.inventory().targets.end() && !target->second;
-    if (listed && (entry == devices.end() || entry->device.node->isDead() || entry->device.node->state == "STOPPED"))
+    if (listed && (!device || device->node->isDead() || device->node->state == "STOPPED"))
         return conclude(job, std::nullopt);
 
     const Duration grace = handleOf(job).killGrace.value_or(defaultGrace);
     const auto submitter = attempt([&] { return m_store.submitter(record.batch->submitterId); });
-    const auto work = [submitter, grace,
-                       command = workerKillCommand(TpuName::parse(node).value(), handleOf(job).token, grace)](
-                          const std::stop_token& stop) {
-        return attempt([&] {
-            const Environment environment = Result(submitter).orThrow().environment;
-            const ProgramOutput output =
-                runToEnd({findProgram(command.front(), environment, "/").orThrow(), command, environment},
-                         grace + workerKillDeadline, stop)
-                    .orThrow();
-            return output.exitCode == 0
-                       ? Done{}
-                       : throw ErrorException(failure(output.exitCode
-                                                          ? abbreviated(split(trimmed(output.text), '\n').back(), 200)
-                                                          : "gcloud did not finish"));
-        });
+    const auto work = [=, token = handleOf(job).token](const std::stop_token& stop) {
+        return submitter ? killOnWorkers(TpuName::parse(node).value(), token, grace, submitter->environment, stop)
+                         : Status(submitter.error());
     };
     m_attempts.at(job).workerKill.emplace(m_loop).start(work, [this, job, node, triesLeft](const Status& cleared) {
         if (!cleared && triesLeft > 1)
@@ -317,8 +305,7 @@ void JobRunner::end(JobId job, Ending ending) {
     const auto runTime = m_attempts.at(job).record.runTime;
     m_clearance.noteEnd(*m_journal.live(job), runTime);
     // The record is the only proof of the exit until the store has it.
-    const auto whenStored =
-        runTime && runTime < StartClearance::briefRun ? &Journal::afterWrite : &Journal::afterCommit;
+    const auto whenStored = runTime && runTime < StartClearance::briefRun ? &Journal::afterWrite : &Journal::afterSync;
     if (ending != Ending::NeverStarted)
         (m_journal.*whenStored)([path = m_paths.runRecord(job, detail.progress.attempt)] { unlink(path.c_str()); });
     detail.run.reset();

@@ -48,11 +48,8 @@ Job view(LocalQueue& queue, const Forecast& forecast, const JobRecord& record) {
             job.progress.usage = usage;
     }
     if (job.progress.usage && !job.progress.devices.empty()) {
-        const auto& pool = queue.scheduler().pool().inventory().devices;
-        const auto card = std::ranges::find_if(
-            pool, [&](const PoolDevice& entry) { return entry.device.id == job.progress.devices.front(); });
-        job.suggestedGpuMemoryBytes =
-            suggestGpuMemory(job, card == pool.end() ? std::nullopt : card->device.readings.memoryTotalBytes);
+        const Device* card = queue.scheduler().pool().inventory().find(job.progress.devices.front());
+        job.suggestedGpuMemoryBytes = suggestGpuMemory(job, card ? card->readings.memoryTotalBytes : std::nullopt);
     }
     if (auto reason = queue.scheduler().explain(record.id)) {
         job.waitingReason = std::move(reason->sentence);

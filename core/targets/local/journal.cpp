@@ -44,13 +44,13 @@ void Journal::write(std::function<void(Store&)> step) {
     scheduleFlush();
 }
 
-void Journal::afterCommit(Task task) {
+void Journal::afterSync(Task task) {
     m_syncWanted = true;
     afterWrite(std::move(task));
 }
 
 void Journal::afterWrite(Task task) {
-    m_afterCommit.push_back(std::move(task));
+    m_afterWrite.push_back(std::move(task));
     scheduleFlush();
 }
 
@@ -102,7 +102,7 @@ void Journal::writeOut() {
     const auto attempted = std::exchange(m_afterAttempt, {});
     if (committed) {
         m_problem.reset();
-        for (const Task& task : std::exchange(m_afterCommit, {}))
+        for (const Task& task : std::exchange(m_afterWrite, {}))
             task();
     } else {
         m_problem = committed.error().message + ". No job will start until it can be written again.";

@@ -29,7 +29,7 @@ public:
     void write(std::function<void(Store&)> step);
 
     /// Runs once the changes so far are on disk, however long that takes.
-    void afterCommit(Task task);
+    void afterSync(Task task);
     /// Runs once they would outlive this process, though not a power cut.
     void afterWrite(Task task);
     /// Runs after the next try to put them on disk.
@@ -54,7 +54,7 @@ private:
     std::set<JobId> m_unsaved;
     std::set<JobId> m_unannounced;
     std::vector<std::function<void(Store&)>> m_steps;
-    std::vector<Task> m_afterCommit;
+    std::vector<Task> m_afterWrite;
     std::vector<std::function<void(const Status&)>> m_afterAttempt;
     std::optional<std::string> m_problem;
 };

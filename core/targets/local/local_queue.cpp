@@ -98,7 +98,7 @@ void LocalQueue::enqueue(std::vector<JobRecord> jobs) {
         const auto batch = next->batch;
         JobsAdded added = describeBatch(*batch);
         for (; next != jobs.end() && next->batch == batch; ++next) {
-            m_runner.clearance().recover(*next);
+            m_runner.clearance().track(*next);
             const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
             const DeviceIds devices = next->detail().progress.devices;
             if (const auto& handover = next->detail().handover)
@@ -132,8 +132,8 @@ std::vector<JobId> LocalQueue::control(JobAction action, const std::vector<JobId
         return !isWaiting(job->state);
     });
     // One that is still on its way back from a cluster is then queued again.
-    for (const JobId job : action == JobAction::Release ? affected : std::vector<JobId>()) {
-        if (m_journal.live(job)->detail().handover)
+    for (const JobId job : affected) {
+        if (action == JobAction::Release && m_journal.live(job)->detail().handover)
             m_journal.edit(job).editDetail().handover->holds = false;
     }
     if (action == JobAction::Kill)
@@ -143,6 +143,13 @@ std::vector<JobId> LocalQueue::control(JobAction action, const std::vector<JobId
     else
         dispatch(ReleaseRequested{affected});
     return affected;
+}
+
+void LocalQueue::killAndSave(const std::vector<JobId>& jobs) {
+    control(JobAction::Kill, jobs, defaultGrace);
+    m_journal.flush();
+    if (const auto& problem = m_journal.problem(); problem && !jobs.empty())
+        throw ErrorException(failure("The jobs were killed, but that could not be saved. " + *problem));
 }
 
 void LocalQueue::dispatch(SchedulerEvent event, Duration grace) {
@@ -236,17 +243,18 @@ void LocalQueue::setSettings(Settings settings) {
 
 void LocalQueue::abortJobsOnDeadNodes() {
     const Inventory& inventory = m_scheduler.pool().inventory();
-    for (const RunningJob& job : inventory.targets.empty() ? std::vector<RunningJob>() : m_runner.runningJobs()) {
+    if (inventory.targets.empty())
+        return;
+    for (const RunningJob& job : m_runner.runningJobs()) {
         const auto target = inventory.targets.find(m_journal.live(job.id)->batch->spec.targetName());
         if (target == inventory.targets.end())
             continue;
         const std::string& id = job.devices.front();
-        const auto entry =
-            std::ranges::find_if(inventory.devices, [&](const PoolDevice& each) { return each.device.id == id; });
+        const Device* device = inventory.find(id);
         // A node that is missing from a failed listing is not gone.
-        const auto why = entry != inventory.devices.end() ? whyUnrecoverable(*entry->device.node)
-                         : target->second                 ? std::nullopt
-                                                          : std::optional<std::string>("was deleted");
+        const auto why = device           ? whyUnrecoverable(*device->node)
+                         : target->second ? std::nullopt
+                                          : std::optional<std::string>("was deleted");
         if (why)
             m_runner.abort(job.id, fmt::format("{} {}.", id.substr(id.rfind('/') + 1), *why));
     }

@@ -22,6 +22,8 @@ public:
     void enqueue(std::vector<JobRecord> jobs);
     /// Returns the jobs that it applied to.
     std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, Duration grace);
+    /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.
+    void killAndSave(const std::vector<JobId>& jobs);
     void setSettings(Settings settings);
     /// Call it once a second. `done` runs when the devices have been read and the second recorded.
     void observe(Task done);

@@ -179,7 +179,9 @@ void Recorder::attemptEnded(JobId job) {
         m_journal.edit(job).editDetail().progress.usage = usage.mapped();
         m_saveIsDue |= usage.mapped().observed > longestInterval;
     }
-    for (Span& span : m_history ? spansOf(job) : std::vector<Span>())
+    if (!m_history)
+        return;
+    for (Span& span : spansOf(job))
         m_history->addSpan(std::move(span));
 }
 

@@ -29,13 +29,7 @@ bool StartClearance::take(const JobRecord& job) {
 }
 
 void StartClearance::markNew(JobRecord& job) {
-    if (job.state == JobState::Queued && job.batch->jobCount == 1 && !job.batch->spec.target)
-        job.editDetail().clearedInBoot = bootId();
-}
-
-void StartClearance::revoke(JobId job) {
-    if (m_marked.erase(job) > 0 && m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
-        m_journal.edit(job).editDetail().clearedInBoot.reset();
+    job.editDetail().clearedInBoot = bootId();
 }
 
 void StartClearance::noteEnd(const JobRecord& job, std::optional<Duration> runTime) {
@@ -54,11 +48,13 @@ void StartClearance::expireSoon() {
 
 void StartClearance::revokeAll() {
     m_brisk.clear();
-    while (!m_marked.empty())
-        revoke(*m_marked.begin());
+    for (const JobId job : std::exchange(m_marked, {})) {
+        if (m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
+            m_journal.edit(job).editDetail().clearedInBoot.reset();
+    }
 }
 
-void StartClearance::recover(JobRecord& job) {
+void StartClearance::track(JobRecord& job) {
     const auto boot = job.detail().clearedInBoot;
     if (boot == bootId()) {
         m_marked.insert(job.id);

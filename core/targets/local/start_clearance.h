@@ -4,9 +4,10 @@
 
 namespace pitwall {
 
-/// A job's start must be on disk before it happens, and for a sweep of very short jobs that sync is most of the cost.
-/// So the next few are marked together as free to start. After a power cut a marked job is `lost`, which is why marks
-/// are made only while jobs end within moments, and are taken back within a second.
+/// A job's start must be on disk before it happens, and for very short jobs that sync is most of the cost. So a job may
+/// be marked as free to start in an earlier sync. After a power cut a marked job is `lost`, which is why only two kinds
+/// are marked: a new job with nothing to wait for, and the next few of a sweep whose runs end within moments. A mark
+/// is taken back within a second.
 class StartClearance {
 public:
     static constexpr Duration briefRun{100};
@@ -15,15 +16,13 @@ public:
 
     /// Whether the job may start with no sync. If not, its start is synced, and marks for its successors with it.
     bool take(const JobRecord& job);
-    /// For a single job that is about to be stored and may start at once, so that one sync serves for both.
+    /// For a job that is about to be stored and then started, so that one sync serves for both.
     static void markNew(JobRecord& job);
-    /// Takes the mark off a job that has not started.
-    void revoke(JobId job);
     void noteEnd(const JobRecord& job, std::optional<Duration> runTime);
     void revokeAll();
 
-    /// For a stored job, before it is tracked. One that was marked in another boot becomes a started attempt.
-    void recover(JobRecord& job);
+    /// For every job that joins the queue. One that was marked in another boot becomes a started attempt.
+    void track(JobRecord& job);
 
 private:
     void expireSoon();
