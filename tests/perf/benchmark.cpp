@@ -107,6 +107,13 @@ void onOneDevice(int jobs, const std::vector<std::string>& command) {
         {"run", "--wait", "--gpus", "1", "--sweep", fmt::format("n=1..{}", jobs), "--", command[0], command[1]});
 }
 
+/// What is left of the gap with no queue at all: one process's exit, and the loading of the next.
+void inBareLoop(int jobs, const std::vector<std::string>& command) {
+    const Environment environment = ownEnvironment();
+    for (int job = 0; job < jobs; ++job)
+        execute(environment, command[0], {command[1]});
+}
+
 /// The share of a core that an engine takes while it records and has nothing else to do.
 double idlePercent() {
     constexpr std::chrono::seconds watched(30);
@@ -168,9 +175,12 @@ void measureSweep() {
 }
 
 void measureHandOver() {
+    const auto ours = [] { return handOver(onOneDevice); };
     compare(
-        "From a job's end to the next one's start, beside tsp", "ms", [] { return handOver(onOneDevice); },
+        "From a job's end to the next one's start, beside tsp", "ms", ours,
         [] { return handOver([](int jobs, const auto& command) { taskSpooler(1, jobs, command); }); }, "2 ms");
+    compare(
+        "The same, beside a loop that only spawns and waits", "ms", ours, [] { return handOver(inBareLoop); }, "2 ms");
 }
 
 void measureFullStore() {
