@@ -141,6 +141,9 @@ QLayout* JobForm::buildSweep() {
     m_workloadHint = label({}, "muted");
     m_workloadHint->setObjectName("workloadHint");
     m_form->addRow(tr("Workload"), workload, row({workload, m_workloadHint}));
+    m_workloadHint->hide();
+    connect(workload, &QLineEdit::textChanged, this,
+            [this](const QString& text) { m_workloadHint->setHidden(text.isEmpty()); });
     QLayout* left = m_form->beginSection();
     addLine(tr("At most at once"), "max_parallel", tr("No cap"));
     QLayout* right = m_form->beginSection();

@@ -34,7 +34,7 @@ QString marksOf(const BenchReport& report) {
 
 BenchmarksPage::BenchmarksPage(Session& session)
     : m_session(session), m_task(session), m_status(new TaskStatus(m_task)),
-      m_table(plainTable({tr("When"), tr("Of"), tr("Result")})), m_view(new ReportView) {
+      m_table(plainTable({tr("When"), tr("Benchmark"), tr("Result")})), m_view(new ReportView) {
     setLayout(column({buildStarters(), m_status, {row({{buildHistory(), 37}, {m_view, 63}}, 11), 1}}, 12));
     setFocusProxy(m_table);
 }
@@ -50,9 +50,9 @@ QLayout* BenchmarksPage::buildStarters() {
                 ask(m_session, this, std::bind_front(&BenchmarksPage::run, this));
         });
     };
-    offer(tr("Run on the GPUs…"), "benchmarkDevices", askForDeviceBenchmark);
-    offer(tr("Run a job…"), "benchmarkJob", askForJobBenchmark);
-    offer(tr("Run on the scheduler…"), "benchmarkScheduler", askForSchedulerBenchmark);
+    offer(tr("Benchmark the GPUs…"), "benchmarkDevices", askForDeviceBenchmark);
+    offer(tr("Benchmark a job…"), "benchmarkJob", askForJobBenchmark);
+    offer(tr("Benchmark the scheduler…"), "benchmarkScheduler", askForSchedulerBenchmark);
     starters->addStretch();
     return starters;
 }

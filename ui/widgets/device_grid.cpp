@@ -29,9 +29,9 @@ constexpr int sparklineSteps = 120;
 DeviceGrid::DeviceGrid(Session& session)
     : m_session(session), m_recentLoad(new TimelineFeed(session, this)), m_title(heading(tr("This machine"), 1.05)),
       m_summary(new ElidedLabel("muted")), m_filter(new DeviceFilter), m_map(new DeviceMap(session)),
-      m_mapScroller(scrolling(m_map)),
-      m_mapLegend(label(
-          tr("□ free     ■ in use     ! degraded     × faulty     ? unknown     Click one for its details."), "muted")),
+      m_mapScroller(scrolling(m_map)), m_mapLegend(label(tr("□ free     ■ in use     – not offered     ! degraded     "
+                                                            "× faulty     ? unknown     Click one for its details."),
+                                                         "muted")),
       m_noMatch(label(tr("No device matches the filter."), "muted")), m_emptyState(new QFrame),
       m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")), m_grid(new QGridLayout),
       m_scroller(scrolling(widgetWith(m_grid))) {

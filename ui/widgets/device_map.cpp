@@ -101,6 +101,10 @@ void DeviceMap::paintSquare(QPainter& painter, const Device& device, const QRect
     } else if (device.schedulable && device.jobs.empty()) {
         painter.setPen(color);
         painter.drawRect(square.adjusted(0, 0, -1, -1));
+    } else if (device.jobs.empty() &&
+               std::ranges::none_of(device.readings.knownProcesses(), &DeviceProcess::isForeign)) {
+        painter.setPen(colors().muted);
+        painter.drawText(square, Qt::AlignCenter, "–");
     } else {
         painter.fillRect(square, color);
     }

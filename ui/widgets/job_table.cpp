@@ -85,8 +85,10 @@ private:
         for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped, Running}) {
             const double width =
                 bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
-            painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()),
-                             colors().forState(state));
+            QColor color = colors().forState(state);
+            // A bar that is full of running jobs must not look finished.
+            color.setAlphaF(state == Running ? 0.35F : 1);
+            painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()), color);
         }
     }
 
