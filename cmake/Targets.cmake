@@ -9,6 +9,9 @@ target_compile_options(pitwall_options INTERFACE
     $<$<BOOL:${PITWALL_WERROR}>:-Werror>)
 # When it optimises, GCC 12 takes an empty std::optional's payload for a variable that is used uninitialised.
 target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Clang reports the deprecated call inside libstdc++ 12's own stable_sort, and its timestamps would defeat ccache.
+target_compile_options(pitwall_options INTERFACE
+    "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;SHELL:-Xclang -fno-pch-timestamp>")
 target_link_libraries(pitwall_options INTERFACE pitwall_fmt)
 target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
 

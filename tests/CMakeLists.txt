@@ -54,6 +54,12 @@ add_library(failing_writes MODULE support/failing_writes.cpp)
 fake_library(failing_writes failing writes)
 add_dependencies(unruly fake_cuda failing_writes)
 
+# These stand for other people's programs and libraries, which no sanitizer is built into.
+foreach(stand_in unruly fake_nvml fake_cuda failing_writes)
+    target_compile_options(${stand_in} PRIVATE -fno-sanitize=all)
+endforeach()
+target_link_options(unruly PRIVATE -fno-sanitize=all)
+
 add_library(test_support STATIC support/checks.cpp support/fake_tpu_api.cpp support/loopback_server.cpp support/sandbox.cpp)
 target_link_libraries(test_support PUBLIC pitwall_bench pitwall_engine Qt6::Network Qt6::Test Qt6::Widgets)
 target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -11,7 +11,7 @@
 namespace pitwall::cli {
 namespace {
 
-class ListCommand : public Command {
+class ListReportsCommand : public Command {
     std::vector<Option> options() override { return {}; }
 
     int run() override {
@@ -27,7 +27,7 @@ class ListCommand : public Command {
     }
 };
 
-class ShowCommand : public Command {
+class ShowReportCommand : public Command {
     std::vector<Option> options() override {
         return {requiredArgument("REPORT", &m_report, "A file, or an id from 'pitwall bench list'"), jsonFlag(m_json)};
     }
@@ -95,7 +95,7 @@ class ImportCommand : public Command {
     std::vector<std::string> m_files;
 };
 
-class RemoveCommand : public Command {
+class RemoveReportsCommand : public Command {
     std::vector<Option> options() override { return {requiredArgument("ID", &m_id, "From 'pitwall bench list'")}; }
 
     int run() override {
@@ -131,11 +131,11 @@ void printReport(const BenchReport& report, bool json) {
 }
 
 CommandPointer benchListCommand() {
-    return std::make_unique<ListCommand>();
+    return std::make_unique<ListReportsCommand>();
 }
 
 CommandPointer benchShowCommand() {
-    return std::make_unique<ShowCommand>();
+    return std::make_unique<ShowReportCommand>();
 }
 
 CommandPointer benchCompareCommand() {
@@ -147,7 +147,7 @@ CommandPointer benchImportCommand() {
 }
 
 CommandPointer benchRemoveCommand() {
-    return std::make_unique<RemoveCommand>();
+    return std::make_unique<RemoveReportsCommand>();
 }
 
 } // namespace pitwall::cli

@@ -110,7 +110,7 @@ class UpCommand : public DaskCommand {
     bool m_noWait = false;
 };
 
-class ListCommand : public Command {
+class ListDaskCommand : public Command {
     std::vector<Option> options() override { return {jsonFlag(m_json)}; }
 
     int run() override {
@@ -168,7 +168,7 @@ CommandPointer daskUpCommand() {
 }
 
 CommandPointer daskListCommand() {
-    return std::make_unique<ListCommand>();
+    return std::make_unique<ListDaskCommand>();
 }
 
 CommandPointer daskScaleCommand() {

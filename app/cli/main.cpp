@@ -122,7 +122,8 @@ int execute(const Entry& entry, std::vector<std::string> arguments) {
     if (auto* trailing = command->trailingArguments()) {
         parser.footer(command->footer());
         const auto separator = std::ranges::find(arguments, "--");
-        trailing->assign(std::min(separator + 1, arguments.end()), arguments.end());
+        if (separator != arguments.end())
+            trailing->assign(separator + 1, arguments.end());
         arguments.erase(separator, arguments.end());
     }
     for (const Option& option : command->options()) {

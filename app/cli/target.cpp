@@ -164,7 +164,7 @@ class ConnectCommand : public Command {
     Typed m_name;
 };
 
-class ListCommand : public Command {
+class ListTargetsCommand : public Command {
     std::vector<Option> options() override {
         return {{"NAME", &m_name, "", "A target to show in full"}, jsonFlag(m_json)};
     }
@@ -201,7 +201,7 @@ class ListCommand : public Command {
     bool m_json = false;
 };
 
-class RemoveCommand : public Command {
+class RemoveTargetCommand : public Command {
     std::vector<Option> options() override {
         return {requiredArgument("NAME", &m_name, "A target"),
                 {"--force", &m_force, "", "Even with jobs on it. They carry on there, and are lost here"}};
@@ -236,11 +236,11 @@ CommandPointer targetConnectCommand() {
 }
 
 CommandPointer targetListCommand() {
-    return std::make_unique<ListCommand>();
+    return std::make_unique<ListTargetsCommand>();
 }
 
 CommandPointer targetRemoveCommand() {
-    return std::make_unique<RemoveCommand>();
+    return std::make_unique<RemoveTargetCommand>();
 }
 
 } // namespace pitwall::cli

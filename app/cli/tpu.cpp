@@ -77,7 +77,7 @@ class StatusCommand : public NodeCommand {
     void act(TpuClient& tpu, const TpuAddress& address) override { report(tpu.status(address)); }
 };
 
-class WaitCommand : public NodeCommand {
+class WaitForNodeCommand : public NodeCommand {
     std::vector<Option> ownOptions() override {
         return {{"--timeout", &m_timeout, "DURATION", "Give up after this long (default: 20m)"},
                 {"--interval", &m_interval, "DURATION", "Time between looks (default: 30s)"}};
@@ -137,7 +137,7 @@ private:
     bool m_start;
 };
 
-class ListCommand : public Command {
+class ListNodesCommand : public Command {
     std::vector<Option> options() override {
         auto all = m_where.options();
         all.push_back(jsonFlag(m_json));
@@ -192,7 +192,7 @@ CommandPointer tpuStatusCommand() {
 }
 
 CommandPointer tpuWaitCommand() {
-    return std::make_unique<WaitCommand>();
+    return std::make_unique<WaitForNodeCommand>();
 }
 
 CommandPointer tpuVersionCommand() {
@@ -204,7 +204,7 @@ CommandPointer tpuPowerCommand(bool start) {
 }
 
 CommandPointer tpuListCommand() {
-    return std::make_unique<ListCommand>();
+    return std::make_unique<ListNodesCommand>();
 }
 
 } // namespace pitwall::cli

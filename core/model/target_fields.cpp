@@ -84,7 +84,7 @@ std::span<const TargetField> targetFields() {
         {"poll",
          "Ask every",
          "DURATION",
-         "From 2s for a host to 15s for Slurm and Cloud TPU, if none",
+         "By default 2s to 15s, depending on the kind",
          Shape::Line,
          {Ssh, Slurm, Kubernetes, Ray, CloudTpu}},
     };

@@ -139,7 +139,8 @@ private:
         }
         for (const DropJob& dropped : m_rig.taken<DropJob>()) {
             RC_ASSERT(!m_running.contains(dropped.job) && m_jobs.erase(dropped.job) == 1U);
-            RC_ASSERT(!dropped.failedParent || !m_succeeded.contains(*dropped.failedParent));
+            if (dropped.failedParent)
+                RC_ASSERT(!m_succeeded.contains(*dropped.failedParent));
         }
         for (const StartJob& start : m_rig.taken<StartJob>())
             auditStart(start);
@@ -154,7 +155,8 @@ private:
         const Demand& demand = job.terms.demand;
         RC_ASSERT(m_running.emplace(start.job, start.devices).second);
         RC_ASSERT(!job.held && !m_inventory.drained);
-        RC_ASSERT(!job.parent || m_succeeded.contains(*job.parent));
+        if (job.parent)
+            RC_ASSERT(m_succeeded.contains(*job.parent));
         RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.devices);
         RC_ASSERT(demand.allowed.empty() || demand.allowed == start.devices);
         for (const std::string& device : start.devices)

@@ -158,7 +158,7 @@ private slots:
         rig.press(Qt::Key_Return);
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running Killed Killed");
 
-        QTest::keyClicks(rig.find<QLineEdit>("filter"), "KILLED an");
+        QTest::keyClicks(rig.find<QLineEdit>("filter"), "KILLED nana");
         QCOMPARE(rig.cells(JobTableModel::Name), "banana");
         QTest::keyClicks(rig.find<QLineEdit>("filter"), "x");
         QCOMPARE(rig.cells(JobTableModel::Name), "");

@@ -18,7 +18,7 @@ enum Field {
     Reason,
     Exit,
     User,
-    Submitted,
+    SubmitTime,
     Started,
     Ended,
     PerNode,
@@ -276,7 +276,7 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
         job.name = abbreviated(fields[Name], maxNameBytes);
         job.owner = printable(fields[User]);
         job.directory = fields[Directory];
-        job.submittedAt = timeOf(fields[Submitted]).value_or(TimePoint());
+        job.submittedAt = timeOf(fields[SubmitTime]).value_or(TimePoint());
         auto nodes = expandHostList(fields[Nodes]);
         // Until then these two are Slurm's plans.
         if (!isWaiting(job.state) && !nodes.empty())

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration firstPatience = 5s;
+constexpr Duration firstListingPatience = 5s;
 constexpr Duration changeWindow = 30min;
 constexpr Duration longestPause = 2min;
 // Each listing is soon followed by the next, which is retry enough.
@@ -94,7 +94,7 @@ void NodeWatcher::releaseFirstWaiters() {
             m_watches, [](const auto& entry) { return entry.second->status.polledAt || entry.second->status.problem; }))
         release();
     else if (!m_firstPatience.isPending())
-        m_firstPatience.start(firstPatience, release);
+        m_firstPatience.start(firstListingPatience, release);
 }
 
 void NodeWatcher::expectChange(const std::string& node) {

@@ -7,7 +7,7 @@
 namespace pitwall {
 namespace {
 
-constexpr Duration pollInterval(50);
+constexpr Duration exitCheckInterval(50);
 constexpr Duration patienceAfterKill = std::chrono::seconds(10);
 
 bool isGone(int pid, std::int64_t startTicks) {
@@ -69,7 +69,7 @@ void StrayProcesses::watch(std::list<Timer>::iterator timer, const ProcessInfo& 
     }
     if (steadyClock() >= killAt)
         signalProcess(process, SIGKILL);
-    timer->start(pollInterval, [=, this] { watch(timer, process, killAt, done); });
+    timer->start(exitCheckInterval, [=, this] { watch(timer, process, killAt, done); });
 }
 
 } // namespace pitwall
