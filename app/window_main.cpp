@@ -47,10 +47,10 @@ Fd catchEndingSignals() {
 /// Returns whether to start again with simulated GPUs or with real ones, if the user asked for either.
 std::optional<bool> runWindow(const StatePaths& paths, const Submitter& submitter, const Fd& endingSignals) {
     const auto preferences = Preferences::load(paths.windowSettings);
-    Theme theme(preferences ? preferences->theme : ThemeChoice::System);
+    Theme theme(preferences.valueOr({}).theme);
     const bool fromTerminal = isatty(STDIN_FILENO) != 0 || isatty(STDERR_FILENO) != 0;
     Session session(paths, submitter, !fromTerminal);
-    MainWindow window(session, theme, preferences ? *preferences : Preferences());
+    MainWindow window(session, theme, preferences.valueOr({}));
     if (!preferences)
         window.showMessage(QString::fromStdString(preferences.error().message));
 

@@ -31,8 +31,7 @@ private:
         const Selection ids = selectionOf(affected);
         client().call(WaitRequest{ids}).orThrow();
         // A job that was started elsewhere may have left its cluster's list by now.
-        const auto ended = client().call(ShowRequest{ids});
-        for (const Job& job : ended ? ended->jobs : std::vector<Job>()) {
+        for (const Job& job : client().call(ShowRequest{ids}).valueOr({}).jobs) {
             if (job.progress.startedAt)
                 note(fmt::format("job {} {}. {}", toString(job.id), nameOf(job.state), job.note()));
         }

@@ -12,7 +12,7 @@ class EngineStatusCommand : public Command {
         const auto answer = onlooker.call(StatusRequest{});
         if (!answer && onlooker.attach())
             throw ErrorException(answer.error());
-        const EngineStatus status = answer ? *answer : EngineStatus{.stateDirectory = paths().directory};
+        const EngineStatus status = answer.valueOr({.stateDirectory = paths().directory});
         if (m_json)
             print(displayJson(status));
         else if (status.running)

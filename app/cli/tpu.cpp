@@ -151,9 +151,13 @@ class ListNodesCommand : public Command {
             rows.push_back({node.shortName(), TpuName::parse(node.name).value().zone,
                             node.acceleratorType.value_or("n/a"), node.runtimeVersion.value_or("n/a"),
                             node.stateText()});
-        m_json ? print(displayJson(listing.nodes)) : printTable(rows);
-        for (const QueuedResource& resource : m_json ? std::vector<QueuedResource>() : listing.queued)
-            print("Queued resource " + resource.text());
+        if (m_json) {
+            print(displayJson(listing.nodes));
+        } else {
+            printTable(rows);
+            for (const QueuedResource& resource : listing.queued)
+                print("Queued resource " + resource.text());
+        }
         for (const auto& [zone, problem] : listing.unreachable)
             note(zone + ": " + problem);
         return listing.unreachable.empty() ? exitSuccess : exitFailure;

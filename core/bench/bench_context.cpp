@@ -10,8 +10,7 @@ namespace pitwall {
 namespace {
 
 std::optional<std::string> cpuModel() {
-    const auto text = readFile("/proc/cpuinfo");
-    for (const std::string& line : split(text ? *text : "", '\n')) {
+    for (const std::string& line : split(readFile("/proc/cpuinfo").valueOr(""), '\n')) {
         if (line.starts_with("model name"))
             return std::string(trimmed(line.substr(line.find(':') + 1)));
     }

@@ -96,8 +96,8 @@ void ReservedRun::inspectDevices() {
         const bool slowed = readings.slowdowns && std::ranges::any_of(*readings.slowdowns, [](Slowdown reason) {
                                 return reason != Slowdown::PowerCap;
                             });
-        for (const Condition& condition : slowed ? conditionsOf(readings) : std::vector<Condition>()) {
-            if (condition.phrase.starts_with("is slowed"))
+        for (const Condition& condition : conditionsOf(readings)) {
+            if (slowed && condition.phrase.starts_with("is slowed"))
                 noteDisturbance(
                     id + condition.kind,
                     fmt::format("{} {}{}", device->label(), condition.phrase,

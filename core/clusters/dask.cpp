@@ -202,7 +202,7 @@ std::optional<DaskEndpoint> daskEndpoint(const JobSpec& scheduler, const StatePa
     }
     const std::string folder = daskFolder(role, paths);
     const auto text = readFile(folder + "/scheduler.json");
-    const Json identity = Json::parse(text ? *text : "", nullptr, false);
+    const Json identity = Json::parse(text.valueOr(""), nullptr, false);
     const std::string address = textAt(identity, {"address"});
     if (address.empty())
         return std::nullopt;

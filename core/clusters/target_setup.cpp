@@ -25,8 +25,9 @@ std::vector<std::string> matching(const std::string& pattern) {
 
 void readSshHosts(const std::string& path, const std::string& home, std::set<std::string>& read,
                   std::vector<std::string>& hosts) {
-    const auto text = read.size() < mostFound && read.insert(path).second ? readFile(path) : failure("read before");
-    for (std::string line : linesOf(text ? *text : "")) {
+    if (read.size() >= mostFound || !read.insert(path).second)
+        return;
+    for (std::string line : linesOf(readFile(path).valueOr(""))) {
         std::ranges::replace_if(
             line, [](char each) { return each == '\t' || each == '=' || each == '"'; }, ' ');
         auto words = split(line.substr(0, line.find('#')), ' ');
@@ -36,10 +37,11 @@ void readSshHosts(const std::string& path, const std::string& home, std::set<std
             if (lowercased(words[0]) == "host" && isPlainName(word) && std::ranges::count(hosts, word) == 0 &&
                 hosts.size() < mostFound)
                 hosts.push_back(word);
-            for (const std::string& included :
-                 lowercased(words[0]) == "include"
-                     ? matching(word.starts_with("~/") ? home + word.substr(1) : absolutePath(word, home + "/.ssh"))
-                     : std::vector<std::string>())
+            if (lowercased(words[0]) != "include")
+                continue;
+            const std::string pattern =
+                word.starts_with("~/") ? home + word.substr(1) : absolutePath(word, home + "/.ssh");
+            for (const std::string& included : matching(pattern))
                 readSshHosts(included, home, read, hosts);
         }
     }
@@ -80,8 +82,10 @@ std::vector<Target> discoverTargets(const StatePaths& paths, const Environment& 
     const auto contexts = attempt([&] {
         return runTool({{}, paths, environment, stop}, {"kubectl", "config", "get-contexts", "--output=name"});
     });
-    for (const std::string& context : linesOf(contexts && contexts->status == 0 ? contexts->out : ""))
-        offer(context, TargetKind::Kubernetes, {{"context", context}});
+    if (contexts && contexts->status == 0) {
+        for (const std::string& context : linesOf(contexts->out))
+            offer(context, TargetKind::Kubernetes, {{"context", context}});
+    }
     if (const auto address = lookUp(environment, "RAY_ADDRESS"))
         offer("ray", TargetKind::Ray, {{"url", *address}});
 

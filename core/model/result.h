@@ -66,6 +66,8 @@ public:
     const T* operator->() const { return &**this; }
     const Error& error() const { return std::get<Error>(m_outcome); }
 
+    T valueOr(T otherwise) const { return *this ? **this : std::move(otherwise); }
+
     T orThrow() && {
         if (!*this)
             throw ErrorException(error());

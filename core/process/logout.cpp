@@ -25,8 +25,7 @@ std::map<std::string, std::string> readLogindSettings(const std::string& root) {
     // Each distribution builds in its own defaults, and shows them only as comments in the stock file.
     std::map<std::string, std::string> settings;
     for (const std::string& path : files) {
-        const auto text = readFile(path);
-        for (const std::string& line : split(text ? *text : "", '\n')) {
+        for (const std::string& line : split(readFile(path).valueOr(""), '\n')) {
             const auto parts = split(line, '=');
             if (parts.size() == 2 && line.starts_with('#'))
                 settings.emplace(parts[0].substr(1), trimmed(parts[1]));

@@ -13,7 +13,9 @@ namespace pitwall {
 namespace {
 
 Status readSimulation(const std::string& text, StatePaths& paths) {
-    for (const std::string& entry : trimmed(text).empty() ? std::vector<std::string>() : split(lowercased(text), ',')) {
+    if (trimmed(text).empty())
+        return Done{};
+    for (const std::string& entry : split(lowercased(text), ',')) {
         const auto parts = split(trimmed(entry), ':');
         int* chosen = parts[0] == "gpu" ? &paths.simulatedGpus : parts[0] == "tpu" ? &paths.simulatedTpus : nullptr;
         const auto count = parts.size() == 2 ? parseInteger(parts[1]) : std::nullopt;

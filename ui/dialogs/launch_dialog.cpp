@@ -111,7 +111,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
 
 void LaunchDialog::loadLibrary(bool prefill) {
     m_session.call(this, LibraryRequest{}, [this, prefill](const Result<Library>& library) {
-        fillMenus(library ? *library : Library());
+        fillMenus(library.valueOr({}));
         if (!library || !prefill || m_touched || library->recent.empty())
             return;
         // The next job most often runs where the last one did. The rest is a click away, under Recent.

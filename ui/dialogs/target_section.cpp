@@ -80,8 +80,8 @@ void TargetSection::readInto(JobEdit& edit) const {
         if (const QString text = lineOf(input)->text().trimmed(); shows(input) && !text.isEmpty())
             edit.*field = text.toStdString();
     }
-    for (const QString& line : shows(m_mounts) ? m_mounts->toPlainText().split('\n') : QStringList()) {
-        if (!line.trimmed().isEmpty())
+    for (const QString& line : m_mounts->toPlainText().split('\n')) {
+        if (shows(m_mounts) && !line.trimmed().isEmpty())
             edit.mounts.push_back(line.trimmed().toStdString());
     }
     edit.onWorkers = shows(m_onWorkers) && m_onWorkers->isChecked();

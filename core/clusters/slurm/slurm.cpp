@@ -238,8 +238,10 @@ private:
                 : fmt::format("for id in {}; do scontrol -d -o show job $id; done", join(unknown, " "));
         auto found = parseAllocations(m_context.target,
                                       run(ask + R"( | tr ' ' '\n' | grep -E '^(JobId|Nodes|GRES|GRES_IDX)=')").out);
-        for (const std::string& number : found.empty() ? std::vector<std::string>() : unknown)
-            m_allocations[number] = std::move(found[number]);
+        if (!found.empty()) {
+            for (const std::string& number : unknown)
+                m_allocations[number] = std::move(found[number]);
+        }
         for (const SlurmJob& each : jobs) {
             if (each.job.resources.gpus == 0 && isActive(each.job.state))
                 m_allocations.try_emplace(each.number);

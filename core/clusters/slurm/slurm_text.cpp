@@ -335,7 +335,9 @@ std::map<std::string, std::vector<std::string>> parseAllocations(const Target& t
             number = value;
         if (word.starts_with("JobId=") || word.starts_with("Nodes="))
             hosts = word.starts_with("Nodes=") ? expandHostList(value) : std::vector<std::string>();
-        for (const Gres& gres : word.starts_with("GRES") ? parseGpus(value) : std::vector<Gres>()) {
+        if (!word.starts_with("GRES"))
+            continue;
+        for (const Gres& gres : parseGpus(value)) {
             for (const std::string& host : hosts) {
                 for (const int index : gres.indices) {
                     if (auto& devices = allocations[number]; devices.size() < mostHosts)

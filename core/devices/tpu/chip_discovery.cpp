@@ -78,8 +78,10 @@ std::vector<std::vector<int>> holdersOf(const std::vector<Chip>& chips) {
     std::vector<std::vector<int>> holders(chips.size());
     for (const std::string& name : listDirectory("/proc")) {
         const auto pid = parseInteger(name);
+        if (!pid)
+            continue;
         const std::string folder = "/proc/" + name + "/fd/";
-        for (const std::string& descriptor : pid ? listDirectory(folder) : std::vector<std::string>()) {
+        for (const std::string& descriptor : listDirectory(folder)) {
             const auto chip = chipByFile.find(linkTarget(folder + descriptor));
             if (chip != chipByFile.end() && std::ranges::count(holders[chip->second], *pid) == 0)
                 holders[chip->second].push_back(static_cast<int>(*pid));

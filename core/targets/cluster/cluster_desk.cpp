@@ -86,9 +86,10 @@ void ClusterDesk::takeRound(const Round& round, RoundResult result) {
         m_health.assessNodes(target().name, m_picture.devices());
 
     const bool turned = wasLive != m_picture.isLive();
-    const auto jobs = m_handovers.jobs();
-    for (const JobId job : turned ? jobs : std::vector<JobId>())
-        m_journal.announce(job);
+    if (turned) {
+        for (const JobId job : m_handovers.jobs())
+            m_journal.announce(job);
+    }
     if (m_handovers.take(round, result) || (turned && m_picture.isLive() && m_handovers.hasNewJobs()))
         quickenPace();
 

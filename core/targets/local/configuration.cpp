@@ -47,8 +47,10 @@ void updateIgnored(std::vector<IgnoredProcess>& ignored, const ConfigureRequest&
 
 std::vector<int> parseXids(std::string_view text) {
     constexpr int highestXid = 999;
+    if (text == "none")
+        return {};
     std::vector<int> xids;
-    for (const std::string& part : text == "none" ? std::vector<std::string>() : split(text, ','))
+    for (const std::string& part : split(text, ','))
         readCount(xids.emplace_back(), part, "application_xids", 1, highestXid);
     return xids;
 }

@@ -41,7 +41,7 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
     for (const auto& [other, attempt] : m_attempts)
         ports.insert(handleOf(other).port);
     const auto address = m_supervisors.assign(job);
-    RunHandle handle{.supervisorAddress = address ? *address : "",
+    RunHandle handle{.supervisorAddress = address.valueOr(""),
                      .token = randomToken(),
                      .bootId = bootId(),
                      .port = chooseFreePort(ports)};
