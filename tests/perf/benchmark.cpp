@@ -90,9 +90,10 @@ double sweep(TwoSlots& engine) {
 }
 
 /// The median time from the end of one job's `main` to the start of the next one's, when they take turns.
-double handOver(const std::function<void(int jobs, const std::vector<std::string>& command)>& runInTurn) {
+double handOver(int runMilliseconds,
+                const std::function<void(int jobs, const std::vector<std::string>& command)>& runInTurn) {
     const std::string stamps = std::filesystem::temp_directory_path() / randomToken();
-    runInTurn(16, {siblingProgram("stamp"), stamps});
+    runInTurn(16, {siblingProgram("stamp"), stamps, std::to_string(runMilliseconds)});
     std::ifstream file(stamps);
     std::vector<double> gaps;
     for (double start = 0, end = 0, lastEnd = 0; file >> start >> end; lastEnd = end) {
@@ -103,15 +104,20 @@ double handOver(const std::function<void(int jobs, const std::vector<std::string
 }
 
 void onOneDevice(int jobs, const std::vector<std::string>& command) {
-    TwoSlots("gpu:1").pitwall(
-        {"run", "--wait", "--gpus", "1", "--sweep", fmt::format("n=1..{}", jobs), "--", command[0], command[1]});
+    std::vector<std::string> arguments{"run", "--wait", "--gpus", "1", "--sweep", fmt::format("n=1..{}", jobs), "--"};
+    arguments.insert(arguments.end(), command.begin(), command.end());
+    TwoSlots("gpu:1").pitwall(arguments);
+}
+
+void inOneSlot(int jobs, const std::vector<std::string>& command) {
+    taskSpooler(1, jobs, command);
 }
 
 /// What is left of the gap with no queue at all: one process's exit, and the loading of the next.
 void inBareLoop(int jobs, const std::vector<std::string>& command) {
     const Environment environment = ownEnvironment();
     for (int job = 0; job < jobs; ++job)
-        execute(environment, command[0], {command[1]});
+        execute(environment, command[0], {command.begin() + 1, command.end()});
 }
 
 /// The share of a core that an engine takes while it records and has nothing else to do.
@@ -175,12 +181,16 @@ void measureSweep() {
 }
 
 void measureHandOver() {
-    const auto ours = [] { return handOver(onOneDevice); };
-    compare(
-        "From a job's end to the next one's start, beside tsp", "ms", ours,
-        [] { return handOver([](int jobs, const auto& command) { taskSpooler(1, jobs, command); }); }, "2 ms");
-    compare(
-        "The same, beside a loop that only spawns and waits", "ms", ours, [] { return handOver(inBareLoop); }, "2 ms");
+    // After a run of over 100 ms, as after any real job, the next start waits for a sync.
+    for (const int length : {10, 110}) {
+        const auto ours = [=] { return handOver(length, onOneDevice); };
+        compare(
+            fmt::format("Between two jobs of {} ms on one device, beside tsp", length), "ms", ours,
+            [=] { return handOver(length, inOneSlot); }, "2 ms");
+        compare(
+            "The same, beside a loop that only spawns and waits", "ms", ours,
+            [=] { return handOver(length, inBareLoop); }, "2 ms");
+    }
 }
 
 void measureFullStore() {
