@@ -66,13 +66,18 @@ target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOU
 target_precompile_headers(test_support PRIVATE ${PITWALL_COMMON_HEADERS} <QJsonArray> <QJsonObject> <QProcess> <QTest>)
 add_dependencies(test_support pitwall-hardware-check pitwall-window unruly)
 
-# It is always compiled, so that it does not rot, but only ThreadSanitizer's build links it.
-if(Qt6_VERSION VERSION_LESS 6.5)
-    add_library(qt_edges OBJECT sanitize/qt_edges.cpp)
-    target_link_libraries(qt_edges PRIVATE pitwall_options Qt6::Core)
+# Each is always compiled, so that it does not rot, but only ThreadSanitizer's build links it.
+function(thread_sanitizer_aid name library)
+    add_library(${name} OBJECT sanitize/${name}.cpp)
+    target_link_libraries(${name} PRIVATE pitwall_options ${ARGN})
     if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-        target_link_libraries(pitwall_ui INTERFACE qt_edges $<TARGET_OBJECTS:qt_edges>)
+        target_link_libraries(${library} INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
     endif()
+endfunction()
+
+thread_sanitizer_aid(clone_as_fork pitwall_system)
+if(Qt6_VERSION VERSION_LESS 6.5)
+    thread_sanitizer_aid(qt_edges pitwall_ui Qt6::Core)
 endif()
 
 add_custom_target(suites)

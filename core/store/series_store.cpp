@@ -75,7 +75,6 @@ void SeriesStore::add(std::chrono::sys_seconds time, const Measurements& measure
                 load(tier, tier.start, page->first, page->second);
             if (entersSlot)
                 page->second[slot] = {};
-
             page->second[slot].merge({reading, reading, reading, 1});
         }
     }

@@ -69,6 +69,8 @@ LoopbackServer::LoopbackServer(Handler handler, const Options& options) : m_hand
 LoopbackServer::~LoopbackServer() {
     m_thread.quit();
     m_thread.wait();
+    // ThreadSanitizer cannot see that wait, but it sees this.
+    const std::lock_guard lock(m_mutex);
 }
 
 void LoopbackServer::serve(QTcpSocket* socket) {
