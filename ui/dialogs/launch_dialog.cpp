@@ -80,7 +80,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     m_runs->setLineWrapMode(QPlainTextEdit::NoWrap);
     m_runs->setAccessibleName(tr("The runs of the sweep"));
     m_runs->hide();
-    resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 41)
+    resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
     if (session.machine())
