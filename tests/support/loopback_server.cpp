@@ -92,7 +92,8 @@ void LoopbackServer::serve(QTcpSocket* socket) {
 
 QList<Request> LoopbackServer::requests() const {
     const std::lock_guard lock(m_mutex);
-    return m_requests;
+    // A real copy, since the server goes on to change its list in place.
+    return {m_requests.cbegin(), m_requests.cend()};
 }
 
 void LoopbackServer::locked(const std::function<void()>& change) const {
