@@ -93,6 +93,8 @@ public:
     /// What follows `position`. A job that was started elsewhere has a ticket with no token.
     virtual std::string readLog(const Ticket& ticket, const LogPosition& position) = 0;
 
+    /// Whether cancelling a job that has finished would erase its result and its log.
+    virtual bool cancelErases() const { return false; }
     /// Nothing unless the cluster keeps a history of its own.
     virtual std::optional<Timeline> history(const HistoryRequest&) { return std::nullopt; }
     /// A page from the web server of a Dask scheduler.

@@ -46,14 +46,21 @@ private slots:
 
     void aKillThatComesTooLateLeavesTheResult() {
         ClusterRig rig;
+        // Only listings fail, as when a broken link comes back in the middle of a round.
+        const QString refusals = rig.path("refusals");
+        const QString kubectl = "#!/bin/sh\n[ $2 = get ] && [ -e %1 ] && echo >>%1 && exit 1\nexec %2 \"$@\"\n";
+        writeFile(rig.path("bin/kubectl"), kubectl.arg(refusals, rig.native("command -v kubectl")).toUtf8(), true);
         rig.addTarget();
         const QString id = rig.launchScript(rig.gate() + "; echo done");
         EVENTUALLY_EQUAL(rig.state(id), "running");
-        rig.cut();
-        const auto killer = rig.start(program("pitwall"), {"kill", id});
+        writeFile(refusals, {});
+        EVENTUALLY(!fileContent(refusals).isEmpty());
         rig.openGate();
         rig.native("kubectl wait --for=condition=complete job/" + rig.field(id, "id_on_target").section('/', 1));
-        rig.restore();
+        const auto killer = rig.start(program("pitwall"), {"kill", id});
+        const qsizetype before = fileContent(refusals).size();
+        EVENTUALLY(fileContent(refusals).size() > before + 1);
+        QFile::remove(refusals);
         QVERIFY(killer->waitForFinished(patienceMs));
         QCOMPARE(rig.state(id), "succeeded");
         QCOMPARE(rig.log(id), "done\n");

@@ -109,6 +109,8 @@ public:
         return found.empty() ? std::nullopt : std::optional(ids);
     }
 
+    bool cancelErases() const override { return true; }
+
     void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
         std::vector<Ticket> runs;
         // With none, the API would forget the pod while it still runs.

@@ -17,6 +17,8 @@ constexpr Duration timeForLogs = std::chrono::seconds(3);
 
 /// What the survey has shown to be finished is left alone, as cancelling it could destroy its result.
 void stopRuns(const Round& round, Cluster& cluster, RoundResult& result) {
+    if (!result.survey && cluster.cancelErases())
+        throw ErrorException(result.survey.error());
     std::map<Duration, std::vector<Ticket>> byGrace;
     std::vector<Ticket> withdrawn;
     const Duration deadline = steadyClock() + timeForLogs;
