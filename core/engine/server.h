@@ -3,6 +3,8 @@
 #include "core/protocol/engine_messages.h"
 #include "core/system/event_loop.h"
 
+#include <map>
+
 namespace pitwall {
 
 using ClientId = std::uint64_t;

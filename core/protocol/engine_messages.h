@@ -2,6 +2,8 @@
 
 #include "core/model/result.h"
 
+#include <optional>
+
 // The part of the protocol that is about a connection and the engine's own life.
 
 namespace pitwall {

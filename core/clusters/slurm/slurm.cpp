@@ -8,6 +8,8 @@
 #include "core/model/shell_words.h"
 #include "core/protocol/cluster_messages.h"
 
+#include <algorithm>
+
 namespace pitwall {
 namespace {
 

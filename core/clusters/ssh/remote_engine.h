@@ -5,6 +5,8 @@
 #include "core/system/file.h"
 #include "core/system/frame.h"
 
+#include <functional>
+
 namespace pitwall {
 
 /// A conversation with the engine of an SSH host, through a bridge that ssh runs there.
