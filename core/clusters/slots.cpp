@@ -42,7 +42,8 @@ void Slots::assign(std::vector<Device>& devices, std::vector<Claim> claims) {
                 continue;
             --claim->count;
             claim->job->progress.devices.push_back(device.id);
-            device.jobs = {m_holders[device.id] = claim->job->id};
+            m_holders[device.id] = claim->job->id;
+            device.jobs.assign(1, claim->job->id);
         }
     }
 }

@@ -12,8 +12,10 @@
 #include <map>
 
 // The headers of a portable build are too old to name these. The numbers are the same on every architecture.
-#ifndef SYS_pidfd_open
+#ifndef SYS_pidfd_send_signal
 #define SYS_pidfd_send_signal 424
+#endif
+#ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif
 
