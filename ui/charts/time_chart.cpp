@@ -28,6 +28,13 @@ double roundTop(Metric metric, double highest) {
     return std::max(1.0, std::ceil(highest / unit)) * unit;
 }
 
+/// Qt shares a tall translucent fill among threads, and waking them costs far more than a thin column does.
+void fillColumn(QPainter& painter, const QRect& column, const QColor& color) {
+    constexpr int rowsAtOnce = 64;
+    for (int top = column.top(); top <= column.bottom(); top += rowsAtOnce)
+        painter.fillRect(column & QRect(column.left(), top, column.width(), rowsAtOnce), color);
+}
+
 } // namespace
 
 /// Qt Charts draws the lines. The scale and the bands are painted behind them, which costs far less than series do.
@@ -161,9 +168,9 @@ private:
                 const double width = xOf(step + 1) - left;
                 const double top = yOf(series.maximum[step].value());
                 const double bottom = yOf(series.minimum[step].value());
-                painter->fillRect(QRectF(left, top, std::max(1.0, width), bottom - top).toRect(), band);
+                fillColumn(*painter, QRectF(left, top, std::max(1.0, width), bottom - top).toRect(), band);
                 if (m_shown.size() == 1)
-                    painter->fillRect(QRectF(left, bottom, width, yOf(0) - bottom).toRect(), wash);
+                    fillColumn(*painter, QRectF(left, bottom, width, yOf(0) - bottom).toRect(), wash);
             }
         }
         if (m_series.empty()) {
