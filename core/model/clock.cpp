@@ -79,6 +79,12 @@ Duration steadyClock() {
     return std::chrono::floor<Duration>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
+Duration cpuClock() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::floor<Duration>(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
+}
+
 Duration fromSeconds(double seconds) {
     return Duration(std::llround(std::clamp(seconds, 0.0, toSeconds(longestDuration)) * 1000));
 }

@@ -15,6 +15,8 @@ inline constexpr Duration longestDuration = std::chrono::days(3650);
 TimePoint wallClock();
 /// Never steps, so it is the clock for deadlines and lengths of time. Its zero means nothing.
 Duration steadyClock();
+/// The CPU time of this thread. It tells what a piece of work cost, however long a busy host kept it waiting.
+Duration cpuClock();
 
 inline double toSeconds(Duration duration) {
     return std::chrono::duration<double>(duration).count();

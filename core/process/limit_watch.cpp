@@ -13,11 +13,11 @@ bool LimitWatch::exceedsMemory(const ProcessTable& tree, Duration now) {
         return false;
 
     // Forked data loaders share most of their pages, so the cheap sum overstates; only the exact one may end a job.
+    const Duration cpuBefore = cpuClock();
     Bytes exact = 0;
     for (const ProcessInfo& process : tree)
         exact += proportionalMemory(process.pid).value_or(0);
-    const Duration finished = steadyClock();
-    m_nextExactMeasure = finished + 10 * (finished - now);
+    m_nextExactMeasure = now + 10 * (cpuClock() - cpuBefore);
     return exact > *m_limits.memoryBytes;
 }
 

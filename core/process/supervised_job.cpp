@@ -179,13 +179,16 @@ std::optional<Duration> SupervisedJob::advance() {
     }
 
     const Duration now = steadyClock();
+    const Duration cpuBefore = cpuClock();
     if (leaderIsRunning() && !m_killAt)
         enforceLimits(now);
     if (leaderIsRunning() && !m_killAt) {
+        const auto timeLeft = m_order.timeLimit ? std::optional(m_startedAt + *m_order.timeLimit - now) : std::nullopt;
+        if (!m_limitWatch)
+            return timeLeft;
         // Reading /proc on a busy host takes a while, and should stay a small part of one CPU.
-        if (m_limitWatch)
-            return std::max(LimitWatch::interval, 20 * (steadyClock() - now));
-        return m_order.timeLimit ? std::optional(m_startedAt + *m_order.timeLimit - now) : std::nullopt;
+        const Duration rest = std::max(LimitWatch::interval, 20 * (cpuClock() - cpuBefore));
+        return std::min(rest, timeLeft.value_or(rest));
     }
 
     bool sparedServices = false;

@@ -89,6 +89,14 @@ private slots:
         QCOMPARE(box.finished(id)["cause_kind"], "time_limit");
     }
 
+    void aLookThatWasHeldUpDoesNotLeaveTheJobUnwatched() {
+        Sandbox box;
+        box.environment.insert("LD_PRELOAD", program("../tests/driver-proc/libslow.so.1"));
+        const QString lateHog = "sleep 1; timeout 8 " + unruly("memory=100");
+        QCOMPARE(box.finished(box.submit({"--mem-limit", "50Mi", "--shell", "--", lateHog}))["cause_kind"],
+                 "memory_limit");
+    }
+
     void aCpuLimitHoldsTheJobToItsShare() {
         const Sandbox box;
         bool measured = false;

@@ -307,10 +307,11 @@ std::vector<JobId> LocalQueue::unfinishedJobs() const {
 }
 
 const Forecast& LocalQueue::forecast() {
-    if (const Duration began = steadyClock(); m_forecastIsStale && began >= m_nextForecast) {
+    if (const Duration now = steadyClock(); m_forecastIsStale && now >= m_nextForecast) {
+        const Duration cpuBefore = cpuClock();
         m_forecast = m_scheduler.forecast(wallClock());
         m_forecastIsStale = false;
-        m_nextForecast = began + 20 * (steadyClock() - began - Duration(1));
+        m_nextForecast = now + 20 * (cpuClock() - cpuBefore - Duration(1));
     }
     return m_forecast;
 }
