@@ -79,9 +79,9 @@ void Subscriptions::publishJobs() {
 void Subscriptions::publishMachine(bool tick) {
     if (m_watchers.empty())
         return;
-    const Duration began = steadyClock();
+    const Duration cpuBefore = cpuClock();
     sendToWatchers(frameText(MachineUpdate{m_machine(), tick}));
-    m_machineCost = steadyClock() - began;
+    m_machineCost = cpuClock() - cpuBefore;
 }
 
 void Subscriptions::publishEvent(const Event& event) {
