@@ -98,7 +98,9 @@ pitwall_layer(clusters ABOVE process protocol USES nlohmann_json::nlohmann_json 
     clusters/sign_in.cpp
     clusters/slots.cpp
     clusters/slurm/batch_script.cpp
+    clusters/slurm/run_follower.cpp
     clusters/slurm/slurm.cpp
+    clusters/slurm/slurm_shell.cpp
     clusters/slurm/slurm_text.cpp
     clusters/ssh/nvidia_smi.cpp
     clusters/ssh/remote_engine.cpp

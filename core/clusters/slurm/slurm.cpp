@@ -1,8 +1,9 @@
 #include "core/clusters/slurm/slurm.h"
 
 #include "core/clusters/job_script.h"
-#include "core/clusters/shell.h"
 #include "core/clusters/slurm/batch_script.h"
+#include "core/clusters/slurm/run_follower.h"
+#include "core/clusters/slurm/slurm_shell.h"
 #include "core/clusters/slurm/slurm_text.h"
 #include "core/model/field_reader.h"
 #include "core/model/shell_words.h"
@@ -13,38 +14,10 @@
 namespace pitwall {
 namespace {
 
-constexpr std::string_view prelude =
-    R"sh(command -v squeue >/dev/null || PATH=$(bash -lc 'echo; echo "$PATH"' 2>/dev/null | tail -n 1):$PATH
-command -v squeue >/dev/null || { echo "Slurm's commands are not on the PATH" >&2; exit 127; }
-unset SBATCH_ARRAY_INX SBATCH_ERROR SBATCH_WAIT $(env | grep -Eo '^S(QUEUE|INFO|CANCEL)_[A-Z_]+')
-export SLURM_TIME_FORMAT=%s
-runs=$HOME/.pitwall/runs
-# squeue has been seen to report an error and exit with 0.
-ask() { { said=$("$@" 2>&1 >&3); code=$?; } 3>&1; case $code$said in 0*error*|[1-9]*) echo "$said" >&2; exit 1; esac; }
-)sh";
-
-// A shared file system can take a minute to show a file that another machine wrote.
-constexpr Duration patienceForFiles = std::chrono::seconds(90);
-
-/// sbatch passes its environment on to the job, so it must not have the engine's.
-Cluster::Context withPlainEnvironment(Cluster::Context context) {
-    if (!context.target.host) {
-        std::erase_if(context.environment, [](const std::string& entry) {
-            return std::ranges::count(std::array{"HOME", "USER", "LOGNAME", "LANG", "SHELL"}, variableName(entry)) == 0;
-        });
-        context.environment = overlaid(context.environment, context.target.variables);
-    }
-    return context;
-}
-
 std::string idsOf(const std::vector<Ticket>& tickets) {
     std::vector<std::string> ids;
     std::ranges::transform(tickets, std::back_inserter(ids), &Ticket::id);
     return quotedWords(ids);
-}
-
-std::string idOfRun(const std::string& number, bool isArray, int index) {
-    return isArray ? fmt::format("{}_{}", number, index) : number;
 }
 
 /// Any other failure may have come after the controller took the job.
@@ -62,7 +35,7 @@ void refuseIfFinal(const ToolOutput& output) {
 
 class Slurm : public Cluster {
 public:
-    explicit Slurm(const Context& context) : m_context(context), m_shell(withPlainEnvironment(context)) {}
+    explicit Slurm(const Context& context) : m_context(context), m_shell(context) {}
 
     Survey survey(const std::vector<Ticket>& tickets) override {
         if (m_user.empty())
@@ -96,14 +69,14 @@ public:
             else
                 survey.others.push_back(std::move(each.job));
         }
-        survey.ours = follow(tickets, ours);
+        survey.ours = m_follower.follow(tickets, ours);
         return survey;
     }
 
     void check(const Submission& submission) override {
         if (!m_context.target.copiesDirectory && submission.spec.after.empty())
             m_shell.requireDirectory(directoryOn(m_context.target, submission.spec));
-        if (const ToolOutput tried = run(sbatchCommand(m_context.target, submission, "--test-only"));
+        if (const ToolOutput tried = m_shell.run(sbatchCommand(m_context.target, submission, "--test-only"));
             tried.status != 0) {
             refuseIfFinal(tried);
             failWith(tried.complaint());
@@ -116,10 +89,11 @@ public:
             return *earlier;
         if (target.copiesDirectory)
             m_shell.copyDirectory(submission.spec.directory, directoryOn(target, submission.spec));
-        const ToolOutput sent = run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
+        const ToolOutput sent =
+            m_shell.run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
 said=$({1}) || {{ echo "$said" >&2; exit 1; }}
 echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh",
-                                                submission.token, sbatchCommand(target, submission, "--parsable")));
+                                    submission.token, sbatchCommand(target, submission, "--parsable")));
         if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
             return *ids;
         refuseIfFinal(sent);
@@ -128,18 +102,18 @@ echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; tru
 
     std::optional<std::vector<std::string>> find(const Submission& submission) override {
         // Its folder is made before sbatch is called, and a run that Slurm has forgotten has left its claim there.
-        return idsIn(output(fmt::format(R"sh(cd "$runs"/{0} 2>/dev/null || exit 0
+        return idsIn(m_shell.output(fmt::format(R"sh(cd "$runs"/{0} 2>/dev/null || exit 0
 grep -sEx '[0-9]+' id && exit
 ask squeue --noheader --all --states=all --user="$(id -u)" -o '%F %k' >listed
 sed -n 's/ {0}$//p' listed | sort -n
 for claim in *.claim; do readlink "$claim"; done; true)sh",
-                                        submission.token)),
+                                                submission.token)),
                      submission);
     }
 
     void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
         // A signal ends only what runs, and plain scancel waits as long as the cluster's KillWait.
-        const ToolOutput said = run(fmt::format(
+        const ToolOutput said = m_shell.run(fmt::format(
             "{}scancel -- {}",
             grace == Duration()
                 ? fmt::format("scancel --state=RUNNING --signal=KILL --full -- {} 2>/dev/null\n", idsOf(tickets))
@@ -150,12 +124,12 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
         if (said.status != 0 && said.errors.find("already comple") == std::string::npos &&
             said.errors.find("Invalid job id") == std::string::npos)
             failWith(said.complaint());
-        noteCancelled(tickets);
+        m_follower.noteCancelled(tickets);
     }
 
     void withdraw(const std::vector<Ticket>& tickets) override {
-        if (run("scancel --state=PENDING -- " + idsOf(tickets)).status == 0)
-            noteCancelled(tickets);
+        if (m_shell.run("scancel --state=PENDING -- " + idsOf(tickets)).status == 0)
+            m_follower.noteCancelled(tickets);
     }
 
     std::string readLog(const Ticket& ticket, const LogPosition& position) override {
@@ -163,15 +137,13 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
             ticket.token.empty()
                 ? fmt::format("$(scontrol show job {} | sed -n 's/^ *StdOut=//p' | head -n 1)", shellQuoted(ticket.id))
                 : fmt::format("$runs/{}/{}.log", ticket.token, ticket.index);
-        return output(fmt::format("log={}\n[ -e \"$log\" ] || exit 0\n[ -r \"$log\" ] || {{ echo \"You may not read "
-                                  "$log\" >&2; exit 1; }}\ntail -c +{} \"$log\" | head -c {}",
-                                  path, position.offset + 1, ReadLogRequest::mostBytes));
+        return m_shell.output(
+            fmt::format("log={}\n[ -e \"$log\" ] || exit 0\n[ -r \"$log\" ] || {{ echo \"You may not read "
+                        "$log\" >&2; exit 1; }}\ntail -c +{} \"$log\" | head -c {}",
+                        path, position.offset + 1, ReadLogRequest::mostBytes));
     }
 
 private:
-    ToolOutput run(const std::string& script) { return m_shell.run(std::string(prelude) + script); }
-    std::string output(const std::string& script) { return m_shell.output(std::string(prelude) + script); }
-
     static std::optional<std::vector<std::string>> idsIn(std::string_view text, const Submission& submission) {
         const auto lines = linesOf(text);
         if (lines.empty() || !parseInteger(lines.front()))
@@ -185,8 +157,9 @@ private:
     /// Everyone's jobs and the nodes are asked for only at the target's pace. In between, only the user's jobs are.
     std::vector<SlurmJob> listJobs() {
         const bool wide = steadyClock() >= m_nextWideListing;
-        auto jobs = parseQueue(m_context.target,
-                               output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}",
+        auto jobs =
+            parseQueue(m_context.target,
+                       m_shell.output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}",
                                                   wide ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
         for (SlurmJob& each : jobs)
             each.job.own = each.job.owner == m_user;
@@ -198,20 +171,16 @@ private:
         std::ranges::copy_if(jobs, std::back_inserter(m_othersJobs),
                              [](const SlurmJob& each) { return !each.job.own; });
         // A site may keep its nodes private, and jobs can be followed without them.
-        m_nodeText =
-            attempt([this] { return output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
+        m_nodeText = attempt(
+            [this] { return m_shell.output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
         m_nextWideListing = steadyClock() + m_context.target.pollInterval;
         return jobs;
     }
 
-    void noteCancelled(const std::vector<Ticket>& tickets) {
-        for (const Ticket& ticket : tickets)
-            m_cancelled.insert(ticket.id);
-    }
-
     void introduce() {
-        const auto lines = linesOf(output("id -un && sinfo --version || exit\nsacctmgr --noheader --parsable2 show "
-                                          "associations user=\"$(id -un)\" format=account 2>/dev/null | sort -u"));
+        const auto lines =
+            linesOf(m_shell.output("id -un && sinfo --version || exit\nsacctmgr --noheader --parsable2 show "
+                                   "associations user=\"$(id -un)\" format=account 2>/dev/null | sort -u"));
         if (lines.size() < 2)
             failWith("Slurm's answer was not whole");
         m_user = lines[0];
@@ -238,8 +207,8 @@ private:
             unknown.size() > mostAskedSingly
                 ? "scontrol -d -o show job"
                 : fmt::format("for id in {}; do scontrol -d -o show job $id; done", join(unknown, " "));
-        auto found = parseAllocations(m_context.target,
-                                      run(ask + R"( | tr ' ' '\n' | grep -E '^(JobId|Nodes|GRES|GRES_IDX)=')").out);
+        auto found = parseAllocations(
+            m_context.target, m_shell.run(ask + R"( | tr ' ' '\n' | grep -E '^(JobId|Nodes|GRES|GRES_IDX)=')").out);
         if (!found.empty()) {
             for (const std::string& number : unknown)
                 m_allocations[number] = std::move(found[number]);
@@ -275,113 +244,14 @@ private:
         }
     }
 
-    /// What the files of runs say, for those that Slurm does not list, or lists as ended.
-    std::vector<Job> follow(const std::vector<Ticket>& tickets, const std::map<std::string, Job>& listed) {
-        std::vector<Job> jobs;
-        std::vector<std::size_t> doubtful;
-        std::string script = "cd \"$runs\" 2>/dev/null\n";
-        for (const Ticket& ticket : tickets) {
-            const auto found = listed.find(ticket.id);
-            jobs.push_back(found == listed.end() ? sighting(m_context.target, ticket.id, JobState::Unknown)
-                                                 : found->second);
-            if (found == listed.end() || jobs.back().state == JobState::Succeeded) {
-                doubtful.push_back(jobs.size() - 1);
-                script += fmt::format("echo \"=$(readlink {0}/{1}.claim) $(cat {0}/{1}.status 2>/dev/null)\"\n",
-                                      ticket.token, ticket.index);
-            }
-        }
-        const auto lines = doubtful.empty() ? std::vector<std::string>() : linesOf(output(script));
-        if (lines.size() != doubtful.size())
-            failWith("Slurm's answer was not whole");
-
-        const auto missedBefore = std::exchange(m_missingSince, {});
-        const auto cancelled = std::exchange(m_cancelled, {});
-        for (const Ticket& ticket : tickets) {
-            if (cancelled.contains(ticket.id))
-                m_cancelled.insert(ticket.id);
-        }
-        std::vector<Job*> forgotten;
-        for (std::size_t index = 0; index < doubtful.size(); ++index) {
-            const Ticket& ticket = tickets[doubtful[index]];
-            Job& job = jobs[doubtful[index]];
-            const auto words = split(lines[index].substr(1), ' ');
-            if (const std::string claimant = idOfRun(words[0], ticket.id.find('_') != std::string::npos, ticket.index);
-                parseInteger(words[0]) && claimant != ticket.id) {
-                job = sighting(m_context.target, claimant, JobState::Unknown);
-            } else if (job.state == JobState::Unknown && words[0].empty() && cancelled.contains(ticket.id)) {
-                // A task of an array that is cancelled while it waits leaves no trace.
-                job.state = JobState::Killed;
-            } else if (job.state == JobState::Unknown) {
-                const Duration since = m_missingSince[ticket.id] =
-                    missedBefore.contains(ticket.id) ? missedBefore.at(ticket.id) : steadyClock();
-                takeStatusFile(job, words, steadyClock() - since > patienceForFiles);
-                forgotten.push_back(&job);
-            }
-        }
-        askAccounting(forgotten);
-        return jobs;
-    }
-
-    static void takeStatusFile(Job& job, const std::vector<std::string>& words, bool overdue) {
-        const auto number = [&](std::size_t index) {
-            return index < words.size() ? parseInteger(words[index]) : std::nullopt;
-        };
-        JobProgress& progress = job.progress;
-        if (number(1) && number(2) && number(3)) {
-            const bool stopped = words.back() == "stopped";
-            job.state = number(1) == 0 && !stopped ? JobState::Succeeded : JobState::Failed;
-            progress = {.startedAt = TimePoint(std::chrono::seconds(*number(2))),
-                        .finishedAt = TimePoint(std::chrono::seconds(*number(3))),
-                        .exitCode = static_cast<int>(*number(1))};
-            if (stopped) {
-                progress.causeKind = CauseKind::Signal;
-                progress.cause = "Slurm stopped it, and no longer knows why.";
-            }
-        } else if (overdue) {
-            job.state = JobState::Lost;
-            progress.causeKind = CauseKind::Lost;
-            progress.cause = "Slurm no longer knows it, and it left no exit status.";
-        } else {
-            job.warning = "Slurm does not list it just now.";
-        }
-    }
-
-    /// With no accounting, a file of completed jobs may still have them.
-    void askAccounting(const std::vector<Job*>& jobs) {
-        std::vector<std::string> ids;
-        for (const Job* job : jobs) {
-            if (job->state != JobState::Succeeded)
-                ids.push_back(job->idOnTarget.value());
-        }
-        if (ids.empty())
-            return;
-        const std::string options = "--noheader --parsable2 -o jobid,state,exitcode -j " + shellQuoted(join(ids, ","));
-        for (const std::string& line :
-             linesOf(run(fmt::format("sacct --allocations {0} || sacct --completion {0}", options)).out)) {
-            const auto fields = split(line, '|');
-            const auto job =
-                std::ranges::find_if(jobs, [&](const Job* each) { return each->idOnTarget == fields.front(); });
-            if (fields.size() < 3 || job == jobs.end())
-                continue;
-
-            Job accounted = sighting(m_context.target, fields.front(), JobState::Unknown);
-            accounted.progress = {.startedAt = (*job)->progress.startedAt, .finishedAt = (*job)->progress.finishedAt};
-            takeSlurmState(accounted, fields[1], "", fields[2]);
-            if (isFinished(accounted.state) ||
-                (accounted.state != JobState::Unknown && (*job)->state == JobState::Lost))
-                **job = std::move(accounted);
-        }
-    }
-
     Context m_context;
-    Shell m_shell;
+    SlurmShell m_shell;
+    RunFollower m_follower{m_context.target, m_shell};
     std::string m_user;
     std::string m_version;
     std::vector<std::string> m_accounts;
     /// The ids of each running job's devices, by its number.
     std::map<std::string, std::vector<std::string>> m_allocations;
-    std::map<std::string, Duration> m_missingSince;
-    std::set<std::string> m_cancelled;
     Duration m_nextWideListing{};
     std::vector<SlurmJob> m_othersJobs;
     Result<std::string> m_nodeText = std::string();

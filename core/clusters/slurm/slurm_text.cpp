@@ -264,6 +264,10 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
     }
 }
 
+std::string idOfRun(const std::string& number, bool isArray, int index) {
+    return isArray ? fmt::format("{}_{}", number, index) : number;
+}
+
 std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
     using namespace queue;
     std::vector<SlurmJob> jobs;

@@ -28,6 +28,9 @@ std::vector<Gres> parseGpus(std::string_view text);
 /// "n[01-03,7],m1" as five names.
 std::vector<std::string> expandHostList(std::string_view text);
 
+/// "12", or "12_3" for a task of an array.
+std::string idOfRun(const std::string& number, bool isArray, int index);
+
 struct SlurmJob {
     Job job;
     /// Unlike "12_3", the number that every task of an array has for itself.
