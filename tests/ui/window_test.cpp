@@ -292,6 +292,24 @@ private slots:
         QCOMPARE(jobs[0]["id"], "2");
     }
 
+    void savingSettingsKeepsWhatWasChangedElsewhereMeanwhile() {
+        const Sandbox box("gpu:2");
+        WindowRig rig(box);
+        rig.click("settings");
+        Client client(box.paths());
+        QVERIFY(client.call(ConfigureRequest{.hostDrained = true, .recordAlways = true, .notify = "none"}));
+        QTest::keyClicks(rig.find<QLineEdit>("cpus"), "1");
+        rig.click("save");
+        EVENTUALLY(!QApplication::activeModalWidget());
+
+        const Settings saved = client.call(ConfigureRequest{}).orThrow();
+        QVERIFY(client.call(ConfigureRequest{.recordAlways = false}));
+        QVERIFY(saved.cpus == 1);
+        QVERIFY(saved.hostDrained);
+        QVERIFY(saved.recordAlways);
+        QCOMPARE(saved.notify, Notify::None);
+    }
+
     void settingsApplyAndTheLayoutIsRemembered() {
         const Sandbox box("gpu:2");
         const std::string file = box.paths().windowSettings;

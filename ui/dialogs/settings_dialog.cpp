@@ -94,17 +94,22 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     connect(this, &QDialog::rejected, this, [&theme, before = theme.choice()] { theme.setChoice(before); });
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
     connect(save, &QPushButton::clicked, this, [=, this, &session] {
-        // Only what was typed in is sent, so that a card which is missing just now stays in the pool.
+        // Only what was changed here is sent. A card that is missing just now stays in the pool, and a machine that
+        // was drained from the command line meanwhile stays drained.
         const auto changed = [](const QLineEdit* input) {
             return input->isModified() ? Typed(input->text().trimmed().toStdString()) : std::nullopt;
         };
+        const auto toggled = [](const QCheckBox* box, bool before) {
+            return box->isChecked() == before ? std::nullopt : std::optional(!before);
+        };
+        const auto notifyOf = static_cast<Notify>(notify->currentIndex());
         session.call(this,
                      ConfigureRequest{.gpuPool = changed(gpus),
                                       .cpus = changed(cpus),
                                       .memory = changed(memory),
-                                      .hostDrained = drained->isChecked(),
-                                      .recordAlways = always->isChecked(),
-                                      .notify = std::string(nameOf(static_cast<Notify>(notify->currentIndex()))),
+                                      .hostDrained = toggled(drained, settings.hostDrained),
+                                      .recordAlways = toggled(always, settings.recordAlways),
+                                      .notify = notifyOf == settings.notify ? std::nullopt : Typed(nameOf(notifyOf)),
                                       .eventCommand = changed(command),
                                       .applicationXids = changed(xids),
                                       .stallAfter = changed(stall),
