@@ -162,7 +162,7 @@ private slots:
         rig.fill("cwd", box.path());
         rig.find<QComboBox>("on")->setCurrentText("far");
         const auto* form = QApplication::activeModalWidget();
-        QCOMPARE(form->findChild<QComboBox*>("partition")->itemText(2), "short");
+        EVENTUALLY_EQUAL(form->findChild<QComboBox*>("partition")->itemText(2), "short");
         form->findChild<QComboBox*>("gpu_type")->setCurrentIndex(2);
         EVENTUALLY(form->findChild<QPlainTextEdit*>("native")->toPlainText().contains("#SBATCH --gres=gpu:h100:1"));
         rig.click("launch");

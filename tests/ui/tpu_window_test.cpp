@@ -45,6 +45,24 @@ private slots:
         EVENTUALLY(card(rig).isEmpty());
     }
 
+    void anOpenFormLearnsOfPlacesAndKeepsWhatWasTyped() {
+        FakeTpuApi api;
+        Sandbox box;
+        api.serve(box);
+        WindowRig rig(box);
+        rig.click("launchJob");
+        auto* place = rig.find<QComboBox>("on");
+        place->setEditText("lab");
+        rig.fill("gpus", "2");
+
+        api.setNode("a");
+        api.addTo(box);
+        EVENTUALLY(place->findText("lab/a") > 0);
+        QCOMPARE(place->currentText(), "lab");
+        QCOMPARE(rig.find<QLineEdit>("gpus")->text(), "2");
+        QVERIFY(!QApplication::activeModalWidget()->findChild<QWidget*>("on_workers")->isHidden());
+    }
+
     void aNodeGoesThroughMaintenanceRecoveryAndPreemption() {
         FakeTpuApi api;
         Sandbox box;

@@ -38,6 +38,8 @@ public:
                          12, {20, 18, 20, 16}));
         setAttribute(Qt::WA_DeleteOnClose);
         resize(fontMetrics().height() * 49, fontMetrics().height() * 34);
+        offerPlaces();
+        connect(&session, &Session::machineChanged, this, [this] { offerPlaces(); });
         connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
         connect(preview, &QPushButton::clicked, this, [this] { showPreview(); });
         connect(launch, &QPushButton::clicked, this, [this] { submit(); });
@@ -52,13 +54,16 @@ private:
         m_tabs->addTab(widgetWith(column({content, Stretch{}}, 0, {0, 12, 0, 0})), title);
     }
 
-    QLayout* buildEssentials() {
+    void offerPlaces() {
         std::vector<std::string> places;
         for (const TargetStatus& status : m_session.machine()->targets) {
             if (status.target.kind == TargetKind::Kubernetes)
                 places.push_back(status.target.name);
         }
         offerChoices(m_place, places);
+    }
+
+    QLayout* buildEssentials() {
         QLayout* left = m_form->beginSection();
         addField(tr("Name"), "name", "dask");
         m_form->addRow(tr("Run on"), m_place);

@@ -58,9 +58,13 @@ JobForm::JobForm() : m_form(new Form(this)), m_tabs(new QTabWidget) {
     m_native->setAccessibleName(tr("What the cluster would get"));
     m_tabs->addTab(widgetWith(column({m_native}, 0, {0, 12, 0, 0})), tr("Preview"));
     setNativeText({});
-    followPlace();
-    connect(m_place, &QComboBox::currentTextChanged, this, &JobForm::followPlace);
+    showChosenTarget();
+    connect(m_place, &QComboBox::currentTextChanged, this, &JobForm::showChosenTarget);
     // The form starts with one GPU, which a job on TPUs cannot have.
+    connect(m_place, &QComboBox::currentTextChanged, this, [this] {
+        if (const TargetStatus* status = chosenTarget(); status && !status->target.isCluster())
+            findChild<QLineEdit*>("gpus")->clear();
+    });
     connect(findChild<QLineEdit*>("tpus"), &QLineEdit::textChanged, this, [this](const QString& text) {
         if (!text.isEmpty())
             findChild<QLineEdit*>("gpus")->clear();
@@ -119,16 +123,18 @@ QLayout* JobForm::buildResources() {
     return row({{left, 1}, {right, 1}}, 20);
 }
 
-void JobForm::followPlace() {
+const TargetStatus* JobForm::chosenTarget() const {
     const std::string name = m_place->currentText().trimmed().section('/', 0, 0).toStdString();
     const auto found =
         std::ranges::find_if(m_targets, [&](const TargetStatus& status) { return status.target.name == name; });
-    const TargetStatus* status = found == m_targets.end() ? nullptr : &*found;
+    return found == m_targets.end() ? nullptr : &*found;
+}
+
+void JobForm::showChosenTarget() {
+    const TargetStatus* status = chosenTarget();
     m_targetSection->setTarget(status);
     offerChoices(m_gpuType, status ? status->offers.gpuTypes : m_ownGpuTypes);
     m_pythonHint->setHidden(status && status->target.isCluster());
-    if (status && !status->target.isCluster())
-        findChild<QLineEdit*>("gpus")->clear();
 }
 
 QLayout* JobForm::buildSweep() {
@@ -263,6 +269,7 @@ void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& envi
 
 void JobForm::offerPlaces(const Machine& machine) {
     m_targets = machine.targets;
+    m_ownGpuTypes.clear();
     std::vector<std::string> places;
     for (const TargetStatus& status : m_targets)
         places.push_back(status.target.name);
@@ -273,7 +280,7 @@ void JobForm::offerPlaces(const Machine& machine) {
             places.push_back(device.target + '/' + device.number());
     }
     offerChoices(m_place, places);
-    followPlace();
+    showChosenTarget();
 }
 
 void JobForm::setPlace(const QString& place) {

@@ -28,7 +28,7 @@ public:
     Result<JobEdit> edit() const;
     void setEdit(const JobEdit& edit);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
-    /// Its targets, their nodes and the types of GPU.
+    /// Its targets, their nodes and the types of GPU. What has been typed stays.
     void offerPlaces(const Machine& machine);
     void setPlace(const QString& place);
     void setPythonHint(const QString& text);
@@ -48,10 +48,12 @@ private:
     QLineEdit* addLine(const QString& title, const char* field, const QString& placeholder);
     QLayout* buildEssentials();
     QLayout* buildResources();
-    void followPlace();
     QLayout* buildSweep();
     QLayout* buildScheduling();
     QLayout* buildEnvironment();
+    /// Null for this machine.
+    const TargetStatus* chosenTarget() const;
+    void showChosenTarget();
     std::vector<std::pair<QLineEdit*, Typed*>> linesOf(JobEdit& edit) const;
 
     Form* m_form;

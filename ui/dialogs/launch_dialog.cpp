@@ -83,8 +83,13 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
-    if (session.machine())
-        m_form->offerPlaces(*session.machine());
+    // A cluster may first answer after the form has opened.
+    const auto offerPlaces = [this] {
+        if (m_session.machine())
+            m_form->offerPlaces(*m_session.machine());
+    };
+    offerPlaces();
+    connect(&session, &Session::machineChanged, this, offerPlaces);
     const bool hasGpus = std::ranges::any_of(
         session.devices(), [](const Device& device) { return device.isGpu() && device.target == localTarget; });
     m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = hasGpus ? "1" : "0"}});
