@@ -54,6 +54,8 @@ private slots:
         auto* place = rig.find<QComboBox>("on");
         place->setEditText("lab");
         rig.fill("gpus", "2");
+        rig.fill("command", "true");
+        EVENTUALLY(rig.text("on.error").contains("no target"));
 
         api.setNode("a");
         api.addTo(box);
@@ -61,6 +63,7 @@ private slots:
         QCOMPARE(place->currentText(), "lab");
         QCOMPARE(rig.find<QLineEdit>("gpus")->text(), "2");
         QVERIFY(!QApplication::activeModalWidget()->findChild<QWidget*>("on_workers")->isHidden());
+        EVENTUALLY(!rig.text("on.error").contains("no target"));
     }
 
     void aNodeGoesThroughMaintenanceRecoveryAndPreemption() {

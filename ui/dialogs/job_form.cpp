@@ -268,6 +268,7 @@ void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& envi
 }
 
 void JobForm::offerPlaces(const Machine& machine) {
+    const bool wasKnown = chosenTarget() != nullptr;
     m_targets = machine.targets;
     m_ownGpuTypes.clear();
     std::vector<std::string> places;
@@ -281,6 +282,9 @@ void JobForm::offerPlaces(const Machine& machine) {
     }
     offerChoices(m_place, places);
     showChosenTarget();
+    // The same text now means another job, so what was said about it must be checked again.
+    if (wasKnown != (chosenTarget() != nullptr))
+        emit edited();
 }
 
 void JobForm::setPlace(const QString& place) {
