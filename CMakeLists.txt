@@ -26,6 +26,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Layers.cmake)
 
 add_subdirectory(core)
 if(PITWALL_WITH_QT)

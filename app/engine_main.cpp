@@ -1,7 +1,7 @@
-#include "core/clusters/ssh/remote_engine.h"
 #include "core/engine/engine.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
+#include "core/targets/ssh/remote_engine.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ int main(int argc, char** argv) {
         (void)std::signal(signal, SIG_IGN);
 
     Fd client(background ? channelDescriptor : -1);
-    const auto outcome = attempt([&] {
+    const auto outcome = tryCall([&] {
         const StatePaths paths = StatePaths::from(ownEnvironment()).orThrow();
         if (bridge)
             return runBridge(paths).orThrow(), false;

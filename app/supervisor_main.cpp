@@ -1,5 +1,5 @@
+#include "core/client/client.h"
 #include "core/process/supervisor.h"
-#include "core/protocol/client.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/unix_socket.h"

@@ -15,33 +15,6 @@ target_compile_options(pitwall_options INTERFACE
 target_link_libraries(pitwall_options INTERFACE pitwall_fmt)
 target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
 
-# pitwall_layer(NAME [ABOVE layer...] [USES library...] SOURCES file...)
-# Declares the static library pitwall_NAME. Its files may include only the layers that it stands above.
-function(pitwall_layer name)
-    cmake_parse_arguments(ARG "" "" "ABOVE;USES;SOURCES" ${ARGN})
-    add_library(pitwall_${name} STATIC ${ARG_SOURCES})
-    target_link_libraries(pitwall_${name} PUBLIC pitwall_options PRIVATE ${ARG_USES})
-    target_precompile_headers(pitwall_${name} REUSE_FROM pitwall_headers)
-
-    set(visible ${name})
-    foreach(lower IN LISTS ARG_ABOVE)
-        target_link_libraries(pitwall_${name} PUBLIC pitwall_${lower})
-        get_target_property(inherited pitwall_${lower} PITWALL_VISIBLE_LAYERS)
-        list(APPEND visible ${inherited})
-    endforeach()
-    set_target_properties(pitwall_${name} PROPERTIES PITWALL_VISIBLE_LAYERS "${visible}")
-
-    file(GLOB_RECURSE files ${name}/*.h ${name}/*.cpp)
-    foreach(file IN LISTS files)
-        file(STRINGS ${file} includes REGEX "^#include \"")
-        foreach(include IN LISTS includes)
-            if(NOT include MATCHES "\"core/([a-z]+)/" OR NOT CMAKE_MATCH_1 IN_LIST visible)
-                message(SEND_ERROR "${file}: ${include} points up or sideways from the layer ${name}")
-            endif()
-        endforeach()
-    endforeach()
-endfunction()
-
 # A program that needs libc alone: it starts faster, and it can be copied to a server.
 function(pitwall_lean_program name)
     cmake_parse_arguments(ARG "" "" "USES;SOURCES" ${ARGN})

@@ -13,7 +13,7 @@ add_subdirectory(perf)
 
 # Without libFuzzer it is only compiled, so that it does not rot.
 add_library(fuzz_parsers OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_parsers PUBLIC pitwall_clusters)
+target_link_libraries(fuzz_parsers PUBLIC pitwall_targets_registry)
 if(PITWALL_FUZZ)
     add_executable(pitwall-fuzz)
     target_link_libraries(pitwall-fuzz PRIVATE fuzz_parsers -fsanitize=fuzzer)

@@ -1,56 +1,20 @@
-add_library(pitwall_ui STATIC
-    bench/bench_dialogs.cpp
-    bench/report_view.cpp
-    charts/measurement_chart.cpp
-    charts/time_chart.cpp
-    dask/dask_cluster_dialog.cpp
-    dask/launch_dask_dialog.cpp
-    dialogs/device_dialog.cpp
-    dialogs/form.cpp
-    dialogs/help_dialog.cpp
-    dialogs/job_form.cpp
-    dialogs/kill_dialog.cpp
-    dialogs/launch_dialog.cpp
-    dialogs/question.cpp
-    dialogs/settings_dialog.cpp
-    dialogs/target_section.cpp
-    health/chart_panel.cpp
-    health/event_list.cpp
-    health/lanes.cpp
-    health/time_axis.cpp
-    main_window.cpp
-    models/job_rows.cpp
-    models/job_table_model.cpp
-    pages/benchmarks_page.cpp
-    pages/health_page.cpp
-    pages/job_browser.cpp
-    preferences.cpp
-    session/embedded_engine.cpp
-    session/job_catalogue.cpp
-    session/job_entry.cpp
-    session/session.cpp
-    session/timeline_feed.cpp
-    targets/add_target_dialog.cpp
-    targets/node_controls.cpp
-    targets/sign_in_prompt.cpp
-    targets/target_dialog.cpp
-    theme/theme.cpp
-    widgets/banner.cpp
-    widgets/controls.cpp
-    widgets/device_captions.cpp
-    widgets/device_card.cpp
-    widgets/device_filter.cpp
-    widgets/device_grid.cpp
-    widgets/device_map.cpp
-    widgets/fact_list.cpp
-    widgets/job_actions.cpp
-    widgets/job_chart.cpp
-    widgets/job_panel.cpp
-    widgets/job_table.cpp
-    widgets/log_text.cpp
-    widgets/log_view.cpp
-    widgets/sidebar.cpp
-    widgets/task_status.cpp)
+# The layers from the bottom up. The kit knows no job and no session.
+pitwall_check_layer(ui/kit core/model)
+pitwall_check_layer(ui/kit/charts ui/kit)
+pitwall_check_layer(ui/session ui/kit/charts core/bench core/engine)
+pitwall_check_layer(ui/settings ui/session)
+pitwall_check_layer(ui/targets ui/session)
+pitwall_check_layer(ui/devices ui/targets)
+pitwall_check_layer(ui/jobs ui/settings)
+pitwall_check_layer(ui/launch ui/session)
+pitwall_check_layer(ui/health ui/settings)
+pitwall_check_layer(ui/dask ui/session)
+pitwall_check_layer(ui/bench ui/launch)
+pitwall_check_layer(ui ui/bench ui/dask ui/devices ui/health ui/jobs)
+pitwall_require_layers()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(pitwall_ui STATIC ${sources})
 # A header with no source file must be named for moc to see it.
 target_sources(pitwall_ui PRIVATE session/long_task.h)
 set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)

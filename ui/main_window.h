@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/protocol/submission_messages.h"
-#include "ui/preferences.h"
+#include "ui/settings/preferences.h"
 
 #include <QMainWindow>
 

@@ -3,12 +3,13 @@
 #include "app/cli/interruption.h"
 #include "app/cli/job_options.h"
 #include "app/cli/output.h"
+#include "core/base/field_reader.h"
 #include "core/bench/device_benchmark.h"
 #include "core/bench/job_benchmark.h"
 #include "core/bench/report_file.h"
 #include "core/bench/report_history.h"
 #include "core/bench/scheduler_benchmark.h"
-#include "core/model/field_reader.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
@@ -26,7 +27,7 @@ class BenchCommand : public Command {
 
     int run() final {
         std::vector<std::string> files;
-        for (const Typed& file : {m_output, extraOutput()}) {
+        for (const FieldText& file : {m_output, extraOutput()}) {
             // An hour's run should not end in a mistyped folder.
             if (file && (isDirectory(*file) ||
                          access(parentDirectory(absolutePath(*file, currentDirectory())).c_str(), W_OK) != 0))
@@ -54,9 +55,9 @@ class BenchCommand : public Command {
 
     virtual std::vector<Option> ownOptions() = 0;
     virtual BenchReport measure(const BenchContext& context) = 0;
-    virtual Typed extraOutput() const { return std::nullopt; }
+    virtual FieldText extraOutput() const { return std::nullopt; }
 
-    Typed m_output;
+    FieldText m_output;
     bool m_json = false;
 };
 
@@ -93,7 +94,7 @@ class JobCommand : public BenchCommand {
         std::to_array<std::string_view>({"--after", "--gpu-mem", "--halt-after", "--hold", "--longest-wait",
                                          "--max-parallel", "--on-workers", "--retries", "--worker-cwd"});
 
-    Typed m_like;
+    FieldText m_like;
     JobOptions m_job;
     JobBenchmarkOptions m_options;
 };
@@ -113,7 +114,7 @@ class SchedulerCommand : public BenchCommand {
         return SchedulerBenchmark::plan(m_options, client().call(MachineRequest{}).orThrow()).orThrow().run(context);
     }
 
-    Typed extraOutput() const override { return ownVariable("TEST_OUTPUT_JSON"); }
+    FieldText extraOutput() const override { return ownVariable("TEST_OUTPUT_JSON"); }
 
     SchedulerBenchmarkOptions m_options;
 };

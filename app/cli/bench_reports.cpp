@@ -2,11 +2,11 @@
 
 #include "app/cli/command.h"
 #include "app/cli/output.h"
+#include "core/base/field_reader.h"
 #include "core/bench/comparison.h"
 #include "core/bench/report_file.h"
 #include "core/bench/report_history.h"
 #include "core/bench/reserved_run.h"
-#include "core/model/field_reader.h"
 
 namespace pitwall::cli {
 namespace {
@@ -37,7 +37,7 @@ class ShowReportCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_report;
+    FieldText m_report;
     bool m_json = false;
 };
 
@@ -70,9 +70,9 @@ class CompareCommand : public Command {
         return m_strict && comparison.regression ? exitFailure : exitSuccess;
     }
 
-    Typed m_before;
-    Typed m_after;
-    Typed m_threshold;
+    FieldText m_before;
+    FieldText m_after;
+    FieldText m_threshold;
     bool m_strict = false;
     bool m_json = false;
 };
@@ -103,7 +103,7 @@ class RemoveReportsCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_id;
+    FieldText m_id;
 };
 
 } // namespace

@@ -24,7 +24,7 @@ class ClearCommand : public Command {
     }
 
     Selection m_ids;
-    Typed m_age;
+    FieldText m_age;
 };
 
 } // namespace

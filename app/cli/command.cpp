@@ -23,11 +23,11 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
     return {.names = std::move(name), .value = value, .help = std::move(help), .required = true};
 }
 
-Option graceOption(Typed& value) {
+Option graceOption(FieldText& value) {
     return {"--grace", &value, "DURATION", "Time between SIGTERM and SIGKILL (default: 10s)"};
 }
 
-std::optional<Duration> readDuration(const Typed& text, const char* field) {
+std::optional<Duration> readDuration(const FieldText& text, const char* field) {
     if (!text)
         return std::nullopt;
     const auto duration = parseDuration(*text);

@@ -2,8 +2,9 @@
 
 // What a command is made of. Only main.cpp includes CLI11, which is slow to compile.
 
+#include "core/client/client.h"
 #include "core/model/resources.h"
-#include "core/protocol/client.h"
+#include "core/protocol/submission_messages.h"
 
 #include <algorithm>
 #include <memory>
@@ -17,7 +18,7 @@ inline constexpr int exitBadInput = 2;
 struct Option {
     /// "--name", or a bare word for a positional argument.
     std::string names;
-    std::variant<bool*, Typed*, std::vector<std::string>*> value;
+    std::variant<bool*, FieldText*, std::vector<std::string>*> value;
     /// What the help calls the value: "DIR".
     std::string valueName;
     std::string help;
@@ -100,11 +101,11 @@ CommandPointer engineStopCommand();
 CommandPointer engineRunCommand();
 
 Option jsonFlag(bool& value);
-Option graceOption(Typed& value);
+Option graceOption(FieldText& value);
 Option requiredArgument(std::string name, decltype(Option::value) value, std::string help);
 
 /// Nothing if the option was not given. `field` names it in an error.
-std::optional<Duration> readDuration(const Typed& text, const char* field);
+std::optional<Duration> readDuration(const FieldText& text, const char* field);
 /// Refuses a sweep's id.
 Job fetchJob(Client& client, const std::string& id);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.

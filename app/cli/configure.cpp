@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
+#include "core/protocol/machine_messages.h"
 
 #include <climits>
 
@@ -52,7 +53,7 @@ class ConfigCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_record;
+    FieldText m_record;
     ConfigureRequest m_request;
     bool m_json = false;
 };

@@ -39,7 +39,7 @@ private:
     }
 
     ControlRequest m_request;
-    Typed m_grace;
+    FieldText m_grace;
 };
 
 } // namespace

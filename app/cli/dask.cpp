@@ -1,8 +1,9 @@
-#include "core/clusters/dask.h"
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
+#include "core/dask/plan.h"
 #include "core/protocol/cluster_messages.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 
@@ -38,10 +39,10 @@ protected:
         return *status;
     }
 
-    std::map<std::string, Typed> m_fields;
+    std::map<std::string, FieldText> m_fields;
 
 private:
-    Typed m_name;
+    FieldText m_name;
 };
 
 class UpCommand : public DaskCommand {
@@ -73,7 +74,7 @@ class UpCommand : public DaskCommand {
 
     int run() override {
         m_edit.name = name();
-        m_fields["replace"] = m_replace ? Typed("yes") : std::nullopt;
+        m_fields["replace"] = m_replace ? FieldText("yes") : std::nullopt;
         for (const auto& [key, value] : m_fields) {
             if (value)
                 m_edit.fields[key] = *value;
@@ -137,7 +138,7 @@ class ScaleCommand : public DaskCommand {
     }
 
     int run() override {
-        const Typed workers = m_count ? m_count : m_fields["workers"];
+        const FieldText workers = m_count ? m_count : m_fields["workers"];
         if (!workers && !m_fields["min_workers"] && !m_fields["max_workers"])
             refuseField("workers", "give it, or --min-workers and --max-workers");
         client()
@@ -147,7 +148,7 @@ class ScaleCommand : public DaskCommand {
         return exitSuccess;
     }
 
-    Typed m_count;
+    FieldText m_count;
 };
 
 class DownCommand : public DaskCommand {

@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/device_facts.h"
+#include "core/display/device_facts.h"
+#include "core/protocol/machine_messages.h"
 
 namespace pitwall::cli {
 namespace {
@@ -67,7 +68,7 @@ class DevicesCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_chosen;
+    FieldText m_chosen;
     bool m_json = false;
 };
 

@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/protocol/diagnosis.h"
+#include "core/client/diagnosis.h"
 
 namespace pitwall::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
+#include "core/protocol/engine_messages.h"
 
 namespace pitwall::cli {
 namespace {

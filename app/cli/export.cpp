@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/protocol/report.h"
+#include "core/client/report.h"
 
 namespace pitwall::cli {
 namespace {
@@ -19,7 +19,7 @@ class ExportCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_path;
+    FieldText m_path;
 };
 
 } // namespace

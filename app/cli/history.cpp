@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/protocol/history_report.h"
+#include "core/client/history_report.h"
 
 #include <limits>
 
@@ -71,9 +71,9 @@ class HistoryCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_since;
-    Typed m_until;
-    Typed m_step;
+    FieldText m_since;
+    FieldText m_until;
+    FieldText m_step;
     std::vector<std::string> m_jobs;
     bool m_json = false;
 };

@@ -1,6 +1,6 @@
 #include "app/cli/job_options.h"
 
-#include "core/jobfile/spec_builder.h"
+#include "core/client/spec_builder.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/command.h"
-#include "core/model/job_edit.h"
+#include "core/input/job_edit.h"
 
 namespace pitwall::cli {
 
@@ -26,8 +26,8 @@ private:
     ResourceMap m_limits;
     std::vector<std::string> m_parameters;
     std::vector<std::string> m_axes;
-    Typed m_file;
-    Typed m_listFile;
+    FieldText m_file;
+    FieldText m_listFile;
     bool m_uuids = false;
     bool m_onWorkers = false;
     bool m_replace = false;

@@ -1,7 +1,8 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
+#include "core/client/report.h"
 #include "core/model/sweep_progress.h"
-#include "core/protocol/report.h"
+#include "core/protocol/machine_messages.h"
 
 namespace pitwall::cli {
 namespace {

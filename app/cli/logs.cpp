@@ -1,7 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/field_reader.h"
-#include "core/process/log_reader.h"
+#include "core/base/field_reader.h"
+#include "core/logs/log_reader.h"
 #include "core/protocol/cluster_messages.h"
 
 #include <fcntl.h>
@@ -57,8 +57,8 @@ class LogsCommand : public Command {
             note("the log may be incomplete. " + copied.error().message);
     }
 
-    Typed m_id;
-    Typed m_tail;
+    FieldText m_id;
+    FieldText m_tail;
     bool m_follow = false;
     bool m_isBehind = false;
 };

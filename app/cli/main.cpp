@@ -88,7 +88,7 @@ void declare(CLI::App& parser, const Option& option) {
     } else {
         // The values are taken as they are, since CLI11's own conversions would read brackets as a list.
         const auto store = [value = option.value](const CLI::results_t& texts) {
-            if (auto* const* one = std::get_if<Typed*>(&value))
+            if (auto* const* one = std::get_if<FieldText*>(&value))
                 **one = texts.back();
             else
                 *std::get<std::vector<std::string>*>(value) = texts;
@@ -181,7 +181,7 @@ int dispatch(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
     using namespace pitwall;
-    const auto status = attempt([&] { return cli::dispatch({argv + 1, argv + argc}); });
+    const auto status = tryCall([&] { return cli::dispatch({argv + 1, argv + argc}); });
     if (status)
         return *status;
     const Error& error = status.error();

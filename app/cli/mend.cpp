@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 #include "core/protocol/health_messages.h"
+#include "core/protocol/machine_messages.h"
 
 #include <climits>
 
@@ -36,8 +37,8 @@ class EndCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_pid;
-    Typed m_grace;
+    FieldText m_pid;
+    FieldText m_grace;
 };
 
 } // namespace

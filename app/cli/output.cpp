@@ -1,6 +1,6 @@
 #include "app/cli/output.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 #include "core/system/file.h"
 
 #include <sys/ioctl.h>

@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 #include "core/system/identity.h"
 
 namespace pitwall::cli {
@@ -36,7 +36,7 @@ class RerunCommand : public Command {
     }
 
     RerunRequest m_request;
-    Typed m_gpuMemory;
+    FieldText m_gpuMemory;
     bool m_wait = false;
     bool m_json = false;
 };

@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/model/job_facts.h"
+#include "core/display/job_facts.h"
+#include "core/protocol/machine_messages.h"
 
 namespace pitwall::cli {
 namespace {
@@ -22,7 +23,7 @@ class ShowCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_id;
+    FieldText m_id;
     bool m_json = false;
 };
 

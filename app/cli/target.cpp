@@ -1,12 +1,13 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/cloudtpu/tpu_client.h"
-#include "core/clusters/target_setup.h"
-#include "core/model/field_reader.h"
-#include "core/model/shell_words.h"
-#include "core/model/target_fields.h"
+#include "core/base/field_reader.h"
+#include "core/base/shell_words.h"
+#include "core/input/target_fields.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
+#include "core/targets/registry/target_setup.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -79,7 +80,7 @@ protected:
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
 
 private:
     std::map<std::string, std::vector<std::string>> m_texts;
@@ -108,7 +109,7 @@ class AddCommand : public SettingsCommand {
     }
 
     static constexpr const char* kinds = "ssh, slurm, kubernetes, ray or cloud-tpu";
-    Typed m_kind;
+    FieldText m_kind;
 };
 
 class SetCommand : public SettingsCommand {
@@ -161,7 +162,7 @@ class ConnectCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
 };
 
 class ListTargetsCommand : public Command {
@@ -197,7 +198,7 @@ class ListTargetsCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
     bool m_json = false;
 };
 
@@ -213,7 +214,7 @@ class RemoveTargetCommand : public Command {
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
     bool m_force = false;
 };
 

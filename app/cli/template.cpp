@@ -1,6 +1,6 @@
 #include "app/cli/job_options.h"
 #include "app/cli/output.h"
-#include "core/model/shell_words.h"
+#include "core/base/shell_words.h"
 
 namespace pitwall::cli {
 namespace {
@@ -49,7 +49,7 @@ class SaveTemplate : public Command {
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
     JobOptions m_job;
 };
 
@@ -64,7 +64,7 @@ class RemoveTemplate : public Command {
         return exitSuccess;
     }
 
-    Typed m_name;
+    FieldText m_name;
 };
 
 } // namespace

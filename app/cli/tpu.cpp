@@ -1,8 +1,9 @@
 #include "app/cli/output.h"
 #include "app/cli/tpu_options.h"
-#include "core/cloudtpu/tpu_client.h"
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
 
 namespace pitwall::cli {
 namespace {
@@ -25,8 +26,8 @@ class NodeCommand : public Command {
         if (target.zones.size() > 1)
             refuseField("zone", "a node is in one zone");
         const TpuChoice choice{m_names.empty() ? std::nullopt : std::optional(m_names),
-                               target.project.empty() ? Typed() : target.project,
-                               target.zones.empty() ? Typed() : target.zones.front(), m_askMetadata};
+                               target.project.empty() ? FieldText() : target.project,
+                               target.zones.empty() ? FieldText() : target.zones.front(), m_askMetadata};
         TpuClient tpu(std::move(target), ownEnvironment());
         tpu.pace.progress = note;
         act(tpu, resolveTpu(choice, ownEnvironment()).orThrow());
@@ -92,8 +93,8 @@ class WaitForNodeCommand : public NodeCommand {
             report(tpu.status(address));
     }
 
-    Typed m_timeout;
-    Typed m_interval;
+    FieldText m_timeout;
+    FieldText m_interval;
 };
 
 class VersionCommand : public NodeCommand {
@@ -114,8 +115,8 @@ class VersionCommand : public NodeCommand {
         print(m_json ? displayJson(version) : printable(version.value_or("unknown")));
     }
 
-    Typed m_version;
-    Typed m_restart;
+    FieldText m_version;
+    FieldText m_restart;
 };
 
 class PowerCommand : public NodeCommand {

@@ -1,6 +1,6 @@
 #include "app/cli/tpu_options.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 
 namespace pitwall::cli {
 

@@ -13,9 +13,9 @@ public:
     Target appliedTo(Target base) const;
 
 private:
-    Typed m_project;
+    FieldText m_project;
     std::vector<std::string> m_zones;
-    Typed m_api;
+    FieldText m_api;
     bool m_ignoreRuntimeOom = false;
     bool m_ignoreHbmOom = false;
 };

@@ -1,6 +1,8 @@
 #include "core/bench/actors.h"
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/submission_messages.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/unix_socket.h"
@@ -50,7 +52,7 @@ int serveAsActor(int channel) {
     const Submitter submitter = ownSubmitter();
 
     for (FrameReader calls; const auto frame = calls.read(channel);) {
-        const Status done = attempt([&] {
+        const Status done = tryCall([&] {
             const auto tasks = frame->as<ActorCall>().value_or(ActorCall()).tasks;
             if (tasks)
                 client

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/bench/bench_report.h"
-#include "core/protocol/client.h"
+#include "core/client/client.h"
+#include "core/model/machine.h"
+#include "core/model/submitter.h"
 #include "core/protocol/health_messages.h"
 
 #include <stop_token>

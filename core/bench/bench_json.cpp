@@ -1,6 +1,6 @@
+#include "core/base/json_codec.h"
 #include "core/bench/actors.h"
 #include "core/bench/comparison.h"
-#include "core/model/json_codec.h"
 
 namespace pitwall {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/device.h"
 #include "core/model/job.h"
 
 namespace pitwall {

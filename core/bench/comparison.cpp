@@ -1,7 +1,8 @@
 #include "core/bench/comparison.h"
 
+#include "core/base/json.h"
 #include "core/bench/statistics.h"
-#include "core/model/json.h"
+#include "core/model/job_spec.h"
 
 #include <fmt/format.h>
 

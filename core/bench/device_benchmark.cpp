@@ -1,9 +1,10 @@
 #include "core/bench/device_benchmark.h"
 
+#include "core/base/field_reader.h"
 #include "core/bench/reserved_run.h"
 #include "core/bench/statistics.h"
-#include "core/model/field_reader.h"
-#include "core/protocol/diagnosis.h"
+#include "core/client/diagnosis.h"
+#include "core/protocol/machine_messages.h"
 
 namespace pitwall {
 
@@ -32,7 +33,7 @@ constexpr std::array tests{Test{"kernel_copy", "Memory bandwidth", "GB/s"},
                            Test{"launch", "Launch latency", "µs", false},
                            Test{"burn_in", "Burn-in", "TFLOP/s"}};
 
-std::vector<std::string> chooseDevices(const Typed& names, const Machine& machine) {
+std::vector<std::string> chooseDevices(const FieldText& names, const Machine& machine) {
     std::vector<std::string> chosen;
     for (const std::string& name : split(names.value_or(""), ',')) {
         const std::size_t before = chosen.size();
@@ -115,7 +116,7 @@ private:
 } // namespace
 
 Result<DeviceBenchmark> DeviceBenchmark::plan(const DeviceBenchmarkOptions& options, const Machine& machine) {
-    return attempt([&] {
+    return tryCall([&] {
         DeviceBenchmark benchmark;
         std::optional<Duration> burnIn = usualBurnIn;
         readOptional(burnIn, options.burnIn, "burn_in", parseDuration);

@@ -7,8 +7,8 @@ namespace pitwall {
 /// As the user typed them.
 struct DeviceBenchmarkOptions {
     /// Numbers or UUIDs. Without them, every GPU that takes jobs.
-    Typed gpus;
-    Typed burnIn;
+    FieldText gpus;
+    FieldText burnIn;
 };
 
 /// Runs the CUDA program as a job, and judges what it reports.

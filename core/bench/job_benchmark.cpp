@@ -1,11 +1,13 @@
 #include "core/bench/job_benchmark.h"
 
+#include "core/base/field_reader.h"
+#include "core/base/shell_words.h"
 #include "core/bench/reserved_run.h"
 #include "core/bench/round_script.h"
-#include "core/jobfile/json_document.h"
-#include "core/model/field_reader.h"
-#include "core/model/job_edit.h"
-#include "core/model/shell_words.h"
+#include "core/input/job_edit.h"
+#include "core/input/json_document.h"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
 
 #include <limits>
 #include <random>
@@ -54,7 +56,7 @@ RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
     const auto draw = [&] {
         const auto item =
             static_cast<std::int64_t>(random() % (dataset.size() * static_cast<std::size_t>(runCount(benchmark.spec))));
-        const JobSpec point = Run(benchmark.spec, item / std::ssize(dataset)).alone();
+        const JobSpec point = SweepPoint(benchmark.spec, item / std::ssize(dataset)).alone();
         plan.items[item] =
             applyEdit(point, JobEdit{.parameters = dataset[static_cast<std::size_t>(item) % dataset.size()]}).orThrow();
         return item;
@@ -134,7 +136,7 @@ JobUsage usageSince(const JobUsage& start, JobUsage end) {
 
 Result<JobBenchmark> JobBenchmark::plan(JobSpec spec, const JobBenchmarkOptions& options,
                                         std::optional<JobId> inheritFrom) {
-    return attempt([&] {
+    return tryCall([&] {
         JobBenchmark benchmark{.spec = std::move(spec), .inheritFrom = inheritFrom, .warmsUp = !options.skipsWarmUp};
         readCount(benchmark.rounds, options.rounds, "rounds", 1, mostRounds);
         readCount(benchmark.concurrency, options.concurrency, "concurrency", 1, mostAtOnce);

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "core/bench/bench_context.h"
+#include "core/model/job_spec.h"
 
 namespace pitwall {
 
 /// As the user typed them. Blank is the default.
 struct JobBenchmarkOptions {
-    Typed rounds;
-    Typed concurrency;
-    Typed seed;
+    FieldText rounds;
+    FieldText concurrency;
+    FieldText seed;
     /// A JSON file with a list of objects, each the parameters of a run. Without it the dataset is the spec's grid.
-    Typed dataset;
+    FieldText dataset;
     bool skipsWarmUp = false;
 };
 

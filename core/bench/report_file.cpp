@@ -1,9 +1,9 @@
 #include "core/bench/report_file.h"
 
+#include "core/base/field_reader.h"
+#include "core/base/json_codec.h"
 #include "core/bench/scheduler_benchmark.h"
-#include "core/jobfile/text_file.h"
-#include "core/model/field_reader.h"
-#include "core/model/json_codec.h"
+#include "core/input/text_file.h"
 #include "core/system/file.h"
 
 namespace pitwall {
@@ -25,7 +25,7 @@ T readKeys(const codec::Parsed& json) {
     T value;
     T::describe(value, [&](const char* key, auto& member) {
         const Status read =
-            attempt([&] { return json.contains(key) ? codec::read(json[key], member), Done{} : Done{}; });
+            tryCall([&] { return json.contains(key) ? codec::read(json[key], member), Done{} : Done{}; });
         if (!read)
             refuseField("", fmt::format("it is damaged at '{}': {}", key, read.error().message));
     });
@@ -57,9 +57,9 @@ BenchReport fromOurs(const codec::Parsed& json) {
 } // namespace
 
 Result<BenchReport> parseReport(std::string_view bytes) {
-    return attempt([&] {
+    return tryCall([&] {
         const std::string text = normalizedText(bytes).orThrow();
-        const auto json = attempt([&] { return codec::parse(text); });
+        const auto json = tryCall([&] { return codec::parse(text); });
         if (!json)
             refuseField("", trimmed(text).empty() ? "it is empty"
                                                   : "it is cut short, or is not JSON: " + json.error().message);

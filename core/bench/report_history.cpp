@@ -1,7 +1,7 @@
 #include "core/bench/report_history.h"
 
+#include "core/base/json.h"
 #include "core/bench/report_file.h"
-#include "core/model/json.h"
 #include "core/system/file.h"
 
 #include <fmt/format.h>
@@ -25,7 +25,7 @@ ReportHistory::Listing ReportHistory::list() const {
 }
 
 Result<std::string> ReportHistory::add(const BenchReport& report) const {
-    return attempt([&] {
+    return tryCall([&] {
         BenchReport identity = report;
         // Ray's results have no time of their own.
         identity.startedAt = report.wallTime ? report.startedAt : TimePoint();

@@ -2,6 +2,8 @@
 
 #include "core/health/device_conditions.h"
 #include "core/protocol/cluster_messages.h"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
 #include "core/system/identity.h"
 
 #include <charconv>
@@ -36,7 +38,7 @@ void ReservedRun::run(const JobSpec& spec, std::optional<JobId> inheritFrom, con
     Client& client = m_context.client;
     m_job.id =
         client.call(SubmitRequest{randomToken(), {spec}, m_context.submitter, inheritFrom}).orThrow().jobs.front();
-    if (const Status followed = attempt([&] { return follow(listener), Done{}; }); !followed) {
+    if (const Status followed = tryCall([&] { return follow(listener), Done{}; }); !followed) {
         if (m_context.stop.stop_requested())
             (void)client.call(ControlRequest{JobAction::Kill, {toString(m_job.id)}});
         throw ErrorException(followed.error());

@@ -1,7 +1,8 @@
 #include "core/bench/round_script.h"
 
+#include "core/base/shell_words.h"
 #include "core/bench/reserved_run.h"
-#include "core/model/shell_words.h"
+#include "core/model/sweep.h"
 
 #include <fmt/format.h>
 
@@ -31,7 +32,7 @@ constexpr double clockAgreementSeconds = 0.5;
 
 /// A variable that differs from run to run may be secret, so it travels in the environment and not in the script.
 std::string itemFunction(std::int64_t item, const JobSpec& spec, Environment& environment) {
-    const Run run(spec, 0);
+    const SweepPoint run(spec, 0);
     std::string line = fmt::format("item_{}() {{ env", item);
     for (const std::string& entry : run.variables()) {
         if (entry.starts_with(parameterVariable(""))) {

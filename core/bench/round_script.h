@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bench/bench_report.h"
+#include "core/model/job_spec.h"
 
 namespace pitwall {
 

@@ -1,10 +1,12 @@
 #include "core/bench/scheduler_benchmark.h"
 
+#include "core/base/field_reader.h"
 #include "core/bench/actors.h"
 #include "core/bench/reserved_run.h"
 #include "core/bench/scratch_queue.h"
 #include "core/bench/statistics.h"
-#include "core/model/field_reader.h"
+#include "core/model/sweep.h"
+#include "core/protocol/machine_messages.h"
 
 #include <cmath>
 
@@ -18,7 +20,7 @@ constexpr int mostTasks = 1'000'000;
 constexpr int mostRepeats = 100;
 constexpr double smallestCpuShare = 0.001;
 
-std::optional<double> readAmount(const Typed& text, const char* field, double most) {
+std::optional<double> readAmount(const FieldText& text, const char* field, double most) {
     const auto number = text ? parseNumber(trimmed(*text)) : std::nullopt;
     if (text && (!number || *number < 0 || *number > most))
         refuseField(field, fmt::format("'{}' is not a number from 0 to {:g}", abbreviated(*text, 40), most));
@@ -87,7 +89,7 @@ SchedulerResult runOnce(SchedulerResult result, const BenchContext& context,
 } // namespace
 
 Result<SchedulerBenchmark> SchedulerBenchmark::plan(const SchedulerBenchmarkOptions& options, const Machine& machine) {
-    return attempt([&] {
+    return tryCall([&] {
         int actors = 0;
         int perNode = 0;
         int tasks = 0;

@@ -6,12 +6,12 @@ namespace pitwall {
 
 /// As the user typed them, with the meanings that they have in Ray's test_scheduling.py.
 struct SchedulerBenchmarkOptions {
-    Typed actors;
-    Typed actorsPerNode;
-    Typed tasks;
-    Typed cpusPerTask;
-    Typed taskSeconds;
-    Typed repeat;
+    FieldText actors;
+    FieldText actorsPerNode;
+    FieldText tasks;
+    FieldText cpusPerTask;
+    FieldText taskSeconds;
+    FieldText repeat;
 };
 
 /// Actors submit tasks to an engine of its own, which is the real one on a fresh state folder beside the user's.

@@ -1,5 +1,8 @@
 #include "core/bench/scratch_queue.h"
 
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/machine_messages.h"
+
 #include <fcntl.h>
 #include <filesystem>
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
 
 namespace pitwall {
 

@@ -9,8 +9,8 @@ void Engine::Core::serve(ClientId client, const ForeignJobsRequest&) {
 }
 
 void Engine::Core::serve(ClientId client, const FollowLogRequest& request) {
-    const ClusterDesk::Receiver answer = [this, client](const Status& copied) { send(client, copied); };
-    ClusterDesk* desk = m_queue->clusters().deskOf(request.job);
+    const ClusterBackend::Receiver answer = [this, client](const Status& copied) { send(client, copied); };
+    ClusterBackend* desk = m_queue->clusters().deskOf(request.job);
     if (desk)
         desk->copyLogOf(request.job, request.waits ? answer : nullptr);
     if (!desk || !request.waits)
@@ -30,19 +30,19 @@ void Engine::Core::serve(ClientId client, const ScaleDaskRequest& request) {
     send(client, Status(Done{}));
 }
 
-void Engine::Core::killForeign(std::vector<JobId> jobs, Duration grace, const ClusterDesk::Receiver& done) {
+void Engine::Core::killForeign(std::vector<JobId> jobs, Duration grace, const ClusterBackend::Receiver& done) {
     std::erase_if(jobs, [this](JobId job) { return isFinished(m_queue->stateOf(job).value_or(JobState::Lost)); });
     if (jobs.empty())
         return done(Done{});
 
-    ClusterDesk& desk = *m_queue->clusters().deskOf(jobs.front());
+    ClusterBackend& desk = *m_queue->clusters().deskOf(jobs.front());
     std::vector<Ticket> tickets;
     std::vector<JobId> elsewhere;
     for (const JobId id : jobs) {
         const Job& job = *m_queue->clusters().foreignJob(id);
         job.target == desk.target().name ? tickets.push_back({.id = job.idOnTarget.value()}) : elsewhere.push_back(id);
     }
-    desk.ask([tickets, grace](Cluster& cluster) { cluster.cancel(tickets, grace); }, std::chrono::minutes(1),
+    desk.ask([tickets, grace](ClusterDriver& cluster) { cluster.cancel(tickets, grace); }, std::chrono::minutes(1),
              [=, this](const Status& cancelled) { cancelled ? killForeign(elsewhere, grace, done) : done(cancelled); });
     desk.hurry();
 }

@@ -1,8 +1,8 @@
 #include "core/engine/engine_core.h"
 
 #include "core/process/logout.h"
+#include "core/queue/job_view.h"
 #include "core/system/identity.h"
-#include "core/targets/local/job_view.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -45,7 +45,7 @@ std::string setAsideDatabase(const StatePaths& paths) {
 } // namespace
 
 Result<std::unique_ptr<Engine>> Engine::open(const StatePaths& paths, Hosting hosting) {
-    return attempt([&] {
+    return tryCall([&] {
         paths.createDirectories().orThrow();
         Fd lock = takeLock(paths.lock());
         return std::unique_ptr<Engine>(lock ? new Engine(std::make_unique<Core>(paths, hosting, std::move(lock)))
@@ -122,7 +122,7 @@ void Engine::Core::openQueue() {
 }
 
 Result<bool> Engine::Core::run() {
-    auto workRemains = attempt([this] {
+    auto workRemains = tryCall([this] {
         m_loop.run();
         m_queue->recorder().save();
         m_queue->runner().clearance().revokeAll();

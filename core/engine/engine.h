@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/result.h"
+#include "core/base/result.h"
 #include "core/system/state_paths.h"
 
 #include <algorithm>

@@ -4,7 +4,9 @@
 #include "core/engine/notifier.h"
 #include "core/engine/subscriptions.h"
 #include "core/protocol/cluster_messages.h"
-#include "core/targets/local/clearing.h"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
+#include "core/queue/retention.h"
 #include "core/targets/local/stray_processes.h"
 
 namespace pitwall {
@@ -70,7 +72,7 @@ private:
     void serve(ClientId client, const ReadLogRequest& request);
     void serve(ClientId client, const ScaleDaskRequest& request);
     /// The jobs were started elsewhere. `done` gets the first failure.
-    void killForeign(std::vector<JobId> jobs, Duration grace, const ClusterDesk::Receiver& done);
+    void killForeign(std::vector<JobId> jobs, Duration grace, const ClusterBackend::Receiver& done);
     void serve(ClientId client, const LibraryRequest& request);
     void serve(ClientId client, const TemplateRequest& request);
     void serve(ClientId client, const StatusRequest& request);
@@ -82,10 +84,10 @@ private:
     Fd m_lock;
     EventLoop m_loop;
     Server m_server;
-    std::optional<LocalQueue> m_queue;
+    std::optional<JobQueue> m_queue;
     std::optional<Subscriptions> m_subscriptions;
     std::optional<Notifier> m_notifier;
-    std::optional<Clearing> m_clearing;
+    std::optional<Retention> m_clearing;
     StrayProcesses m_strays{m_loop};
     std::string m_user;
     bool m_logoutWasChecked = false;

@@ -32,7 +32,7 @@ std::string asPlainBody(std::string_view text) {
 
 } // namespace
 
-Notifier::Notifier(EventLoop& loop, LocalQueue& queue)
+Notifier::Notifier(EventLoop& loop, JobQueue& queue)
     : m_queue(queue), m_environment(queue.paths().serviceEnvironment()), m_sender(findSender(m_environment)),
       m_desktop(loop), m_command(loop), m_batch(loop) {
     unsetVariable(m_environment, serviceVariable);
@@ -66,10 +66,10 @@ void Notifier::announceFinished(const JobRecord& job) {
                           .severity = job.state == JobState::Failed ? Severity::Warning : Severity::Info,
                           .job = job.id,
                           .kind = "job_" + std::string(nameOf(job.state)),
-                          .message = printable(
-                              fmt::format("Job {} ({}) {}{}.{}", toString(job.id), Run(batch.spec, job.position).name(),
-                                          job.state == JobState::Killed ? "was " : "", nameOf(job.state),
-                                          job.state == JobState::Failed && cause ? ' ' + *cause : ""))};
+                          .message = printable(fmt::format(
+                              "Job {} ({}) {}{}.{}", toString(job.id), SweepPoint(batch.spec, job.position).name(),
+                              job.state == JobState::Killed ? "was " : "", nameOf(job.state),
+                              job.state == JobState::Failed && cause ? ' ' + *cause : ""))};
         runCommand(event);
         if (job.state == JobState::Failed || (job.state == JobState::Succeeded && batch.jobCount == 1))
             show(event);
@@ -78,7 +78,7 @@ void Notifier::announceFinished(const JobRecord& job) {
         return;
     // The count must wait until the last run is stored.
     m_queue.journal().afterSync([this, sweep = job.batch, killed = job.state == JobState::Killed] {
-        const auto succeeded = attempt([&] { return m_queue.store().countJobs(sweep->id, JobState::Succeeded); });
+        const auto succeeded = tryCall([&] { return m_queue.store().countJobs(sweep->id, JobState::Succeeded); });
         if (!succeeded)
             return;
         const Event event{.time = wallClock(),

@@ -1,14 +1,14 @@
 #pragma once
 
+#include "core/queue/job_queue.h"
 #include "core/system/command_queue.h"
-#include "core/targets/local/local_queue.h"
 
 namespace pitwall {
 
 /// Tells the user of events and of finished jobs: on the desktop, and through their own command.
 class Notifier {
 public:
-    Notifier(EventLoop& loop, LocalQueue& queue);
+    Notifier(EventLoop& loop, JobQueue& queue);
     ~Notifier();
 
     void announce(const Event& event);
@@ -22,7 +22,7 @@ private:
     void show(const Event& event);
     void showBatch();
 
-    LocalQueue& m_queue;
+    JobQueue& m_queue;
     Environment m_environment;
     /// The path of notify-send, if there is a desktop to send to.
     Result<std::string> m_sender;

@@ -1,9 +1,9 @@
 #include "core/engine/engine_core.h"
 
 #include "core/process/logout.h"
-#include "core/targets/local/admission.h"
-#include "core/targets/local/configuration.h"
-#include "core/targets/local/job_view.h"
+#include "core/queue/admission.h"
+#include "core/queue/configuration.h"
+#include "core/queue/job_view.h"
 
 #include <fmt/format.h>
 
@@ -41,7 +41,7 @@ void Engine::Core::receive(ClientId client, const Frame& frame) {
 }
 
 void Engine::Core::dispatch(ClientId client, const Frame& frame) {
-    const Status served = attempt([&] {
+    const Status served = tryCall([&] {
         dispatchAmong<SubmitRequest, PreviewRequest, RerunRequest, ListRequest, ShowRequest, SpecRequest,
                       ControlRequest, WaitRequest, ClearRequest, UnfinishedRequest, MachineRequest, EventsRequest,
                       AcknowledgeRequest, ReturnRequest, EndProcessRequest, CorruptionRequest, ScoreRequest,
@@ -57,7 +57,7 @@ void Engine::Core::dispatch(ClientId client, const Frame& frame) {
 
 template <class Work>
 void Engine::Core::answer(ClientId client, Work work) {
-    send(client, attempt(work));
+    send(client, tryCall(work));
 }
 
 template <class Work>
@@ -184,7 +184,7 @@ void Engine::Core::serve(ClientId client, const AcknowledgeRequest& request) {
 
 void Engine::Core::serve(ClientId client, ReturnRequest request) {
     m_queue->monitor().afterFreshSample([this, client, request = std::move(request)] {
-        const Status returned = attempt([&] {
+        const Status returned = tryCall([&] {
             m_queue->health().returnToService(request.devices, m_queue->monitor().sample());
             return Done{};
         });
@@ -253,7 +253,7 @@ void Engine::Core::serve(ClientId client, TargetRequest request) {
 }
 
 void Engine::Core::serve(ClientId client, const NodeChangeRequest& request) {
-    NodeWatcher& nodes = m_queue->monitor().nodes();
+    NodeProvider& nodes = m_queue->monitor().nodes();
     if (request.interrupts)
         nodes.expectChange(request.node);
     m_queue->clusters().hurry();
@@ -263,7 +263,7 @@ void Engine::Core::serve(ClientId client, const NodeChangeRequest& request) {
 }
 
 void Engine::Core::serve(ClientId client, const LibraryRequest&) {
-    answer(client, [this] { return viewLibrary(m_queue->store()); });
+    answer(client, [this] { return viewSavedSpecs(m_queue->store()); });
 }
 
 void Engine::Core::serve(ClientId client, const TemplateRequest& request) {

@@ -11,7 +11,7 @@ namespace pitwall {
 Status Server::listen() {
     if (m_listener && exists(m_address))
         return Done{};
-    return attempt([this] {
+    return tryCall([this] {
         makePrivateDirectory(parentDirectory(m_address)).orThrow();
         unlink(m_address.c_str());
         m_listener.emplace(m_loop, listenAt(m_address).orThrow(), [this](Fd socket) {

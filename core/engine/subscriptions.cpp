@@ -1,6 +1,7 @@
 #include "core/engine/subscriptions.h"
 
-#include "core/targets/local/job_view.h"
+#include "core/protocol/machine_messages.h"
+#include "core/queue/job_view.h"
 
 namespace pitwall {
 namespace {
@@ -10,7 +11,7 @@ constexpr Duration publicationDelay(40);
 
 } // namespace
 
-Subscriptions::Subscriptions(EventLoop& loop, Server& server, LocalQueue& queue, std::function<Machine()> machine)
+Subscriptions::Subscriptions(EventLoop& loop, Server& server, JobQueue& queue, std::function<Machine()> machine)
     : m_server(server), m_queue(queue), m_machine(std::move(machine)), m_publication(loop) {}
 
 void Subscriptions::addWaiter(ClientId client, const std::vector<JobId>& jobs) {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "core/engine/server.h"
-#include "core/targets/local/local_queue.h"
+#include "core/queue/job_queue.h"
 
 namespace pitwall {
 
 /// The clients that are waiting for jobs to finish, or watching everything.
 class Subscriptions {
 public:
-    Subscriptions(EventLoop& loop, Server& server, LocalQueue& queue, std::function<Machine()> machine);
+    Subscriptions(EventLoop& loop, Server& server, JobQueue& queue, std::function<Machine()> machine);
 
     void addWaiter(ClientId client, const std::vector<JobId>& jobs);
     void addWatcher(ClientId client);
@@ -30,7 +30,7 @@ private:
     void sendToWatchers(const std::string& frame);
 
     Server& m_server;
-    LocalQueue& m_queue;
+    JobQueue& m_queue;
     std::function<Machine()> m_machine;
     std::map<ClientId, Waiter> m_waiters;
     std::set<ClientId> m_watchers;

@@ -1,6 +1,6 @@
 #include "core/model/cluster_options.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 
 #include <algorithm>
 
@@ -42,7 +42,7 @@ ClusterOptions ClusterOptions::over(const ClusterOptions& defaults) const {
 }
 
 Status validate(const ClusterOptions& options) {
-    return attempt([&] {
+    return tryCall([&] {
         requireRange(options.nodes, "nodes", 0, mostNodes);
         requireWord(options.partition, "partition", ".-,");
         requireWord(options.account, "account", ".-@");

@@ -1,6 +1,6 @@
 #include "core/model/dask.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 
 namespace pitwall {
 
@@ -19,8 +19,8 @@ std::string DaskStatus::text() const {
                        counted(counts->tasks, "task"), counts->pending);
 }
 
-Result<DaskSize> applyEdit(DaskSize size, const Typed& workers, const Typed& least, const Typed& most) {
-    return attempt([&] {
+Result<DaskSize> applyEdit(DaskSize size, const FieldText& workers, const FieldText& least, const FieldText& most) {
+    return tryCall([&] {
         if (workers && (least || most))
             refuseField("workers", "give a fixed number of workers or its bounds, not both");
         if (workers) {

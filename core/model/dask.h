@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/ids.h"
+#include "core/base/ids.h"
 #include "core/model/resources.h"
 
 #include <vector>
@@ -95,6 +95,6 @@ struct DaskStatus {
 };
 
 /// `workers` fixes the number. Otherwise the bounds are laid over `size`; an upper bound of zero is the usual one.
-Result<DaskSize> applyEdit(DaskSize size, const Typed& workers, const Typed& least, const Typed& most);
+Result<DaskSize> applyEdit(DaskSize size, const FieldText& workers, const FieldText& least, const FieldText& most);
 
 } // namespace pitwall

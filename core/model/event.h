@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/clock.h"
-#include "core/model/ids.h"
+#include "core/base/clock.h"
+#include "core/base/ids.h"
 
 namespace pitwall {
 

@@ -1,12 +1,18 @@
 #pragma once
 
-#include "core/model/ids.h"
-#include "core/model/sweep.h"
+#include "core/base/clock.h"
+#include "core/base/ids.h"
+#include "core/model/resources.h"
+
+#include <map>
 
 namespace pitwall {
 
 inline constexpr std::string_view localTarget = "local";
 inline constexpr Duration defaultGrace = std::chrono::seconds(10);
+
+/// Each parameter's value for one run, as typed.
+using Bindings = std::map<std::string, std::string>;
 
 /// `Unknown` is for a job whose target does not answer. It is shown, but never stored.
 enum class JobState { Queued, Held, Starting, Running, Stopping, Unknown, Succeeded, Failed, Killed, Skipped, Lost };

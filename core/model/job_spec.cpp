@@ -1,6 +1,6 @@
 #include "core/model/job_spec.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 #include "core/model/job.h"
 #include "core/model/sweep.h"
 #include "core/model/tpu.h"
@@ -99,7 +99,7 @@ std::optional<std::string> JobSpec::nodeName() const {
 }
 
 Status validate(const JobSpec& spec) {
-    return attempt([&] {
+    return tryCall([&] {
         validateCommand(spec);
         validateEnvironment(spec.environment);
         validate(spec.resources).orThrow();

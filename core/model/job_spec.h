@@ -1,10 +1,11 @@
 #pragma once
 
-#include "core/model/clock.h"
+#include "core/base/clock.h"
+#include "core/base/environment.h"
 #include "core/model/cluster_options.h"
 #include "core/model/dask.h"
-#include "core/model/environment.h"
 #include "core/model/resources.h"
+#include "core/model/submitter.h"
 
 #include <map>
 
@@ -104,34 +105,6 @@ struct JobSpec {
         key("worker_cwd", self.workerDirectory);
         ClusterOptions::describe(self.cluster, key);
         key("dask", self.dask);
-    }
-};
-
-/// What a child gets from its parent, besides the environment.
-struct ProcessTraits {
-    unsigned umask = 022;
-    /// By name, with -1 for no limit.
-    std::map<std::string, std::int64_t> softLimits;
-    /// The CPUs that it may run on. Empty means all.
-    std::vector<int> cpus;
-
-    bool operator==(const ProcessTraits&) const = default;
-
-    static void describe(auto& self, auto&& key) {
-        key("umask", self.umask);
-        key("soft_limits", self.softLimits);
-        key("cpus", self.cpus);
-    }
-};
-
-/// What a job inherits from the process that submitted it. It may hold secrets: never show or export it.
-struct Submitter {
-    Environment environment;
-    ProcessTraits traits;
-
-    static void describe(auto& self, auto&& key) {
-        key("environment", self.environment);
-        ProcessTraits::describe(self.traits, key);
     }
 };
 

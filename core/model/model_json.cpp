@@ -1,5 +1,6 @@
+#include "core/base/json_codec.h"
 #include "core/model/event.h"
-#include "core/model/json_codec.h"
+#include "core/model/job_spec.h"
 #include "core/model/machine.h"
 
 namespace pitwall {
@@ -16,7 +17,7 @@ PITWALL_JSON_CODEC(Machine);
 PITWALL_JSON_CODEC(Settings);
 PITWALL_JSON_CODEC(Submitter);
 PITWALL_JSON_CODEC(TpuNode);
-PITWALL_JSON_CODEC(Typed);
+PITWALL_JSON_CODEC(FieldText);
 PITWALL_JSON_CODEC(std::vector<TargetStatus>);
 PITWALL_JSON_CODEC(std::vector<TpuNode>);
 PITWALL_JSON_CODEC(std::vector<DaskStatus>);

@@ -1,7 +1,7 @@
 #include "core/model/placeholders.h"
 
-#include "core/model/shell_words.h"
-#include "core/model/text.h"
+#include "core/base/shell_words.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 

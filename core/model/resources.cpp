@@ -1,6 +1,6 @@
 #include "core/model/resources.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ void readAmounts(HostAmounts& amounts, const ResourceMap& map, const std::string
     readOptional(amounts.memoryBytes, map.memory, field + ".memory", parseBytes);
 }
 
-void readGpus(Resources& resources, const Typed& count, const Typed& type, const std::string& field) {
+void readGpus(Resources& resources, const FieldText& count, const FieldText& type, const std::string& field) {
     readCount(resources.gpus, count, field, 0, maxGpusPerJob);
     readText(resources.gpuType, type);
     // Kubernetes' name for any NVIDIA card.
@@ -36,7 +36,7 @@ double Resources::reservedCpus() const {
 }
 
 Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
-    return attempt([&] {
+    return tryCall([&] {
         if (edit.requests) {
             if (edit.requests->gpus || edit.requests->gpuType)
                 refuseField("requests.gpus", "requests take cpu and memory only; put GPUs in limits or in gpus");
@@ -66,7 +66,7 @@ Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit) {
 }
 
 Status validate(const Resources& resources) {
-    return attempt([&] {
+    return tryCall([&] {
         const auto& [requests, limits, gpus, gpuType, gpuMemoryBytes, tpus] = resources;
         if (tpus < 0 || tpus > 8 || (tpus & (tpus - 1)) != 0)
             refuseField("tpus", fmt::format("a job can have 1, 2, 4 or 8 chips, not {}", tpus));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/model/quantity.h"
+#include "core/base/field_text.h"
+#include "core/base/quantity.h"
 
 #include <optional>
 
@@ -43,15 +44,12 @@ struct Resources {
     }
 };
 
-/// A user's text for one field. Absent leaves the field alone; empty or zero clears it.
-using Typed = std::optional<std::string>;
-
 struct ResourceMap {
-    Typed cpu;
-    Typed memory;
+    FieldText cpu;
+    FieldText memory;
     /// Only limits carry GPUs.
-    Typed gpus;
-    Typed gpuType;
+    FieldText gpus;
+    FieldText gpuType;
 };
 
 struct ResourceEdit {
@@ -60,10 +58,10 @@ struct ResourceEdit {
     std::optional<ResourceMap> limits;
     bool patch = false;
     /// These always change just themselves, and win over the maps.
-    Typed gpus;
-    Typed gpuType;
-    Typed gpuMemory;
-    Typed tpus;
+    FieldText gpus;
+    FieldText gpuType;
+    FieldText gpuMemory;
+    FieldText tpus;
 };
 
 inline constexpr int maxGpusPerJob = 1024;

@@ -1,7 +1,7 @@
 #include "core/model/sweep.h"
 
+#include "core/base/text.h"
 #include "core/model/placeholders.h"
-#include "core/model/text.h"
 
 #include <fmt/format.h>
 
@@ -164,7 +164,7 @@ std::string batchName(const JobSpec& spec) {
                        60);
 }
 
-Run::Run(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(position) {
+SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(position) {
     auto rest = static_cast<std::size_t>(position);
     for (auto parameter = spec.parameters.rbegin(); parameter != spec.parameters.rend(); ++parameter) {
         m_bindings[parameter->name] = parameter->values[rest % parameter->values.size()];
@@ -173,7 +173,7 @@ Run::Run(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(
     m_command = spec.lines.empty() ? spec.command : std::vector{spec.lines.at(rest)};
 }
 
-std::string Run::name() const {
+std::string SweepPoint::name() const {
     const std::string pattern = batchName(m_spec);
     std::string name = fillText(pattern, m_bindings);
     if (name == pattern && runCount(m_spec) > 1)
@@ -181,7 +181,7 @@ std::string Run::name() const {
     return abbreviated(name, maxNameBytes);
 }
 
-std::vector<std::string> Run::filledCommand(bool forDisplay) const {
+std::vector<std::string> SweepPoint::filledCommand(bool forDisplay) const {
     const auto script = usesShell() ? 0 : scriptIndex(m_command);
     std::vector<std::string> command;
     for (const std::string& word : m_command) {
@@ -193,18 +193,18 @@ std::vector<std::string> Run::filledCommand(bool forDisplay) const {
     return command;
 }
 
-std::vector<std::string> Run::shownCommand() const {
+std::vector<std::string> SweepPoint::shownCommand() const {
     return filledCommand(true);
 }
 
-std::vector<std::string> Run::arguments() const {
+std::vector<std::string> SweepPoint::arguments() const {
     auto command = filledCommand(false);
     if (usesShell())
         command.insert(command.begin(), {"/bin/bash", "-c"});
     return command;
 }
 
-Environment Run::variables() const {
+Environment SweepPoint::variables() const {
     Environment variables;
     for (const std::string& entry : m_spec.environment)
         variables.push_back(fillText(entry, m_bindings));
@@ -213,7 +213,7 @@ Environment Run::variables() const {
     return variables;
 }
 
-JobSpec Run::alone() const {
+JobSpec SweepPoint::alone() const {
     JobSpec spec = m_spec;
     spec.shell = usesShell();
     spec.command = m_command;

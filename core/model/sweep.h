@@ -1,13 +1,11 @@
 #pragma once
 
+#include "core/model/job.h"
 #include "core/model/job_spec.h"
 
 #include <map>
 
 namespace pitwall {
-
-/// Each parameter's value for one run, as typed.
-using Bindings = std::map<std::string, std::string>;
 
 /// "lr=0.1": one value, commas and all.
 Result<Parameter> parseParameter(std::string_view text);
@@ -24,9 +22,9 @@ std::int64_t runCount(const JobSpec& spec);
 std::string parameterVariable(std::string_view name);
 
 /// One point of a spec's grid, where the last parameter varies fastest. The spec must outlive it.
-class Run {
+class SweepPoint {
 public:
-    Run(const JobSpec& spec, std::int64_t position);
+    SweepPoint(const JobSpec& spec, std::int64_t position);
 
     const Bindings& bindings() const { return m_bindings; }
     bool usesShell() const { return m_spec.shell || !m_spec.lines.empty(); }

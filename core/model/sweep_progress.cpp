@@ -1,6 +1,6 @@
 #include "core/model/sweep_progress.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "core/model/target.h"
 
-#include "core/model/field_reader.h"
+#include "core/base/field_reader.h"
 #include "core/model/job.h"
 
 #include <algorithm>
@@ -72,7 +72,7 @@ std::string Target::address() const {
 }
 
 Status validate(const Target& target) {
-    return attempt([&] {
+    return tryCall([&] {
         requireName(target.name, "name", "research");
         if (target.name == localTarget)
             refuseField("name", "'local' stands for this machine");

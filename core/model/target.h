@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/environment.h"
 #include "core/model/cluster_options.h"
-#include "core/model/environment.h"
 #include "core/model/tpu.h"
 
 #include <cstdint>
@@ -97,7 +97,7 @@ Status validate(const Target& target);
 Environment toolVariables(const Environment& environment);
 
 /// What a cluster has for a job to choose from.
-struct Offers {
+struct TargetChoices {
     std::vector<std::string> partitions;
     std::vector<std::string> accounts;
     std::vector<std::string> nameSpaces;
@@ -118,7 +118,7 @@ struct TargetStatus {
     std::optional<std::string> problem;
     std::int64_t nodeCount = 0;
     std::vector<QueuedResource> queued;
-    Offers offers;
+    TargetChoices offers;
     /// Labels and values: its version, its use, and what it does not tell.
     std::map<std::string, std::string> facts;
     /// Why it is only watched, and takes no jobs.
@@ -133,7 +133,7 @@ struct TargetStatus {
         key("problem", self.problem);
         key("node_count", self.nodeCount);
         key("queued_resources", self.queued);
-        Offers::describe(self.offers, key);
+        TargetChoices::describe(self.offers, key);
         key("facts", self.facts);
         key("no_jobs_reason", self.noJobsReason);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/device.h"
+#include "core/model/target.h"
 
 namespace pitwall {
 

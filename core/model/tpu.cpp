@@ -1,6 +1,6 @@
 #include "core/model/tpu.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/clock.h"
+#include "core/base/clock.h"
 #include <vector>
 
 // Cloud TPU's nodes and queued resources. States and types stay as the API's own words, so that new ones pass through.

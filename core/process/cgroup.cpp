@@ -1,6 +1,6 @@
 #include "core/process/cgroup.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 #include "core/system/file.h"
 
 #include <fmt/format.h>

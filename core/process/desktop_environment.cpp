@@ -1,6 +1,6 @@
 #include "core/process/desktop_environment.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 #include "core/system/spawn.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 // Makes the environment of a program that was started from an icon as good for jobs as a terminal's.
 
-#include "core/model/environment.h"
+#include "core/base/environment.h"
 
 namespace pitwall {
 

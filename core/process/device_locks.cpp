@@ -1,6 +1,6 @@
 #include "core/process/device_locks.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/clock.h"
-#include "core/model/quantity.h"
+#include "core/base/clock.h"
+#include "core/base/quantity.h"
 
 #include <functional>
 #include <vector>

@@ -1,7 +1,7 @@
 #include "core/process/python_environment.h"
 
-#include "core/model/shell_words.h"
-#include "core/model/text.h"
+#include "core/base/shell_words.h"
+#include "core/base/text.h"
 #include "core/system/file.h"
 
 #include <fmt/format.h>

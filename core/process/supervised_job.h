@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/process/attempt_record.h"
 #include "core/process/cgroup.h"
 #include "core/process/device_locks.h"
 #include "core/process/limit_watch.h"
-#include "core/process/run_record.h"
 
 #include <set>
 
@@ -13,7 +13,7 @@ namespace pitwall {
 /// so that everything which the job leaves behind becomes its child.
 class SupervisedJob {
 public:
-    using Observer = std::function<void(const RunRecord&)>;
+    using Observer = std::function<void(const AttemptRecord&)>;
 
     /// `service` is the state folder. The observer hears of each change after it has been written down.
     SupervisedJob(LaunchOrder order, std::string service, Observer observer);
@@ -23,7 +23,7 @@ public:
     /// Call it when a child changes state, and when the time that it last returned has passed.
     std::optional<Duration> advance();
 
-    const RunRecord& record() const { return m_record; }
+    const AttemptRecord& record() const { return m_record; }
     const std::string& recordPath() const { return m_order.recordPath; }
     bool isOver() const { return m_record.phase >= RunPhase::Ended; }
     /// Makes the record survive a power cut.
@@ -44,7 +44,7 @@ private:
     LaunchOrder m_order;
     std::string m_service;
     Observer m_observer;
-    RunRecord m_record;
+    AttemptRecord m_record;
     Fd m_recordFile;
     std::optional<DeviceLocks> m_locks;
     std::optional<JobCgroup> m_cgroup;

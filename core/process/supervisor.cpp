@@ -74,7 +74,7 @@ void Supervisor::readOrders() {
     const auto fill = m_reader.fillFrom(m_engine.get());
     while (const auto frame = m_reader.next()) {
         if (auto launch = frame->as<LaunchOrder>(); launch && !isBusy())
-            m_job.emplace(std::move(*launch), m_service, [this](const RunRecord& record) { noteChange(record); });
+            m_job.emplace(std::move(*launch), m_service, [this](const AttemptRecord& record) { noteChange(record); });
         else if (const auto stop = frame->as<StopOrder>(); stop && m_job)
             m_job->stop(StopReason::Request, stop->grace);
         else if (frame->as<Farewell>())
@@ -86,14 +86,14 @@ void Supervisor::readOrders() {
     }
 }
 
-void Supervisor::noteChange(const RunRecord& record) {
+void Supervisor::noteChange(const AttemptRecord& record) {
     if (record.phase == RunPhase::Running)
         m_reportStartAt = steadyClock() + startReportDelay;
     else
         report(record);
 }
 
-void Supervisor::report(const RunRecord& record) {
+void Supervisor::report(const AttemptRecord& record) {
     m_reportStartAt.reset();
     if (m_engine)
         sendAll(m_engine.get(), frameText(record));

@@ -16,8 +16,8 @@ public:
 
 private:
     void readOrders();
-    void noteChange(const RunRecord& record);
-    void report(const RunRecord& record);
+    void noteChange(const AttemptRecord& record);
+    void report(const AttemptRecord& record);
     bool isBusy() const { return m_job && !m_job->isOver(); }
 
     Fd m_engine;

@@ -22,7 +22,7 @@ bool isRunning(const ProcessInfo& process) {
 
 } // namespace
 
-Survivors::Survivors(std::string token, const RunRecord& record)
+Survivors::Survivors(std::string token, const AttemptRecord& record)
     : m_marker(tokenVariable + ('=' + std::move(token))),
       m_leader{.pid = record.pid.value_or(0), .startTicks = record.startTicks.value_or(0)}, m_processes{m_leader} {
     search();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/process/attempt_record.h"
 #include "core/process/process_table.h"
-#include "core/process/run_record.h"
 
 namespace pitwall {
 
@@ -9,7 +9,7 @@ namespace pitwall {
 /// leader's recorded identity, or by descending from one that is known.
 class Survivors {
 public:
-    Survivors(std::string token, const RunRecord& record);
+    Survivors(std::string token, const AttemptRecord& record);
 
     void stop(Duration grace);
     /// Looks again and presses any stop. Returns whether some are left.

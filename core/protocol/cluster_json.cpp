@@ -1,4 +1,4 @@
-#include "core/model/json_codec.h"
+#include "core/base/json_codec.h"
 #include "core/protocol/cluster_messages.h"
 
 namespace pitwall {

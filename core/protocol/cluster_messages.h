@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/model/dask.h"
+#include "core/model/submitter.h"
 #include "core/protocol/job_messages.h"
 
 // The part of the protocol that is about clusters, and that one engine speaks to another over SSH.

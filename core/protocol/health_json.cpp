@@ -1,5 +1,6 @@
-#include "core/model/json_codec.h"
-#include "core/protocol/history_report.h"
+#include "core/base/json_codec.h"
+#include "core/protocol/health_messages.h"
+#include "core/protocol/machine_messages.h"
 
 namespace pitwall {
 
@@ -8,7 +9,6 @@ PITWALL_JSON_CODEC(CorruptionRequest);
 PITWALL_JSON_CODEC(EndProcessRequest);
 PITWALL_JSON_CODEC(EventList);
 PITWALL_JSON_CODEC(EventsRequest);
-PITWALL_JSON_CODEC(HistoryReport);
 PITWALL_JSON_CODEC(HistoryRequest);
 PITWALL_JSON_CODEC(NodeChangeRequest);
 PITWALL_JSON_CODEC(ReturnRequest);

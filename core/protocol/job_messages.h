@@ -45,15 +45,6 @@ struct ShowRequest {
     static void describe(auto& self, auto&& key) { key("ids", self.ids); }
 };
 
-/// What a job or sweep was submitted as.
-struct SpecRequest {
-    static constexpr std::string_view kind = "spec";
-    using Reply = JobSpec;
-    std::string id;
-
-    static void describe(auto& self, auto&& key) { key("id", self.id); }
-};
-
 struct Affected {
     std::vector<JobId> jobs;
 

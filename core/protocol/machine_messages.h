@@ -18,20 +18,20 @@ struct MachineRequest {
 struct ConfigureRequest {
     static constexpr std::string_view kind = "configure";
     using Reply = Settings;
-    Typed gpuPool;
-    Typed cpus;
-    Typed memory;
+    FieldText gpuPool;
+    FieldText cpus;
+    FieldText memory;
     std::optional<bool> hostDrained;
     std::vector<std::string> drain;
     std::vector<std::string> resume;
     std::vector<int> ignore;
     std::vector<int> heed;
     std::optional<bool> recordAlways;
-    Typed notify;
-    Typed eventCommand;
-    Typed applicationXids;
-    Typed stallAfter;
-    Typed keepJobs;
+    FieldText notify;
+    FieldText eventCommand;
+    FieldText applicationXids;
+    FieldText stallAfter;
+    FieldText keepJobs;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);

@@ -1,6 +1,7 @@
-#include "core/model/json_codec.h"
-#include "core/protocol/diagnosis.h"
-#include "core/protocol/report.h"
+#include "core/base/json_codec.h"
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
 
 namespace pitwall {
 
@@ -11,7 +12,7 @@ PITWALL_JSON_CODEC(ControlRequest);
 PITWALL_JSON_CODEC(EngineStatus);
 PITWALL_JSON_CODEC(Hello);
 PITWALL_JSON_CODEC(JobList);
-PITWALL_JSON_CODEC(Library);
+PITWALL_JSON_CODEC(SavedSpecs);
 PITWALL_JSON_CODEC(LibraryRequest);
 PITWALL_JSON_CODEC(ListRequest);
 PITWALL_JSON_CODEC(MachineRequest);
@@ -19,7 +20,6 @@ PITWALL_JSON_CODEC(MachineUpdate);
 PITWALL_JSON_CODEC(Preview);
 PITWALL_JSON_CODEC(PreviewRequest);
 PITWALL_JSON_CODEC(Refusal);
-PITWALL_JSON_CODEC(Report);
 PITWALL_JSON_CODEC(RerunRequest);
 PITWALL_JSON_CODEC(ShowRequest);
 PITWALL_JSON_CODEC(SpecRequest);
@@ -33,7 +33,6 @@ PITWALL_JSON_CODEC(UnfinishedRequest);
 PITWALL_JSON_CODEC(WaitOutcome);
 PITWALL_JSON_CODEC(WaitRequest);
 PITWALL_JSON_CODEC(WatchRequest);
-PITWALL_JSON_CODEC(std::vector<Finding>);
 PITWALL_JSON_CODEC(std::vector<Preview>);
 
 } // namespace pitwall

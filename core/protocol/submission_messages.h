@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/sweep.h"
 #include "core/protocol/job_messages.h"
 
 // The part of the protocol that is about queueing work, and the templates that it starts from.
@@ -105,7 +106,16 @@ struct RerunRequest {
     }
 };
 
-struct Library {
+/// What a job or sweep was submitted as.
+struct SpecRequest {
+    static constexpr std::string_view kind = "spec";
+    using Reply = JobSpec;
+    std::string id;
+
+    static void describe(auto& self, auto&& key) { key("id", self.id); }
+};
+
+struct SavedSpecs {
     std::map<std::string, JobSpec> templates;
     /// The latest distinct launches, newest first.
     std::vector<JobSpec> recent;
@@ -118,7 +128,7 @@ struct Library {
 
 struct LibraryRequest {
     static constexpr std::string_view kind = "library";
-    using Reply = Library;
+    using Reply = SavedSpecs;
 
     static void describe(auto&, auto&&) {}
 };

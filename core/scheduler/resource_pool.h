@@ -8,6 +8,8 @@
 
 namespace pitwall {
 
+struct JobSpec;
+
 /// What a job needs to hold while it runs.
 struct Demand {
     /// How many GPUs, TPU chips or nodes.

@@ -2,7 +2,7 @@
 
 // A thin hold on SQLite. Everything here throws ErrorException.
 
-#include "core/model/result.h"
+#include "core/base/result.h"
 
 #include <algorithm>
 #include <map>

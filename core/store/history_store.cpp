@@ -27,7 +27,7 @@ void HistoryStore::record(TimePoint time, const Measurements& measurements, std:
 }
 
 void HistoryStore::save() {
-    const Status saved = attempt([this] {
+    const Status saved = tryCall([this] {
         m_database.transaction([this] {
             m_series.save();
             m_spans.save();

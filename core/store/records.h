@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/job.h"
+#include "core/model/job_spec.h"
 
 #include <algorithm>
 #include <memory>
@@ -32,7 +33,7 @@ struct Batch {
 };
 
 /// What a later engine needs to take over a started attempt. It is on disk before the job starts.
-struct RunHandle {
+struct AttemptHandle {
     std::string supervisorAddress;
     std::string token;
     std::string bootId;
@@ -82,7 +83,7 @@ struct Handover {
 
 struct JobDetail {
     JobProgress progress;
-    std::optional<RunHandle> run;
+    std::optional<AttemptHandle> run;
     /// Held because its sweep halted, not by the user.
     bool halted = false;
     /// Set on a queued job that may be started with no further sync. In another boot it may have run.

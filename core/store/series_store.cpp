@@ -1,6 +1,6 @@
 #include "core/store/series_store.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 
 #include <bit>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "core/store/span_store.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 
 namespace pitwall {
 namespace {

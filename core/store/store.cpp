@@ -1,6 +1,6 @@
 #include "core/store/store.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 #include "core/store/migrations.h"
 
 #include <algorithm>
@@ -44,7 +44,7 @@ Store::Store(const std::string& path) : m_database(path) {
 
 void Store::unsyncedTransaction(const std::function<void()>& steps) {
     m_database.script("PRAGMA synchronous = NORMAL");
-    const Status written = attempt([&] { return m_database.transaction(steps), Done{}; });
+    const Status written = tryCall([&] { return m_database.transaction(steps), Done{}; });
     m_database.script("PRAGMA synchronous = FULL");
     Status(written).orThrow();
 }

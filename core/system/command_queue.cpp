@@ -1,6 +1,6 @@
 #include "core/system/command_queue.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <csignal>
 #include <fmt/format.h>

@@ -3,7 +3,7 @@
 // The little of Asio that Pitwall needs, kept behind one source file because Asio is slow to compile.
 // Every callback runs on the loop's thread, and none runs after its owner is destroyed.
 
-#include "core/model/clock.h"
+#include "core/base/clock.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
 

@@ -1,6 +1,6 @@
 #include "core/system/file.h"
 
-#include "core/model/quantity.h"
+#include "core/base/quantity.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>

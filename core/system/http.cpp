@@ -1,6 +1,6 @@
 #include "core/system/http.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>

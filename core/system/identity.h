@@ -2,7 +2,9 @@
 
 // Facts about this process and this host.
 
-#include "core/model/job_spec.h"
+#include "core/model/submitter.h"
+
+#include <optional>
 
 namespace pitwall {
 

@@ -1,6 +1,6 @@
 #include "core/system/spawn.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 

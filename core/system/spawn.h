@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/clock.h"
-#include "core/model/environment.h"
+#include "core/base/clock.h"
+#include "core/base/environment.h"
 #include "core/system/file.h"
 #include <stop_token>
 

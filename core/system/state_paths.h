@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/model/environment.h"
-#include "core/model/ids.h"
-#include "core/model/result.h"
+#include "core/base/environment.h"
+#include "core/base/ids.h"
+#include "core/base/result.h"
 
 namespace pitwall {
 

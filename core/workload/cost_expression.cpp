@@ -1,6 +1,6 @@
 #include "core/workload/cost_expression.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 #include <lua.hpp>

@@ -1,7 +1,7 @@
+#include "core/base/json.h"
 #include "core/bench/comparison.h"
 #include "core/bench/report_file.h"
 #include "core/bench/statistics.h"
-#include "core/model/json.h"
 #include "tests/support/sandbox.h"
 
 #include <QJsonDocument>

@@ -1,4 +1,4 @@
-#include "core/cloudtpu/tpu_client.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
 #include "tests/support/fake_tpu_api.h"
 #include <QFile>
 #include <QJsonDocument>
@@ -12,7 +12,7 @@ namespace {
 
 template <class Work>
 QString errorOf(Work work) {
-    const Status status = attempt([&] { return work(), Done{}; });
+    const Status status = tryCall([&] { return work(), Done{}; });
     return status ? "no error" : textOf(status.error().message);
 }
 

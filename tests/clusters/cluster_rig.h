@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
 #include "core/system/spawn.h"
 #include "tests/support/sandbox.h"
 

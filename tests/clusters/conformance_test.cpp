@@ -1,4 +1,4 @@
-#include "core/clusters/cluster.h"
+#include "core/targets/cluster/driver.h"
 #include "tests/clusters/cluster_rig.h"
 
 using namespace pitwall;
@@ -127,8 +127,8 @@ private slots:
         } else {
             const Target target = client.call(MachineRequest{})->settings.targets.front();
             const auto context = contextFor(target, m_rig->paths(), m_rig->variables(), {});
-            const auto open = [&] { return clusterKind(target.kind).open(context); };
-            const Submission submission{context.origin() + "-repeated", specOn(target, spec, {}), {{JobId{99}}}};
+            const auto open = [&] { return targetType(target.kind).open(context); };
+            const RemoteBatch submission{context.origin() + "-repeated", specOn(target, spec, {}), {{JobId{99}}}};
             QVERIFY(!open()->find(submission));
             const auto ids = open()->submit(submission);
             QCOMPARE(open()->submit(submission), ids);
@@ -185,3 +185,5 @@ private slots:
 
 QTEST_GUILESS_MAIN(ConformanceTest)
 #include "conformance_test.moc"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"

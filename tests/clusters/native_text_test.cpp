@@ -1,6 +1,6 @@
-#include "core/clusters/dask.h"
-#include "core/clusters/slurm/slurm_text.h"
-#include "core/model/target_fields.h"
+#include "core/dask/plan.h"
+#include "core/input/target_fields.h"
+#include "core/targets/slurm/slurm_text.h"
 #include "tests/support/checks.h"
 
 #include <QJsonArray>
@@ -20,8 +20,8 @@ QJsonObject json(const QByteArray& text) {
 
 QJsonValue manifestOf(const JobSpec& typed, const Environment& submitter = {}) {
     const JobSpec spec = specOn(kube, typed, submitter);
-    clusterKind(kube.kind).review(kube, spec);
-    return json(clusterKind(kube.kind).describe(kube, {"pitwall-a-b", spec, {{}}}).c_str());
+    targetType(kube.kind).review(kube, spec);
+    return json(targetType(kube.kind).describe(kube, {"pitwall-a-b", spec, {{}}}).c_str());
 }
 
 QJsonValue containerOf(const QJsonValue& job) {

@@ -1,6 +1,6 @@
+#include "core/client/client.h"
+#include "core/process/attempt_record.h"
 #include "core/process/process_table.h"
-#include "core/process/run_record.h"
-#include "core/protocol/client.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
@@ -101,12 +101,13 @@ private slots:
         QVERIFY(bystander->waitForStarted());
         const ProcessInfo same = readProcess(static_cast<int>(bystander->processId())).value();
         writeFile(textOf(box.paths().runRecord(JobId{1}, 1)),
-                  frameText(RunRecord{RunPhase::Running, same.pid, same.pid, same.startTicks}).c_str());
+                  frameText(AttemptRecord{RunPhase::Running, same.pid, same.pid, same.startTicks}).c_str());
         {
             Store store(box.paths().database());
             JobRecord job = store.job(JobId{1}).value();
             job.state = JobState::Running;
-            job.editDetail().run = RunHandle{.supervisorAddress = "@gone", .token = "old", .bootId = "an earlier boot"};
+            job.editDetail().run =
+                AttemptHandle{.supervisorAddress = "@gone", .token = "old", .bootId = "an earlier boot"};
             store.updateJob(job);
         }
         box.pitwall({"kill", "1", "--grace", "0"});
@@ -148,4 +149,6 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(FaultsTest)
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/machine_messages.h"
 #include "faults_test.moc"

@@ -1,5 +1,5 @@
-#include "core/process/run_record.h"
-#include "core/protocol/client.h"
+#include "core/client/client.h"
+#include "core/process/attempt_record.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
@@ -94,7 +94,7 @@ private slots:
         const QString job = box.submit({"--shell", "--", box.gate()});
         EVENTUALLY_EQUAL(box.state(job), "running");
         box.pitwall({"engine", "stop"});
-        const RunHandle run = Store(box.paths().database()).job(JobId{1}).value().detail().run.value();
+        const AttemptHandle run = Store(box.paths().database()).job(JobId{1}).value().detail().run.value();
         QCOMPARE(tellAsAnotherUser(run.supervisorAddress, frameText(StopOrder{})), QByteArray());
         box.openGate();
         QCOMPARE(box.finished(job)["state"], "succeeded");
@@ -102,4 +102,5 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(PrivacyTest)
+#include "core/protocol/engine_messages.h"
 #include "privacy_test.moc"

@@ -1,5 +1,5 @@
+#include "core/client/client.h"
 #include "core/process/process_table.h"
-#include "core/protocol/client.h"
 #include "core/store/store.h"
 #include "core/system/identity.h"
 #include "core/system/unix_socket.h"
@@ -27,7 +27,7 @@ class RecoveryTest : public QObject {
         JobRecord job = store.job(JobId{1}).value();
         job.state = JobState::Starting;
         job.editDetail().run =
-            RunHandle{.supervisorAddress = "@pitwall-" + randomToken(), .token = randomToken(), .bootId = boot};
+            AttemptHandle{.supervisorAddress = "@pitwall-" + randomToken(), .token = randomToken(), .bootId = boot};
         store.updateJob(job);
     }
 
@@ -243,4 +243,5 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(RecoveryTest)
+#include "core/protocol/submission_messages.h"
 #include "recovery_test.moc"

@@ -1,10 +1,10 @@
 // One libFuzzer target for every parser of our own. The first byte picks which.
 
-#include "core/clusters/slurm/slurm_text.h"
-#include "core/model/shell_words.h"
-#include "core/process/terminal_screen.h"
-#include "core/protocol/messages.h"
+#include "core/base/shell_words.h"
+#include "core/logs/terminal_screen.h"
+#include "core/protocol/submission_messages.h"
 #include "core/system/frame.h"
+#include "core/targets/slurm/slurm_text.h"
 
 #include <cstdlib>
 

@@ -2,7 +2,8 @@
 // memory return. It uses a state folder of its own and one free card.
 
 #include "core/bench/device_benchmark.h"
-#include "core/protocol/diagnosis.h"
+#include "core/client/diagnosis.h"
+#include "core/protocol/submission_messages.h"
 #include "core/system/spawn.h"
 #include "tests/support/scratch_engine.h"
 
@@ -191,7 +192,7 @@ private:
 
 int main() {
     HardwareCheck check;
-    const Status ran = attempt([&] {
+    const Status ran = tryCall([&] {
         check.run();
         return Done{};
     });

@@ -1,7 +1,7 @@
+#include "core/base/json.h"
 #include "core/health/device_conditions.h"
 #include "core/health/host_conditions.h"
 #include "core/health/job_conditions.h"
-#include "core/model/json.h"
 #include "tests/support/checks.h"
 #include <algorithm>
 #include <functional>

@@ -1,5 +1,5 @@
+#include "core/base/json.h"
 #include "core/health/failure_cause.h"
-#include "core/model/json.h"
 #include "tests/support/checks.h"
 #include <csignal>
 

@@ -1,7 +1,7 @@
-#include "core/jobfile/job_file.h"
-#include "core/jobfile/text_file.h"
+#include "core/base/text.h"
+#include "core/input/job_file.h"
+#include "core/input/text_file.h"
 #include "core/model/sweep.h"
-#include "core/model/text.h"
 #include "tests/support/checks.h"
 
 #include <QJsonDocument>
@@ -44,7 +44,7 @@ private slots:
                  (Resources{{16, 128 * gibibyte}, {{}, 200 * gibibyte}, 4}));
         const auto sweep = specsOf(resource("examples/sweep.json"));
         QCOMPARE(runCount(sweep.at(0)), 60);
-        QCOMPARE(join(Run(sweep.at(0), 20).arguments(), " "), "python train.py --lr 3e-4 --seed 1 --epochs 10");
+        QCOMPARE(join(SweepPoint(sweep.at(0), 20).arguments(), " "), "python train.py --lr 3e-4 --seed 1 --epochs 10");
         QVERIFY(sweep.at(1).shell);
         QCOMPARE(parseCommandList(resource("examples/commands.txt").toStdString())->at(1),
                  "python eval.py --split test     --batch-size 64");

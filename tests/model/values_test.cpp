@@ -1,7 +1,7 @@
 
-#include "core/model/job_edit.h"
-#include "core/model/json.h"
-#include "core/model/shell_words.h"
+#include "core/base/json.h"
+#include "core/base/shell_words.h"
+#include "core/input/job_edit.h"
 #include "core/model/sweep.h"
 #include "tests/support/checks.h"
 
@@ -112,9 +112,9 @@ private slots:
             .command = {"run", "--lr={lr}", "{seed}", "{other}"},
             .parameters = {parseSweepAxis("lr=1e-3, {seed}").orThrow(), parseSweepAxis("seed=08..10").orThrow()}};
         QCOMPARE(runCount(spec), 6);
-        QCOMPARE(Run(spec, 1).arguments(), (Words{"run", "--lr=1e-3", "09", "{other}"}));
-        QCOMPARE(Run(spec, 5).arguments(), (Words{"run", "--lr={seed}", "10", "{other}"}));
-        QCOMPARE(Run(spec, 5).name(), "t 6");
+        QCOMPARE(SweepPoint(spec, 1).arguments(), (Words{"run", "--lr=1e-3", "09", "{other}"}));
+        QCOMPARE(SweepPoint(spec, 5).arguments(), (Words{"run", "--lr={seed}", "10", "{other}"}));
+        QCOMPARE(SweepPoint(spec, 5).name(), "t 6");
         QCOMPARE(parseSweepValues(R"([1,2],"a,b",../x)").orThrow(), (Words{"[1,2]", "\"a,b\"", "../x"}));
         QCOMPARE(sweepAxisText(parseSweepAxis("n=0,2..9,x").orThrow()), "n=0,2..9,x");
         for (const char* text : {"a", "a=", "a=1,,2", "a=5..1", "a=0.1..0.5", "a=1..9223372036854775807"})

@@ -228,7 +228,7 @@ int main(int argc, char** argv) {
     const std::string scratch = std::filesystem::temp_directory_path() / ("pitwall-" + randomToken().substr(0, 8));
     std::filesystem::create_directory(scratch);
     setenv("TMPDIR", scratch.c_str(), 1);
-    const Status ran = attempt([&] {
+    const Status ran = tryCall([&] {
         for (const auto& [name, measure] : {std::pair("calls", &measureCalls),
                                             {"sweep", measureSweep},
                                             {"hand-over", measureHandOver},

@@ -1,11 +1,12 @@
 // Measures what watching costs: the CPU time of sampling, the memory and disk of a long recording, and drawing it.
 
 #include "core/process/process_table.h"
+#include "core/protocol/submission_messages.h"
 #include "core/store/history_store.h"
 #include "tests/perf/measure.h"
 #include "tests/support/scratch_engine.h"
-#include "ui/charts/time_chart.h"
-#include "ui/theme/theme.h"
+#include "ui/kit/charts/time_chart.h"
+#include "ui/kit/theme.h"
 
 #include <QApplication>
 #include <QChartView>
@@ -132,7 +133,7 @@ int main(int argc, char** argv) {
     qputenv("QT_QPA_PLATFORM", "offscreen");
     const QApplication application(argc, argv);
     const Theme theme(ThemeChoice::Dark);
-    const Status ran = attempt([] {
+    const Status ran = tryCall([] {
         using std::chrono::days;
         measureSampling();
         const QTemporaryDir folder;

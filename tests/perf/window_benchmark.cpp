@@ -1,5 +1,6 @@
 // Measures the real window with 256 devices and 100,000 jobs, beside an empty one. It needs a display.
 
+#include "core/protocol/submission_messages.h"
 #include "core/system/spawn.h"
 #include "tests/perf/filled_store.h"
 #include "tests/perf/measure.h"
@@ -65,7 +66,7 @@ void measure() {
 } // namespace
 
 int main() {
-    const Status ran = attempt([] { return measure(), Done{}; });
+    const Status ran = tryCall([] { return measure(), Done{}; });
     if (!ran)
         fmt::print(stderr, "benchmark: {}\n", ran.error().message);
     return ran ? 0 : 1;

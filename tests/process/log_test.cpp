@@ -1,4 +1,4 @@
-#include "core/process/log_reader.h"
+#include "core/logs/log_reader.h"
 #include "tests/support/checks.h"
 
 #include <map>

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
 
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "tests/ui/window_rig.h"
-#include "ui/charts/measurement_chart.h"
-#include "ui/pages/benchmarks_page.h"
+#include "ui/bench/benchmarks_page.h"
+#include "ui/bench/measurement_chart.h"
 
 #include <QJsonDocument>
 #include <QTableWidget>

@@ -1,9 +1,9 @@
 #include "tests/ui/window_rig.h"
-#include "ui/charts/time_chart.h"
+#include "ui/devices/device_card.h"
+#include "ui/health/health_page.h"
 #include "ui/health/lanes.h"
 #include "ui/health/time_axis.h"
-#include "ui/pages/health_page.h"
-#include "ui/widgets/device_card.h"
+#include "ui/kit/charts/time_chart.h"
 
 #include <QApplication>
 #include <QCheckBox>

@@ -1,9 +1,9 @@
 #include "tests/support/fake_tpu_api.h"
 #include "tests/ui/window_rig.h"
 
+#include "ui/devices/device_card.h"
+#include "ui/devices/device_map.h"
 #include "ui/health/lanes.h"
-#include "ui/widgets/device_card.h"
-#include "ui/widgets/device_map.h"
 
 #include <QComboBox>
 

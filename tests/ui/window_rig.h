@@ -1,10 +1,10 @@
 #pragma once
 
 #include "tests/support/sandbox.h"
-#include "ui/dialogs/launch_dialog.h"
+#include "ui/jobs/job_table.h"
+#include "ui/launch/launch_dialog.h"
 #include "ui/main_window.h"
 #include "ui/session/session.h"
-#include "ui/widgets/job_table.h"
 
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>

@@ -1,6 +1,6 @@
 #include "tests/ui/window_rig.h"
+#include "ui/devices/device_card.h"
 #include "ui/session/job_entry.h"
-#include "ui/widgets/device_card.h"
 
 #include <QComboBox>
 #include <QJsonDocument>

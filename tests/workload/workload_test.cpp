@@ -1,4 +1,4 @@
-#include "core/model/job_edit.h"
+#include "core/input/job_edit.h"
 #include "core/workload/cost_expression.h"
 #include "core/workload/throughput.h"
 #include "tests/support/checks.h"

@@ -3,10 +3,10 @@
 #include "core/bench/device_benchmark.h"
 #include "core/bench/job_benchmark.h"
 #include "core/bench/scheduler_benchmark.h"
-#include "ui/dialogs/form.h"
-#include "ui/dialogs/launch_dialog.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/form.h"
+#include "ui/launch/launch_dialog.h"
 #include "ui/session/session.h"
-#include "ui/widgets/controls.h"
 
 #include <QCheckBox>
 #include <QFormLayout>
@@ -34,9 +34,9 @@ QLayout* addFields(Form& form, std::initializer_list<Field> fields) {
     return section;
 }
 
-Typed typedIn(const QWidget& dialog, const char* field) {
+FieldText typedIn(const QWidget& dialog, const char* field) {
     const QString text = dialog.findChild<QLineEdit*>(field)->text().trimmed();
-    return text.isEmpty() ? Typed() : text.toStdString();
+    return text.isEmpty() ? FieldText() : text.toStdString();
 }
 
 template <class Plan>
@@ -62,7 +62,7 @@ void ask(QWidget* parent, const QString& title, const QString& purpose, std::ini
     dialog->setMinimumWidth(540);
 
     const auto check = [=] {
-        auto benchmark = attempt([&] { return plan(*dialog); });
+        auto benchmark = tryCall([&] { return plan(*dialog); });
         form->clearErrors();
         problem->setText(benchmark || form->showError(benchmark.error()) ? QString()
                                                                          : asSentence(toQt(benchmark.error().message)));
@@ -97,8 +97,8 @@ LaunchDialog* askForJobBenchmark(Session& session, QWidget* parent, const Benchm
     dialog->repurpose(QDialog::tr("Benchmark a job"), QDialog::tr("Run"),
                       widgetWith(column({row({{left, 1}, {right, 1}}, 20), warmUp})),
                       [=](JobSpec spec, std::optional<JobId> inheritFrom) {
-                          Typed dataset = typedIn(*dialog, "dataset");
-                          dataset = dataset ? Typed(absolutePath(*dataset, spec.directory)) : dataset;
+                          FieldText dataset = typedIn(*dialog, "dataset");
+                          dataset = dataset ? FieldText(absolutePath(*dataset, spec.directory)) : dataset;
                           const auto plan =
                               JobBenchmark::plan(std::move(spec),
                                                  {typedIn(*dialog, "rounds"), typedIn(*dialog, "concurrency"),
@@ -116,7 +116,7 @@ LaunchDialog* askForJobBenchmark(Session& session, QWidget* parent, const Benchm
 
 void askForSchedulerBenchmark(Session& session, QWidget* parent, const BenchmarkReceiver& receiver) {
     const auto plan = [&session](const QWidget& dialog) {
-        const Typed actors = typedIn(dialog, "total_num_actors");
+        const FieldText actors = typedIn(dialog, "total_num_actors");
         return workFor(SchedulerBenchmark::plan({actors, actors, typedIn(dialog, "total_num_task"),
                                                  typedIn(dialog, "num_cpu_per_task"),
                                                  typedIn(dialog, "task_duration_s"), typedIn(dialog, "repeat")},

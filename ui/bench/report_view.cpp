@@ -1,9 +1,9 @@
 #include "ui/bench/report_view.h"
 
-#include "ui/charts/measurement_chart.h"
-#include "ui/theme/theme.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/fact_list.h"
+#include "ui/bench/measurement_chart.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/fact_list.h"
+#include "ui/kit/theme.h"
 
 #include <QComboBox>
 #include <QDateTime>

@@ -1,8 +1,8 @@
 #include "core/protocol/cluster_messages.h"
 #include "ui/dask/dask_dialogs.h"
-#include "ui/dialogs/question.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/question.h"
 #include "ui/session/session.h"
-#include "ui/widgets/controls.h"
 
 #include <QApplication>
 #include <QClipboard>

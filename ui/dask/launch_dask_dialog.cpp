@@ -1,9 +1,9 @@
-#include "core/clusters/dask.h"
+#include "core/dask/plan.h"
 #include "core/system/identity.h"
 #include "ui/dask/dask_dialogs.h"
-#include "ui/dialogs/form.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/form.h"
 #include "ui/session/session.h"
-#include "ui/widgets/controls.h"
 
 #include <QComboBox>
 #include <QDialog>
@@ -109,7 +109,9 @@ private:
             if (!input->text().trimmed().isEmpty())
                 fields[key] = input->text().trimmed().toStdString();
         }
-        const auto typed = [&](const char* key) { return fields.contains(key) ? Typed(fields.at(key)) : std::nullopt; };
+        const auto typed = [&](const char* key) {
+            return fields.contains(key) ? FieldText(fields.at(key)) : std::nullopt;
+        };
         DaskEdit edit{typed("name").value_or("dask"),
                       fields,
                       {.pythonEnvironment = typed("python_env"),

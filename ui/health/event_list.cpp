@@ -1,9 +1,10 @@
 #include "ui/health/event_list.h"
 
+#include "core/protocol/submission_messages.h"
 #include "core/system/identity.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/theme.h"
 #include "ui/session/session.h"
-#include "ui/theme/theme.h"
-#include "ui/widgets/controls.h"
 
 #include <QAbstractButton>
 #include <QDate>

@@ -1,9 +1,9 @@
 #include "ui/health/lanes.h"
 
 #include "ui/health/time_axis.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/theme.h"
 #include "ui/session/session.h"
-#include "ui/theme/theme.h"
-#include "ui/widgets/controls.h"
 
 #include <QFontMetrics>
 #include <QKeyEvent>

@@ -1,8 +1,8 @@
 #include "ui/health/time_axis.h"
 
 #include "core/model/timeline.h"
-#include "ui/charts/time_chart.h"
-#include "ui/theme/theme.h"
+#include "ui/kit/charts/time_chart.h"
+#include "ui/kit/theme.h"
 
 #include <QApplication>
 #include <QDateTime>

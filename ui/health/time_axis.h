@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/clock.h"
+#include "core/base/clock.h"
 
 #include <QWidget>
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "ui/session/embedded_engine.h"
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
 
 #include <QDebug>
 

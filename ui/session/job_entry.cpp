@@ -1,6 +1,6 @@
 #include "ui/session/job_entry.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 
 #include <bit>
 

@@ -35,7 +35,7 @@ public:
                 m_worker.run(
                     this,
                     [work, context = Context{m_stop.get_token(), *submitter, progress}] {
-                        return attempt([&] { return work(context); });
+                        return tryCall([&] { return work(context); });
                     },
                     [this, done](auto result) {
                         setRunning(false);

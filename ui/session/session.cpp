@@ -111,7 +111,7 @@ auto Session::fetch(const Request& request) {
 }
 
 Status Session::follow() {
-    return attempt([this] {
+    return tryCall([this] {
         m_watchClient.call(WatchRequest{}).orThrow();
         std::optional page = ListRequest{.limit = jobsAtFirst};
         bool connected = fetchOldestUnfinished() && fetchPage(page);
@@ -134,7 +134,7 @@ bool Session::fetchOldestUnfinished() {
     if (!unfinished)
         return false;
     unfinished->jobs.resize(std::min<std::size_t>(unfinished->jobs.size(), jobsAtFirst));
-    const auto oldest = attempt([&] { return fetch(ShowRequest{selectionOf(unfinished->jobs)}); });
+    const auto oldest = tryCall([&] { return fetch(ShowRequest{selectionOf(unfinished->jobs)}); });
     // It is refused if one of them has just been cleared.
     if (!oldest)
         return true;

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "core/protocol/client.h"
+#include "core/client/client.h"
+#include "core/model/submitter.h"
 #include "core/protocol/health_messages.h"
+#include "core/protocol/machine_messages.h"
 #include "ui/session/embedded_engine.h"
 #include "ui/session/job_catalogue.h"
 #include "ui/session/worker.h"
@@ -47,7 +49,7 @@ public:
     void perform(QObject* context, Work work, Receiver done) {
         const auto task = [this, work = std::move(work)] {
             m_client.forgetEndedConnection();
-            return attempt([&] { return work(m_client, m_submitter); });
+            return tryCall([&] { return work(m_client, m_submitter); });
         };
         m_requests.run(context, task, std::move(done));
     }

@@ -1,11 +1,11 @@
 #include "ui/targets/add_target_dialog.h"
 
-#include "core/cloudtpu/tpu_client.h"
-#include "core/clusters/target_setup.h"
-#include "ui/dialogs/form.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
+#include "core/targets/registry/target_setup.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/form.h"
+#include "ui/session/task_status.h"
 #include "ui/targets/sign_in_prompt.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/task_status.h"
 
 #include <QCheckBox>
 #include <QComboBox>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/target_fields.h"
+#include "core/input/target_fields.h"
 #include "ui/session/long_task.h"
 
 #include <QDialog>

@@ -1,9 +1,9 @@
 #include "ui/targets/node_controls.h"
 
-#include "core/cloudtpu/tpu_client.h"
-#include "ui/dialogs/question.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/task_status.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/question.h"
+#include "ui/session/task_status.h"
 #include <QComboBox>
 #include <QLineEdit>
 

@@ -1,7 +1,7 @@
 #include "ui/targets/sign_in_prompt.h"
 
-#include "ui/dialogs/question.h"
-#include "ui/widgets/controls.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/question.h"
 
 #include <QDialog>
 #include <QLineEdit>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/clusters/sign_in.h"
+#include "core/targets/cluster/sign_in.h"
 
 class QWidget;
 

@@ -1,13 +1,13 @@
 #include "ui/targets/target_dialog.h"
 
-#include "core/clusters/target_setup.h"
-#include "ui/dialogs/question.h"
+#include "core/targets/registry/target_setup.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/fact_list.h"
+#include "ui/kit/question.h"
 #include "ui/session/session.h"
+#include "ui/session/task_status.h"
 #include "ui/targets/add_target_dialog.h"
 #include "ui/targets/sign_in_prompt.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/fact_list.h"
-#include "ui/widgets/task_status.h"
 
 #include <QScrollArea>
 

@@ -1,6 +1,6 @@
 #include "core/devices/nvml/card_roster.h"
 
-#include "core/model/json.h"
+#include "core/base/json.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include <algorithm>
@@ -21,7 +21,7 @@ CardRoster::CardRoster(std::string path) : m_path(std::move(path)) {
         m_cards = std::move(saved->cards);
 }
 
-void CardRoster::complete(GpuSample& sample) {
+void CardRoster::complete(DeviceSample& sample) {
     if (sample.driver.state != DriverState::Ready) {
         if (m_driverWasReady)
             sample.driver.state = DriverState::Unreadable;
@@ -30,10 +30,10 @@ void CardRoster::complete(GpuSample& sample) {
         return;
     }
     m_driverWasReady = true;
-    for (Card& card : sample.cards) {
+    for (SampledDevice& card : sample.cards) {
         Device& device = card.device;
-        const auto known =
-            std::ranges::find_if(m_cards, [&](const Card& old) { return old.device.number() == device.number(); });
+        const auto known = std::ranges::find_if(
+            m_cards, [&](const SampledDevice& old) { return old.device.number() == device.number(); });
         if (card.fault && known != m_cards.end() && (device.id.empty() || device.id == known->device.id)) {
             device = known->device;
         } else if (device.id.empty()) {
@@ -45,31 +45,32 @@ void CardRoster::complete(GpuSample& sample) {
     remember(sample.cards);
 }
 
-void CardRoster::addMissing(std::vector<Card>& cards) const {
-    for (const Card& old : m_cards) {
-        const auto isSame = [&](const Card& card) { return card.device.id == old.device.id; };
+void CardRoster::addMissing(std::vector<SampledDevice>& cards) const {
+    for (const SampledDevice& old : m_cards) {
+        const auto isSame = [&](const SampledDevice& card) { return card.device.id == old.device.id; };
         if (old.device.slice || old.device.id.starts_with(unidentified) || std::ranges::any_of(cards, isSame))
             continue;
-        Card missing{
+        SampledDevice missing{
             .device = old.device, .fault = CardFault::CannotOpen, .faultDetail = "the driver no longer lists it"};
         // The cards after it have moved up, and one of them may have its number.
-        while (std::ranges::any_of(cards, [&](const Card& card) { return card.device.index == missing.device.index; }))
+        while (std::ranges::any_of(
+            cards, [&](const SampledDevice& card) { return card.device.index == missing.device.index; }))
             ++missing.device.index;
         cards.push_back(std::move(missing));
     }
 }
 
-void CardRoster::remember(const std::vector<Card>& cards) {
-    const bool same =
-        std::ranges::equal(cards, m_cards, [](const Card& a, const Card& b) { return a.device.id == b.device.id; });
+void CardRoster::remember(const std::vector<SampledDevice>& cards) {
+    const bool same = std::ranges::equal(
+        cards, m_cards, [](const SampledDevice& a, const SampledDevice& b) { return a.device.id == b.device.id; });
     m_cards = cards;
-    for (Card& card : m_cards)
+    for (SampledDevice& card : m_cards)
         card.device.readings = {};
     if (same)
         return;
     // The file is not rewritten at each sample, so a time in it would soon be wrong.
     Saved saved{bootId(), m_cards};
-    for (Card& card : saved.cards)
+    for (SampledDevice& card : saved.cards)
         card.device.sampledAt.reset();
     // Without the file a lost card is still shown, only not by name.
     (void)writeAtomically(m_path, encode(saved));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/devices/gpu_sample.h"
+#include "core/devices/provider.h"
 
 namespace pitwall {
 
@@ -11,11 +11,11 @@ public:
     explicit CardRoster(std::string path);
 
     /// Fills in what the sample lacks, and remembers the rest.
-    void complete(GpuSample& sample);
+    void complete(DeviceSample& sample);
 
     struct Saved {
         std::string bootId;
-        std::vector<Card> cards;
+        std::vector<SampledDevice> cards;
 
         static void describe(auto& self, auto&& key) {
             key("boot_id", self.bootId);
@@ -24,11 +24,11 @@ public:
     };
 
 private:
-    void addMissing(std::vector<Card>& cards) const;
-    void remember(const std::vector<Card>& cards);
+    void addMissing(std::vector<SampledDevice>& cards) const;
+    void remember(const std::vector<SampledDevice>& cards);
 
     std::string m_path;
-    std::vector<Card> m_cards;
+    std::vector<SampledDevice> m_cards;
     bool m_driverWasReady = false;
 };
 

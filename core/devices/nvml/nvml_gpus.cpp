@@ -37,7 +37,7 @@ bool NvmlGpus::reapHelper() {
 }
 
 Status NvmlGpus::startHelper() {
-    return attempt([&] {
+    return tryCall([&] {
         auto [ours, theirs] = socketPair().orThrow();
         m_helperPid = spawn({.program = siblingProgram("pitwall-nvml"),
                              .environment = m_helperEnvironment,
@@ -47,7 +47,7 @@ Status NvmlGpus::startHelper() {
         const auto onFrame = [this](const Frame& frame) {
             m_helperHasAnswered = true;
             m_problem.reset();
-            if (auto sample = frame.as<GpuSample>())
+            if (auto sample = frame.as<DeviceSample>())
                 deliver(std::move(*sample));
         };
         m_channel.emplace(m_loop, std::move(ours), onFrame,
@@ -84,7 +84,7 @@ void NvmlGpus::dropHelper(const std::string& problem, std::optional<DriverTroubl
     deliver({.driver = *m_problem});
 }
 
-void NvmlGpus::deliver(GpuSample sample) {
+void NvmlGpus::deliver(DeviceSample sample) {
     m_roster.complete(sample);
     m_undelivered.insert(m_undelivered.end(), sample.xids.begin(), sample.xids.end());
     m_deadline.cancel();

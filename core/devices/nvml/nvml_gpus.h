@@ -6,7 +6,7 @@
 namespace pitwall {
 
 /// Real cards, read through a helper process so that a driver call which never returns holds up nothing else.
-class NvmlGpus : public GpuProvider {
+class NvmlGpus : public DeviceProvider {
 public:
     /// `rosterPath` is where the cards' identities are kept for the next engine.
     NvmlGpus(EventLoop& loop, Environment helperEnvironment, std::string rosterPath);
@@ -18,7 +18,7 @@ private:
     Status startHelper();
     bool reapHelper();
     void dropHelper(const std::string& problem, std::optional<DriverTrouble> trouble = {});
-    void deliver(GpuSample sample);
+    void deliver(DeviceSample sample);
 
     EventLoop& m_loop;
     Environment m_helperEnvironment;

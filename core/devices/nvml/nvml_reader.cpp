@@ -157,15 +157,15 @@ int NvmlReader::closeness(nvml::Handle from, nvml::Handle to) const {
     return answer <= nvml::topologySingleSwitch ? 10 : answer <= nvml::topologyMultipleSwitches ? 1 : 0;
 }
 
-GpuSample NvmlReader::sample() {
+DeviceSample NvmlReader::sample() {
     if (m_status.state != DriverState::Ready)
         open();
-    GpuSample sample{.driver = m_status, .xids = takeXids()};
+    DeviceSample sample{.driver = m_status, .xids = takeXids()};
     for (unsigned index = 0; index < m_slots.size(); ++index) {
         Slot& slot = m_slots[index];
         if (!slot.handle)
             identify(slot, index);
-        const Card card = slot.handle ? readCard(slot) : slot.card;
+        const SampledDevice card = slot.handle ? readCard(slot) : slot.card;
         sample.cards.push_back(card);
         if (card.partitioned && !card.fault)
             readSlices(slot.handle, card, sample.cards);
@@ -191,8 +191,8 @@ std::vector<Xid> NvmlReader::takeXids() {
     return xids;
 }
 
-Card NvmlReader::readCard(Slot& slot) {
-    Card card = slot.card;
+SampledDevice NvmlReader::readCard(Slot& slot) {
+    SampledDevice card = slot.card;
     readLoad(slot.handle, card);
     if (card.fault) {
         slot.slowAreDueAt = {};
@@ -215,7 +215,7 @@ Card NvmlReader::readCard(Slot& slot) {
     return card;
 }
 
-void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector<Card>& cards) {
+void NvmlReader::readSlices(nvml::Handle handle, const SampledDevice& parent, std::vector<SampledDevice>& cards) {
     unsigned slots = 0;
     m_api.maxSlices(handle, &slots);
     for (unsigned index = 0; index < slots; ++index) {
@@ -223,7 +223,7 @@ void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector
         nvml::Handle sliceHandle = nullptr;
         if (m_api.sliceByIndex(handle, index, &sliceHandle) != nvml::success)
             continue;
-        Card slice{.device = {.index = parent.device.index, .slice = static_cast<int>(index)}};
+        SampledDevice slice{.device = {.index = parent.device.index, .slice = static_cast<int>(index)}};
         readIdentity(sliceHandle, slice.device);
         readLoad(sliceHandle, slice);
         if (!slice.device.id.empty())
@@ -231,7 +231,7 @@ void NvmlReader::readSlices(nvml::Handle handle, const Card& parent, std::vector
     }
 }
 
-void NvmlReader::readLoad(nvml::Handle handle, Card& card) {
+void NvmlReader::readLoad(nvml::Handle handle, SampledDevice& card) {
     Readings readings;
     card.fault = readQuickSensors(m_api, handle, readings);
     if (card.fault == CardFault::CannotOpen)

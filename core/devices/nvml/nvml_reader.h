@@ -1,21 +1,21 @@
 #pragma once
 
-#include "core/devices/gpu_sample.h"
-#include "core/devices/host_sampler.h"
+#include "core/devices/host/host_sampler.h"
 #include "core/devices/nvml/nvml_sensors.h"
+#include "core/devices/provider.h"
 
 namespace pitwall {
 
 /// Reads the driver in this process. Any call may hang for good, so only the helper program uses it.
 class NvmlReader {
 public:
-    GpuSample sample();
+    DeviceSample sample();
 
 private:
     /// A card with what does not change about it, which is asked once.
     struct Slot {
         nvml::Handle handle = nullptr;
-        Card card;
+        SampledDevice card;
         SlowSensors slow;
         Duration slowAreDueAt{};
     };
@@ -27,9 +27,9 @@ private:
     void readIdentity(nvml::Handle handle, Device& device) const;
     int closeness(nvml::Handle from, nvml::Handle to) const;
     std::vector<Xid> takeXids();
-    Card readCard(Slot& slot);
-    void readSlices(nvml::Handle handle, const Card& parent, std::vector<Card>& cards);
-    void readLoad(nvml::Handle handle, Card& card);
+    SampledDevice readCard(Slot& slot);
+    void readSlices(nvml::Handle handle, const SampledDevice& parent, std::vector<SampledDevice>& cards);
+    void readLoad(nvml::Handle handle, SampledDevice& card);
     std::optional<std::vector<DeviceProcess>> readProcesses(nvml::Handle handle, bool compute);
 
     std::string errorText(nvml::Code code) const;

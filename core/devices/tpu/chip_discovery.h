@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/quantity.h"
+#include "core/base/quantity.h"
 #include <vector>
 
 namespace pitwall {

@@ -1,6 +1,6 @@
 #include "core/devices/tpu/tpu_chips.h"
 
-#include "core/devices/host_sampler.h"
+#include "core/devices/host/host_sampler.h"
 #include "core/devices/tpu/libtpu_metrics.h"
 #include "core/system/file.h"
 
@@ -35,7 +35,7 @@ std::optional<double> shareOf(const std::vector<double>& values, std::size_t pos
 /// `group` is the chips that the service is known to be about. Figures that fit neither them nor the whole host are
 /// left out, since nothing says which chip they describe.
 void apply(const LibtpuMetrics& metrics, std::vector<std::size_t> group, const std::vector<Chip>& chips,
-           std::vector<Card>& cards) {
+           std::vector<SampledDevice>& cards) {
     for (const std::size_t index : group)
         cards[index].device.activity =
             metrics.outcome == ChipActivity::Reporting ? ChipActivity::NoMetrics : metrics.outcome;
@@ -69,29 +69,30 @@ TpuChips::TpuChips(EventLoop& loop, const Environment& environment)
     : m_chips(findChips(lookUp(environment, "PITWALL_SYSTEM_ROOT").value_or(""))),
       m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {}
 
-void TpuChips::sample(std::function<void(std::vector<Card>)> receiver) {
+void TpuChips::sample(std::function<void(std::vector<SampledDevice>)> receiver) {
     if (m_chips.empty())
         receiver({});
     else
         m_reading.start([this](const std::stop_token& stop) { return read(stop); }, std::move(receiver));
 }
 
-std::vector<Card> TpuChips::read(const std::stop_token& stop) const {
+std::vector<SampledDevice> TpuChips::read(const std::stop_token& stop) const {
     const auto holders = holdersOf(m_chips);
     OwnerLookup owners;
-    std::vector<Card> cards;
+    std::vector<SampledDevice> cards;
     // The usual port is always tried: it is the only sign of another user's program.
     std::map<int, std::vector<std::size_t>> chipsByPort{{m_usualPort, {}}};
     for (std::size_t index = 0; index < m_chips.size(); ++index) {
         const Chip& chip = m_chips[index];
-        Card card{.device = {.id = "TPU-" + chip.address,
-                             .index = static_cast<int>(index),
-                             .kind = DeviceKind::Tpu,
-                             .name = "TPU " + chip.generation,
-                             .pciBusId = chip.address,
-                             .readings = {.memoryTotalBytes = chip.hbmBytes, .processes = std::vector<DeviceProcess>()},
-                             .sampledAt = wallClock(),
-                             .activity = ChipActivity::Idle}};
+        SampledDevice card{
+            .device = {.id = "TPU-" + chip.address,
+                       .index = static_cast<int>(index),
+                       .kind = DeviceKind::Tpu,
+                       .name = "TPU " + chip.generation,
+                       .pciBusId = chip.address,
+                       .readings = {.memoryTotalBytes = chip.hbmBytes, .processes = std::vector<DeviceProcess>()},
+                       .sampledAt = wallClock(),
+                       .activity = ChipActivity::Idle}};
         for (const int pid : holders[index])
             owners.fill(card.device.readings.processes->emplace_back(DeviceProcess{.pid = pid}));
         if (!holders[index].empty())

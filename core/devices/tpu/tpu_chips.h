@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/devices/gpu_sample.h"
+#include "core/base/environment.h"
+#include "core/devices/provider.h"
 #include "core/devices/tpu/chip_discovery.h"
-#include "core/model/environment.h"
 #include "core/system/background_task.h"
 #include <stop_token>
 
@@ -14,10 +14,10 @@ public:
     TpuChips(EventLoop& loop, const Environment& environment);
 
     /// Calls `receiver` at once if there are no chips, and otherwise later. One at a time.
-    void sample(std::function<void(std::vector<Card>)> receiver);
+    void sample(std::function<void(std::vector<SampledDevice>)> receiver);
 
 private:
-    std::vector<Card> read(const std::stop_token& stop) const;
+    std::vector<SampledDevice> read(const std::stop_token& stop) const;
 
     std::vector<Chip> m_chips;
     int m_usualPort;

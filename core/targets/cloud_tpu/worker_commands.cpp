@@ -1,7 +1,7 @@
 #include "core/targets/cloud_tpu/worker_commands.h"
 
-#include "core/model/shell_words.h"
-#include "core/model/text.h"
+#include "core/base/shell_words.h"
+#include "core/base/text.h"
 #include "core/system/spawn.h"
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/environment.h"
-#include "core/model/result.h"
+#include "core/base/environment.h"
+#include "core/base/result.h"
 #include "core/model/tpu.h"
 
 #include <stop_token>

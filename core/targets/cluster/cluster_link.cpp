@@ -4,7 +4,7 @@ namespace pitwall {
 
 ClusterLink::ClusterLink(EventLoop& loop, const Target& target, const StatePaths& paths)
     : m_loop(loop), m_context(contextFor(target, paths, paths.serviceEnvironment(), m_stop.get_token())),
-      m_cluster(clusterKind(target.kind).open(m_context)), m_thread([this] { serve(); }) {}
+      m_cluster(targetType(target.kind).open(m_context)), m_thread([this] { serve(); }) {}
 
 ClusterLink::~ClusterLink() {
     m_stop.request_stop();

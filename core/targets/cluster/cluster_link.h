@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/clusters/cluster.h"
 #include "core/system/event_loop.h"
+#include "core/targets/cluster/driver.h"
 
 #include <condition_variable>
 #include <deque>
@@ -16,14 +16,14 @@ public:
     ClusterLink(EventLoop& loop, const Target& target, const StatePaths& paths);
     ~ClusterLink();
 
-    const Cluster::Context& context() const { return m_context; }
+    const ClusterDriver::Context& context() const { return m_context; }
 
     /// `work` gets the cluster, after all that was asked before, and may throw ErrorException. `done` gets a Result on
     /// the event loop.
     template <class Work, class Receiver>
     void call(Work work, Receiver done) {
         enqueue([this, work = std::move(work), done = std::move(done), alive = std::weak_ptr(m_alive)] {
-            m_loop.post([alive, done, result = attempt([&] { return work(*m_cluster); })]() mutable {
+            m_loop.post([alive, done, result = tryCall([&] { return work(*m_cluster); })]() mutable {
                 if (!alive.expired())
                     done(std::move(result));
             });
@@ -39,8 +39,8 @@ private:
 
     EventLoop& m_loop;
     std::stop_source m_stop;
-    Cluster::Context m_context;
-    std::unique_ptr<Cluster> m_cluster;
+    ClusterDriver::Context m_context;
+    std::unique_ptr<ClusterDriver> m_cluster;
     std::shared_ptr<bool> m_alive = std::make_shared<bool>();
     std::mutex m_mutex;
     std::condition_variable_any m_wake;

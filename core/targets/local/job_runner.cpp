@@ -1,10 +1,10 @@
 #include "core/targets/local/job_runner.h"
 
+#include "core/monitor/inventory.h"
 #include "core/process/cgroup.h"
 #include "core/process/record_file.h"
 #include "core/system/identity.h"
 #include "core/targets/cloud_tpu/worker_commands.h"
-#include "core/targets/local/inventory.h"
 #include "core/targets/local/outcome.h"
 
 #include <fmt/format.h>
@@ -28,11 +28,11 @@ Result<std::string> findCgroupRoot() {
 } // namespace
 
 JobRunner::JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
-                     HealthKeeper& health, const ResourcePool& pool)
+                     HealthMonitor& health, const ResourcePool& pool)
     : m_loop(loop), m_paths(std::move(paths)), m_store(store), m_journal(journal), m_monitor(monitor), m_health(health),
       m_pool(pool), m_cgroupRoot(findCgroupRoot()), m_supervisors(loop, m_paths.serviceEnvironment()) {
     removeAllSpares(m_paths.recordDirectory());
-    m_supervisors.onRecord = [this](JobId job, const RunRecord& record) { update(job, record); };
+    m_supervisors.onRecord = [this](JobId job, const AttemptRecord& record) { update(job, record); };
     m_supervisors.onGone = [this](JobId job) { recoverFromRecord(job); };
 }
 
@@ -41,10 +41,10 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
     for (const auto& [other, attempt] : m_attempts)
         ports.insert(handleOf(other).port);
     const auto address = m_supervisors.assign(job);
-    RunHandle handle{.supervisorAddress = address.valueOr(""),
-                     .token = randomToken(),
-                     .bootId = bootId(),
-                     .port = chooseFreePort(ports)};
+    AttemptHandle handle{.supervisorAddress = address.valueOr(""),
+                         .token = randomToken(),
+                         .bootId = bootId(),
+                         .port = chooseFreePort(ports)};
     for (const PoolDevice& entry : m_pool.inventory().devices) {
         const auto baseline = memoryNotOthers(entry.device, job);
         if (baseline && std::ranges::count(devices, entry.device.id) > 0)
@@ -62,7 +62,7 @@ void JobRunner::start(JobId job, const DeviceIds& devices) {
         // The attempt may have been killed, or have lost its supervisor, while its intent was being written.
         if (!m_attempts.contains(job) || handleOf(job).token != token || m_attempts.at(job).over)
             return;
-        const Status launched = attempt([&] {
+        const Status launched = tryCall([&] {
             Result(address).orThrow();
             launch(job, grant);
             return Done{};
@@ -85,12 +85,12 @@ std::optional<TimePoint> JobRunner::adopt(JobId job) {
     Attempt& attempt = m_attempts[job];
     attempt.launched = true;
     attempt.timer.emplace(m_loop);
-    attempt.record =
-        readRunRecord(m_paths.runRecord(job, m_journal.live(job)->detail().progress.attempt)).value_or(RunRecord());
+    attempt.record = readAttemptRecord(m_paths.runRecord(job, m_journal.live(job)->detail().progress.attempt))
+                         .value_or(AttemptRecord());
     if (attempt.record.phase == RunPhase::Running && !handleOf(job).killGrace)
         update(job, attempt.record);
 
-    const RunHandle& handle = handleOf(job);
+    const AttemptHandle& handle = handleOf(job);
     if (handle.bootId != bootId() || !m_supervisors.adopt(job, handle.supervisorAddress))
         attempt.timer->start({}, [this, job] { recoverFromRecord(job); });
     else if (handle.killGrace)
@@ -123,7 +123,7 @@ void JobRunner::abort(JobId job, const std::string& nodeFailure) {
     m_journal.edit(job).editDetail().run->nodeFailure = nodeFailure;
 }
 
-void JobRunner::update(JobId job, const RunRecord& record) {
+void JobRunner::update(JobId job, const AttemptRecord& record) {
     Attempt& attempt = m_attempts.at(job);
     if (attempt.over)
         return;
@@ -147,8 +147,8 @@ void JobRunner::recoverFromRecord(JobId job) {
     Attempt& attempt = m_attempts.at(job);
     if (attempt.over)
         return;
-    const RunHandle& handle = handleOf(job);
-    const auto record = readRunRecord(m_paths.runRecord(job, m_journal.live(job)->detail().progress.attempt));
+    const AttemptHandle& handle = handleOf(job);
+    const auto record = readAttemptRecord(m_paths.runRecord(job, m_journal.live(job)->detail().progress.attempt));
     if (record && record->phase == RunPhase::Ended) {
         update(job, *record);
     } else if (handle.bootId != bootId()) {
@@ -219,7 +219,7 @@ void JobRunner::clearWorkers(JobId job, int triesLeft) {
         return conclude(job, std::nullopt);
 
     const Duration grace = handleOf(job).killGrace.value_or(defaultGrace);
-    const auto submitter = attempt([&] { return m_store.submitter(record.batch->submitterId); });
+    const auto submitter = tryCall([&] { return m_store.submitter(record.batch->submitterId); });
     const auto work = [=, token = handleOf(job).token](const std::stop_token& stop) {
         return submitter ? killOnWorkers(TpuName::parse(node).value(), token, grace, submitter->environment, stop)
                          : Status(submitter.error());
@@ -265,7 +265,7 @@ std::optional<bool> JobRunner::memoryHasReturned(JobId job) const {
 void JobRunner::conclude(JobId job, std::optional<bool> memoryReturned) {
     JobRecord& stored = m_journal.edit(job);
     JobProgress& progress = stored.editDetail().progress;
-    RunRecord& record = m_attempts.at(job).record;
+    AttemptRecord& record = m_attempts.at(job).record;
     // The clock may have been put back while it ran.
     if (record.startedAt && record.finishedAt && record.runTime)
         record.startedAt = std::min(*record.startedAt, *record.finishedAt - *record.runTime + std::chrono::seconds(1));
@@ -305,7 +305,7 @@ void JobRunner::end(JobId job, Ending ending) {
     const auto runTime = m_attempts.at(job).record.runTime;
     m_clearance.noteEnd(*m_journal.live(job), runTime);
     // The record is the only proof of the exit until the store has it.
-    const auto whenStored = runTime && runTime < StartClearance::briefRun ? &Journal::afterWrite : &Journal::afterSync;
+    const auto whenStored = runTime && runTime < Presync::briefRun ? &Journal::afterWrite : &Journal::afterSync;
     if (ending != Ending::NeverStarted)
         (m_journal.*whenStored)([path = m_paths.runRecord(job, detail.progress.attempt)] { unlink(path.c_str()); });
     detail.run.reset();

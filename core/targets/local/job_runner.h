@@ -1,11 +1,11 @@
 #pragma once
 
+#include "core/monitor/device_monitor.h"
+#include "core/monitor/health_monitor.h"
 #include "core/process/survivors.h"
 #include "core/scheduler/events.h"
-#include "core/targets/local/device_monitor.h"
-#include "core/targets/local/health_keeper.h"
 #include "core/targets/local/launch_order.h"
-#include "core/targets/local/start_clearance.h"
+#include "core/targets/local/presync.h"
 #include "core/targets/local/supervisor_pool.h"
 
 namespace pitwall {
@@ -14,7 +14,7 @@ namespace pitwall {
 class JobRunner {
 public:
     JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
-              HealthKeeper& health, const ResourcePool& pool);
+              HealthMonitor& health, const ResourcePool& pool);
 
     /// Stores the intent, and starts the job once that is on disk.
     void start(JobId job, const DeviceIds& devices);
@@ -23,7 +23,7 @@ public:
     void stop(JobId job, Duration grace);
     /// Ends an attempt as a failure, which may be retried, unless it is already ending.
     void abort(JobId job, const std::string& nodeFailure);
-    StartClearance& clearance() { return m_clearance; }
+    Presync& clearance() { return m_clearance; }
     void sayFarewell() { m_supervisors.sayFarewell(); }
 
     std::vector<RunningJob> runningJobs() const;
@@ -34,7 +34,7 @@ public:
 
 private:
     struct Attempt {
-        RunRecord record;
+        AttemptRecord record;
         /// A supervisor has the order, or may have it.
         bool launched = false;
         /// No process is left.
@@ -45,7 +45,7 @@ private:
     };
 
     void launch(JobId job, const Grant& grant);
-    void update(JobId job, const RunRecord& record);
+    void update(JobId job, const AttemptRecord& record);
     void recoverFromRecord(JobId job);
     void watchSurvivors(JobId job);
     /// No process is left on this machine.
@@ -56,18 +56,18 @@ private:
     void conclude(JobId job, std::optional<bool> memoryReturned);
     void giveBack(JobId job);
     void end(JobId job, Ending ending);
-    const RunHandle& handleOf(JobId job) const { return m_journal.live(job)->detail().run.value(); }
+    const AttemptHandle& handleOf(JobId job) const { return m_journal.live(job)->detail().run.value(); }
 
     EventLoop& m_loop;
     StatePaths m_paths;
     Store& m_store;
     Journal& m_journal;
     DeviceMonitor& m_monitor;
-    HealthKeeper& m_health;
+    HealthMonitor& m_health;
     const ResourcePool& m_pool;
     Result<std::string> m_cgroupRoot;
     SupervisorPool m_supervisors;
-    StartClearance m_clearance{m_loop, m_journal};
+    Presync m_clearance{m_loop, m_journal};
     std::map<JobId, Attempt> m_attempts;
     /// The last one read, which a sweep's next job needs too.
     std::pair<std::int64_t, Submitter> m_submitter;

@@ -1,11 +1,11 @@
 #include "core/targets/local/launch_order.h"
 
 #include "core/devices/tpu/libtpu_metrics.h"
+#include "core/monitor/inventory.h"
 #include "core/process/python_environment.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/cloud_tpu/worker_commands.h"
-#include "core/targets/local/inventory.h"
 
 #include <fmt/format.h>
 
@@ -67,7 +67,7 @@ Grant describeGrant(const JobSpec& spec, const DeviceIds& devices, const Invento
     return grant;
 }
 
-Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inherited) {
+Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environment inherited) {
     Environment environment = overlaid(std::move(inherited), run.variables());
     if (spec.pythonEnvironment)
         activate(*spec.pythonEnvironment, environment);
@@ -83,8 +83,8 @@ LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const Gra
                             const std::optional<std::string>& cgroupRoot) {
     const JobSpec& spec = job.batch->spec;
     const JobProgress& progress = job.detail().progress;
-    const RunHandle& handle = job.detail().run.value();
-    const Run run(spec, job.position);
+    const AttemptHandle& handle = job.detail().run.value();
+    const SweepPoint run(spec, job.position);
 
     // torchrun takes its port from the PET_ variable; most other launchers from MASTER_PORT.
     const std::string port = lookUp(run.variables(), "MASTER_PORT").value_or(std::to_string(handle.port));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/process/run_record.h"
+#include "core/model/sweep.h"
+#include "core/process/attempt_record.h"
 #include "core/scheduler/resource_pool.h"
 #include "core/store/records.h"
 #include "core/system/state_paths.h"
@@ -23,7 +24,7 @@ LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const Gra
                             const std::optional<std::string>& cgroupRoot);
 
 /// The environment in which a run's program is looked up and started, less what depends on its placement.
-Environment runEnvironment(const JobSpec& spec, const Run& run, Environment inherited);
+Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environment inherited);
 
 /// A TCP port for a distributed job's rendezvous that is neither in use nor `taken`.
 int chooseFreePort(const std::set<int>& taken);

@@ -1,6 +1,6 @@
 #include "core/targets/local/outcome.h"
 
-#include "core/process/log_reader.h"
+#include "core/logs/log_reader.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>
@@ -20,9 +20,9 @@ std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
 
 } // namespace
 
-JobState recordOutcome(JobRecord& job, const RunRecord& record, const std::string& logPath, FailureSigns signs) {
+JobState recordOutcome(JobRecord& job, const AttemptRecord& record, const std::string& logPath, FailureSigns signs) {
     const JobSpec& spec = job.batch->spec;
-    const RunHandle handle = job.detail().run.value();
+    const AttemptHandle handle = job.detail().run.value();
     JobProgress& progress = job.editDetail().progress;
     progress.startedAt = record.startedAt;
     progress.finishedAt = record.finishedAt.value_or(wallClock());

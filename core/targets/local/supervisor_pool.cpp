@@ -21,7 +21,7 @@ SupervisorPool::Link& SupervisorPool::connect(Fd socket, const std::string& addr
     const auto link = m_links.emplace(m_links.end());
     link->address = address;
     const auto onFrame = [this, link](const Frame& frame) {
-        if (const auto record = frame.as<RunRecord>(); record && link->job)
+        if (const auto record = frame.as<AttemptRecord>(); record && link->job)
             onRecord(*link->job, *record);
     };
     const auto onClosed = [this, link] {
@@ -35,7 +35,7 @@ SupervisorPool::Link& SupervisorPool::connect(Fd socket, const std::string& addr
 }
 
 Status SupervisorPool::startOne() {
-    return attempt([&] {
+    return tryCall([&] {
         auto [ours, theirs] = socketPair().orThrow();
         const std::string program = siblingProgram("pitwall-supervisor");
         const std::string address = "@pitwall-" + randomToken();
@@ -50,7 +50,7 @@ Status SupervisorPool::startOne() {
 }
 
 Result<std::string> SupervisorPool::assign(JobId job) {
-    return attempt([&] {
+    return tryCall([&] {
         // A supervisor that is killed as it starts is no reason to fail the job.
         if (linkOf(std::nullopt) == m_links.end() && !startOne())
             startOne().orThrow();

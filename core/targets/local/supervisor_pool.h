@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/ids.h"
-#include "core/process/run_record.h"
+#include "core/base/ids.h"
+#include "core/process/attempt_record.h"
 #include "core/system/event_loop.h"
 
 #include <list>
@@ -22,7 +22,7 @@ public:
     void release(JobId job);
     void sayFarewell();
 
-    std::function<void(JobId, const RunRecord&)> onRecord;
+    std::function<void(JobId, const AttemptRecord&)> onRecord;
     /// The job's supervisor has exited or died.
     std::function<void(JobId)> onGone;
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/base/result.h"
+
+#include <chrono>
+#include <optional>
+
+namespace pitwall {
+
+using Duration = std::chrono::milliseconds;
+using TimePoint = std::chrono::sys_time<Duration>;
+
+inline constexpr Duration longestDuration = std::chrono::days(3650);
+
+TimePoint wallClock();
+/// Never steps, so it is the clock for deadlines and lengths of time. Its zero means nothing.
+Duration steadyClock();
+/// The CPU time of this thread. It tells what a piece of work cost, however long a busy host kept it waiting.
+Duration cpuClock();
+
+inline double toSeconds(Duration duration) {
+    return std::chrono::duration<double>(duration).count();
+}
+/// Clamped to between zero and `longestDuration`.
+Duration fromSeconds(double seconds);
+
+/// RFC 3339 in UTC with milliseconds: "2026-01-31T08:15:00.250Z".
+std::string formatTimestamp(TimePoint time);
+/// Reads what `formatTimestamp` writes.
+std::optional<TimePoint> parseTimestamp(const std::string& text);
+/// "2026-01-31 09:15:00" in the user's time zone.
+std::string formatLocalTime(TimePoint time);
+
+/// Reads "90", "90s", "15m", "2h30m", "1d" or "1:30:00".
+Result<Duration> parseDuration(std::string_view text);
+/// Rounded for people: "41 s", "6 min", "2 h 14 min", "3 d 4 h".
+std::string formatDuration(Duration duration);
+/// Exact, in a form that `parseDuration` reads: "2h30m".
+std::string durationText(Duration duration);
+
+} // namespace pitwall

@@ -1,0 +1,32 @@
+#pragma once
+
+// From what a user wrote to specs that are ready to submit, the same way for the command line and the window.
+
+#include "core/client/client.h"
+#include "core/input/job_edit.h"
+#include "core/protocol/submission_messages.h"
+
+namespace pitwall {
+
+class SpecBuilder {
+public:
+    /// Relative paths are taken from `directory`, which is also where a job runs unless it says otherwise.
+    SpecBuilder(Client& client, std::string directory) : m_client(client), m_directory(std::move(directory)) {}
+
+    /// The edit laid over the template that it names, or over the defaults.
+    Result<JobSpec> build(const JobEdit& edit);
+    /// A spec for each job in the file, with `overrides` on top. "-" is standard input.
+    Result<std::vector<JobSpec>> buildFromFile(const std::string& path, const JobEdit& overrides = {});
+
+private:
+    JobSpec baseFor(const FieldText& templateName);
+
+    Client& m_client;
+    std::string m_directory;
+    std::optional<SavedSpecs> m_library;
+};
+
+/// The commands in a file of one a line. "-" is standard input.
+Result<std::vector<std::string>> readCommandList(const std::string& path);
+
+} // namespace pitwall

@@ -1,0 +1,72 @@
+#include "core/display/device_facts.h"
+
+#include "core/base/json.h"
+#include "core/model/timeline.h"
+
+namespace pitwall {
+namespace {
+
+std::string slowdownText(const std::vector<Slowdown>& slowdowns) {
+    constexpr std::array words{"the power cap", "heat", "the power brake", "the hardware"};
+    std::vector<std::string> parts;
+    for (const Slowdown slowdown : slowdowns)
+        parts.emplace_back(words[static_cast<std::size_t>(slowdown)]);
+    return parts.empty() ? "nothing" : join(parts, ", ");
+}
+
+} // namespace
+
+std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& device, TimePoint now) {
+    const Readings& readings = device.readings;
+    const MemoryErrors& errors = readings.errors;
+    std::vector<std::pair<std::string, std::string>> facts{
+        {"Name", device.name},
+        {"Id", device.id},
+        {"Health", std::string(nameOf(device.health)) + (device.healthReason ? ": it " + *device.healthReason : "")}};
+    const auto add = [&](const char* label, const auto& value, auto format) {
+        facts.emplace_back(label, value ? format(*value) : "n/a");
+    };
+    const auto as = [](Metric metric) { return [metric](double value) { return formatMetric(metric, value); }; };
+    const auto number = [](std::int64_t value) { return std::to_string(value); };
+
+    if (device.nextStep)
+        facts.emplace_back("Next step", *device.nextStep);
+    facts.emplace_back("Takes jobs", device.quarantined         ? "no: it is quarantined"
+                                     : device.unavailableReason ? "no: it " + *device.unavailableReason
+                                                                : "yes");
+    add("Read", device.sampledAt, [&](TimePoint time) { return formatDuration(now - time) + " ago"; });
+    if (device.host)
+        facts.emplace_back("Where",
+                           *device.host == device.target ? device.target : *device.host + " of " + device.target);
+    if (device.node) {
+        std::erase_if(facts, [](const auto& fact) { return fact.first == "Id"; });
+        std::ranges::copy(nodeFacts(*device.node), std::back_inserter(facts));
+        return facts;
+    }
+    facts.emplace_back("Utilisation", readings.utilizationText());
+    facts.emplace_back("Memory", readings.memoryText());
+    if (device.activity) {
+        facts.emplace_back("Activity", activityText(*device.activity));
+        add("HBM", readings.memoryTotalBytes, formatBytes);
+        return facts;
+    }
+    add("Reserved memory", readings.memoryReservedBytes, formatBytes);
+    facts.emplace_back("Temperature", readings.temperatureText());
+    add("Slows down at", readings.slowdownCelsius, as(Metric::Temperature));
+    add("Fan", readings.fanPercent, as(Metric::Utilization));
+    facts.emplace_back("Power", readings.powerText());
+    add("Power limit", readings.powerLimitWatts, as(Metric::Power));
+    add("Clock", readings.smClockMhz, as(Metric::Clock));
+    add("Memory clock", readings.memoryClockMhz, as(Metric::Clock));
+    add("Slowed by", readings.slowdowns, slowdownText);
+    add("Corrected errors", errors.corrected, number);
+    add("Uncorrected errors", errors.uncorrected, number);
+    add("Remapped rows", errors.remappedRows, [&](std::int64_t rows) {
+        return number(rows) + (errors.remapPending == true ? ", more pending" : "") +
+               (errors.remapFailed == true ? ", one failed" : "");
+    });
+    add("PCI address", device.pciBusId, std::identity());
+    return facts;
+}
+
+} // namespace pitwall

@@ -1,0 +1,111 @@
+#include "core/display/job_facts.h"
+
+#include "core/base/json.h"
+#include "core/base/shell_words.h"
+
+#include <fmt/format.h>
+
+namespace pitwall {
+namespace {
+
+std::string amountsText(const HostAmounts& amounts) {
+    std::vector<std::string> parts;
+    if (amounts.cpus)
+        parts.push_back(formatCpus(*amounts.cpus));
+    if (amounts.memoryBytes)
+        parts.push_back(formatBytes(*amounts.memoryBytes));
+    return join(parts, ", ");
+}
+
+std::string gpuText(const Job& job) {
+    const Resources& resources = job.resources;
+    if (resources.gpus == 0)
+        return "none";
+    return fmt::format("{}{}{}{}", resources.gpus, resources.gpuType ? " × " + *resources.gpuType : "",
+                       resources.gpuMemoryBytes ? ", sharing with " + formatBytes(*resources.gpuMemoryBytes) : "",
+                       job.simulated ? " (simulated)" : "");
+}
+
+std::string energyText(double joules) {
+    const double wattHours = joules / 3600;
+    return wattHours < 1000 ? fmt::format("{:.1f} Wh", wattHours) : fmt::format("{:.1f} kWh", wattHours / 1000);
+}
+
+} // namespace
+
+std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const std::vector<Device>& devices,
+                                                          TimePoint now) {
+    std::vector<std::pair<std::string, std::string>> facts;
+    const auto add = [&](const char* label, const std::string& value) {
+        if (!value.empty())
+            facts.emplace_back(label, printable(value));
+    };
+    const auto addKnown = [&](const char* label, const auto& value, auto format) {
+        add(label, value ? format(*value) : "");
+    };
+    const auto number = [](int value) { return std::to_string(value); };
+    const auto fromNow = [&](Duration left) {
+        return fmt::format("in about {} ({})", formatDuration(left), formatLocalTime(now + left));
+    };
+    const JobProgress& progress = job.progress;
+
+    add("Job", fmt::format("{} ({})", toString(job.id), job.name));
+    add("State", std::string(nameOf(job.state)));
+    add("Waiting", job.waitingReason.value_or(""));
+    add("Warning", job.warning.value_or(""));
+    add("Cause", progress.cause.value_or(""));
+    for (const std::string& line : progress.evidence)
+        add("Evidence", line);
+    addKnown("Exit status", progress.exitCode, number);
+    addKnown("Signal", progress.signal, number);
+    addKnown("GPU memory", progress.gpuMemoryReturned,
+             [](bool returned) { return std::string(returned ? "returned" : "did not come back"); });
+    add("Command", commandText(job.command, job.shell));
+    add("Directory", job.directory);
+    add("Python", job.pythonEnvironment.value_or(""));
+    add("Variables", join(job.variableNames, ", "));
+    if (job.target != localTarget)
+        add("Target", job.target + (job.onWorkers ? ", on every worker" : ""));
+    add("Its id there", job.idOnTarget.value_or(""));
+    add("Owner", job.owner.value_or(""));
+    if (job.resources.tpus > 0)
+        add("TPU chips", number(job.resources.tpus) + (job.simulated ? " (simulated)" : ""));
+    else if (job.target == localTarget || job.resources.gpus > 0)
+        add("GPUs", gpuText(job));
+    add("Devices", deviceNumbers(progress.devices, devices));
+    add("Requests", amountsText(job.resources.requests));
+    add("Limits", amountsText(job.resources.limits));
+    addKnown("Time limit", job.timeLimit, durationText);
+    addKnown("Process", progress.pid, number);
+    add("Submitted", formatLocalTime(job.submittedAt));
+    addKnown("Started", progress.startedAt, formatLocalTime);
+    addKnown("Finished", progress.finishedAt, formatLocalTime);
+    addKnown("Run time", job.elapsed(now), formatDuration);
+    if (const auto& usage = progress.usage) {
+        addKnown("Peak GPU memory", usage->peakGpuMemoryBytes, formatBytes);
+        addKnown("Peak memory", usage->peakMemoryBytes, formatBytes);
+        addKnown("Mean utilisation", usage->meanUtilizationPercent,
+                 [](double mean) { return fmt::format("{:.0f} %", mean); });
+        addKnown("GPU energy", usage->energyJoules, energyText);
+        if (job.elapsed(now) > usage->observed * 11 / 10 + std::chrono::seconds(5))
+            add("Measured for", formatDuration(usage->observed));
+    }
+    addKnown("To share a card", job.suggestedGpuMemoryBytes,
+             [](Bytes bytes) { return "--gpu-mem " + bytesText(bytes); });
+    addKnown("Starts", job.timeToStart, fromNow);
+    addKnown("Finishes", job.timeToFinish, fromNow);
+    add("Attempt", job.retries > 0 ? fmt::format("{} of {}", progress.attempt, job.retries + 1) : "");
+    add("Priority", job.priority != 0 ? number(job.priority) : "");
+    add("After", join(job.after, ", "));
+    add("Sweep", job.sweep ? toString(*job.sweep) : "");
+    add("Template", job.templateName.value_or(""));
+    std::vector<std::string> parameters;
+    for (const auto& [name, value] : job.parameters)
+        parameters.push_back(fmt::format("{}={}", name, value));
+    add("Parameters", join(parameters, ", "));
+    add("Workload", job.sweep || job.templateName || !parameters.empty() ? fmt::format("{:g}", job.workload) : "");
+    add("Log", job.logPath);
+    return facts;
+}
+
+} // namespace pitwall

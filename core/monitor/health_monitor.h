@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/devices/provider.h"
+#include "core/health/alert_book.h"
+#include "core/health/host_conditions.h"
+#include "core/scheduler/resource_pool.h"
+#include "core/store/journal.h"
+
+namespace pitwall {
+
+inline constexpr std::string_view commandFailedKind = "event_command_failed";
+
+/// Judges the health of the devices, the driver, the host and running jobs, and keeps the events that come of it.
+class HealthMonitor {
+public:
+    HealthMonitor(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool);
+
+    /// These two write their verdicts into what they are given.
+    void assess(DeviceSample& sample, const std::vector<TargetStatus>& targets);
+    void assess(HostReadings& host);
+    void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
+    void forgetJob(JobId job);
+    /// Raises one alert for each node of a cluster whose devices are not healthy.
+    void assessNodes(const std::string& target, const std::vector<Device>& devices);
+    /// Keeps those of a host's own events that are newer than the last that it gave.
+    void takeEventsOf(const std::string& target, const std::vector<Event>& events);
+    /// Quarantines a node on which a job may still be running.
+    void reportUnclearedNode(const std::string& node, JobId job, const std::string& why);
+    void reportCorruption(const Device& device, const std::string& evidence);
+    /// One alert stands for all the failures of the user's event command, until it works again.
+    void setEventCommandProblem(const std::optional<std::string>& problem);
+    /// For something that is over at once.
+    void record(Event event);
+
+    /// These two throw ErrorException, and then change nothing.
+    std::vector<Event> acknowledge(const std::vector<std::string>& ids);
+    void returnToService(const std::vector<std::string>& names, const DeviceSample& sample);
+
+    std::vector<Event> events() const;
+    std::optional<std::string> warningFor(JobId job) const;
+    /// What happened to the job's cards recently enough to have ended it.
+    std::vector<Event> incidentsFor(JobId job, const DeviceIds& devices, TimePoint startedAt,
+                                    TimePoint finishedAt) const;
+
+    /// `isNew` is false for one that has ended, been acknowledged or been counted again.
+    std::function<void(const Event& event, bool isNew)> onEvent;
+
+private:
+    Subject subjectFor(const Device& device) const;
+    void assessNode(const SampledDevice& card, Moment now);
+    void assessTargets(const std::vector<TargetStatus>& targets, Moment now);
+    void forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets);
+    void takeXid(const Xid& xid, const Device& device, Moment now);
+    void observe(const Subject& subject, std::vector<Condition> conditions, Moment now,
+                 const AlertBook::Unread& isUnread = {});
+    void annotate(DeviceSample& sample);
+    void publish();
+
+    Journal& m_journal;
+    const Settings& m_settings;
+    const ResourcePool& m_pool;
+    AlertBook m_book;
+    HostConditions m_hostConditions;
+    /// The card of each MIG slice, and of each whole card itself.
+    std::map<std::string, std::string> m_cardOf;
+    std::set<std::string> m_seen;
+};
+
+} // namespace pitwall

@@ -1,0 +1,26 @@
+#include "core/process/attempt_record.h"
+
+#include "core/base/json_codec.h"
+#include "core/process/record_file.h"
+#include "core/system/file.h"
+#include "core/system/frame.h"
+
+namespace pitwall {
+
+PITWALL_JSON_CODEC(Farewell);
+PITWALL_JSON_CODEC(LaunchOrder);
+PITWALL_JSON_CODEC(AttemptRecord);
+PITWALL_JSON_CODEC(StopOrder);
+
+std::optional<AttemptRecord> readAttemptRecord(const std::string& path) {
+    if (!exists(path) && errno == ENOENT)
+        return std::nullopt;
+    FrameReader reader;
+    reader.append(readRecordFile(path));
+    AttemptRecord latest;
+    while (const auto frame = reader.next())
+        latest = frame->as<AttemptRecord>().value_or(latest);
+    return latest;
+}
+
+} // namespace pitwall

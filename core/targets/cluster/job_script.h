@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/targets/cluster/driver.h"
+
+#include <set>
+
+// What a run is on any cluster: its place, its variables and its shell text.
+
+namespace pitwall {
+
+/// By `--worker-cwd` or by the target's longest mapping that fits.
+std::optional<std::string> mappedDirectory(const Target& target, const JobSpec& spec);
+/// That; or else the folder that it is copied to; or else the same path as here. It may begin with "~/".
+std::string directoryOn(const Target& target, const JobSpec& spec);
+
+/// The job's own, its parameters and its identity. Nothing of the submitter's environment is among them.
+Environment variablesOf(const RemoteBatch& submission, const ClusterRun& run);
+std::string exportLines(const Environment& variables);
+std::string quotedWords(const std::vector<std::string>& words);
+/// Lines that enter the directory and run the target's set-up, and that end the script if either fails.
+std::string preamble(const Target& target, const std::optional<std::string>& directory);
+
+/// With the values masked of variables whose names suggest a secret.
+JobSpec withoutSecrets(JobSpec spec);
+
+/// Refuses every option that the spec uses and that is not in `supported`, by its key in a job file.
+void refuseOptionsBeyond(const std::set<std::string_view>& supported, const Target& target, const JobSpec& spec);
+
+} // namespace pitwall

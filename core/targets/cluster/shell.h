@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/targets/cluster/tool.h"
+
+namespace pitwall {
+
+/// Runs scripts on the target's host through the user's ssh, or here if it has none. All calls share one connection.
+class Shell {
+public:
+    explicit Shell(ClusterDriver::Context context) : m_context(std::move(context)) {}
+
+    /// The script goes to `sh` on standard input, so the login shell never parses it, and what a login prints is left
+    /// out. It throws unless the script ran to its end, whatever its status.
+    ToolOutput run(const std::string& script, Duration deadline = toolDeadline);
+    /// The same, but any other status than zero throws too.
+    std::string output(const std::string& script);
+
+    /// Opens the shared connection. `variables` tell ssh whom to ask for passwords.
+    void signIn(const Environment& variables);
+    /// `path` is below the home folder, and has only plain names in it.
+    void upload(std::string_view content, const std::string& path);
+    /// Brings `there` up to date, leaving out .git and what .gitignore names.
+    void copyDirectory(const std::string& here, const std::string& there);
+    /// Refuses a job whose directory is missing.
+    void requireDirectory(const std::string& path);
+
+    /// The words that run `command` on the host, asking the user nothing.
+    std::vector<std::string> sshCommand(const std::string& command);
+    /// Why ssh failed, and what to do about it.
+    std::string explain(const ToolOutput& output) const;
+
+private:
+    std::vector<std::string> sshWords(bool asks);
+    void refuseWhileDenied();
+
+    ClusterDriver::Context m_context;
+    std::optional<std::vector<std::string>> m_sharingOptions;
+    /// Why the last login was denied, and until when no other is tried.
+    std::optional<std::pair<std::string, Duration>> m_denial;
+};
+
+/// Like `shellQuoted`, but a leading "~/" stays the home folder.
+std::string quotedPath(std::string_view path);
+
+} // namespace pitwall

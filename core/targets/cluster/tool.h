@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/targets/cluster/driver.h"
+
+namespace pitwall {
+
+struct ToolOutput {
+    int status = 0;
+    std::string out;
+    std::string errors;
+
+    /// The last lines of `errors` as one, or else the status.
+    std::string complaint() const;
+};
+
+inline constexpr Duration toolDeadline = std::chrono::seconds(60);
+
+/// Runs one of the user's programs. It throws if that is missing, or is cut short by the deadline or a stop.
+ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std::string>& command,
+                   std::string_view input = {}, Duration deadline = toolDeadline);
+
+[[noreturn]] inline void failWith(std::string message) {
+    throw ErrorException(failure(std::move(message)));
+}
+
+/// Its lines that are not blank, trimmed.
+std::vector<std::string> linesOf(std::string_view text);
+
+} // namespace pitwall

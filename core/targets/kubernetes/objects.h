@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/targets/cluster/loose_json.h"
+#include "core/targets/cluster/slots.h"
+
+// What the objects of the Kubernetes API say, in Pitwall's terms.
+
+namespace pitwall {
+
+/// "NAMESPACE/NAME".
+std::string qualifiedName(const Json& object);
+
+/// A Job's own status says "running" even when its pod cannot be placed, so state comes from the pod.
+Job readPod(const Target& target, const Json& pod, const std::string& idOnTarget);
+/// How many of each accelerator it has, by the resource's name.
+std::map<std::string, int> acceleratorsOf(const Json& pod);
+
+/// By the resource's name.
+std::map<std::string, std::vector<Device>> readNode(const Target& target, const Json& node);
+
+} // namespace pitwall

@@ -1,0 +1,68 @@
+#include "core/targets/local/presync.h"
+
+#include "core/system/identity.h"
+
+namespace pitwall {
+namespace {
+
+constexpr int markedAtOnce = 16;
+constexpr std::size_t mostMarked = 256;
+
+} // namespace
+
+bool Presync::take(const JobRecord& job) {
+    if (m_marked.erase(job.id) > 0 && job.detail().clearedInBoot)
+        return true;
+    if (!m_brisk.contains(job.batch->id))
+        return false;
+    const auto& jobs = m_journal.liveJobs();
+    auto next = jobs.upper_bound(job.id);
+    for (int seen = 0;
+         seen < markedAtOnce && m_marked.size() < mostMarked && next != jobs.end() && next->second.batch == job.batch;
+         ++seen, ++next) {
+        if (next->second.state == JobState::Queued) {
+            m_journal.edit(next->first).editDetail().clearedInBoot = bootId();
+            m_marked.insert(next->first);
+        }
+    }
+    return false;
+}
+
+void Presync::markNew(JobRecord& job) {
+    job.editDetail().clearedInBoot = bootId();
+}
+
+void Presync::noteEnd(const JobRecord& job, std::optional<Duration> runTime) {
+    if (runTime && runTime < briefRun && job.batch->jobCount > 1 && !job.batch->spec.target) {
+        m_brisk.insert(job.batch->id);
+        expireSoon();
+    } else {
+        m_brisk.erase(job.batch->id);
+    }
+}
+
+void Presync::expireSoon() {
+    if (!m_expiry.isPending())
+        m_expiry.start(std::chrono::seconds(1), [this] { revokeAll(); });
+}
+
+void Presync::revokeAll() {
+    m_brisk.clear();
+    for (const JobId job : std::exchange(m_marked, {})) {
+        if (m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
+            m_journal.edit(job).editDetail().clearedInBoot.reset();
+    }
+}
+
+void Presync::track(JobRecord& job) {
+    const auto boot = job.detail().clearedInBoot;
+    if (boot == bootId()) {
+        m_marked.insert(job.id);
+        expireSoon();
+    } else if (boot) {
+        job.state = JobState::Starting;
+        job.editDetail().run = AttemptHandle{.bootId = *boot};
+    }
+}
+
+} // namespace pitwall

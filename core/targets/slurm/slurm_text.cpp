@@ -1,0 +1,356 @@
+#include "core/targets/slurm/slurm_text.h"
+
+#include "core/system/identity.h"
+#include "core/targets/cluster/tool.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+constexpr std::size_t mostHosts = 20'000;
+
+namespace queue {
+enum Field {
+    Id,
+    Number,
+    State,
+    Reason,
+    Exit,
+    User,
+    SubmitTime,
+    Started,
+    Ended,
+    PerNode,
+    Nodes,
+    Directory,
+    Comment,
+    Name,
+    Count
+};
+constexpr std::array names{"JobArrayID", "JobID",   "State",         "Reason",   "exit_code", "UserName", "SubmitTime",
+                           "StartTime",  "EndTime", "tres-per-node", "NodeList", "WorkDir",   "Comment",  "Name"};
+} // namespace queue
+
+namespace node {
+enum Field { Name, Partition, State, Gres, GresUsed, Reason, Count };
+constexpr std::array names{"NodeList", "PartitionName", "StateLong", "Gres", "GresUsed", "Reason"};
+} // namespace node
+
+std::string formatOf(const auto& names) {
+    std::vector<std::string> fields;
+    for (const char* name : names)
+        fields.push_back(fmt::format("{}:{}", name, slurmSeparator()));
+    return join(fields, ",");
+}
+
+/// Empty unless the line has that many.
+std::vector<std::string_view> fieldsOf(std::string_view line, std::size_t count) {
+    std::vector<std::string_view> fields;
+    for (std::size_t end = 0; fields.size() < count; line.remove_prefix(end + slurmSeparator().size())) {
+        if ((end = line.find(slurmSeparator())) == std::string_view::npos)
+            return {};
+        fields.push_back(trimmed(line.substr(0, end)));
+    }
+    return fields;
+}
+
+std::vector<std::string_view> splitOutsideBrackets(std::string_view text) {
+    std::vector<std::string_view> items;
+    int depth = 0;
+    std::size_t start = 0;
+    for (std::size_t index = 0; index <= text.size(); ++index) {
+        const char each = index < text.size() ? text[index] : '\0';
+        depth += static_cast<int>(each == '(' || each == '[') - static_cast<int>(each == ')' || each == ']');
+        if (index == text.size() || (each == ',' && depth <= 0)) {
+            items.push_back(text.substr(start, index - start));
+            start = index + 1;
+        }
+    }
+    return items;
+}
+
+/// "01-03,7", with the leading zeros kept.
+std::vector<std::string> expandRanges(std::string_view text) {
+    std::vector<std::string> numbers;
+    for (const std::string& range : split(text, ',')) {
+        const auto ends = split(range, '-');
+        const auto first = parseInteger(ends.front());
+        const auto last = parseInteger(ends.back());
+        for (std::int64_t step = 0; first && last && step <= *last - *first && numbers.size() < mostHosts; ++step)
+            numbers.push_back(fmt::format("{:0>{}}", *first + step, std::min<std::size_t>(ends.front().size(), 20)));
+    }
+    return numbers;
+}
+
+int countOf(std::string_view text) {
+    return static_cast<int>(std::clamp<std::int64_t>(parseInteger(text).value_or(0), 0, mostDevicesOnANode));
+}
+
+std::optional<TimePoint> timeOf(std::string_view seconds) {
+    constexpr std::int64_t farFuture = std::int64_t{1} << 36;
+    const auto number = parseInteger(seconds);
+    return number > 0 && number < farFuture ? std::optional(TimePoint(std::chrono::seconds(*number))) : std::nullopt;
+}
+
+std::string reasonInWords(std::string_view reason) {
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 17> known{{
+        {"None", "Slurm has not looked at it yet"},
+        {"Resources", "It is next, and waits for nodes to come free"},
+        {"Priority", "Jobs of a higher priority are ahead of it"},
+        {"DependencyNeverSatisfied", "A job that it depends on has failed, so it will never start"},
+        {"Dependency", "It waits for another job"},
+        {"JobArrayTaskLimit", "Its sweep is running as many as it may at once"},
+        {"JobHeldUser", "Its owner holds it"},
+        {"JobHeldAdmin", "An administrator holds it"},
+        {"BeginTime", "Its earliest start has not come"},
+        {"PartitionTimeLimit", "Its time limit is above the partition's, so it will never start"},
+        {"PartitionNodeLimit", "It asks for more nodes than the partition allows or has up"},
+        {"Partition", "Its partition is not taking it"},
+        {"ReqNodeNotAvail", "A node that it needs is down, drained or reserved"},
+        {"Nodes required", "A node that it needs is down, drained or reserved"},
+        {"Reservation", "It waits for its reservation"},
+        {"QOS", "A limit of its quality of service has been reached"},
+        {"Assoc", "A limit of its account has been reached"},
+    }};
+    const auto* found = std::ranges::find_if(known, [&](const auto& entry) { return reason.starts_with(entry.first); });
+    if (reason == "None")
+        return std::string(found->second) + '.';
+    return printable(found == known.end() ? fmt::format("Slurm's reason is: {}.", reason)
+                                          : fmt::format("{} ({}).", found->second, reason));
+}
+
+void takeNodeState(Device& device, std::string_view state, std::string_view reason) {
+    const std::string why = reason == "none" || reason.empty() ? "" : ": " + abbreviated(reason, 120);
+    const auto is = [&](std::string_view word) { return state.starts_with(word); };
+    if (is("down") || is("fail") || is("inval"))
+        makeUnavailable(device, "is on a node that is down" + why, Health::Faulty);
+    else if (is("drain"))
+        makeUnavailable(device, "is on a drained node" + why, Health::Degraded);
+    else if (state.ends_with('*'))
+        makeUnavailable(device, "is on a node that does not respond", Health::Unknown);
+    else if (is("maint") || is("reserved") || is("planned") || is("reboot") || is("future"))
+        makeUnavailable(device, "is on a node in the state " + printable(state));
+    else if (!is("idle") && !is("mixed") && !is("alloc") && !is("completing"))
+        makeUnavailable(device, "is on a node in the state " + printable(state), Health::Unknown);
+}
+
+} // namespace
+
+const std::string& slurmSeparator() {
+    static const std::string separator = "|~" + randomToken().substr(0, 6) + '|';
+    return separator;
+}
+
+std::string queueFormat() {
+    return formatOf(queue::names);
+}
+
+std::string nodeFormat() {
+    return formatOf(node::names);
+}
+
+std::vector<Gres> parseGpus(std::string_view text) {
+    std::vector<Gres> found;
+    for (std::string_view item : splitOutsideBrackets(text)) {
+        if (item.starts_with("gres:") || item.starts_with("gres/"))
+            item.remove_prefix(std::string_view("gres:").size());
+        Gres gres;
+        if (const auto indices = item.find("(IDX:"); indices != std::string_view::npos)
+            std::ranges::transform(expandRanges(item.substr(indices + 5, item.find(')', indices) - indices - 5)),
+                                   std::back_inserter(gres.indices), countOf);
+
+        std::string plain(item);
+        if (const auto null = plain.find(":(null)"); null != std::string::npos)
+            plain.erase(null, std::string_view(":(null)").size());
+        plain = plain.substr(0, plain.find('('));
+        std::ranges::replace(plain, '=', ':');
+        const auto parts = split(plain, ':');
+        if (parts.front() != "gpu")
+            continue;
+        const bool counts =
+            parts.size() > 1 && parseInteger(parts.back()) &&
+            !(parts.size() == 2 && !gres.indices.empty() && countOf(parts.back()) != std::ssize(gres.indices));
+        gres.count = counts ? countOf(parts.back()) : 1;
+        gres.type = parts.size() > (counts ? 2U : 1U) ? parts[1] : "";
+        found.push_back(std::move(gres));
+    }
+    // A list of TRES has the total beside its parts.
+    if (text.find('=') != std::string_view::npos &&
+        std::ranges::any_of(found, [](const Gres& gres) { return !gres.type.empty(); }))
+        std::erase_if(found, [](const Gres& gres) { return gres.type.empty(); });
+    return found;
+}
+
+std::vector<std::string> expandHostList(std::string_view text) {
+    std::vector<std::string> all;
+    for (std::string_view item : splitOutsideBrackets(text)) {
+        std::vector<std::string> names{""};
+        constexpr std::size_t longestItem = 4096;
+        while (!item.empty() && item.size() < longestItem && !names.empty()) {
+            const auto open = std::min(item.find('['), item.size());
+            const auto close = std::min(item.find(']', open), item.size());
+            const auto numbers = open == item.size() ? std::vector<std::string>{""}
+                                                     : expandRanges(item.substr(open + 1, close - open - 1));
+            for (const std::string& stem : std::exchange(names, {})) {
+                for (auto number = numbers.begin(); number != numbers.end() && all.size() + names.size() < mostHosts;
+                     ++number)
+                    names.push_back(stem + std::string(item.substr(0, open)) + *number);
+            }
+            item.remove_prefix(std::min(close + 1, item.size()));
+        }
+        std::ranges::copy_if(names, std::back_inserter(all), [](const std::string& name) { return !name.empty(); });
+    }
+    return all;
+}
+
+void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::string_view exit) {
+    struct Meaning {
+        std::string_view word;
+        JobState state;
+        std::optional<CauseKind> kind;
+        std::string_view cause;
+    };
+    using enum JobState;
+    static const std::array meanings{
+        Meaning{"PENDING", Queued},
+        Meaning{"REQUEUE", Queued},
+        Meaning{"RESV_DEL_HOLD", Queued},
+        Meaning{"CONFIGURING", Starting},
+        Meaning{"RUNNING", Running},
+        Meaning{"SUSPENDED", Running},
+        Meaning{"STOPPED", Running},
+        Meaning{"RESIZING", Running},
+        Meaning{"SIGNALING", Running},
+        Meaning{"COMPLETING", Stopping},
+        Meaning{"STAGE_OUT", Stopping},
+        Meaning{"COMPLETED", Succeeded},
+        Meaning{"FAILED", Failed},
+        Meaning{"CANCELLED", Killed, CauseKind::Killed, "It was cancelled in Slurm."},
+        Meaning{"TIMEOUT", Failed, CauseKind::TimeLimit, "Slurm ended it at its time limit."},
+        Meaning{"DEADLINE", Failed, CauseKind::TimeLimit, "Slurm ended it at its deadline."},
+        Meaning{"OUT_OF_MEMORY", Failed, CauseKind::MemoryLimit, "Slurm ended it for going over its memory."},
+        Meaning{"NODE_FAIL", Failed, CauseKind::HardwareFault, "Its node failed."},
+        Meaning{"BOOT_FAIL", Failed, CauseKind::HardwareFault, "Its node failed to boot."},
+        Meaning{"PREEMPTED", Failed, CauseKind::Preempted, "Slurm gave its nodes to a job of a higher priority."},
+    };
+    const auto* meaning =
+        std::ranges::find_if(meanings, [&](const Meaning& each) { return state.starts_with(each.word); });
+    job.state = meaning == meanings.end() ? Unknown : meaning->state;
+    if (job.state == Queued)
+        job.waitingReason = reasonInWords(reason);
+    else if (job.state == Unknown || state == "SUSPENDED" || state == "STOPPED")
+        job.warning = fmt::format("Slurm calls it {}.", printable(state));
+    if (!isFinished(job.state))
+        return;
+
+    JobProgress& progress = job.progress;
+    progress.causeKind = meaning->kind;
+    if (meaning->kind)
+        progress.cause = meaning->cause;
+    const auto parts = split(exit, ':');
+    auto waitStatus = parseInteger(parts.front());
+    if (waitStatus && parts.size() == 2)
+        waitStatus = (*waitStatus & 0xFF) << 8 | (parseInteger(parts.back()).value_or(0) & 0x7F);
+    // Zero is all that Slurm says of a job that it ended itself.
+    if (waitStatus && (*waitStatus & 0x7F) != 0)
+        progress.signal = static_cast<int>(*waitStatus & 0x7F);
+    else if (waitStatus && (*waitStatus != 0 || job.state == Succeeded))
+        progress.exitCode = static_cast<int>((*waitStatus >> 8) & 0xFF);
+    if (state == "FAILED" && !reason.empty() && reason != "NonZeroExitCode" && reason != "None" &&
+        reason != "RaisedSignal" && !(reason == "JobLaunchFailure" && progress.signal <= 31)) {
+        progress.causeKind = CauseKind::CannotStart;
+        progress.cause = fmt::format("Slurm could not run it: {}.", printable(reason));
+    }
+}
+
+std::string idOfRun(const std::string& number, bool isArray, int index) {
+    return isArray ? fmt::format("{}_{}", number, index) : number;
+}
+
+std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
+    using namespace queue;
+    std::vector<SlurmJob> jobs;
+    for (const std::string& line : linesOf(text)) {
+        const auto fields = fieldsOf(line, Count);
+        if (fields.empty() || !parseInteger(fields[Number]))
+            continue;
+        Job job = remoteJob(target, printable(fields[Id]), JobState::Unknown);
+        takeSlurmState(job, fields[State], fields[Reason], fields[Exit]);
+        job.name = abbreviated(fields[Name], maxNameBytes);
+        job.owner = printable(fields[User]);
+        job.directory = fields[Directory];
+        job.submittedAt = timeOf(fields[SubmitTime]).value_or(TimePoint());
+        auto nodes = expandHostList(fields[Nodes]);
+        // Until then these two are Slurm's plans.
+        if (!isWaiting(job.state) && !nodes.empty())
+            job.progress.startedAt = timeOf(fields[Started]);
+        if (isFinished(job.state))
+            job.progress.finishedAt = timeOf(fields[Ended]);
+        for (const Gres& gres : parseGpus(fields[PerNode])) {
+            job.resources.gpus = std::min(job.resources.gpus + gres.count, mostDevicesOnANode);
+            job.resources.gpuType = gres.type.empty() ? std::nullopt : std::optional(gres.type);
+        }
+        jobs.push_back({std::move(job), std::string(fields[Number]), std::string(fields[Comment]), std::move(nodes)});
+    }
+    return jobs;
+}
+
+SlurmNodes parseNodes(const Target& target, std::string_view text) {
+    SlurmNodes nodes;
+    for (const std::string& line : linesOf(text)) {
+        const auto fields = fieldsOf(line, node::Count);
+        if (fields.empty())
+            continue;
+        nodes.partitions.insert(printable(fields[node::Partition]));
+        // A node is listed once for each of its partitions.
+        const auto [entry, isNew] = nodes.devices.try_emplace(std::string(fields[node::Name]));
+        if (!isNew)
+            continue;
+        std::vector<Device>& devices = entry->second;
+        for (const Gres& gres : parseGpus(fields[node::Gres])) {
+            if (!gres.type.empty())
+                nodes.gpuTypes.insert(printable(gres.type));
+            std::ranges::move(devicesOf(target, {entry->first, gres.type.empty() ? "GPU" : gres.type, DeviceKind::Gpu,
+                                                 static_cast<int>(devices.size()), gres.count}),
+                              std::back_inserter(devices));
+        }
+        for (const Gres& used : parseGpus(fields[node::GresUsed])) {
+            int unplaced = used.indices.empty() ? used.count : 0;
+            for (Device& device : devices) {
+                if (std::ranges::count(used.indices, device.index) > 0 ||
+                    ((used.type.empty() || used.type == device.name) && unplaced-- > 0))
+                    makeUnavailable(device, "is in use");
+            }
+        }
+        for (Device& device : devices)
+            takeNodeState(device, fields[node::State], fields[node::Reason]);
+    }
+    return nodes;
+}
+
+std::map<std::string, std::vector<std::string>> parseAllocations(const Target& target, std::string_view text) {
+    std::map<std::string, std::vector<std::string>> allocations;
+    std::string number;
+    std::vector<std::string> hosts;
+    for (const std::string& word : linesOf(text)) {
+        const std::string_view value = std::string_view(word).substr(word.find('=') + 1);
+        if (word.starts_with("JobId="))
+            number = value;
+        if (word.starts_with("JobId=") || word.starts_with("Nodes="))
+            hosts = word.starts_with("Nodes=") ? expandHostList(value) : std::vector<std::string>();
+        if (!word.starts_with("GRES"))
+            continue;
+        for (const Gres& gres : parseGpus(value)) {
+            for (const std::string& host : hosts) {
+                for (const int index : gres.indices) {
+                    if (auto& devices = allocations[number]; devices.size() < mostHosts)
+                        devices.push_back(deviceId(target, host, DeviceKind::Gpu, index));
+                }
+            }
+        }
+    }
+    return allocations;
+}
+
+} // namespace pitwall

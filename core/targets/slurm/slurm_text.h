@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/targets/cluster/slots.h"
+
+#include <set>
+
+// Reads what Slurm's commands print. They are asked for named fields, as their JSON changes from release to release.
+// A line that does not fit is passed over, and a state that is not known is `Unknown`.
+
+namespace pitwall {
+
+/// Between fields. It is random, as anyone's job can have any text in its name or comment.
+const std::string& slurmSeparator();
+
+/// The argument of -O for `squeue` and for `sinfo -N`.
+std::string queueFormat();
+std::string nodeFormat();
+
+struct Gres {
+    std::string type;
+    int count = 0;
+    /// From "(IDX:0-2,5)".
+    std::vector<int> indices;
+};
+
+/// The GPUs in "gpu:a100:4(S:0-1),shard:8", "gres:gpu:2" or "cpu=4,gres/gpu=2,gres/gpu:a100=2".
+std::vector<Gres> parseGpus(std::string_view text);
+/// "n[01-03,7],m1" as five names.
+std::vector<std::string> expandHostList(std::string_view text);
+
+/// "12", or "12_3" for a task of an array.
+std::string idOfRun(const std::string& number, bool isArray, int index);
+
+struct SlurmJob {
+    Job job;
+    /// Unlike "12_3", the number that every task of an array has for itself.
+    std::string number;
+    std::string comment;
+    std::vector<std::string> nodes;
+};
+
+std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text);
+
+struct SlurmNodes {
+    /// Those in use are not schedulable.
+    std::map<std::string, std::vector<Device>> devices;
+    std::set<std::string> partitions;
+    std::set<std::string> gpuTypes;
+};
+
+SlurmNodes parseNodes(const Target& target, std::string_view text);
+
+/// The GPUs of each job, by its number, from `scontrol -d -o show job`.
+std::map<std::string, std::vector<std::string>> parseAllocations(const Target& target, std::string_view text);
+
+/// Sets the job's state and cause from Slurm's word for it. `exit` is "STATUS:SIGNAL", or before 23.02 a wait status.
+void takeSlurmState(Job& job, std::string_view state, std::string_view reason, std::string_view exit);
+
+} // namespace pitwall

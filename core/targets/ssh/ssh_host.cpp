@@ -1,0 +1,358 @@
+#include "core/targets/ssh/ssh_host.h"
+
+#include "core/base/field_reader.h"
+#include "core/client/client.h"
+#include "core/model/sweep.h"
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
+#include "core/targets/cluster/job_script.h"
+#include "core/targets/ssh/nvidia_smi.h"
+#include "core/targets/ssh/remote_engine.h"
+
+namespace pitwall {
+namespace {
+
+constexpr std::string_view identityLine = "export PITWALL_JOB_ID=";
+constexpr Duration retryAfterUnfit = std::chrono::minutes(10);
+constexpr std::size_t mostRefreshed = 100;
+
+/// The name of a variable that marks a job as part of that submission. The host lists names but not values.
+std::string markOf(std::string token) {
+    std::ranges::replace(token, '-', '_');
+    return token;
+}
+
+/// One script for each run, so that the host's engine sees a sweep and applies its cap.
+JobSpec specForHost(const Target& target, const RemoteBatch& submission) {
+    const JobSpec& spec = submission.spec;
+    JobSpec sent{.name = submission.runs.size() > 1 ? batchName(spec)
+                                                    : SweepPoint(spec, submission.runs.front().position).name(),
+                 .directory = directoryOn(target, spec),
+                 .environment = {markOf(submission.token) + "=1"},
+                 .exportUuids = spec.exportUuids,
+                 .resources = spec.resources,
+                 .timeLimit = spec.timeLimit,
+                 .priority = spec.priority,
+                 .maxParallel = submission.cap,
+                 .haltAfter = 0};
+    sent.pythonEnvironment = spec.pythonEnvironment;
+    if (spec.pythonEnvironment && spec.pythonEnvironment->starts_with('/'))
+        sent.pythonEnvironment =
+            mappedDirectory(target, {.directory = *spec.pythonEnvironment}).value_or(*spec.pythonEnvironment);
+
+    for (const ClusterRun& run : submission.runs) {
+        std::string script;
+        for (const std::string& entry : variablesOf(submission, run)) {
+            // A script shows in `ps`, so the user's own variables travel in the environment.
+            if (std::ranges::count(spec.environment, entry) > 0) {
+                setVariable(sent.environment, variableName(entry), entry.substr(entry.find('=') + 1));
+            } else if (lookUp(spec.environment, variableName(entry))) {
+                script += fmt::format("export \"$PITWALL_ENTRY_{}\"\n", sent.environment.size());
+                sent.environment.push_back(fmt::format("PITWALL_ENTRY_{}={}", sent.environment.size(), entry));
+            } else {
+                script += exportLines({entry});
+            }
+        }
+        sent.lines.push_back(script + preamble(target, {}) + "exec -- " +
+                             quotedWords(SweepPoint(spec, run.position).arguments()));
+    }
+    return sent;
+}
+
+class SshHost : public ClusterDriver {
+public:
+    explicit SshHost(const Context& context) : m_context(context), m_shell(context) {}
+
+    ClusterState survey(const std::vector<Ticket>& tickets) override {
+        const Target& target = m_context.target;
+        if (const auto reason = whyNoEngine())
+            return {.ours = std::vector(tickets.size(), remoteJob(target, {}, JobState::Unknown)),
+                    .devices = askNvidiaSmi(target, m_shell),
+                    .nodeCount = 1,
+                    .noJobsReason = reason};
+
+        const Machine machine = engine().call(MachineRequest{});
+        refreshJobs(tickets);
+        ClusterState survey{.nodeCount = 1,
+                            .facts = {{"Machine", machine.hostName + " · " + machine.host.text()},
+                                      {"Its queue", machine.queue.text()}}};
+        if (machine.driver.problem)
+            survey.facts["Driver"] = *machine.driver.problem;
+        for (const Device& device : machine.devices) {
+            if (device.target != localTarget)
+                continue;
+            survey.devices.push_back(seenFromHere(device));
+            if (device.isGpu() && std::ranges::count(survey.offers.gpuTypes, device.name) == 0)
+                survey.offers.gpuTypes.push_back(device.name);
+        }
+        for (const Ticket& ticket : tickets) {
+            const Job* job = jobOf(ticket);
+            survey.ours.push_back(job ? seenFromHere(*job) : remoteJob(target, ticket.id, JobState::Lost));
+            if (!job)
+                survey.ours.back().progress = {.cause = "The host's engine no longer knows it.",
+                                               .causeKind = CauseKind::Lost};
+        }
+        for (const auto& [id, job] : m_jobs) {
+            if (!ownIdOf(job))
+                survey.others.push_back(seenFromHere(job));
+        }
+        survey.events = std::exchange(m_events, {});
+        return survey;
+    }
+
+    void check(const RemoteBatch& submission) override {
+        SubmitRequest request = requestFor(submission);
+        JobSpec& spec = request.specs.front();
+        const bool comesLater = m_context.target.copiesDirectory || !submission.spec.after.empty();
+        if (comesLater) {
+            spec.directory = "/";
+            spec.pythonEnvironment.reset();
+        } else {
+            m_shell.requireDirectory(spec.directory);
+        }
+        engine().call(PreviewRequest{std::move(request), 0});
+    }
+
+    std::vector<std::string> submit(const RemoteBatch& submission) override {
+        const SubmitRequest request = requestFor(submission);
+        if (auto earlier = find(submission))
+            return *earlier;
+        if (m_context.target.copiesDirectory)
+            m_shell.copyDirectory(submission.spec.directory, request.specs.front().directory);
+        return selectionOf(engine().call(request).jobs);
+    }
+
+    /// A repeated token gets the first request's jobs, and a request with no specs queues nothing.
+    std::optional<std::vector<std::string>> find(const RemoteBatch& submission) override {
+        const auto jobs = engine().call(SubmitRequest{submission.token}).jobs;
+        return jobs.empty() ? std::nullopt : std::optional(selectionOf(jobs));
+    }
+
+    void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
+        engine().call(ControlRequest{JobAction::Kill, provenIds(tickets), grace});
+    }
+
+    void withdraw(const std::vector<Ticket>& tickets) override {
+        const auto held = engine().call(ControlRequest{JobAction::Hold, provenIds(tickets)}).jobs;
+        engine().call(ControlRequest{JobAction::Kill, selectionOf(held)});
+    }
+
+    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
+        const Job* job = jobOf(ticket);
+        return job ? engine().call(ReadLogRequest{job->id, position.offset}).bytes : "";
+    }
+
+    std::optional<Timeline> history(const HistoryRequest& request) override {
+        if (!m_engine || !m_engine->isOpen())
+            return std::nullopt;
+        const std::string prefix = m_context.target.name + '/';
+        HistoryRequest asked = request;
+        std::erase_if(asked.series, [&](const SeriesKey& key) { return !key.subject.starts_with(prefix); });
+        for (SeriesKey& key : asked.series)
+            key.subject.erase(0, prefix.size());
+
+        Timeline timeline = m_engine->call(asked);
+        for (Series& series : timeline.series)
+            series.key.subject.insert(0, prefix);
+        std::erase_if(timeline.spans, [](const Span& span) { return span.subject == hostSubject; });
+        for (Span& span : timeline.spans) {
+            span.subject.insert(0, prefix);
+            span.job = span.job ? std::optional(idFromHere(*span.job)) : std::nullopt;
+        }
+        return timeline;
+    }
+
+private:
+    /// Connects, unless the host can only be watched.
+    std::optional<std::string> whyNoEngine() {
+        if (!m_context.target.installs)
+            return "Pitwall's engine has not been copied there, so it is only watched, through nvidia-smi.";
+        if (m_unfit && steadyClock() < m_unfit->second)
+            return m_unfit->first;
+        m_unfit.reset();
+        if (m_engine && m_engine->isOpen())
+            return std::nullopt;
+        m_engine.reset();
+        const Status connected = tryCall([this] { return connect(), Done{}; });
+        if (connected)
+            return std::nullopt;
+        m_engine.reset();
+        if (connected.error().kind != ErrorKind::BadInput)
+            throw ErrorException(connected.error());
+        return m_unfit
+            .emplace(connected.error().message + " It is only watched, through nvidia-smi.",
+                     steadyClock() + retryAfterUnfit)
+            .first;
+    }
+
+    RemoteEngine& engine() {
+        if (const auto reason = whyNoEngine())
+            failWith(*reason);
+        return *m_engine;
+    }
+
+    void connect() {
+        const Target& target = m_context.target;
+        if (const std::string name(trimmed(m_shell.output("uname -n"))); target.hostName && name != target.hostName)
+            failWith(fmt::format(
+                "{} now leads to {}, but its queue is on {}. Give the target the address of that one machine.",
+                target.address(), printable(name), *target.hostName));
+        m_engine.emplace(m_context, m_shell).onNotice = [this](const Frame& frame) {
+            if (const auto list = frame.as<JobList>())
+                takeJobs(*list);
+            else if (const auto news = frame.as<EventList>())
+                takeEvents(*news);
+        };
+        m_jobs.clear();
+        m_engine->call(WatchRequest{});
+        takeJobs(m_engine->call(ListRequest{}));
+        takeEvents(m_engine->call(EventsRequest{}));
+    }
+
+    void takeJobs(const JobList& list) {
+        for (const Job& job : list.jobs) {
+            if (job.target == localTarget)
+                m_jobs[job.id] = job;
+        }
+    }
+
+    void takeEvents(const EventList& list) {
+        for (Event event : list.events) {
+            event.device = event.device ? std::optional(m_context.target.name + '/' + *event.device) : std::nullopt;
+            event.job = event.job ? std::optional(idFromHere(*event.job)) : std::nullopt;
+            m_events.push_back(std::move(event));
+        }
+    }
+
+    /// Notices bring changes of state, but neither old jobs nor a change in why one waits.
+    void refreshJobs(const std::vector<Ticket>& tickets) {
+        Selection waiting;
+        std::set<JobId> needed;
+        for (const Ticket& ticket : tickets) {
+            const JobId id = *needed.insert(parseJobId(ticket.id).value_or(JobId{})).first;
+            if (m_jobs.contains(id)) {
+                if (!isFinished(m_jobs.at(id).state) && waiting.size() < mostRefreshed)
+                    waiting.push_back(ticket.id);
+            } else if (const auto found = tryCall([&] { return engine().call(ShowRequest{{ticket.id}}); })) {
+                takeJobs(*found);
+            } else if (found.error().kind != ErrorKind::BadInput) {
+                throw ErrorException(found.error());
+            }
+        }
+        if (!waiting.empty())
+            takeJobs(engine().call(ShowRequest{waiting}));
+        for (auto next = m_jobs.begin(); next != m_jobs.end() && m_jobs.size() > maxJobsPerPage;)
+            next =
+                isFinished(next->second.state) && !needed.contains(next->first) ? m_jobs.erase(next) : std::next(next);
+    }
+
+    /// If the host's state was wiped, the same id is now some other job.
+    const Job* jobOf(const Ticket& ticket) const {
+        const auto found = m_jobs.find(parseJobId(ticket.id).value_or(JobId{}));
+        const bool proven =
+            found != m_jobs.end() &&
+            (ticket.token.empty() || std::ranges::count(found->second.variableNames, markOf(ticket.token)) > 0);
+        return proven ? &found->second : nullptr;
+    }
+
+    Selection provenIds(const std::vector<Ticket>& tickets) {
+        engine();
+        refreshJobs(tickets);
+        Selection ids;
+        for (const Ticket& ticket : tickets) {
+            if (jobOf(ticket))
+                ids.push_back(ticket.id);
+        }
+        return ids;
+    }
+
+    /// The id that it has here, if this state handed it over.
+    std::optional<JobId> ownIdOf(const Job& job) const {
+        const auto start = job.command.empty() ? std::string::npos : job.command.front().find(identityLine);
+        if (start == std::string::npos || job.variableNames.empty() || !job.variableNames.front().starts_with(m_mark))
+            return std::nullopt;
+        return parseJobId(linesOf(job.command.front().substr(start + identityLine.size(), 20) + "\n0").front());
+    }
+
+    JobId idFromHere(JobId id) const {
+        const auto found = m_jobs.find(id);
+        return (found == m_jobs.end() ? std::nullopt : ownIdOf(found->second))
+            .value_or(foreignJobId(m_context.target.name, toString(id)));
+    }
+
+    Job seenFromHere(Job job) const {
+        job.idOnTarget = toString(job.id);
+        job.id = foreignJobId(m_context.target.name, *job.idOnTarget);
+        job.target = m_context.target.name;
+        job.sweep.reset();
+        job.after.clear();
+        job.blockingPids.clear();
+        job.progress.pid.reset();
+        if (job.waitingReason)
+            job.waitingReason = withoutIgnoreRemedy(*job.waitingReason);
+        for (std::string& device : job.progress.devices)
+            device.insert(0, job.target + '/');
+        return job;
+    }
+
+    Device seenFromHere(Device device) const {
+        device.host = device.target = m_context.target.name;
+        device.id.insert(0, device.target + '/');
+        for (JobId& job : device.jobs)
+            job = idFromHere(job);
+        if (device.readings.processes) {
+            for (DeviceProcess& process : *device.readings.processes) {
+                process.job = process.job ? std::optional(idFromHere(*process.job)) : std::nullopt;
+                // It can be ended only from its own host.
+                process.own = false;
+            }
+        }
+        return device;
+    }
+
+    SubmitRequest requestFor(const RemoteBatch& submission) {
+        const Submitter& submitter = engine().submitter();
+        JobSpec spec = specForHost(m_context.target, submission);
+        if (spec.directory.starts_with('~'))
+            spec.directory.replace(0, 1, lookUp(submitter.environment, "HOME").value_or("/"));
+        return {submission.token, {std::move(spec)}, submitter};
+    }
+
+    Context m_context;
+    Shell m_shell;
+    std::string m_mark = markOf(m_context.origin());
+    std::optional<RemoteEngine> m_engine;
+    /// Why the engine cannot run there, and when to try again.
+    std::optional<std::pair<std::string, Duration>> m_unfit;
+    /// The latest of the host's own, by their ids there.
+    std::map<JobId, Job> m_jobs;
+    std::vector<Event> m_events;
+};
+
+std::vector<std::string> review(const Target& target, const JobSpec& spec) {
+    refuseOptionsBeyond({"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
+                         "limits.memory", "priority"},
+                        target, spec);
+    if (!target.installs)
+        refuseField(
+            "on",
+            fmt::format(
+                "{} is only watched. To run jobs there, let Pitwall copy its engine: pitwall target set {} --install",
+                target.name, target.name));
+    return {};
+}
+
+} // namespace
+
+TargetType sshHostType() {
+    return {.open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+                return std::make_unique<SshHost>(context);
+            },
+            .describe = [](const Target& target,
+                           const RemoteBatch& submission) { return displayJson(specForHost(target, submission)); },
+            .review = review,
+            .capsSweeps = true,
+            .keepsHistory = true};
+}
+
+} // namespace pitwall

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/targets/cluster/driver.h"
+
+namespace pitwall {
+
+/// A host with an engine of its own, or one that is only watched through nvidia-smi.
+TargetType sshHostType();
+
+} // namespace pitwall

@@ -1,0 +1,83 @@
+#include "ui/devices/device_captions.h"
+
+#include "ui/kit/controls.h"
+#include "ui/kit/theme.h"
+#include "ui/session/session.h"
+
+namespace pitwall {
+
+Caption healthCaption(const Device& device) {
+    if (device.health == Health::Unknown && device.node && !device.node->isReady() &&
+        device.sampledAt > wallClock() - std::chrono::minutes(2))
+        return {QObject::tr("Not ready"), colors().muted};
+    if (device.health == Health::Unknown && device.host && device.isMetered())
+        return {QObject::tr("Watched"), colors().muted};
+    if (device.health == Health::Unknown && device.host && device.sampledAt > wallClock() - std::chrono::minutes(1))
+        return {QObject::tr("Unknown"), colors().warning};
+    if (device.health == Health::Unknown) {
+        return {device.sampledAt
+                    ? QObject::tr("Last read %1 ago").arg(toQt(formatDuration(wallClock() - *device.sampledAt)))
+                    : QObject::tr("Unknown"),
+                colors().warning};
+    }
+    if (device.health != Health::Healthy)
+        return {device.health == Health::Faulty ? QObject::tr("Faulty") : QObject::tr("Degraded"),
+                colors().forHealth(device.health)};
+    if (device.drained)
+        return {QObject::tr("Drained"), colors().warning};
+    return device.simulated ? Caption{QObject::tr("Simulated"), colors().warning}
+                            : Caption{QObject::tr("Healthy"), colors().good};
+}
+
+Caption userCaption(const Device& device, const Session& session) {
+    QStringList names;
+    QColor color = colors().muted;
+    for (const JobId id : device.jobs) {
+        const auto job = session.job(id);
+        if (job && job->own && names.isEmpty())
+            color = colors().forJob(*job);
+        names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
+                          : toQt(job->name + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
+    }
+    if (!names.isEmpty())
+        return {names.join(", "), color};
+    for (const DeviceProcess& process : device.readings.knownProcesses()) {
+        if (process.isForeign() && !process.ignored)
+            return {toQt(process.summary()), color};
+    }
+    if (device.quarantined)
+        return {"It " + toQt(device.healthReason.value_or("")), colors().bad};
+    if (device.unavailableReason)
+        return {"It " + toQt(*device.unavailableReason), color};
+    if (device.health == Health::Unknown && !device.schedulable)
+        return {{}, color};
+    // The API does not say who else uses a node.
+    return {device.node ? QObject::tr("No Pitwall job") : QObject::tr("Free"), colors().good};
+}
+
+QString deviceDescription(const Device& device, const Session& session) {
+    const Readings& readings = device.readings;
+    QStringList lines{toQt(device.name), toQt(device.id),
+                      healthCaption(device).text + " · " + userCaption(device, session).text};
+    if (device.node)
+        lines.append(asSentence(toQt(device.node->stateText())));
+    else
+        lines.append(QObject::tr("Utilisation %1, memory %2")
+                         .arg(toQt(readings.utilizationText()), toQt(readings.memoryText())));
+    if (device.activity)
+        lines.append(asSentence(toQt(activityText(*device.activity))));
+    if (device.isGpu())
+        lines.append(
+            QObject::tr("Temperature %1, power %2").arg(toQt(readings.temperatureText()), toQt(readings.powerText())));
+    if (device.healthReason)
+        lines.append(toQt("It " + *device.healthReason + ". " + device.nextStep.value_or("")));
+    for (const DeviceProcess& process : readings.knownProcesses()) {
+        if (!device.simulated)
+            lines.append(toQt(process.summary() + (process.job       ? ", job " + toString(*process.job)
+                                                   : process.ignored ? ", ignored"
+                                                                     : "")));
+    }
+    return lines.join('\n');
+}
+
+} // namespace pitwall

@@ -1,0 +1,128 @@
+#include "ui/jobs/job_actions.h"
+
+#include "core/system/identity.h"
+#include "ui/jobs/job_table.h"
+#include "ui/jobs/kill_dialog.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/question.h"
+#include "ui/session/session.h"
+
+#include <QAction>
+#include <QMenu>
+
+namespace pitwall {
+
+JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
+    : QObject(scope), m_session(session), m_table(table), m_scope(scope), m_menu(new QMenu(scope)),
+      m_rerun(add(tr("Rerun"), "rerun", {"Ctrl+R"}, [this] { rerunSelection(false); })),
+      m_rerunFailed(add(tr("Rerun failed"), "rerunFailed", {"Ctrl+Shift+R"}, [this] { rerunSelection(true); })),
+      m_rerunSharing(add({}, "rerunSharing", {}, [this] { rerunSelection(false, m_suggestedMemory); })),
+      m_edit(add(tr("Edit and rerun…"), "edit", {"Ctrl+E"}, [this] { emit editRequested(focusedId()); })),
+      m_benchmark(
+          add(tr("Benchmark this…"), "benchmark", {"Ctrl+B"}, [this] { emit benchmarkRequested(focusedId()); })),
+      m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
+                 [this] {
+                     m_session.send(ControlRequest{JobAction::Hold, m_table.selectedIds(isWaiting)});
+                 })),
+      m_release(add(tr("Release"), "release", {"Ctrl+Shift+H"},
+                    [this] {
+                        m_session.send(ControlRequest{JobAction::Release, m_table.selectedIds(isWaiting)});
+                    })),
+      m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
+      m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
+      m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
+    for (QAction* groupStart : {m_hold, m_export, m_kill})
+        m_menu->insertSeparator(groupStart);
+    table.setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(&table, &JobTable::customContextMenuRequested, this,
+            [this](QPoint at) { m_menu->popup(m_table.viewport()->mapToGlobal(at)); });
+    connect(&table, &JobTable::selectionUpdated, this, &JobActions::updateAvailability);
+    updateAvailability();
+}
+
+QAction* JobActions::add(const QString& text, const char* name, const QKeySequence& shortcut,
+                         std::function<void()> act) {
+    QAction* action = m_menu->addAction(text, this, std::move(act));
+    action->setObjectName(name);
+    action->setShortcut(shortcut);
+    m_scope->addAction(action);
+    return action;
+}
+
+std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
+    auto jobs = m_table.selectedJobs();
+    std::erase_if(jobs, [&](JobId id) {
+        const JobEntry* job = m_session.jobs().find(id);
+        return !job || !wanted(job->state);
+    });
+    return jobs;
+}
+
+void JobActions::updateAvailability() {
+    SweepProgress selection;
+    bool allCouldShare = true;
+    bool anyForeign = false;
+    bool allOwn = true;
+    m_suggestedMemory.reset();
+    for (const JobEntry* job : m_table.selectedEntries()) {
+        selection.add(*job);
+        anyForeign |= isForeign(job->id);
+        allOwn &= job->own;
+        allCouldShare &= job->suggestedGpuMemoryBytes.has_value();
+        m_suggestedMemory = std::max(m_suggestedMemory, job->suggestedGpuMemoryBytes);
+    }
+    m_rerunSharing->setVisible(allCouldShare && m_suggestedMemory);
+    m_rerunSharing->setText(
+        tr("Rerun on %1 of a shared card").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
+    const int row = m_table.focusedRow();
+    const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
+
+    for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
+        action->setEnabled(selection.total > 0);
+    m_rerunFailed->setEnabled(
+        selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
+    m_hold->setEnabled(selection.count(JobState::Queued) > 0);
+    m_release->setEnabled(selection.count(JobState::Held) > 0);
+    m_clear->setEnabled(selection.finished > 0);
+    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release, m_clear})
+        action->setEnabled(action->isEnabled() && !anyForeign);
+    m_kill->setEnabled(allOwn && selection.finished < selection.total);
+    m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
+    m_rerun->setText(isSweep ? tr("Rerun all") : tr("Rerun"));
+}
+
+std::string JobActions::focusedId() const {
+    return m_table.jobModel().index(m_table.focusedRow(), JobTableModel::Id).data().toString().toStdString();
+}
+
+void JobActions::confirmKill() {
+    const auto isUnfinished = [](JobState state) { return !isFinished(state); };
+    if (const auto jobs = selected(isUnfinished); !jobs.empty())
+        (new KillDialog(m_session, jobs, m_table.selectedIds(isUnfinished), m_scope))->open();
+}
+
+void JobActions::confirmClear() {
+    const Selection ids = selectionOf(selected(isFinished));
+    const auto report = [this, wanted = ids.size()](const Result<Affected>& cleared) {
+        if (!cleared || cleared->jobs.size() < wanted)
+            emit m_session.problem(cleared ? tr("A job stays while its sweep, or a job after it, is unfinished.")
+                                           : toQt(cleared.error().message));
+    };
+    confirm(m_scope,
+            {tr("Clear %1?").arg(toQt(counted(std::ssize(ids), "finished job"))),
+             tr("The logs are deleted too. This cannot be undone."), tr("Clear")},
+            [=, this] { m_session.call(this, ClearRequest{ids}, report); });
+}
+
+void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory) {
+    const Selection ids = m_table.selectedIds([](JobState) { return true; });
+    m_session.call(
+        this, RerunRequest{randomToken(), ids, failedOnly, gpuMemory}, [this](const Result<Submitted>& reply) {
+            if (reply)
+                emit queued(*reply);
+            else
+                emit m_session.problem(tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
+        });
+}
+
+} // namespace pitwall

@@ -1,0 +1,132 @@
+#include "ui/jobs/job_browser.h"
+
+#include "ui/jobs/job_actions.h"
+#include "ui/jobs/job_panel.h"
+#include "ui/jobs/job_table.h"
+#include "ui/kit/controls.h"
+#include "ui/session/session.h"
+#include "ui/settings/preferences.h"
+
+#include <QAction>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QShortcut>
+
+namespace pitwall {
+namespace {
+
+QPushButton* buttonFor(QAction* action, const char* name, const char* tone = "") {
+    QPushButton* made = button({}, name, tone);
+    const auto mirror = [made, action] {
+        made->setText(action->text());
+        made->setEnabled(action->isEnabled());
+    };
+    mirror();
+    made->setToolTip(action->shortcut().toString());
+    QObject::connect(action, &QAction::changed, made, mirror);
+    QObject::connect(made, &QPushButton::clicked, action, &QAction::trigger);
+    return made;
+}
+
+} // namespace
+
+JobBrowser::JobBrowser(Session& session, bool history)
+    : m_session(session), m_filter(lineEdit("filter", tr("Filter jobs"))),
+      m_table(new JobTable(session, history ? JobScope::All : JobScope::Current)), m_panel(new JobPanel(session)),
+      m_actions(new JobActions(session, *m_table, this)) {
+    setObjectName(history ? "history" : "current");
+    m_filter->setAccessibleName(m_filter->placeholderText());
+
+    m_filter->setMaximumWidth(260);
+    auto* scope = new QComboBox;
+    scope->setObjectName("scope");
+    scope->setAccessibleName(tr("Which jobs to show"));
+    scope->addItems({tr("All"), tr("Unfinished"), tr("Succeeded"), tr("Did not succeed")});
+    QPushButton* more = button(tr("More…"), "more");
+    more->setMenu(m_actions->menu());
+    QPushButton* rerun = buttonFor(m_actions->rerun(), "rerunButton");
+    QPushButton* rerunFailed = buttonFor(m_actions->rerunFailed(), "rerunFailedButton");
+
+    auto* list = new QFrame;
+    list->setProperty("panel", true);
+    list->setLayout(column({row({{m_filter, 4},
+                                 scope,
+                                 Stretch{},
+                                 more,
+                                 rerun,
+                                 rerunFailed,
+                                 buttonFor(m_actions->kill(), "killButton", "bad")},
+                                7, {12, 11, 12, 0}),
+                            {m_table, 1}},
+                           6, {0, 0, 0, 7}));
+    scope->setVisible(history);
+    rerunFailed->hide();
+    addWidget(list);
+    addWidget(m_panel);
+    setHandleWidth(11);
+    setChildrenCollapsible(false);
+    setSizes(history ? QList{6900, 3100} : QList{6200, 3800});
+
+    connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
+        // Not sooner, as finding its icon is a tenth of the window's start.
+        m_filter->setClearButtonEnabled(true);
+        m_table->jobModel().setFilter(text);
+        updateEmptyText();
+    });
+    connect(scope, &QComboBox::currentIndexChanged, this,
+            [this](int index) { m_table->jobModel().setScope(static_cast<JobScope>(index + 1)); });
+    connect(m_table, &JobTable::selectionUpdated, this, [this, rerun, rerunFailed] {
+        // For a sweep with failures, that is what one most often wants to rerun.
+        const int row = m_table->focusedRow();
+        const bool offerFailed = row >= 0 && m_table->jobModel().sweepAt(row) && m_actions->rerunFailed()->isEnabled();
+        rerun->setVisible(!offerFailed);
+        rerunFailed->setVisible(offerFailed);
+        showFocusedJob();
+        updateEmptyText();
+    });
+    new QShortcut(QKeySequence::Find, this, this, [this] { m_panel->searchLog(); });
+    new QShortcut(QKeySequence("Ctrl+L"), this, this, [this] { m_filter->setFocus(); });
+    setFocusProxy(m_table);
+}
+
+void JobBrowser::showFocusedJob() {
+    const int row = m_table->focusedRow();
+    if (row < 0)
+        return m_panel->setJob({});
+    // A sweep is represented by a run that is going, or else by one that failed.
+    const auto interest = [](const auto& job) {
+        return isActive(job->state) ? 2 : job->state == JobState::Failed ? 1 : 0;
+    };
+    m_panel->setJob(std::ranges::max(m_table->jobModel().shownJobsAt(row), {}, interest)->id);
+}
+
+void JobBrowser::updateEmptyText() {
+    m_table->setEmptyText(m_session.jobs().all().empty() ? tr("No jobs yet. Press Launch job, or Ctrl+N, to start one.")
+                                                         : tr("No job matches. Clear the filter to see the rest."));
+}
+
+void JobBrowser::showJob(JobId job) {
+    m_filter->clear();
+    findChild<QComboBox*>("scope")->setCurrentIndex(0);
+    m_table->selectJob(job);
+    m_table->setFocus();
+}
+
+void JobBrowser::restore(const Preferences& preferences) {
+    const std::string name = objectName().toStdString();
+    restoreState(preferences.state(name + "_split"));
+    QHeaderView& header = *m_table->horizontalHeader();
+    header.restoreState(preferences.state(name + "_columns"));
+    m_table->sortByColumn(header.sortIndicatorSection(), header.sortIndicatorOrder());
+}
+
+void JobBrowser::save(Preferences& preferences) const {
+    const std::string name = objectName().toStdString();
+    // A page that was never shown has no sizes worth keeping.
+    if (testAttribute(Qt::WA_Resized) && !testAttribute(Qt::WA_PendingResizeEvent))
+        preferences.setState(name + "_split", saveState());
+    preferences.setState(name + "_columns", m_table->horizontalHeader()->saveState());
+}
+
+} // namespace pitwall

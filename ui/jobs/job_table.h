@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/protocol/job_messages.h"
+#include "ui/jobs/job_table_model.h"
+
+#include <QTableView>
+#include <QTimer>
+
+namespace pitwall {
+
+/// The view of a JobTableModel. It keeps the rows in sight fresh, and does no work while it is hidden.
+class JobTable : public QTableView {
+    Q_OBJECT
+public:
+    JobTable(Session& session, JobScope scope);
+
+    JobTableModel& jobModel() const { return *m_model; }
+    /// With sweeps expanded to their jobs, oldest first.
+    std::vector<JobId> selectedJobs() const;
+    /// The same in no order, and with a job twice if its sweep is selected too.
+    std::vector<const JobEntry*> selectedEntries() const;
+    /// The ids to send for the selected jobs whose state is `wanted`, with a whole sweep's own id in place of its jobs.
+    Selection selectedIds(bool (*wanted)(JobState)) const;
+    /// The row that the details are about, or a negative number.
+    int focusedRow() const;
+    /// Selects the job now, or as soon as it arrives.
+    void selectJob(JobId job);
+    void setEmptyText(const QString& text) { m_emptyText = text; }
+
+signals:
+    /// The selection, or what is known of it, has changed.
+    void selectionUpdated();
+
+private:
+    void showEvent(QShowEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    std::vector<int> selectedRows() const;
+    void liftSelection();
+    void restoreSelection();
+    void settle(qint64 rebuildMilliseconds);
+    void fitColumns();
+    void setExpanded(int row, std::optional<bool> expanded);
+    void refreshRowsInView();
+
+    Session& m_session;
+    JobTableModel* m_model;
+    bool m_widened = false;
+    std::size_t m_idDigits = 0;
+    QTimer m_rebuildDelay;
+    QTimer m_refreshDelay;
+    std::optional<JobId> m_awaitedJob;
+    /// Sorted. It holds the selection while the rows move.
+    std::vector<JobRow::Identity> m_lifted;
+    /// Only a table that has just been filled selects a row unasked, so that a key never acts on a job by surprise.
+    bool m_selectsFirstRow = true;
+    QString m_emptyText;
+};
+
+} // namespace pitwall

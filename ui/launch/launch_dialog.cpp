@@ -1,0 +1,346 @@
+#include "ui/launch/launch_dialog.h"
+
+#include "core/base/shell_words.h"
+#include "core/client/spec_builder.h"
+#include "core/system/identity.h"
+#include "core/system/spawn.h"
+#include "ui/kit/controls.h"
+#include "ui/kit/theme.h"
+#include "ui/launch/job_form.h"
+#include "ui/session/session.h"
+
+#include <QFileDialog>
+#include <QInputDialog>
+#include <QKeySequence>
+#include <QMenu>
+#include <QMessageBox>
+#include <QPlainTextEdit>
+#include <QScreen>
+#include <QScrollArea>
+#include <QShortcut>
+
+namespace pitwall {
+namespace {
+
+constexpr int runsPreviewed = 100;
+constexpr int checkDelayMs = 150;
+
+struct PythonChoices {
+    std::vector<PythonEnvironment> environments;
+    /// The program that `python` would run.
+    std::optional<std::string> python;
+};
+
+PythonChoices findPython(Environment environment, const std::string& directory, const FieldText& chosen) {
+    PythonChoices choices{findPythonEnvironments(environment, directory)};
+    if (chosen) {
+        const auto resolved = resolvePythonEnvironment(*chosen, environment, directory);
+        if (!resolved)
+            return choices;
+        activate(resolved->directory, environment);
+    }
+    for (const char* name : {"python3", "python"}) {
+        if (const auto program = findProgram(name, environment, directory))
+            choices.python = *program;
+    }
+    return choices;
+}
+
+QString menuText(const std::string& text) {
+    return toQt(abbreviated(text, 80)).replace('&', "&&");
+}
+
+QPushButton* menuButton(const QString& text, const char* name, QMenu* menu) {
+    QPushButton* made = button(text, name);
+    made->setMenu(menu);
+    return made;
+}
+
+} // namespace
+
+LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
+    : QDialog(parent), m_session(session), m_title(heading(tr("Launch a job"), 1.3)), m_form(new JobForm),
+      m_recent(new QMenu(this)), m_templates(new QMenu(this)), m_runs(codeEdit("runs", {}, 3)),
+      m_message(wrappedLabel({}, "warning")), m_launch(button(tr("Launch"), "launch", "primary")) {
+    QPushButton* openButton = button(tr("Open file…"), "openFile");
+    QPushButton* cancel = button(tr("Cancel"), "cancel");
+    setLayout(column({row({m_title, Stretch{}, menuButton(tr("Recent…"), "recent", m_recent),
+                           menuButton(tr("Templates…"), "templates", m_templates), openButton}),
+                      {scrolling(widgetWith(column({m_form}))), 1},
+                      m_runs,
+                      row({{m_message, 1}, cancel, m_launch})},
+                     12, {20, 16, 20, 16}));
+    setWindowTitle(tr("Launch a job"));
+    setAttribute(Qt::WA_DeleteOnClose);
+    openButton->setToolTip(tr("A JSON job file, or a text file of one command a line"));
+    m_launch->setToolTip("Ctrl+Enter");
+    m_message->setObjectName("launchMessage");
+    m_message->setFont(textFont(0.9));
+    m_runs->setReadOnly(true);
+    m_runs->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_runs->setAccessibleName(tr("The runs of the sweep"));
+    m_runs->hide();
+    resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
+               .boundedTo(screen()->availableSize() - QSize(20, 50)));
+
+    // A cluster may first answer after the form has opened.
+    const auto offerPlaces = [this] {
+        if (m_session.machine())
+            m_form->offerPlaces(*m_session.machine());
+    };
+    offerPlaces();
+    connect(&session, &Session::machineChanged, this, offerPlaces);
+    const bool hasGpus = std::ranges::any_of(
+        session.devices(), [](const Device& device) { return device.isGpu() && device.target == localTarget; });
+    m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = hasGpus ? "1" : "0"}});
+    m_form->setFocus();
+
+    m_checkDelay.setSingleShot(true);
+    connect(&m_checkDelay, &QTimer::timeout, this, &LaunchDialog::check);
+    connect(m_form, &JobForm::edited, this, [this] {
+        m_touched = true;
+        m_checkDelay.start(checkDelayMs);
+    });
+    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    connect(m_launch, &QPushButton::clicked, this, &LaunchDialog::launch);
+    connect(openButton, &QPushButton::clicked, this, [this] {
+        if (const QString path = QFileDialog::getOpenFileName(this, tr("Open a job file or a list of commands"));
+            !path.isEmpty())
+            openFile(path);
+    });
+    for (const char* keys : {"Ctrl+Return", "Ctrl+Enter"})
+        new QShortcut(QKeySequence(keys), this, this, [this] { launch(); });
+    loadLibrary(true);
+    check();
+}
+
+void LaunchDialog::loadLibrary(bool prefill) {
+    m_session.call(this, LibraryRequest{}, [this, prefill](const Result<SavedSpecs>& library) {
+        fillMenus(library.valueOr({}));
+        if (!library || !prefill || m_touched || library->recent.empty())
+            return;
+        // The next job most often runs where the last one did. The rest is a click away, under Recent.
+        JobEdit edit = *m_form->edit();
+        edit.directory = library->recent.front().directory;
+        edit.pythonEnvironment = library->recent.front().pythonEnvironment;
+        m_form->setEdit(edit);
+    });
+}
+
+void LaunchDialog::fillMenus(const SavedSpecs& library) {
+    const auto offer = [this](QMenu* menu, const std::string& title, JobSpec spec) {
+        spec.directory = absolutePath(spec.directory, currentDirectory());
+        spec.after.clear();
+        menu->addAction(menuText(title), this, [this, spec = std::move(spec)] { m_form->setEdit(editFor(spec)); });
+    };
+    m_recent->clear();
+    for (const JobSpec& spec : library.recent)
+        offer(m_recent,
+              spec.lines.empty() ? commandText(spec.command, spec.shell)
+                                 : counted(std::ssize(spec.lines), "line") + ": " + spec.lines.front(),
+              spec);
+    if (library.recent.empty())
+        m_recent->addAction(tr("Your launches will be listed here"))->setEnabled(false);
+
+    m_templates->clear();
+    for (const auto& [name, spec] : library.templates)
+        offer(m_templates, name, spec);
+    m_templates->addSeparator();
+    m_templates->addAction(tr("Save this form as a template…"), this, &LaunchDialog::saveTemplate);
+    QMenu* removal = m_templates->addMenu(tr("Delete"));
+    removal->setEnabled(!library.templates.empty());
+    for (const auto& entry : library.templates) {
+        removal->addAction(menuText(entry.first), this, [this, name = entry.first] {
+            m_session.send(TemplateRequest{name});
+            loadLibrary(false);
+        });
+    }
+}
+
+void LaunchDialog::loadEarlier(const std::string& id) {
+    m_touched = true;
+    const auto fetch = [id](Client& client, const Submitter&) {
+        return std::pair(client.call(SpecRequest{id}).orThrow(), client.call(ShowRequest{{id}}).orThrow().jobs.front());
+    };
+    m_session.perform(this, fetch, [this](Result<std::pair<JobSpec, Job>> earlier) {
+        if (!earlier)
+            return showError(earlier.error(), false);
+        earlier->first.after.clear();
+        m_inheritFrom = earlier->second.id;
+        if (const auto size = earlier->second.suggestedGpuMemoryBytes; size && runCount(earlier->first) == 1)
+            m_form->suggestGpuMemory(*size);
+        m_form->setEdit(editFor(earlier->first));
+    });
+}
+
+void LaunchDialog::repurpose(const QString& title, const QString& action, QWidget* fields, Taker taker) {
+    setWindowTitle(title);
+    m_title->setText(title);
+    m_launch->setText(action);
+    static_cast<QBoxLayout*>(layout())->insertWidget(layout()->indexOf(m_runs), fields);
+    m_taker = std::move(taker);
+}
+
+void LaunchDialog::aimAt(const std::string& place) {
+    m_form->setPlace(toQt(place));
+}
+
+void LaunchDialog::openFile(const QString& path) {
+    const std::string file = path.toStdString();
+    if (!path.endsWith(".json", Qt::CaseInsensitive) && !path.endsWith(".jsonc", Qt::CaseInsensitive)) {
+        const auto read = [file](Client&, const Submitter&) { return readCommandList(file).orThrow(); };
+        m_session.perform(this, read, [this](const Result<std::vector<std::string>>& lines) {
+            auto edit = lines ? m_form->edit() : lines.error();
+            if (!edit)
+                return showError(edit.error(), true);
+            edit->lines = *lines;
+            m_form->setEdit(*edit);
+        });
+        return;
+    }
+    const auto read = [file](Client& client, const Submitter&) {
+        return SpecBuilder(client, parentDirectory(file)).buildFromFile(file).orThrow();
+    };
+    m_session.perform(this, read, [this](const Result<std::vector<JobSpec>>& specs) {
+        if (!specs)
+            return showError(specs.error(), false);
+        if (specs->size() == 1)
+            return m_form->setEdit(editFor(specs->front()));
+        auto* question = new QMessageBox(QMessageBox::NoIcon, tr("Launch"),
+                                         tr("The file has %1 entries. Launch them all?").arg(specs->size()),
+                                         QMessageBox::Ok | QMessageBox::Cancel, this);
+        question->setAttribute(Qt::WA_DeleteOnClose);
+        connect(question->button(QMessageBox::Ok), &QPushButton::clicked, this, [this, all = *specs] { submit(all); });
+        question->open();
+    });
+}
+
+Result<JobSpec> LaunchDialog::spec() const {
+    auto edit = m_form->edit();
+    if (!edit)
+        return edit.error();
+    edit->directory = absolutePath(edit->directory.value_or(""), currentDirectory());
+    return applyEdit({}, *edit);
+}
+
+void LaunchDialog::check() {
+    const int number = ++m_checkNumber;
+    auto edit = m_form->edit();
+    if (edit) {
+        const auto find = [directory = absolutePath(edit->directory.value_or(""), currentDirectory()),
+                           chosen = edit->pythonEnvironment](Client&, const Submitter& submitter) {
+            return findPython(submitter.environment, directory, chosen);
+        };
+        m_session.perform(this, find, [this](const Result<PythonChoices>& found) {
+            m_form->offerPythonEnvironments(found->environments);
+            m_form->setPythonHint(found->python ? tr("Python will be %1").arg(toQt(*found->python))
+                                                : tr("No Python was found there."));
+        });
+    }
+    // An empty command is where everyone starts, and is no error until they press Launch.
+    if (edit && !edit->lines && trimmed(edit->commandLine.value_or("")).empty())
+        return showPreview({});
+
+    const auto ask = [spec = spec(), inheritFrom = m_inheritFrom](Client& client, const Submitter& submitter) {
+        return client.call(PreviewRequest{{{}, {Result(spec).orThrow()}, submitter, inheritFrom}, runsPreviewed})
+            .orThrow()
+            .front();
+    };
+    m_session.perform(this, ask, [this, number](const Result<Preview>& preview) {
+        if (number == m_checkNumber)
+            preview ? showPreview(*preview) : showError(preview.error(), false);
+    });
+}
+
+void LaunchDialog::showPreview(const Preview& preview) {
+    m_form->clearErrors();
+    auto warnings = preview.warnings;
+    if (const Machine* machine = m_session.machine(); machine && machine->logoutWarning)
+        warnings.push_back(*machine->logoutWarning);
+    m_message->setText(toQt(join(warnings, "\n")));
+    setStyleProperty(m_message, "tone", "warning");
+
+    QStringList lines;
+    for (const PlannedRun& run : preview.runs)
+        lines.append(
+            toQt(printable(commandText(run.command, preview.request.shell || !preview.request.lines.empty()))));
+    if (preview.runCount > lines.size())
+        lines.append(tr("… and %1 more").arg(preview.runCount - lines.size()));
+    m_runs->setPlainText(lines.join('\n'));
+    m_runs->setVisible(preview.runCount > 1 && !m_taker);
+    if (!m_taker)
+        m_launch->setText(preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount) : tr("Launch"));
+
+    QString cost;
+    if (!preview.runs.empty()) {
+        const auto [lowest, highest] = std::ranges::minmax(preview.runs, {}, &PlannedRun::workload);
+        cost = "= " + QString::number(lowest.workload) +
+               (highest.workload > lowest.workload ? " to " + QString::number(highest.workload) : "");
+    }
+    m_form->setWorkloadHint(cost);
+    m_form->setNativeText(preview.native);
+}
+
+void LaunchDialog::showError(const Error& error, bool reveal) {
+    showPreview({});
+    if (m_form->showError(error, reveal))
+        return;
+    m_message->setText(asSentence(toQt(error.message)));
+    setStyleProperty(m_message, "tone", "bad");
+}
+
+void LaunchDialog::launch() {
+    m_checkDelay.stop();
+    ++m_checkNumber;
+    if (auto wanted = spec(); !wanted)
+        showError(wanted.error(), true);
+    else if (m_launch->isEnabled())
+        submit({std::move(*wanted)});
+}
+
+void LaunchDialog::submit(std::vector<JobSpec> specs) {
+    if (m_taker) {
+        const auto taken = specs.size() == 1 ? tryCall([&] { return m_taker(specs.front(), m_inheritFrom); })
+                                             : badInput("choose a file with one job");
+        if (!taken)
+            showError(taken.error(), true);
+        else if (*taken)
+            accept();
+        return;
+    }
+    m_launch->setEnabled(false);
+    const auto send = [specs = std::move(specs), inheritFrom = m_inheritFrom](Client& client,
+                                                                              const Submitter& submitter) {
+        return client.call(SubmitRequest{randomToken(), specs, submitter, inheritFrom}).orThrow();
+    };
+    m_session.perform(this, send, [this](const Result<Submitted>& submitted) {
+        m_launch->setEnabled(true);
+        if (!submitted)
+            return showError(submitted.error(), true);
+        emit launched(*submitted);
+        accept();
+    });
+}
+
+void LaunchDialog::saveTemplate() {
+    const auto wanted = spec();
+    if (!wanted)
+        return showError(wanted.error(), true);
+    auto* question = new QInputDialog(this);
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    question->setWindowTitle(tr("Save a template"));
+    question->setLabelText(tr("Name of the template"));
+    question->setTextValue(toQt(wanted->templateName.value_or(batchName(*wanted))));
+    connect(question, &QInputDialog::textValueSelected, this, [this, saved = *wanted](const QString& typed) mutable {
+        saved.templateName = typed.trimmed().toStdString();
+        m_session.call(this, TemplateRequest{*saved.templateName, saved}, [this, saved](const Status& done) {
+            if (!done)
+                return showError(done.error(), false);
+            m_form->setEdit(editFor(saved));
+            loadLibrary(false);
+        });
+    });
+    question->open();
+}
+
+} // namespace pitwall

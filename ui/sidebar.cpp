@@ -1,0 +1,209 @@
+#include "ui/sidebar.h"
+
+#include "ui/kit/controls.h"
+#include "ui/kit/theme.h"
+#include "ui/session/session.h"
+
+#include <QAbstractButton>
+#include <QButtonGroup>
+#include <QPaintEvent>
+#include <QPainter>
+#include <QScrollArea>
+
+namespace pitwall {
+
+class Sidebar::TargetEntry : public QAbstractButton {
+public:
+    TargetEntry() {
+        setFocusPolicy(Qt::TabFocus);
+        setFixedHeight(fontMetrics().height() * 2 + 12);
+    }
+
+    void display(const QString& title, const QString& state, const QColor& light) {
+        setText(title);
+        setAccessibleName(title);
+        setAccessibleDescription(state);
+        m_light = light;
+        update();
+    }
+
+private:
+    void paintEvent(QPaintEvent*) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(hasFocus() ? colors().accent : Qt::transparent);
+        painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(m_light);
+        QRect line(28, 5, width() - 30, fontMetrics().height());
+        painter.drawEllipse(QPointF(16, line.center().y() + 1), 4, 4);
+        for (const bool title : {true, false}) {
+            painter.setFont(textFont(title ? 1 : 0.86));
+            painter.setPen(title ? colors().text : colors().muted);
+            painter.drawText(line, Qt::AlignVCenter,
+                             painter.fontMetrics().elidedText(title ? text() : accessibleDescription(), Qt::ElideRight,
+                                                              line.width()));
+            line.translate(0, line.height() + 1);
+        }
+    }
+
+    QColor m_light;
+};
+
+namespace {
+
+/// "3 of 8 free", or nothing if it has no device.
+QString freeText(const std::vector<Device>& devices, std::string_view target) {
+    const auto all = std::ranges::count(devices, target, &Device::target);
+    const auto free = std::ranges::count_if(devices, [&](const Device& device) {
+        return device.target == target && device.schedulable && device.jobs.empty();
+    });
+    return all == 0 ? QString() : Sidebar::tr("%1 of %2 free").arg(free).arg(all);
+}
+
+/// The colour of the worst health among a target's devices.
+QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
+    Health worst = Health::Healthy;
+    for (const Device& device : devices) {
+        if (device.target == target && device.health != Health::Unknown)
+            worst = std::max(worst, device.health);
+    }
+    return colors().forHealth(worst);
+}
+
+} // namespace
+
+Sidebar::Sidebar(const Session& session, const QStringList& pages)
+    : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)),
+      m_daskList(column({}, 2)) {
+    setObjectName("sidebar");
+    setFixedWidth(fontMetrics().height() * 23 / 2);
+    QBoxLayout* navigation = column({}, 3);
+    for (const QString& page : pages) {
+        QPushButton* entry = button(page, qPrintable("page" + page));
+        entry->setCheckable(true);
+        entry->setFont(textFont(1.06));
+        m_pages->addButton(entry, navigation->count());
+        navigation->addWidget(entry);
+    }
+    QLabel* section = label(tr("TARGETS"), "muted");
+    section->setFont(textFont(0.8, QFont::DemiBold));
+    QPushButton* addTarget = button(tr("+ Add target"), "addTarget");
+    QPushButton* addDask = button(tr("+ Dask cluster"), "addDask");
+    setLayout(column({row({heading("Pitwall", 1.45)}, 0, {11, 8, 0, 16}),
+                      navigation,
+                      row({section}, 0, {11, 28, 0, 6}),
+                      {scrolling(widgetWith(column({m_targetList, m_daskList, addTarget, addDask, Stretch{}}, 2))), 1}},
+                     0, {10, 12, 10, 12}));
+    connect(addTarget, &QPushButton::clicked, this, &Sidebar::addTargetRequested);
+    connect(addDask, &QPushButton::clicked, this, &Sidebar::daskRequested);
+    connect(&session, &Session::machineChanged, this, &Sidebar::refreshDask);
+    connect(m_pages, &QButtonGroup::idClicked, this, &Sidebar::pageChosen);
+    connect(&session, &Session::machineChanged, this, &Sidebar::refresh);
+    refresh();
+}
+
+void Sidebar::setPage(int page) {
+    m_pages->button(page)->setChecked(true);
+}
+
+void Sidebar::showBadgeOn(int page) {
+    m_badge->setObjectName("badge");
+    m_badge->setFont(textFont(0.82, QFont::DemiBold));
+    m_badge->setAlignment(Qt::AlignCenter);
+    m_badge->setFixedHeight(18);
+    m_pages->button(page)->setLayout(row({Stretch{}, m_badge}, 0, {0, 0, 9, 0}));
+    connect(&m_session, &Session::eventsChanged, this, &Sidebar::refreshBadge);
+    refreshBadge();
+}
+
+void Sidebar::refreshBadge() {
+    int count = 0;
+    bool fault = false;
+    for (const auto& [id, event] : m_session.events()) {
+        count += event.needsAttention() ? 1 : 0;
+        fault |= event.needsAttention() && event.severity == Severity::Fault;
+    }
+    m_badge->setNum(count);
+    m_badge->setVisible(count > 0);
+    m_badge->parentWidget()->setAccessibleDescription(count > 0 ? tr("%1 to acknowledge").arg(count) : QString());
+    setStyleProperty(m_badge, "fault", fault);
+}
+
+QPushButton* Sidebar::addCommand(const QString& text, const char* name) {
+    QPushButton* command = button(text, name);
+    layout()->addWidget(command);
+    return command;
+}
+
+void Sidebar::refresh() {
+    const std::size_t count = 1 + (m_session.machine() ? m_session.machine()->targets.size() : 0);
+    for (; m_targets.size() > count; m_targets.pop_back())
+        delete m_targets.back();
+    while (m_targets.size() < count) {
+        TargetEntry* entry = m_targets.emplace_back(new TargetEntry);
+        m_targetList->addWidget(entry);
+        connect(entry, &TargetEntry::clicked, this, [this, entry] {
+            emit targetChosen(entry == m_targets.front() ? std::string(localTarget) : entry->text().toStdString());
+        });
+    }
+
+    describeMachine(*m_targets.front());
+    for (std::size_t index = 1; index < count; ++index) {
+        const TargetStatus& status = m_session.machine()->targets[index - 1];
+        const bool live = !m_session.outage();
+        const bool takesJobs = status.target.isCluster() && !status.problem && !status.noJobsReason;
+        const QString free = takesJobs ? freeText(m_session.devices(), status.target.name) : QString();
+        m_targets[index]->setObjectName("target." + toQt(status.target.name));
+        m_targets[index]->display(toQt(status.target.name),
+                                  !live            ? tr("No engine")
+                                  : free.isEmpty() ? toQt(status.text(wallClock()))
+                                                   : free,
+                                  live && status.problem    ? colors().warning
+                                  : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)
+                                                            : colors().muted);
+    }
+}
+
+void Sidebar::refreshDask() {
+    const auto clusters =
+        m_session.machine() && !m_session.outage() ? m_session.machine()->daskClusters : std::vector<DaskStatus>();
+    for (; m_daskClusters.size() > clusters.size(); m_daskClusters.pop_back())
+        delete m_daskClusters.back();
+    while (m_daskClusters.size() < clusters.size()) {
+        TargetEntry* entry = m_daskClusters.emplace_back(new TargetEntry);
+        m_daskList->addWidget(entry);
+        connect(entry, &TargetEntry::clicked, this, [this, entry] { emit daskChosen(entry->text().toStdString()); });
+    }
+    for (std::size_t index = 0; index < clusters.size(); ++index) {
+        const DaskStatus& status = clusters[index];
+        const auto& counts = status.counts;
+        m_daskClusters[index]->setObjectName("dask." + toQt(status.name));
+        m_daskClusters[index]->display(
+            toQt(status.name),
+            counts ? toQt(counted(counts->workers, "worker") + " · " + counted(counts->tasks, "task"))
+                   : tr("Dask, no answer yet"),
+            status.problem ? colors().warning
+            : counts       ? colors().good
+                           : colors().muted);
+    }
+}
+
+void Sidebar::describeMachine(TargetEntry& entry) const {
+    const Machine* machine = m_session.outage() ? nullptr : m_session.machine();
+    const auto& devices = m_session.devices();
+    const QString free = freeText(devices, localTarget);
+    const auto display = [&](const QString& state, const QColor& light) {
+        entry.display(m_session.paths().isSimulated() ? tr("Simulation") : tr("This machine"), state, light);
+    };
+
+    if (!machine || machine->driver.state == DriverState::Starting)
+        return display(m_session.outage() ? tr("No engine") : tr("Starting"), colors().muted);
+    if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable)
+        return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
+    const QColor light = lightFor(devices, localTarget);
+    display(free.isEmpty() ? tr("CPUs only") : free,
+            light == colors().good && machine->host.healthReason ? colors().warning : light);
+}
+
+} // namespace pitwall
