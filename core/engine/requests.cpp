@@ -239,7 +239,7 @@ void Engine::Core::serve(ClientId client, TargetRequest request) {
         auto itsJobs = m_queue->unfinishedJobs();
         std::erase_if(itsJobs, [&](JobId job) {
             const Batch& batch = *m_queue->journal().live(job)->batch;
-            return !batch.forCluster || batch.spec.targetName() != request.name;
+            return !batch.ownQueue || batch.spec.targetName() != request.name;
         });
         Settings settings = retargeted(m_queue->settings(), request, m_queue->devices(), itsJobs);
         // Those that the cluster does not have yet must not go to the next target of that name.

@@ -155,7 +155,7 @@ std::optional<JobUsage> Recorder::usageOf(JobId job) const {
 std::vector<Span> Recorder::spansOf(JobId id) const {
     const JobRecord& job = *m_journal.live(id);
     const JobProgress& progress = job.detail().progress;
-    if (!progress.startedAt || job.batch->forCluster)
+    if (!progress.startedAt || job.batch->ownQueue)
         return {};
     // A lost job's end was not seen, so it is drawn only as far as it was watched.
     const TimePoint end = job.state == JobState::Lost

@@ -51,12 +51,12 @@ void checkRunnable(JobSpec& spec, const Submitter& submitter) {
 void checkQueue(JobQueue& queue, const Batch& batch) {
     const JobSpec& spec = batch.spec;
     if (const auto never =
-            batch.forCluster ? std::nullopt : queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
+            batch.ownQueue ? std::nullopt : queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
         throw ErrorException(*never);
     if (spec.dask && spec.dask->isScheduler) {
         if (std::ranges::count(queue.dask().statuses(), spec.dask->name, &DaskStatus::name) > 0)
             refuseField("name", fmt::format("there is already a Dask cluster '{}'", spec.dask->name));
-        if (const auto never = batch.forCluster
+        if (const auto never = batch.ownQueue
                                    ? std::nullopt
                                    : queue.scheduler().pool().whyNever(Demand::of(daskWorker(spec), batch.allowedGpus)))
             refuseField("", "for a worker, " + never->message);
@@ -94,7 +94,7 @@ Plan planBatch(JobQueue& queue, JobSpec spec, Submitter submitter, const std::st
                         .jobCount = runCount(spec),
                         .allowedGpus = allowedGpus(spec, submitter),
                         .family = family,
-                        .forCluster = desk != nullptr},
+                        .ownQueue = desk != nullptr},
               .warnings = std::move(warnings)};
     plan.batch.spec = std::move(spec);
     plan.submitter = std::move(submitter);

@@ -75,7 +75,7 @@ JobsAdded JobQueue::describeBatch(const Batch& batch) {
                               .haltAfter = spec.haltAfter,
                               .timeLimit = spec.timeLimit,
                               .family = familyForEstimates(batch)}};
-    if (batch.forCluster) {
+    if (batch.ownQueue) {
         const ClusterBackend* desk = m_clusters.desk(spec.targetName());
         const bool capped = spec.maxParallel > 0 && !(desk && leavesCapToCluster(desk->target(), spec));
         added.terms.demand = {.forCluster = true};
@@ -107,7 +107,7 @@ void JobQueue::enqueue(std::vector<JobRecord> jobs) {
                 m_dask.add(*next);
             m_journal.track(std::move(*next));
             added.members.push_back(member);
-            if (member.phase == Phase::Active && batch->forCluster) {
+            if (member.phase == Phase::Active && batch->ownQueue) {
                 added.running.push_back({member.id});
                 m_clusters.start(member.id);
             } else if (member.phase == Phase::Active) {
@@ -171,7 +171,7 @@ void JobQueue::dispatch(SchedulerEvent event, Duration grace) {
 }
 
 void JobQueue::carryOut(const Action& action, Duration grace) {
-    const auto isForCluster = [this](JobId job) { return m_journal.live(job)->batch->forCluster; };
+    const auto isForCluster = [this](JobId job) { return m_journal.live(job)->batch->ownQueue; };
     if (const auto* start = std::get_if<StartJob>(&action)) {
         isForCluster(start->job) ? m_clusters.start(start->job) : m_runner.start(start->job, start->devices);
     } else if (const auto* stop = std::get_if<StopJob>(&action)) {

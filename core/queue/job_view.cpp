@@ -61,7 +61,7 @@ Job view(JobQueue& queue, const Forecast& forecast, const JobRecord& record) {
     }
     if (const auto& handover = record.detail().handover)
         job.idOnTarget = handover->id;
-    if (ClusterBackend* desk = batch.forCluster ? queue.clusters().desk(job.target) : nullptr)
+    if (ClusterBackend* desk = batch.ownQueue ? queue.clusters().desk(job.target) : nullptr)
         desk->remoteJobs().describe(job, desk->problem() ? desk->problem() : desk->snapshot().status().noJobsReason);
     return job;
 }

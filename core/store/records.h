@@ -19,8 +19,8 @@ struct Batch {
     std::string family;
     /// The row that holds the submitter's environment, which is too large to keep in memory for every batch.
     std::int64_t submitterId = 0;
-    /// Its target is a cluster, to whose queue the jobs are handed over.
-    bool forCluster = false;
+    /// Its target has a queue of its own, to which the jobs are handed over.
+    bool ownQueue = false;
 
     static void describe(auto& self, auto&& key) {
         key("spec", self.spec);
@@ -28,7 +28,7 @@ struct Batch {
         key("job_count", self.jobCount);
         key("allowed_gpus", self.allowedGpus);
         key("family", self.family);
-        key("for_cluster", self.forCluster);
+        key("for_cluster", self.ownQueue);
     }
 };
 

@@ -6,14 +6,13 @@
 #include "core/base/clock.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
+#include "core/system/work_pool.h"
 
 #include <algorithm>
 #include <functional>
 #include <memory>
 
 namespace pitwall {
-
-using Task = std::function<void()>;
 
 class EventLoop {
 public:
@@ -32,7 +31,10 @@ public:
     Native& native() { return *m_native; }
 
 private:
+    friend class WorkLane;
+
     std::unique_ptr<Native> m_native;
+    WorkPool m_pool{*this};
 };
 
 class Timer {

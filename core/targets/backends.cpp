@@ -47,7 +47,7 @@ ClusterBackend* Backends::desk(const std::string& target) const {
 
 ClusterBackend* Backends::deskOf(JobId job) const {
     if (const JobRecord* record = m_journal.live(job))
-        return record->batch->forCluster ? desk(record->batch->spec.targetName()) : nullptr;
+        return record->batch->ownQueue ? desk(record->batch->spec.targetName()) : nullptr;
     return foreignJob(job) ? desk(foreignJob(job)->target) : nullptr;
 }
 
