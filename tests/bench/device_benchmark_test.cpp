@@ -67,9 +67,10 @@ private slots:
         const Cards box(QTest::currentDataTag());
         VERIFY_CONTAINS(benchmark(box, {"device", "--gpus", "0,2", "--burn-in", "0.1"}, 1)["findings"][0].toString(),
                         evidence);
-        QVERIFY(box.device(2)["health"] == "faulty" && box.device(0)["health"] == "healthy");
+        QCOMPARE(box.device(2)["health"], "faulty");
+        QCOMPARE(box.device(0)["health"], "healthy");
     }
 };
 
-QTEST_GUILESS_MAIN(DeviceBenchmarkTest)
+PITWALL_SUITE(DeviceBenchmarkTest, engine)
 #include "device_benchmark_test.moc"

@@ -11,7 +11,7 @@ class JobBenchmarkTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void w6TheWorkloadComesFromTheDatasetsItem() {
+    void theWorkloadComesFromTheDatasetsItem() {
         const Sandbox box;
         writeFile(box.path("data.json"), R"([{"a": [1, 2, 3], "b": [4, 5]}])");
         const QJsonObject report = benchmark(box, {"job", "--rounds", "2", "--dataset", "data.json", "--workload",
@@ -21,14 +21,14 @@ private slots:
                  6 / std::min(report["rounds"][0]["seconds"].toDouble(), report["rounds"][1]["seconds"].toDouble()));
     }
 
-    void w8TheScoreIsTheBestRound() {
+    void theScoreIsTheBestRound() {
         BenchReport report{.job = {.rounds = {{2, {{0, 6}}}, {1, {{0, 6}}}, {3, {{0, 6}}}}}};
         scoreRounds(report);
         QCOMPARE(report.job.score, 6.0);
         QCOMPARE(report.measurements.at(0).median, 3.0);
     }
 
-    void w9OnlySuccessfulRunsCount() {
+    void onlySuccessfulRunsCount() {
         BenchRound round{2};
         for (int run = 0; run < 10; ++run)
             round.runs.push_back({0, 100, run < 7 ? 0 : 1});
@@ -68,7 +68,7 @@ private slots:
         QCOMPARE(draws("1"), first);
         QVERIFY(draws("2") != first);
         QCOMPARE(box.list("jobs").size(), 3);
-        QVERIFY(!(fileContent(box.path("report.json")) + box.pitwall({"export", "-"}).out).contains("hunter2"));
+        QVERIFY(!(fileContent(box.path("report.json")) + box.output({"export", "-"})).contains("hunter2"));
     }
 
     void aRoundWithNoSuccessEndsItWithNoScore() {
@@ -91,7 +91,7 @@ private slots:
         const auto isEstimated = [&](const QString& command) {
             const QString id =
                 box.submit({"--gpus", "1", "--param", "cost=1e9", "--workload", "cost", "--shell", "--", command});
-            const bool known = !box.job(id)["eta_s"].isNull();
+            const bool known = box.job(id)["eta_s"].isDouble();
             box.pitwall({"kill", id});
             return known;
         };
@@ -139,5 +139,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(JobBenchmarkTest)
+PITWALL_SUITE(JobBenchmarkTest, engine, threaded)
 #include "job_benchmark_test.moc"

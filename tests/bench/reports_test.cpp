@@ -53,7 +53,8 @@ private slots:
         int alarms = 0;
         for (int trial = 0; trial < 1000; ++trial)
             alarms += chanceOfDifference(noisy(), noisy()) < 0.05 ? 1 : 0;
-        QVERIFY2(alarms > 20 && alarms < 65, qPrintable(QString::number(alarms)));
+        QVERIFY2(alarms > 20, qPrintable(QString::number(alarms)));
+        QVERIFY2(alarms < 65, qPrintable(QString::number(alarms)));
     }
 
     void differentSetUpsAndFailuresAreNamed() {
@@ -66,7 +67,8 @@ private slots:
         QCOMPARE(join(compareReports(before, after)->warnings, " "),
                  "The driver differs: 550, then 560. The second was disturbed: It was hot.");
         after.error = "It crashed.";
-        QVERIFY(compareReports(before, after)->regression && !compareReports(after, before));
+        QVERIFY(compareReports(before, after)->regression);
+        QVERIFY(!compareReports(after, before));
         QVERIFY(!compareReports(before, {.kind = BenchKind::Device}));
     }
 
@@ -115,5 +117,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(ReportsTest)
+PITWALL_SUITE(ReportsTest, engine)
 #include "reports_test.moc"

@@ -12,42 +12,48 @@ class SchedulerBenchmarkTest : public QObject {
     }
 
 private slots:
-    void s1WithNoTaskCountNoTaskRuns() {
+    void withNoTaskCountNoTaskRuns() {
         Sandbox box;
         box.environment.insert("TEST_OUTPUT_JSON", box.path("dashboard.json"));
         const QJsonObject report =
             benchmark(box, {"scheduler", "--total-num-actors", "2", "--num-actors-per-nodes", "2"});
-        QVERIFY(report["total_num_task"].isNull() && report["num_cpu_per_task"].isNull() &&
-                report["start_delay_s"].isNull());
-        QVERIFY(report["tasks_run"] == 0 && report["task_duration_s"] == 1 && report["num_nodes"] == 1);
+        QVERIFY(report["total_num_task"].isNull());
+        QVERIFY(report["num_cpu_per_task"].isNull());
+        QVERIFY(report["start_delay_s"].isNull());
+        QCOMPARE(report["tasks_run"], 0);
+        QCOMPARE(report["task_duration_s"], 1);
+        QCOMPARE(report["num_nodes"], 1);
         QCOMPARE(fileContent(box.path("dashboard.json")), fileContent(box.path("report.json")));
     }
 
-    void s2And3TheCpuShareIsDerivedAndNeverZero() {
+    void theCpuShareIsDerivedAndNeverZero() {
         QCOMPARE(on64Cpus({"1", "1", "16"})->terms.cpusPerTask.value(), 4.0);
         QCOMPARE(on64Cpus({"1", "1", "10"})->terms.cpusPerTask.value(), 6.0);
         QCOMPARE(on64Cpus({"1", "1", "100"})->terms.cpusPerTask.value(), 0.64);
     }
 
-    void s4EachActorSubmitsTheWholeCount() {
+    void eachActorSubmitsTheWholeCount() {
         Sandbox box;
         writeFile(box.path("bin/sleep"), "#!/bin/sh\necho $1 >>" + box.path("slept").toUtf8() + '\n', true);
         const QJsonObject report = benchmark(box, {"scheduler", "--total-num-actors", "4", "--num-actors-per-nodes",
                                                    "4", "--total-num-task", "10", "--task-duration-s", "0.25"});
-        QVERIFY(report["total_num_task"] == 10 && report["tasks_run"] == 40);
+        QCOMPARE(report["total_num_task"], 10);
+        QCOMPARE(report["tasks_run"], 40);
         QCOMPARE(fileContent(box.path("slept")), QByteArray("0.250\n").repeated(40));
         QCOMPARE(report["_runtime"].toDouble(), report["submission_cost"].toDouble() + report["ready_cost"].toDouble() +
                                                     report["actor_job_cost"].toDouble());
         QVERIFY(report["start_delay_s"]["p50"].toDouble() <= report["start_delay_s"]["max"].toDouble());
-        QVERIFY(box.list("jobs").isEmpty() && !QFile::exists(textOf(box.paths().directory + "/benchmark-queue")));
+        QVERIFY(box.list("jobs").isEmpty());
+        QVERIFY(!QFile::exists(textOf(box.paths().directory + "/benchmark-queue")));
     }
 
-    void s5And6MoreActorsThanFitAreRefused() {
+    void moreActorsThanFitAreRefused() {
         QCOMPARE(on64Cpus({"2", "1"}).error().message, "2 actors do not fit on 1 node with 1 on each");
-        QVERIFY(on64Cpus({"2", "2"}) && !on64Cpus({"3", "2"}));
+        QVERIFY(on64Cpus({"2", "2"}));
+        QVERIFY(!on64Cpus({"3", "2"}));
     }
 
-    void s7NothingIsDividedByZero() {
+    void nothingIsDividedByZero() {
         QCOMPARE(on64Cpus({"1", "0"}).error().field, "num_actors_per_nodes");
         QVERIFY(!on64Cpus({"1", "1", "0"})->terms.cpusPerTask);
         QCOMPARE(on64Cpus({"1", "1", "5", "65"}).error().field, "num_cpu_per_task");
@@ -63,9 +69,10 @@ private slots:
         EVENTUALLY(fileContent(box.path("pid")).endsWith('\n'));
         running->terminate();
         QVERIFY(running->waitForFinished());
-        QVERIFY(running->exitCode() == 1 && !isRunning(fileContent(box.path("pid")).trimmed().toInt()));
+        QCOMPARE(running->exitCode(), 1);
+        QVERIFY(!isRunning(fileContent(box.path("pid")).trimmed().toInt()));
     }
 };
 
-QTEST_GUILESS_MAIN(SchedulerBenchmarkTest)
+PITWALL_SUITE(SchedulerBenchmarkTest, engine, threaded)
 #include "scheduler_benchmark_test.moc"

@@ -1,4 +1,5 @@
 #include "core/targets/cloud_tpu/tpu_client.h"
+#include "tests/support/checks.h"
 #include "tests/support/fake_tpu_api.h"
 #include <QFile>
 #include <QJsonDocument>
@@ -62,14 +63,14 @@ class TpuClientTest : public QObject {
     static TpuAddress direct(const std::string& address) { return resolveTpu({Names{address}}, {}).orThrow(); }
 
 private slots:
-    void t1To3NoNameOrSeveral() {
+    void needsExactlyOneName() {
         QCOMPARE(resolveTpu({}, {}).error().message, "Please provide a TPU Name to connect to.");
         QCOMPARE(resolveTpu({Names{"a", "b"}}, {}).error().message,
                  "Using multiple TPUs in a single session is not yet implemented");
         QCOMPARE(resolveTpu({Names{}}, {}).error().message, "At least one TPU must be specified.");
     }
 
-    void t4To6AnArgumentOrAVariableResolves() {
+    void anArgumentOrAVariableResolves() {
         const LoopbackServer metadata([](const Request& request) {
             if (request.headers.value("metadata-flavor") != "Google" || request.headers.contains("authorization"))
                 return Reply(403);
@@ -95,7 +96,7 @@ private slots:
         QVERIFY(rig.api.server.requests().first().url.path().startsWith("/v1/"));
     }
 
-    void t7And8GivenPartsAreKeptWithNoTraffic() {
+    void givenPartsAreKeptWithNoTraffic() {
         const LoopbackServer metadata([](const Request&) { return Reply(200, "other"); });
         const Environment environment{"GCE_METADATA_IP=127.0.0.1:" + std::to_string(metadata.port())};
         const auto bytes = [](const char16_t* text) { return QString::fromUtf16(text).toStdString(); };
@@ -107,7 +108,7 @@ private slots:
         QVERIFY(metadata.requests().isEmpty());
     }
 
-    void t9And10DirectAddresses() {
+    void takesDirectAddresses() {
         const auto address = std::get<DirectTpu>(direct("grpc://1.2.3.4:8470"));
         QCOMPARE(address.name, "grpc://1.2.3.4:8470");
         QVERIFY((address.endpoints == std::vector<TpuEndpoint>{{"1.2.3.4", 8470}}));
@@ -117,37 +118,44 @@ private slots:
                      .endpoints.at(0)
                      .address,
                  "::1");
-        QVERIFY(!parseEndpoints("a/b:1") && !parseEndpoints("a:99999") && !resolveTpu({Names{"../x"}, "p", "z"}, {}));
+        QVERIFY(!parseEndpoints("a/b:1"));
+        QVERIFY(!parseEndpoints("a:99999"));
+        QVERIFY(!resolveTpu({Names{"../x"}, "p", "z"}, {}));
     }
 
-    void t11NoEndpointsUntilReady() {
+    void hasNoEndpointsUntilReady() {
         Rig rig;
         rig.api.setNode("tpu_name", {{"state", {}}, {"health", {}}});
         QCOMPARE(errorOf([&] { rig.client().endpoints(rig.name); }),
                  R"(TPU "tpu_name" is not yet ready; state: "None")");
     }
 
-    void t12FactsDespiteTheState() {
+    void givesFactsDespiteTheState() {
         Rig rig;
         rig.api.setNode("tpu_name", {{"state", "PREEMPTED"},
                                      {"acceleratorType", "v3-8"},
                                      {"runtimeVersion", {}},
                                      {"tensorflowVersion", "nightly"}});
         const TpuNode node = rig.client().status(rig.name);
-        QVERIFY(node.acceleratorType == "v3-8" && node.health == "HEALTHY" &&
-                rig.client().runtimeVersion(rig.name) == "nightly");
+        QCOMPARE(node.acceleratorType, "v3-8");
+        QCOMPARE(node.health, "HEALTHY");
+        QCOMPARE(rig.client().runtimeVersion(rig.name), "nightly");
     }
 
-    void t13And19ADirectTpuIsRecoverableAndTheApiIsNotAsked() {
+    void aDirectTpuIsRecoverableAndTheApiIsNotAsked() {
         Rig rig;
         rig.api.setNode("tpu_name",
                         symptoms({{"OUT_OF_MEMORY", "00:29:30.123456"}, {"HBM_OUT_OF_MEMORY", "00:29:30.123456"}}));
         const TpuNode node = rig.client().status(direct("grpc://127.0.0.2:8470"));
-        QVERIFY(node.recoverable && !node.state && !node.health && !node.symptoms && !node.acceleratorType);
+        QVERIFY(node.recoverable);
+        QVERIFY(!node.state);
+        QVERIFY(!node.health);
+        QVERIFY(!node.symptoms);
+        QVERIFY(!node.acceleratorType);
         QVERIFY(rig.api.server.requests().isEmpty());
     }
 
-    void t14RecoverableByState() {
+    void isRecoverableByState() {
         Rig rig;
         for (const QJsonValue& state :
              QList<QJsonValue>{{}, "READY", "STOPPED", "A_NEW_STATE", "PREEMPTED", "TERMINATED"}) {
@@ -156,7 +164,7 @@ private slots:
         }
     }
 
-    void t15To18RecoverableBySymptom() {
+    void isRecoverableBySymptom() {
         for (const bool hbm : {false, true}) {
             Rig rig;
             const char* type = hbm ? "HBM_OUT_OF_MEMORY" : "OUT_OF_MEMORY";
@@ -167,10 +175,11 @@ private slots:
             QVERIFY(!recoverable(symptoms({{type, "00:29:30.123456"}})));
             QVERIFY(!recoverable(
                 symptoms({{"LOW_MEMORY", "00:29:40.1"}, {type, "00:29:30"}, {"LOW_MEMORY", "00:29:20.1"}})));
-            QVERIFY(recoverable(symptoms({{type, "00:28:20.123456"}})) &&
-                    recoverable(symptoms({{"LOW_MEMORY", "00:29:40.1"}})));
+            QVERIFY(recoverable(symptoms({{type, "00:28:20.123456"}})));
+            QVERIFY(recoverable(symptoms({{"LOW_MEMORY", "00:29:40.1"}})));
             QVERIFY(recoverable(symptoms({{type, "00:28:30.9"}})));
-            QVERIFY(!recoverable(symptoms({{type, "00:28:31.0"}})) && !recoverable(symptoms({{type, "00:31:00.0"}})));
+            QVERIFY(!recoverable(symptoms({{type, "00:28:31.0"}})));
+            QVERIFY(!recoverable(symptoms({{type, "00:31:00.0"}})));
             rig.target.oomEnds = {.runtime = hbm, .hbm = !hbm};
             QVERIFY(recoverable(symptoms({{type, "00:29:30.123456"}})));
             rig.target.oomEnds = {.runtime = !hbm, .hbm = hbm};
@@ -178,7 +187,7 @@ private slots:
         }
     }
 
-    void t20WaitsUntilHealthy() {
+    void waitsUntilHealthy() {
         Rig rig;
         rig.api.intercept([&](const Request&) {
             return QJsonObject{{"health", rig.seconds < 30   ? "UNHEALTHY_MAINTENANCE"
@@ -187,20 +196,22 @@ private slots:
                                                              : "HEALTHY"}};
         });
         rig.client().waitUntilHealthy(rig.name, 80s, 5s);
-        QVERIFY(rig.seconds == 60 && rig.sleeps.size() == 12);
+        QCOMPARE(rig.seconds, 60);
+        QCOMPARE(rig.sleeps.size(), 12);
     }
 
-    void t21TimesOut() {
+    void waitingForHealthTimesOut() {
         Rig rig;
         rig.api.intercept([&](const Request&) {
             return QJsonObject{{"health", rig.seconds < 50 ? "UNHEALTHY_MAINTENANCE" : "TIMEOUT"}};
         });
         QCOMPARE(errorOf([&] { rig.client().waitUntilHealthy(rig.name, 80s, 5s); }),
                  R"(Timed out waiting for TPU "tpu_name" to become healthy)");
-        QVERIFY(rig.seconds == 80 && rig.sleeps.size() == 16);
+        QCOMPARE(rig.seconds, 80);
+        QCOMPARE(rig.sleeps.size(), 16);
     }
 
-    void t22And23EveryWorkerGetsTheVersionAndNoToken() {
+    void everyWorkerGetsTheVersionAndNoToken() {
         const LoopbackServer first([](const Request&) { return Reply(); }, {.address = "127.0.0.2"});
         const LoopbackServer second(
             [](const Request& request) {
@@ -229,7 +240,7 @@ private slots:
                         "Failed to configure worker 127.0.0.3");
     }
 
-    void t24TheVersionOfADirectTpu() {
+    void setsTheVersionOfADirectTpu() {
         QList<Reply> replies{{200, "{}"}, {200, R"({"currentVersion":"someVersion"})"}, {404}};
         const LoopbackServer worker([&](const Request&) { return replies.takeFirst(); });
         Rig rig;
@@ -269,10 +280,11 @@ private slots:
             rig.replyWith({reply, reply});
             const QString error = errorOf([&] { rig.client().status(rig.name); });
             VERIFY_CONTAINS(error, remedy);
-            QVERIFY(error.startsWith("Could not lookup TPU metadata from name 'tpu_name'") &&
-                    !error.contains("secret"));
+            QVERIFY(error.startsWith("Could not lookup TPU metadata from name 'tpu_name'"));
+            QVERIFY(!error.contains("secret"));
         }
-        QVERIFY(elsewhere.requests().isEmpty() && rig.sleeps.isEmpty());
+        QVERIFY(elsewhere.requests().isEmpty());
+        QVERIFY(rig.sleeps.isEmpty());
         rig.replyWith({{200, "<html>Sign in"}});
         VERIFY_CONTAINS(errorOf([&] { rig.client().status(rig.name); }), "sign-in page");
     }
@@ -312,7 +324,8 @@ private slots:
         const TpuListing listing = rig.client().list();
         QCOMPARE(listing.nodes.size(), 500U);
         QCOMPARE(listing.queued.at(0).text(), "big-run: waiting for resources");
-        QVERIFY(listing.unreachable.size() == 1 && listing.unreachable.contains("nowhere"));
+        QCOMPARE(listing.unreachable.size(), 1);
+        QVERIFY(listing.unreachable.contains("nowhere"));
         rig.replyWith({QJsonObject{{"unreachable", QJsonArray{"projects/test-project/locations/asia-east1-c"}}}});
         QVERIFY(rig.client().list().unreachable.contains("asia-east1-c"));
     }
@@ -332,5 +345,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TpuClientTest)
+PITWALL_SUITE(TpuClientTest, engine, threaded)
 #include "tpu_client_test.moc"

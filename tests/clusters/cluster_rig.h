@@ -36,10 +36,7 @@ public:
     ~ClusterRig() {
         if (m_relay == 0)
             restore();
-        QStringList kill{"kill", "--grace", "0"};
-        for (const auto job : list("jobs"))
-            kill.append(job.toObject()["id"].toString());
-        pitwall(kill);
+        killEveryJob();
         for (const auto target : list("target list"))
             pitwall({"target", "remove", target.toObject()["name"].toString(), "--force"});
         for (const QString& home : m_homes)
@@ -85,7 +82,7 @@ public:
     }
 
     /// The first one whose `key` has that value.
-    QJsonObject findIn(const QString& what, const QString& key, const QJsonValue& value) const {
+    const QJsonObject findIn(const QString& what, const QString& key, const QJsonValue& value) const {
         for (const auto each : list(what)) {
             if (each.toObject()[key] == value)
                 return each.toObject();

@@ -1,3 +1,5 @@
+#include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
 #include "core/targets/cluster/driver.h"
 #include "tests/clusters/cluster_rig.h"
 
@@ -183,7 +185,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(ConformanceTest)
+PITWALL_SUITE(ConformanceTest, engine, cluster)
 #include "conformance_test.moc"
-#include "core/protocol/machine_messages.h"
-#include "core/protocol/submission_messages.h"

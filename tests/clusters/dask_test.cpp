@@ -40,7 +40,7 @@ private slots:
         EVENTUALLY_EQUAL(rig.list("dask list").at(0)["counts"]["workers"], 1);
         QCOMPARE(rig.pitwall({"dask", "down"}).status, 0);
         QVERIFY(rig.list("jobs --unfinished").isEmpty());
-        EVENTUALLY(rig.native("find state -name key.pem").isEmpty());
+        EVENTUALLY(rig.native("find state -name key.pem || echo failed").isEmpty());
     }
 
     void itIsLaunchedScaledAndTakenDownInTheWindow() {
@@ -67,5 +67,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(DaskTest)
+PITWALL_SUITE(DaskTest, window, cluster)
 #include "dask_test.moc"

@@ -16,7 +16,7 @@ private slots:
         VERIFY_CONTAINS(rig.pitwall({"run", "--on", "far", "--namespace", "default", "--", "true"}).err, "forbidden");
         rig.pitwall({"kill", id, "--grace", "1"});
         QCOMPARE(rig.state(id), "killed");
-        QCOMPARE(rig.native("kubectl get jobs,pods -n team -o name"), "");
+        QCOMPARE(rig.native("kubectl get jobs,pods -n team -o name || echo failed"), "");
     }
 
     void itsOwnReasonsAreGiven() {
@@ -88,7 +88,8 @@ private slots:
             rig.pitwall({"dask", "up", "lab", "--on", "far", "--workers", "2", "--cpu", "3", "--mem", "2G",
                          "--cpu-limit", "5", "--mem-limit", "4G", "--gpus", "2", "--gpu-type", "test/gpu"});
         QVERIFY2(up.status == 0, up.err);
-        QVERIFY(up.out.startsWith("tcp://pitwall-lab-") && up.out.endsWith(".team:8786\n"));
+        QVERIFY(up.out.startsWith("tcp://pitwall-lab-"));
+        QVERIFY(up.out.endsWith(".team:8786\n"));
         const auto placed = [&] {
             return rig.native("kubectl get pods -n team -l pitwall/class=dask -o jsonpath='{.items[*].spec.nodeName}'");
         };
@@ -98,7 +99,7 @@ private slots:
         QVERIFY(rig.list("dask list").at(0)["counts"].isNull());
 
         QCOMPARE(rig.pitwall({"dask", "down", "lab"}).status, 0);
-        QCOMPARE(rig.native("kubectl get jobs,services -n team -l pitwall/class=dask -o name"), "");
+        QCOMPARE(rig.native("kubectl get jobs,services -n team -l pitwall/class=dask -o name || echo failed"), "");
         rig.native("kubectl taint node paper paper:NoSchedule");
     }
 
@@ -112,5 +113,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(KubernetesTest)
+PITWALL_SUITE(KubernetesTest, engine, cluster)
 #include "kubernetes_test.moc"

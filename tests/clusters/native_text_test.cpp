@@ -51,7 +51,7 @@ class NativeTextTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void r1_aJobHasItsRequestsAndLimits() {
+    void aJobHasItsRequestsAndLimits() {
         const QJsonValue job =
             manifestOf(applyEdit({}, {.commandLine = "true",
                                       .resources = {.requests = {{"3", "2"}}, .limits = {{"4", "2", "4", "test/gpu"}}},
@@ -66,7 +66,7 @@ private slots:
                  json(R"({"name":"shm","emptyDir":{"medium":"Memory"}})"));
     }
 
-    void r2_daskGetsItsRequestsAndV3io() {
+    void daskGetsItsRequestsAndV3io() {
         const QJsonValue items = daskItems({{"mem", "2G"}, {"cpu", "3"}});
         QCOMPARE(items[1]["kind"], "Service");
         const QJsonValue worker = containerOf(items[2]);
@@ -77,7 +77,7 @@ private slots:
                  json(R"({"driver":"v3io/fuse","options":{"accessKey":"1111-2222-3333-4444"}})"));
     }
 
-    void r3_bothRolesGetWhatIsGivenForNeither() {
+    void bothRolesGetWhatIsGivenForNeither() {
         const QJsonValue items =
             daskItems({{"mem", "2G"}, {"cpu", "3"}, {"mem_limit", "4G"}, {"cpu_limit", "5"}, {"gpus", "2"}});
         for (const int role : {0, 2})
@@ -90,7 +90,7 @@ private slots:
                  (QJsonArray{"dask", "worker", "--nthreads", "1", "--memory-limit", "4G", "--lifetime", "1h"}));
     }
 
-    void r4_r5_aRoleReplacesOrPatches() {
+    void aRoleReplacesOrPatches() {
         std::map<std::string, std::string> fields{{"mem", "2G"},          {"cpu", "3"},
                                                   {"mem_limit", "4G"},    {"cpu_limit", "5"},
                                                   {"gpus", "2"},          {"scheduler_gpus", "3"},
@@ -106,10 +106,12 @@ private slots:
         QCOMPARE(containerOf(replaced[2])["resources"], json(R"({"requests":{"memory":"3G"},"limits":{"cpu":"10"}})"));
     }
 
-    void v3ioTakesASecretAndNeedsAUser() {
+    void ioTakesASecretAndNeedsAUser() {
         const JobSpec spec{.command = {"true"}, .cluster = {.image = "i", .mounts = {"v3io:keys"}}};
         const QByteArray manifest = QJsonDocument(manifestOf(spec, v3io).toObject()).toJson();
-        QVERIFY(manifest.contains("secretRef") && !manifest.contains("V3IO_") && !manifest.contains("1111"));
+        QVERIFY(manifest.contains("secretRef"));
+        QVERIFY(!manifest.contains("V3IO_"));
+        QVERIFY(!manifest.contains("1111"));
         QVERIFY_THROWS_EXCEPTION(ErrorException, manifestOf(spec));
     }
 
@@ -147,9 +149,12 @@ private slots:
         QCOMPARE(jobs.size(), 5U);
         QVERIFY(jobs[4].job.progress.exitCode == 4);
         QVERIFY(jobs[0].job.state == JobState::Unknown);
-        QVERIFY(jobs[1].job.progress.exitCode == 3 && jobs[1].job.name == "a|b");
-        QVERIFY(jobs[2].job.state == JobState::Killed && jobs[2].job.progress.signal == 15);
-        QVERIFY(jobs[3].job.progress.causeKind == CauseKind::TimeLimit && !jobs[3].job.progress.exitCode);
+        QCOMPARE(jobs[1].job.progress.exitCode, 3);
+        QCOMPARE(jobs[1].job.name, "a|b");
+        QCOMPARE(jobs[2].job.state, JobState::Killed);
+        QCOMPARE(jobs[2].job.progress.signal, 15);
+        QCOMPARE(jobs[3].job.progress.causeKind, CauseKind::TimeLimit);
+        QVERIFY(!jobs[3].job.progress.exitCode);
     }
 
     void aRotatedLogIsPickedUp() {
@@ -159,5 +164,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(NativeTextTest)
+PITWALL_SUITE(NativeTextTest, unit)
 #include "native_text_test.moc"

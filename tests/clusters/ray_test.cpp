@@ -39,5 +39,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(RayTest)
+PITWALL_SUITE(RayTest, engine, cluster)
 #include "ray_test.moc"

@@ -175,5 +175,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(SlurmTest)
+PITWALL_SUITE(SlurmTest, window, cluster)
 #include "slurm_test.moc"

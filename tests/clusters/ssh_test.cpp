@@ -81,7 +81,8 @@ private slots:
         const QString copied = rig.launch({"--cwd", "my code", "--", "./train.sh"});
         QCOMPARE(rig.finished(copied)["state"], "succeeded");
         QVERIFY(rig.log(copied).startsWith(rig.path("far/.pitwall/work/my code-").toUtf8()));
-        QVERIFY(rig.log(copied).endsWith("\ntrain.sh\n") && !rig.log(copied).contains("ckpt"));
+        QVERIFY(rig.log(copied).endsWith("\ntrain.sh\n"));
+        QVERIFY(!rig.log(copied).contains("ckpt"));
     }
 
     void aJumpHostIsUsed() {
@@ -179,5 +180,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(SshTest)
+PITWALL_SUITE(SshTest, window, cluster)
 #include "ssh_test.moc"

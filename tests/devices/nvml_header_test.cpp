@@ -137,5 +137,5 @@ private slots:
     void ourDeclarationsMatch() { checkAgainstHeader(); }
 };
 
-QTEST_GUILESS_MAIN(NvmlHeaderTest)
+PITWALL_SUITE(NvmlHeaderTest, unit)
 #include "nvml_header_test.moc"

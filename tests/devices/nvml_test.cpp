@@ -43,12 +43,13 @@ private slots:
         QCOMPARE(device["memory_clock_mhz"], 1593);
         QCOMPARE(device["slowdowns"], QJsonArray());
         QCOMPARE(device["processes"].toArray().size(), 70);
-        QCOMPARE(device["processes"][0]["name"], "nvml_test");
+        QCOMPARE(device["processes"][0]["name"], "engine-tests");
         QCOMPARE(device["processes"][69]["pid"], 5'000'068);
-        QVERIFY(device["processes"][69]["memory_bytes"].isNull() && device["processes"][69]["owner"].isNull());
+        QVERIFY(device["processes"][69]["memory_bytes"].isNull());
+        QVERIFY(device["processes"][69]["owner"].isNull());
     }
 
-    void f14AnUnsupportedReadingIsNullAndTheRestStay() {
+    void anUnsupportedReadingIsNullAndTheRestStay() {
         const Sandbox box;
         box.setCards({box.card(0, {{"milliwatts", {}}, {"utilization", {}}, {"total", {}}, {"process_error", 4}})});
         const QJsonObject device = box.device(0);
@@ -58,7 +59,7 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"devices"}).out, "n/a");
     }
 
-    void f16ALostCardStaysVisibleAndItsSiblingsWork() {
+    void aLostCardStaysVisibleAndItsSiblingsWork() {
         const Sandbox box;
         box.setCards({box.card(0), box.card(1)});
         QCOMPARE(visibleTo(box, "2"), "0,1");
@@ -66,7 +67,8 @@ private slots:
         const QJsonObject lost = box.device(0);
         QCOMPARE(lost["id"], box.uuid(0));
         QCOMPARE(lost["health"], "faulty");
-        QVERIFY(!lost["schedulable"].toBool() && lost["temperature_c"].isNull());
+        QCOMPARE(lost["schedulable"], false);
+        QVERIFY(lost["temperature_c"].isNull());
         QCOMPARE(visibleTo(box, "1"), box.uuid(1).toUtf8());
         VERIFY_CONTAINS(box.pitwall({"export", "-"}).out, "gpu_lost");
 
@@ -77,13 +79,13 @@ private slots:
         QCOMPARE(box.device(1)["health"], "healthy");
     }
 
-    void f6IndicesOutOfBusOrderAreNotTrusted() {
+    void indicesOutOfBusOrderAreNotTrusted() {
         const Sandbox box;
         box.setCards({box.card(0, {{"bus", 0x90}}), box.card(1)});
         QCOMPARE(visibleTo(box, "1"), box.uuid(0).toUtf8());
     }
 
-    void f21TheDriverIsOpenedOnce() {
+    void theDriverIsOpenedOnce() {
         const Sandbox box;
         box.setCards({box.card(0), box.card(1)});
         for (int sample = 0; sample < 5; ++sample)
@@ -95,7 +97,7 @@ private slots:
         QVERIFY(calls.count("ecc") < calls.count("utilization"));
     }
 
-    void f21AHungDriverLeavesKillWorkingAndReadingsUnknown() {
+    void aHungDriverLeavesKillWorkingAndReadingsUnknown() {
         const Sandbox box;
         box.setCards({box.card(0)});
         const QString id = box.submit({"--gpus", "1", "--", program("unruly")});
@@ -121,7 +123,7 @@ private slots:
         QCOMPARE(box.pitwall({"doctor"}).status, 1);
     }
 
-    void f8AForeignProcessBlocksItsCardUntilItIsIgnored() {
+    void aForeignProcessBlocksItsCardUntilItIsIgnored() {
         const Sandbox box;
         const QString pid = QString::number(QCoreApplication::applicationPid());
         box.setCards(
@@ -135,7 +137,7 @@ private slots:
         QCOMPARE(box.finished(id)["state"], "succeeded");
     }
 
-    void f2AJobsProcessesAreItsOwnAndLeakedMemoryKeepsTheCard() {
+    void aJobsProcessesAreItsOwnAndLeakedMemoryKeepsTheCard() {
         const Sandbox box;
         box.setCards({box.card(0)});
         const QString id =
@@ -152,14 +154,15 @@ private slots:
                         "30 GiB in use by no visible process");
     }
 
-    void f15MigSlicesAreDevicesAndTheirParentIsNot() {
+    void migSlicesAreDevicesAndTheirParentIsNot() {
         const Sandbox box;
         const QString slice = "MIG-" + box.uuid(7).mid(4);
         box.setCards({box.card(
             0, {{"slices", QJsonArray{QJsonObject{
                                {"uuid", slice}, {"name", "NVIDIA A100 MIG 1g.10gb"}, {"total", 10 * gib}}}}})});
-        QVERIFY(!box.device(0)["schedulable"].toBool());
-        QVERIFY(box.device(1)["schedulable"].toBool() && box.device(1)["utilization_percent"].isNull());
+        QCOMPARE(box.device(0)["schedulable"], false);
+        QVERIFY(box.device(1)["schedulable"].toBool());
+        QVERIFY(box.device(1)["utilization_percent"].isNull());
         QCOMPARE(visibleTo(box, "1"), slice.toUtf8());
         VERIFY_CONTAINS(box.pitwall({"run", "--gpus", "2", "--", "true"}).err, "single-GPU jobs only");
     }
@@ -192,7 +195,8 @@ private slots:
                                "--shell", "--",      QString("mkdir %1 && rmdir %1").arg(first.path("card"))};
         const auto rival = second.start(program("pitwall"), race);
         QCOMPARE(first.pitwall(race).status, 0);
-        QVERIFY(rival->waitForFinished(2 * patienceMs) && rival->exitCode() == 0);
+        QVERIFY(rival->waitForFinished(2 * patienceMs));
+        QCOMPARE(rival->exitCode(), 0);
     }
 
     void theHardwareCheckTellsRightFromWrong() {
@@ -221,5 +225,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(NvmlTest)
+PITWALL_SUITE(NvmlTest, engine)
 #include "nvml_test.moc"

@@ -46,7 +46,7 @@ class TpuChipsTest : public QObject {
     };
 
 private slots:
-    void f32ReadingsAreMappedToChips_data() {
+    void readingsAreMappedToChips_data() {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QByteArray>("device");
         QTest::addColumn<int>("functionsPerChip");
@@ -58,7 +58,7 @@ private slots:
         QTest::newRow("7x") << "TPU 7x" << QByteArray("0x0076") << 2 << 2 << 192;
     }
 
-    void f32ReadingsAreMappedToChips() {
+    void readingsAreMappedToChips() {
         QFETCH(QString, name);
         QFETCH(QByteArray, device);
         QFETCH(int, functionsPerChip);
@@ -77,8 +77,9 @@ private slots:
         const QJsonObject idle = host.device(1);
         QCOMPARE(idle["name"], name);
         QCOMPARE(idle["memory_total_bytes"], hbm * gib);
-        QVERIFY(idle["chip_activity"] == "idle" && idle["utilization_percent"].isNull() &&
-                idle["schedulable"].toBool());
+        QCOMPARE(idle["chip_activity"], "idle");
+        QVERIFY(idle["utilization_percent"].isNull());
+        QVERIFY(idle["schedulable"].toBool());
 
         host.hold(QStringList{"ok", QString::number(2 * devicesPerChip)} + files);
         EVENTUALLY_EQUAL(host.device(1)["chip_activity"], "reporting");
@@ -86,10 +87,10 @@ private slots:
         QCOMPARE(busy["memory_used_bytes"], (devicesPerChip == 1 ? 2 : 3 + 4) * gib);
         QCOMPARE(busy["utilization_percent"], devicesPerChip == 1 ? 20 : 35);
         QCOMPARE(busy["processes"][0]["pid"], host.holder->processId());
-        QVERIFY(!busy["schedulable"].toBool());
+        QCOMPARE(busy["schedulable"], false);
     }
 
-    void f32NoMetricsIsNeitherIdleNorUnreachable() {
+    void noMetricsIsNeitherIdleNorUnreachable() {
         Host host;
         const QString file = host.addFunction("0000:00:04.0", "0x005e", "", false);
         for (const auto& [mode, activity] : {std::pair("silent", "no_metrics"), {"broken", "unreachable"}}) {
@@ -116,12 +117,13 @@ private slots:
         EVENTUALLY_EQUAL(two(), "2,3/1,2,1/1,1,1");
         EVENTUALLY_EQUAL(four(), "4,5,6,7//inherited");
         QCOMPARE(box.state("4"), "queued");
-        QVERIFY(box.device(0)["simulated"].toBool() && box.device(0)["kind"] == "tpu");
+        QVERIFY(box.device(0)["simulated"].toBool());
+        QCOMPARE(box.device(0)["kind"], "tpu");
         box.openGate();
         EVENTUALLY_EQUAL(all(), "//");
         VERIFY_CONTAINS(box.pitwall({"run", "--tpus", "3", "--", "true"}).err, "1, 2, 4 or 8");
     }
 };
 
-QTEST_GUILESS_MAIN(TpuChipsTest)
+PITWALL_SUITE(TpuChipsTest, engine, threaded)
 #include "tpu_chips_test.moc"

@@ -51,5 +51,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(ClearTest)
+PITWALL_SUITE(ClearTest, engine)
 #include "clear_test.moc"

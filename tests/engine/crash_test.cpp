@@ -91,5 +91,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(CrashTest)
+PITWALL_SUITE(CrashTest, window)
 #include "crash_test.moc"

@@ -1,6 +1,8 @@
 #include "core/client/client.h"
 #include "core/process/attempt_record.h"
 #include "core/process/process_table.h"
+#include "core/protocol/engine_messages.h"
+#include "core/protocol/machine_messages.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
@@ -47,8 +49,8 @@ private slots:
             } else {
                 ++refusals;
                 VERIFY_CONTAINS(outcome.err, "Cannot use the database");
-                QVERIFY2(box.list("jobs").isEmpty() && !QFile::exists(box.path("runs")),
-                         qPrintable(QString::number(write)));
+                QVERIFY2(box.list("jobs").isEmpty(), qPrintable(QString::number(write)));
+                QVERIFY2(!QFile::exists(box.path("runs")), qPrintable(QString::number(write)));
             }
             if (!QFile::exists(box.path("failed")))
                 break;
@@ -148,7 +150,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(FaultsTest)
-#include "core/protocol/engine_messages.h"
-#include "core/protocol/machine_messages.h"
+PITWALL_SUITE(FaultsTest, engine)
 #include "faults_test.moc"

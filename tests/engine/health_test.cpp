@@ -55,7 +55,7 @@ private slots:
         QVERIFY(!box.events("recovered").isEmpty());
     }
 
-    void f20AProgramsXidLeavesTheCardInService() {
+    void aProgramsXidLeavesTheCardInService() {
         const Sandbox box;
         box.setCards({box.card(0)});
         const QString id = running(box, {"--gpus", "1", "--shell", "--", box.gate() + "; exit 1"});
@@ -103,7 +103,8 @@ private slots:
         box.pitwall({"engine", "stop"});
         box.setCards({box.card(1)});
         QCOMPARE(box.device(1)["id"], box.uuid(0));
-        QVERIFY(box.device(1)["quarantined"].toBool() && box.events("recovered").isEmpty());
+        QVERIFY(box.device(1)["quarantined"].toBool());
+        QVERIFY(box.events("recovered").isEmpty());
     }
 
     void aBurstOfLesserXidsDoesNotHideTheFault() {
@@ -129,7 +130,7 @@ private slots:
         QVERIFY(box.device(1)["schedulable"].toBool());
     }
 
-    void f18AMismatchIsNamedAndTheCardsStayListed() {
+    void aMismatchIsNamedAndTheCardsStayListed() {
         const Sandbox box;
         box.setCards({box.card(0)});
         box.list("devices");
@@ -139,7 +140,7 @@ private slots:
         VERIFY_CONTAINS(box.events("driver_mismatch").value(0)["next_step"].toString(), "(library unknown, module ");
     }
 
-    void f22AHangIsWarnedOfAndNeverKilled() {
+    void aHangIsWarnedOfAndNeverKilled() {
         const Sandbox box;
         box.setCards({box.card(0, {{"utilization", 100}, {"milliwatts", 70'000}}), box.card(1)});
         box.pitwall({"config", "--stall-after", "1s"});
@@ -188,9 +189,11 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"end", QString::number(bystander->processId())}).err, "has not loaded CUDA");
         VERIFY_CONTAINS(box.pitwall({"end", QString::number(box.enginePid())}).err, "no process with pid");
         QCOMPARE(box.pitwall({"end", "--grace", "0.1", QString::number(stray->processId())}).status, 0);
-        QVERIFY(!isRunning(stray->processId()) && isRunning(bystander->processId()));
+        QVERIFY(!isRunning(stray->processId()));
+        QVERIFY(isRunning(bystander->processId()));
         bystander->kill();
-        QVERIFY(bystander->waitForFinished() && stray->waitForFinished());
+        QVERIFY(bystander->waitForFinished());
+        QVERIFY(stray->waitForFinished());
     }
 
     void theUsersCommandGetsEachEventAsJson() {
@@ -232,5 +235,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(HealthTest)
+PITWALL_SUITE(HealthTest, engine, threaded)
 #include "health_test.moc"

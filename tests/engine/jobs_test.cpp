@@ -29,7 +29,8 @@ private slots:
         const QJsonObject exited = box.finished(box.submit({"--shell", "--", "exit 3"}));
         QCOMPARE(exited["state"], "failed");
         QCOMPARE(exited["exit_code"], 3);
-        QVERIFY(exited["signal"].isNull() && exited["eta_s"].isNull());
+        QVERIFY(exited["signal"].isNull());
+        QVERIFY(exited["eta_s"].isNull());
         QVERIFY(QDateTime::fromString(exited["finished_at"].toString(), Qt::ISODate).isValid());
         QCOMPARE(box.pitwall({"wait", exited["id"].toString()}).status, 1);
 
@@ -41,14 +42,15 @@ private slots:
         QCOMPARE(box.finished(starved)["cause_kind"], "gpu_out_of_memory");
     }
 
-    void f5f6f7CardsAreReservedAtOnceAndExportedAsIndicesInBusOrder() {
+    void f6f7CardsAreReservedAtOnceAndExportedAsIndicesInBusOrder() {
         Sandbox box("gpu:4");
         const QString script = "echo $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES; " + box.gate();
         const QString pair = box.submit({"--gpus", "2", "--shell", "--", script});
         const QString byUuid = box.submit({"--gpus", "1", "--gpu-uuids", "--shell", "--", script});
         const QString waiting = box.submit({"--gpus", "2", "--shell", "--", script});
         QCOMPARE(box.device(1)["jobs"].toArray(), QJsonArray{pair});
-        QVERIFY(box.device(1)["simulated"].toBool() && box.device(1)["utilization_percent"].toDouble() > 50);
+        QVERIFY(box.device(1)["simulated"].toBool());
+        QVERIFY(box.device(1)["utilization_percent"].toDouble() > 50);
         QCOMPARE(box.device(3)["utilization_percent"], 0);
         VERIFY_CONTAINS(box.field(waiting, "waiting_reason"), "Needs 2 GPUs, 1 free");
         box.openGate();
@@ -70,7 +72,7 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"run", "--", "true"}).err, "gets no GPU");
     }
 
-    void f10EachJobGetsItsOwnPort() {
+    void eachJobGetsItsOwnPort() {
         Sandbox box("gpu:2");
         const QStringList ids =
             box.submitAll({"--gpus", "1", "--sweep", "n=1,2", "--shell", "--", "echo $MASTER_PORT; " + box.gate()});
@@ -172,13 +174,14 @@ private slots:
         const QByteArray text = fileContent(box.path("report.json"));
         const QJsonDocument report = QJsonDocument::fromJson(text);
         QCOMPARE(report["schema_version"], 1);
-        QVERIFY(report["simulated"].toBool() && report["events"].isArray());
+        QVERIFY(report["simulated"].toBool());
+        QVERIFY(report["events"].isArray());
         QCOMPARE(report["devices"].toArray().size(), 1);
         QCOMPARE(report["jobs"][0]["env_names"].toArray(), QJsonArray{"GIVEN_KEY"});
         QVERIFY(!text.contains("hunter"));
-        QVERIFY(!box.pitwall({"run", "--dry-run", "--env", "K=hunter4", "--", "true"}).out.contains("hunter"));
+        QVERIFY(!box.output({"run", "--dry-run", "--env", "K=hunter4", "--", "true"}).contains("hunter"));
     }
 };
 
-QTEST_GUILESS_MAIN(JobsTest)
+PITWALL_SUITE(JobsTest, engine)
 #include "jobs_test.moc"

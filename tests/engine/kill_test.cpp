@@ -9,7 +9,7 @@ class KillTest : public QObject {
     static QString unruly(const QString& steps) { return program("unruly") + ' ' + steps; }
 
 private slots:
-    void f1f2EndsEveryProcessHoweverItHides() {
+    void f2EndsEveryProcessHoweverItHides() {
         const Sandbox box;
         const QStringList tree{unruly("pid child pid child pid"), unruly("setsid orphan setsid orphan pid"),
                                unruly("ignore-term pid"), unruly("pid stop"),
@@ -22,7 +22,7 @@ private slots:
         QCOMPARE(box.state(id), "killed");
     }
 
-    void f1AStoppedJobStillGetsToCleanUp() {
+    void aStoppedJobStillGetsToCleanUp() {
         const Sandbox box;
         const QString id =
             box.submit({"--shell", "--", "trap 'echo saved; exit 7' TERM; echo pid $$; kill -STOP $$; sleep 300"});
@@ -33,7 +33,7 @@ private slots:
         QCOMPARE(box.state(id), "killed");
     }
 
-    void f2TheCardIsKeptUntilTheLastProcessIsGone() {
+    void theCardIsKeptUntilTheLastProcessIsGone() {
         const Sandbox box("gpu:1");
         const QString id =
             box.submit({"--gpus", "1", "--", program("unruly"), "child", "setsid", "ignore-term", "pid"});
@@ -103,9 +103,10 @@ private slots:
         const double cpus = box.log(box.submit({"--wait", "--cpu-limit", "100m", "--", program("unruly"), "burn"}))
                                 .trimmed()
                                 .toDouble(&measured);
-        QVERIFY2(measured && cpus < 0.3, qPrintable(QString::number(cpus)));
+        QVERIFY2(measured, qPrintable(QString::number(cpus)));
+        QVERIFY2(cpus < 0.3, qPrintable(QString::number(cpus)));
     }
 };
 
-QTEST_GUILESS_MAIN(KillTest)
+PITWALL_SUITE(KillTest, engine)
 #include "kill_test.moc"

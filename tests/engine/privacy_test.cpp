@@ -1,5 +1,6 @@
 #include "core/client/client.h"
 #include "core/process/attempt_record.h"
+#include "core/protocol/engine_messages.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
 #include "tests/support/sandbox.h"
@@ -19,7 +20,10 @@ constexpr uid_t nobody = 65534;
 
 template <class Work>
 auto asAnotherUser(Work work) {
-    const auto restore = qScopeGuard([] { QVERIFY(seteuid(0) == 0 && setegid(0) == 0); });
+    const auto restore = qScopeGuard([] {
+        QCOMPARE(seteuid(0), 0);
+        QCOMPARE(setegid(0), 0);
+    });
     if (setegid(nobody) != 0 || seteuid(nobody) != 0)
         qFatal("cannot become another user");
     return work();
@@ -69,7 +73,8 @@ private slots:
             QVERIFY2(!canRead(files.next()), qPrintable(files.filePath()));
             names.append(files.fileName());
         }
-        QVERIFY(names.contains("pitwall.db") && names.contains("1.log"));
+        QVERIFY(names.contains("pitwall.db"));
+        QVERIFY(names.contains("1.log"));
     }
 
     void theEngineHangsUpOnAnotherUserWhoReachesItsSocket() {
@@ -101,6 +106,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(PrivacyTest)
-#include "core/protocol/engine_messages.h"
+PITWALL_SUITE(PrivacyTest, engine)
 #include "privacy_test.moc"

@@ -1,5 +1,6 @@
 #include "core/client/client.h"
 #include "core/process/process_table.h"
+#include "core/protocol/submission_messages.h"
 #include "core/store/store.h"
 #include "core/system/identity.h"
 #include "core/system/unix_socket.h"
@@ -32,7 +33,7 @@ class RecoveryTest : public QObject {
     }
 
 private slots:
-    void f3RunningJobsAreAdoptedAndQueuedOnesRunOnce() {
+    void runningJobsAreAdoptedAndQueuedOnesRunOnce() {
         const Sandbox box("gpu:1");
         const QString running = box.submit({"--gpus", "1", "--shell", "--", box.gate() + "; exit 7"});
         const QString queued = box.submit({"--gpus", "1", "--shell", "--", "echo once >> count"});
@@ -46,7 +47,7 @@ private slots:
         QCOMPARE(fileContent(box.path("count")), "once\n");
     }
 
-    void f3TheQueueMovesOnAfterACrashWithNobodyAsking() {
+    void theQueueMovesOnAfterACrashWithNobodyAsking() {
         const Sandbox box("gpu:1");
         const QString running = box.submit({"--gpus", "1", "--shell", "--", box.gate() + "; exit 7"});
         box.submit({"--gpus", "1", "--", "touch", "second-ran"});
@@ -84,7 +85,8 @@ private slots:
         QCOMPARE(box.state(next), "queued");
         box.openGate();
         QCOMPARE(box.finished(id)["state"], "lost");
-        QVERIFY(box.job(id)["exit_code"].isNull() && !isRunning(box.pidsIn(id).at(0)));
+        QVERIFY(box.job(id)["exit_code"].isNull());
+        QVERIFY(!isRunning(box.pidsIn(id).at(0)));
         QCOMPARE(box.finished(next)["state"], "succeeded");
     }
 
@@ -92,7 +94,7 @@ private slots:
         const Sandbox box;
         const QString id =
             box.submit({"--time", "2", "--shell", "--", box.gate() + "; kill -KILL $PPID; exec " + program("unruly")});
-        EVENTUALLY(!box.job(id)["started_at"].isNull());
+        EVENTUALLY(box.job(id)["started_at"].isString());
         box.openGate();
         QCOMPARE(box.finished(id)["cause_kind"], "time_limit");
     }
@@ -108,7 +110,7 @@ private slots:
         const Sandbox box;
         leaveIntent(box, "an earlier boot");
         QCOMPARE(box.finished("1")["state"], "lost");
-        QCOMPARE(box.log("1"), "");
+        QCOMPARE(box.output({"logs", "1"}), "");
     }
 
     void aJobThatWasClearedToStartIsLostOnlyAfterAReboot() {
@@ -180,15 +182,15 @@ private slots:
         QCOMPARE(QSet(ran.begin(), ran.end()).size(), 120);
     }
 
-    void p22StoppingLeavesWaitsForOrKillsJobs() {
+    void stoppingLeavesWaitsForOrKillsJobs() {
         const Sandbox box;
-        QCOMPARE(box.enginePid(), 0);
+        QVERIFY(!box.engineIsRunning());
         QVERIFY(!QFile::exists(box.path("state")));
         const QString id = box.submit({"--shell", "--", "echo pid $$; " + box.gate()});
         EVENTUALLY_EQUAL(box.pidsIn(id).size(), 1);
         const int pid = box.pidsIn(id).at(0);
         QCOMPARE(box.pitwall({"engine", "stop"}).status, 0);
-        QCOMPARE(box.enginePid(), 0);
+        QVERIFY(!box.engineIsRunning());
         QVERIFY(isRunning(pid));
 
         const auto stopper = box.start(program("pitwall"), {"engine", "stop", "--wait"});
@@ -213,8 +215,10 @@ private slots:
         std::vector<std::unique_ptr<QProcess>> clients(50);
         for (auto& client : clients)
             client = box.start(program("pitwall"), {"run", "--", "true"});
-        for (const auto& client : clients)
-            QVERIFY(client->waitForFinished(patienceMs) && client->exitCode() == 0);
+        for (const auto& client : clients) {
+            QVERIFY(client->waitForFinished(patienceMs));
+            QCOMPARE(client->exitCode(), 0);
+        }
         QCOMPARE(box.list("jobs").size(), 50);
     }
 
@@ -242,6 +246,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(RecoveryTest)
-#include "core/protocol/submission_messages.h"
+PITWALL_SUITE(RecoveryTest, engine)
 #include "recovery_test.moc"

@@ -153,5 +153,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(SweepTest)
+PITWALL_SUITE(SweepTest, engine)
 #include "sweep_test.moc"

@@ -1,3 +1,4 @@
+#include "tests/support/checks.h"
 #include "tests/support/fake_tpu_api.h"
 #include <QDateTime>
 #include <QFile>
@@ -46,10 +47,10 @@ private slots:
         box.openGate();
         QCOMPARE(box.finished(second)["state"], "succeeded");
         VERIFY_CONTAINS(box.pitwall({"run", "--on", "lab/c", "--", "true"}).err, "no node named c");
-        QVERIFY(!box.pitwall({"export", "-"}).out.contains("secret-token"));
+        QVERIFY(!box.output({"export", "-"}).contains("secret-token"));
     }
 
-    void f33APreemptionEndsTheJobAndItsRetryGoesElsewhere() {
+    void aPreemptionEndsTheJobAndItsRetryGoesElsewhere() {
         Lab lab;
         const Sandbox& box = lab.box;
         const QString id = box.submit({"--on", "lab", "--retries", "1", "--", program("unruly")});
@@ -120,5 +121,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(TpuNodesTest)
+PITWALL_SUITE(TpuNodesTest, engine, threaded)
 #include "tpu_nodes_test.moc"

@@ -8,6 +8,8 @@
 
 #include <cstdlib>
 
+#include <fmt/format.h>
+
 using namespace pitwall;
 
 namespace {
@@ -29,8 +31,9 @@ void frames(std::string_view text) {
 void quantities(std::string_view text) {
     if (const auto bytes = parseBytes(text))
         require(*parseBytes(bytesText(*bytes)) == *bytes);
-    if (const auto cpus = parseCpus(text))
-        require(*cpus >= 0);
+    // Above that, a double no longer holds every thousandth.
+    if (const auto cpus = parseCpus(text); cpus && *cpus < 1e12)
+        require(*parseCpus(fmt::format("{:.3f}", *cpus)) == *cpus);
 }
 
 void durations(std::string_view text) {

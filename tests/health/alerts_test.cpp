@@ -64,7 +64,7 @@ private slots:
         QCOMPARE(watch.count("recovered"), 3);
     }
 
-    void f20ARepeatedXidIsCountedAndAsksAgain() {
+    void aRepeatedXidIsCountedAndAsksAgain() {
         Watch watch;
         watch.book.latch(watch.card, meaningOfXid(119, {}), 1, watch.now);
         watch.book.acknowledge(EventId{1});
@@ -72,7 +72,8 @@ private slots:
         QVERIFY(watch.health() == Health::Faulty);
         watch.book.latch(watch.card, meaningOfXid(119, {}), 2, watch.now);
         const Event event = watch.book.records().at(EventId{1}).event;
-        QVERIFY(event.count == 3 && event.needsAttention());
+        QCOMPARE(event.count, 3);
+        QVERIFY(event.needsAttention());
     }
 
     void aLatchedFaultOutlastsTheEngineButNotTheBoot() {
@@ -128,7 +129,7 @@ private slots:
         QVERIFY(!warns([](int second) { return (second < 400 ? 200 : 100) * gibibyte; }));
     }
 
-    void f22AHangIsFullLoadAtLowPowerWithASilentLog() {
+    void aHangIsFullLoadAtLowPowerWithASilentLog() {
         QCOMPARE(jobConditions({card(100, 70)}, 10min, 10min).at(0).kind, "suspected_hang");
         QVERIFY(jobConditions({card(100, 70)}, 5s, 10min).empty());
         QVERIFY(jobConditions({card(100, 350)}, 10min, 10min).empty());
@@ -141,13 +142,16 @@ private slots:
         addToUsage(usage, JobId{1}, {card(100, 300)}, 5, 3s);
         addToUsage(usage, JobId{1}, {Device()}, 9, 50s);
         addToUsage(usage, JobId{1}, {card(20, 100)}, 7, 1s);
-        QVERIFY(usage.meanUtilizationPercent == 80.0 && usage.energyJoules == 1000.0 && usage.peakMemoryBytes == 9);
+        QCOMPARE(usage.meanUtilizationPercent, 80.0);
+        QCOMPARE(usage.energyJoules, 1000.0);
+        QCOMPARE(usage.peakMemoryBytes, 9);
         Device shared = card(50, 200);
         shared.jobs.push_back(JobId{2});
         addToUsage(usage, JobId{1}, {shared}, 7, 1s);
-        QVERIFY(!usage.meanUtilizationPercent && !usage.energyJoules);
+        QVERIFY(!usage.meanUtilizationPercent);
+        QVERIFY(!usage.energyJoules);
     }
 };
 
-QTEST_GUILESS_MAIN(AlertsTest)
+PITWALL_SUITE(AlertsTest, unit)
 #include "alerts_test.moc"

@@ -85,5 +85,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(CauseTest)
+PITWALL_SUITE(CauseTest, unit)
 #include "cause_test.moc"

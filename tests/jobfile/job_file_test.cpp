@@ -97,5 +97,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(JobFileTest)
+PITWALL_SUITE(JobFileTest, unit)
 #include "job_file_test.moc"

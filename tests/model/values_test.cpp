@@ -66,14 +66,14 @@ private slots:
         VERIFY_CONTAINS(parseDuration("1:30").error().message, "1h30m or 1m30s");
     }
 
-    void r1RequestsAndLimitsAreKeptAsGiven() {
+    void requestsAndLimitsAreKeptAsGiven() {
         const Resources resources =
             edited({}, {.requests = ResourceMap{"3", "2"}, .limits = ResourceMap{"4", "2", "4", "test/gpu"}});
         QCOMPARE(resources, (Resources{{3, 2}, {4, 2}, 4, "test/gpu"}));
         VERIFY_CONTAINS(warningsFor({.resources = resources}).at(0), "2 bytes");
     }
 
-    void r4LimitsReplaceTheGpusUnlessPatched() {
+    void limitsReplaceTheGpusUnlessPatched() {
         const Resources base = edited({}, {.limits = ResourceMap{.cpu = "8"}, .gpus = "2", .gpuType = "A100"});
         QCOMPARE(edited(base, {.limits = ResourceMap{"5", "4G"}}), (Resources{.limits = {5, 4'000'000'000}}));
         QCOMPARE(edited(base, {.limits = ResourceMap{.memory = "4G"}, .patch = true}),
@@ -165,5 +165,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(ValuesTest)
+PITWALL_SUITE(ValuesTest, unit)
 #include "values_test.moc"

@@ -25,7 +25,7 @@ private slots:
         QCOMPARE(process.exitCode(), SIGTERM);
     }
 
-    void f4WarnsWhereLogoutEndsJobs() {
+    void warnsWhereLogoutEndsJobs() {
         const QTemporaryDir root;
         const auto warning = [&] { return logoutWarning("researcher", root.path().toStdString()).value_or(""); };
         writeFile(root.filePath("proc/self/cgroup"), "0::/user.slice/user-1000.slice/session-4.scope\n");
@@ -41,7 +41,7 @@ private slots:
         QCOMPARE(warning(), "");
     }
 
-    void f11FindsAndActivatesEnvironments() {
+    void findsAndActivatesEnvironments() {
         Sandbox box("gpu:1");
         writeFile(box.path(".venv/pyvenv.cfg"), "");
         writeFile(box.path(".venv/bin/python"), "#!/bin/sh\necho venv $VIRTUAL_ENV\n", true);
@@ -63,7 +63,7 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"run", "--python-env", "jax", "--", "python"}).err, "found: .venv");
     }
 
-    void f12StripsOurBundle() {
+    void stripsOurBundle() {
         const Environment inBundle{"APPDIR=/mnt/app", "APPIMAGE=/x", "LD_LIBRARY_PATH=/mnt/app/lib:/opt/cuda",
                                    "PYTHONHOME=/mnt/app/usr", "A=/mnt/apple"};
         QCOMPARE(withoutBundle(inBundle, "/mnt/app/usr/bin"),
@@ -71,7 +71,7 @@ private slots:
         QCOMPARE(withoutBundle(inBundle, "/usr/bin"), inBundle);
     }
 
-    void f13TakesThePathOfTheLoginShell() {
+    void takesThePathOfTheLoginShell() {
         const QTemporaryDir home;
         writeFile(home.filePath(".bash_profile"), "echo Welcome; PATH=/opt/tools:/bin\n");
         const Environment desktop{"SHELL=/bin/bash", "HOME=" + home.path().toStdString(), "PATH=/usr/bin:/bin"};
@@ -98,5 +98,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(HostSetupTest)
+PITWALL_SUITE(HostSetupTest, engine)
 #include "host_setup_test.moc"

@@ -29,7 +29,7 @@ class LogTest : public QObject {
     QTemporaryDir m_folder;
 
 private slots:
-    void f23RendersAsATerminalWould() {
+    void rendersAsATerminalWould() {
         const std::map<std::string, std::string> table{
             {" 10%\r 50%\r100%\ndone\r\n", "100%|done|"},
             {"long line\rshort", "shortline|"},
@@ -42,7 +42,7 @@ private slots:
             QCOMPARE(textOfRows(render(bytes)), shown);
     }
 
-    void f23KeepsColours() {
+    void keepsColours() {
         const auto spans = render("\x1b[1;31ma\x1b[22;48;2;1;2;3mb\x1b[0;38;5;196mc\x1b[md").at(0).spans;
         QCOMPARE(spans.at(0).style, (TextStyle{.foreground = TerminalColor{1}, .bold = true}));
         QCOMPARE(spans.at(1).style, (TextStyle{TerminalColor{1}, TerminalColor{0x010203, true}}));
@@ -50,7 +50,7 @@ private slots:
         QCOMPARE(spans.at(3).style, TextStyle());
     }
 
-    void f23AFloodOfProgressBarsDoesNotHideWhatCameBefore() {
+    void aFloodOfProgressBarsDoesNotHideWhatCameBefore() {
         QByteArray flood = "epoch 1\n";
         for (int step = 0; step < 200'000; ++step)
             flood += "\rstep " + QByteArray::number(step);
@@ -59,10 +59,13 @@ private slots:
                  "epoch 1|outer|inner|");
     }
 
-    void f24AHugeLogIsReadAPageAtATime() {
+    void aHugeLogIsReadAPageAtATime() {
         constexpr qint64 size = qint64{5} << 30;
         QFile file(writeFile(m_folder.filePath("huge"), "first\n"));
-        QVERIFY(file.open(QIODevice::ReadWrite) && file.seek(size) && file.write("\nlast\n") > 0 && file.flush());
+        QVERIFY(file.open(QIODevice::ReadWrite));
+        QVERIFY(file.seek(size));
+        QVERIFY(file.write("\nlast\n") > 0);
+        QVERIFY(file.flush());
         const LogReader log(file.fileName().toStdString());
 
         const LogPage tail = log.tail(500);
@@ -97,5 +100,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(LogTest)
+PITWALL_SUITE(LogTest, unit)
 #include "log_test.moc"

@@ -216,5 +216,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(InvariantsTest)
+PITWALL_SUITE(InvariantsTest, unit)
 #include "invariants_test.moc"

@@ -194,5 +194,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(OrderingTest)
+PITWALL_SUITE(OrderingTest, unit)
 #include "ordering_test.moc"

@@ -40,12 +40,12 @@ private slots:
         QTest::addColumn<QByteArray>("cards");
         QTest::addColumn<int>("wanted");
         QTest::addColumn<QString>("granted");
-        QTest::newRow("P1") << QByteArray("TT") << 1 << "nothing";
-        QTest::newRow("P2") << QByteArray("TF") << 1 << "1";
-        QTest::newRow("P3") << QByteArray("FF") << 1 << "0";
-        QTest::newRow("P4") << QByteArray("FF") << 2 << "0,1";
-        QTest::newRow("P5") << QByteArray("FFTF") << 2 << "0,1";
-        QTest::newRow("P6") << QByteArray("FTT") << 2 << "nothing";
+        QTest::newRow("all are taken") << QByteArray("TT") << 1 << "nothing";
+        QTest::newRow("the one that is free") << QByteArray("TF") << 1 << "1";
+        QTest::newRow("the first of two") << QByteArray("FF") << 1 << "0";
+        QTest::newRow("both") << QByteArray("FF") << 2 << "0,1";
+        QTest::newRow("the first two") << QByteArray("FFTF") << 2 << "0,1";
+        QTest::newRow("too few are free") << QByteArray("FTT") << 2 << "nothing";
         QTest::newRow("no GPU wanted") << QByteArray("TT") << 0 << "";
     }
     void grantsAllOrNothing() {
@@ -57,7 +57,7 @@ private slots:
         QCOMPARE(pool.chooseDevices({.devices = wanted}), granted);
     }
 
-    void p7ReservingMarksJustThoseCards() {
+    void reservingMarksJustThoseCards() {
         for (unsigned subset = 1; subset < 127; ++subset) {
             ResourcePool pool = poolOf("FFFFFFF");
             DeviceIds ids;
@@ -71,14 +71,14 @@ private slots:
         }
     }
 
-    void p8NothingIsFreedWhileJobsRun() {
+    void nothingIsFreedWhileJobsRun() {
         Rig rig = runningOnEach(2);
         rig.send(InventoryChanged{machineWith(2)});
         QVERIFY(rig.actions.empty());
         QCOMPARE(holders(rig), "12");
     }
 
-    void p9p10FinishedJobsFreeTheirOwnCardsOnce() {
+    void p10FinishedJobsFreeTheirOwnCardsOnce() {
         Rig rig = runningOnEach(3);
         rig.end(1);
         QCOMPARE(holders(rig), "-23");
@@ -89,7 +89,7 @@ private slots:
         QCOMPARE(holders(rig), "42-");
     }
 
-    void p11ACardTakenByNoJobOfOursIsUsedOnceItIsFree() {
+    void aCardTakenByNoJobOfOursIsUsedOnceItIsFree() {
         Inventory busy = machineWith(1);
         busy.devices[0].device.schedulable = false;
         Rig rig(busy);
@@ -97,7 +97,7 @@ private slots:
         QCOMPARE(rig.send(InventoryChanged{machineWith(1)}), Numbers{1});
     }
 
-    void p12p13AJobStartsWhenACardIsOrBecomesFree() {
+    void p13AJobStartsWhenACardIsOrBecomesFree() {
         Rig rig(machineWith(2));
         QCOMPARE(rig.submitGpus(1), Numbers{1});
         QCOMPARE(rig.submitGpus(1), Numbers{2});
@@ -106,7 +106,7 @@ private slots:
         QCOMPARE(holders(rig), "13");
     }
 
-    void p14ToP19WorkIsOutstandingUntilItEnds() {
+    void workIsOutstandingUntilItEnds() {
         Rig rig(machineWith(2));
         QCOMPARE(rig.unfinished(), 0);
         rig.submitGpus(1);
@@ -123,14 +123,14 @@ private slots:
         QCOMPARE(rig.unfinished(), 0);
     }
 
-    void p20KillingAnUnknownJobChangesNothing() {
+    void killingAnUnknownJobChangesNothing() {
         Rig rig = runningOnEach(2);
         rig.send(KillRequested{{JobId{99}}});
         QVERIFY(rig.actions.empty());
         QCOMPARE(holders(rig), "12");
     }
 
-    void p21AKilledJobKeepsItsCardUntilItIsGone() {
+    void aKilledJobKeepsItsCardUntilItIsGone() {
         Rig rig = runningOnEach(2);
         rig.submitGpus(1);
         rig.send(KillRequested{{JobId{1}}});
@@ -152,7 +152,7 @@ private slots:
         QCOMPARE(why({.memory = 257 * gibibyte}).field, "requests.memory");
     }
 
-    void f5SharingCountsDeclaredMemoryBeforeItIsTouched() {
+    void sharingCountsDeclaredMemoryBeforeItIsTouched() {
         Rig rig(machineWith(2));
         for (int job = 0; job < 5; ++job)
             rig.submit({.demand = {.devices = 1, .gpuMemory = 30 * gibibyte}});
@@ -161,7 +161,7 @@ private slots:
         VERIFY_CONTAINS(rig.reason(5), "GPU 0 has 20 GiB left");
     }
 
-    void f9SharingCountsLiveMemoryAboveWhatWasDeclared() {
+    void sharingCountsLiveMemoryAboveWhatWasDeclared() {
         Rig rig(machineWith(1));
         rig.submit({.demand = {.devices = 1, .gpuMemory = 10 * gibibyte}});
         Inventory live = machineWith(1);
@@ -182,5 +182,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(PoolTest)
+PITWALL_SUITE(PoolTest, unit)
 #include "pool_test.moc"

@@ -52,7 +52,7 @@ private slots:
         }
     }
 
-    void f14UnobservedTimeIsAGap() {
+    void unobservedTimeIsAGap() {
         Recording recording;
         recording.hold(50, 0s, 20s);
         recording.reopen();
@@ -64,7 +64,8 @@ private slots:
         QCOMPARE(recording.read(0s, 1min, 1).series.front().mean.front().value(), 25);
         const auto spans = recording.read(0s, 9h, 100).spans;
         QCOMPARE(spans.size(), 3U);
-        QVERIFY(spans[1].from == start + 40s && spans[1].to == start + 60s);
+        QCOMPARE(spans[1].from, start + 40s);
+        QCOMPARE(spans[1].to, start + 60s);
     }
 
     void aClockThatLeapsErasesNothingElse() {
@@ -119,7 +120,9 @@ private slots:
         recording.reopen();
         QCOMPARE(recording.read(0s, 10min, 600).spans.size(), 100U);
         const auto spans = recording.read(0s, 24h, 1000).spans;
-        QVERIFY(spans.size() == 1 && spans[0].count == 100 && spans[0].failed);
+        QCOMPARE(spans.size(), 1);
+        QCOMPARE(spans[0].count, 100);
+        QVERIFY(spans[0].failed);
     }
 
     void opensFormatOneWhole() {
@@ -150,5 +153,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(HistoryTest)
+PITWALL_SUITE(HistoryTest, engine)
 #include "history_test.moc"

@@ -63,5 +63,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(StoreTest)
+PITWALL_SUITE(StoreTest, engine)
 #include "store_test.moc"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tests/support/suite.h"
+
 #include <QTemporaryDir>
 #include <QTest>
 

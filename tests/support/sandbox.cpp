@@ -11,6 +11,14 @@
 
 namespace pitwall::test {
 
+namespace {
+
+void failCommand(const QStringList& arguments, const QString& how) {
+    QTest::qFail(qPrintable("pitwall " + arguments.join(' ') + ' ' + how), __FILE__, __LINE__);
+}
+
+} // namespace
+
 QString program(const QString& name) {
     return QCoreApplication::applicationDirPath() + '/' + name;
 }
@@ -38,11 +46,16 @@ Sandbox::Sandbox(const QString& simulate)
 
 Sandbox::~Sandbox() {
     setCards({});
+    killEveryJob();
+    pitwall({"engine", "stop"});
+}
+
+void Sandbox::killEveryJob() const {
     QStringList kill{"kill", "--grace", "0"};
-    for (const auto job : list("jobs"))
+    // Some tests leave a state that cannot be listed.
+    for (const auto job : QJsonDocument::fromJson(pitwall({"jobs", "--json"}).out).array())
         kill.append(job.toObject()["id"].toString());
     pitwall(kill);
-    pitwall({"engine", "stop"});
 }
 
 void Sandbox::useDriverGeneration(const QString& generation) {
@@ -75,22 +88,26 @@ Outcome Sandbox::run(const QString& executable, const QStringList& arguments) co
     return {exited ? process->exitCode() : -1, process->readAllStandardOutput(), process->readAllStandardError()};
 }
 
-QStringList Sandbox::submitAll(const QStringList& arguments) const {
-    const Outcome outcome = pitwall(QStringList("run") + arguments);
+QByteArray Sandbox::output(const QStringList& arguments) const {
+    const Outcome outcome = pitwall(arguments);
     if (outcome.status != 0)
-        QTest::qFail(outcome.err.constData(), __FILE__, __LINE__);
-    return QString(outcome.out).split('\n', Qt::SkipEmptyParts);
+        failCommand(arguments, QString("exited with %1: %2").arg(outcome.status).arg(textOf(outcome.err)));
+    return outcome.out;
+}
+
+QStringList Sandbox::submitAll(const QStringList& arguments) const {
+    return QString(output(QStringList("run") + arguments)).split('\n', Qt::SkipEmptyParts);
 }
 
 QString Sandbox::gate(const QString& name) const {
     return QString("until [ -e %1 ]; do sleep 0.02; done").arg(path(name));
 }
 
-QJsonObject Sandbox::job(const QString& id) const {
+const QJsonObject Sandbox::job(const QString& id) const {
     return QJsonDocument::fromJson(pitwall({"show", id, "--json"}).out).object();
 }
 
-QJsonObject Sandbox::finished(const QString& id) const {
+const QJsonObject Sandbox::finished(const QString& id) const {
     pitwall({"wait", id});
     return job(id);
 }
@@ -105,7 +122,11 @@ QList<int> Sandbox::pidsIn(const QString& id) const {
 }
 
 QJsonArray Sandbox::list(const QString& what) const {
-    return QJsonDocument::fromJson(pitwall(what.split(' ') << "--json").out).array();
+    const QStringList arguments = what.split(' ') << "--json";
+    const QJsonDocument printed = QJsonDocument::fromJson(output(arguments));
+    if (!printed.isArray())
+        failCommand(arguments, "printed no array");
+    return printed.array();
 }
 
 QList<QJsonObject> Sandbox::events(const QString& kind) const {
@@ -115,6 +136,10 @@ QList<QJsonObject> Sandbox::events(const QString& kind) const {
             found.append(event.toObject());
     }
     return found;
+}
+
+bool Sandbox::engineIsRunning() const {
+    return QJsonDocument::fromJson(output({"engine", "status", "--json"}))["running"].toBool();
 }
 
 int Sandbox::enginePid() const {

@@ -39,6 +39,8 @@ public:
     std::unique_ptr<QProcess> start(const QString& executable, const QStringList& arguments) const;
     Outcome run(const QString& executable, const QStringList& arguments) const;
     Outcome pitwall(const QStringList& arguments) const { return run(program("pitwall"), arguments); }
+    /// What `pitwall` prints. Any status but 0 fails the test.
+    QByteArray output(const QStringList& arguments) const;
     /// The ids that `pitwall run` prints. A refusal fails the test.
     QStringList submitAll(const QStringList& arguments) const;
     QString submit(const QStringList& arguments) const { return submitAll(arguments).value(0); }
@@ -47,17 +49,21 @@ public:
     QString gate(const QString& name = "gate") const;
     void openGate(const QString& name = "gate") const { writeFile(path(name), {}); }
 
-    QJsonObject job(const QString& id) const;
+    /// Empty until there is such a job. It is const so that a key which is missing reads as undefined, not as null.
+    const QJsonObject job(const QString& id) const;
     QString field(const QString& id, const QString& key) const { return job(id)[key].toVariant().toString(); }
     QString state(const QString& id) const { return field(id, "state"); }
     /// Waits for the job to finish.
-    QJsonObject finished(const QString& id) const;
+    const QJsonObject finished(const QString& id) const;
     QByteArray log(const QString& id) const { return pitwall({"logs", id}).out; }
     /// Those that `unruly` has printed.
     QList<int> pidsIn(const QString& id) const;
+    /// What `pitwall WHAT --json` prints. Anything but an array and a status of 0 fails the test.
     QJsonArray list(const QString& what) const;
-    QJsonObject device(int position) const { return list("devices").at(position).toObject(); }
+    const QJsonObject device(int position) const { return list("devices").at(position).toObject(); }
     QList<QJsonObject> events(const QString& kind) const;
+    bool engineIsRunning() const;
+    /// 0 while none answers.
     int enginePid() const;
     void crashEngine() const;
 
@@ -67,6 +73,9 @@ public:
     void setCards(const QJsonArray& cards, QJsonObject machine = {}) const;
     /// "current", "r535" or "r450".
     void useDriverGeneration(const QString& generation);
+
+protected:
+    void killEveryJob() const;
 
 private:
     QTemporaryDir m_folder;

@@ -27,7 +27,9 @@ private slots:
         rig.click("confirm");
         EVENTUALLY_EQUAL(reportCount(rig), 1);
         const QString chart = rig.find<MeasurementChart>()->accessibleDescription();
-        QVERIFY(chart.contains("Phase 1") && chart.contains("Phase 2") && chart.contains("Phase 3"));
+        QVERIFY(chart.contains("Phase 1"));
+        QVERIFY(chart.contains("Phase 2"));
+        QVERIFY(chart.contains("Phase 3"));
 
         page.exportTo(box.path("report.json"));
         EVENTUALLY_EQUAL(QJsonDocument::fromJson(fileContent(box.path("report.json")))["tasks_run"], 6);
@@ -77,5 +79,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(BenchmarksPageTest)
+PITWALL_SUITE(BenchmarksPageTest, window, threaded)
 #include "benchmarks_page_test.moc"

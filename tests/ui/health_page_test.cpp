@@ -65,7 +65,7 @@ private slots:
                  QJsonArray{box.uuid(health == "faulty" ? 1 : 0)});
     }
 
-    void f17AHungDriverLeavesTheWindowAndKillWorking() {
+    void aHungDriverLeavesTheWindowAndKillWorking() {
         const Sandbox box;
         box.setCards({box.card(0)});
         WindowRig rig(box);
@@ -123,11 +123,13 @@ private slots:
         QTest::mousePress(&lanes, Qt::LeftButton, {}, {400, 10});
         QTest::mouseMove(&lanes, {400 + axis.pixels() / 6, 10});
         QTest::mouseRelease(&lanes, Qt::LeftButton, {}, {400 + axis.pixels() / 6, 10});
-        QVERIFY(!axis.isLive() && wallClock() - axis.to() > 55min);
+        QVERIFY(!axis.isLive());
+        QVERIFY(wallClock() - axis.to() > 55min);
         rig.click("now");
         for (int press = 0; press < 12; ++press)
             QTest::keyClick(&lanes, Qt::Key_Plus);
-        QVERIFY(axis.isLive() && axis.length() == 30s);
+        QVERIFY(axis.isLive());
+        QCOMPARE(axis.length(), 30s);
 
         box.submit({"--gpus", "1", "--name", "trainer", "--", program("unruly")});
         const auto onBar = [&] { return inLane(rig, "GPU-simulated-0000", axis.to() - 1500ms, 0.35); };
@@ -177,7 +179,8 @@ private slots:
             return count;
         };
         QVERIFY(inkedHeight(250) > 150);
-        QVERIFY(inkedHeight(400) > 0 && inkedHeight(400) < 30);
+        QVERIFY(inkedHeight(400) > 0);
+        QVERIFY(inkedHeight(400) < 30);
         QCOMPARE(inkedHeight(700), 0);
     }
 
@@ -206,9 +209,10 @@ private slots:
             rig.click("save");
             EVENTUALLY(!QApplication::activeModalWidget());
         }
-        QVERIFY(box.enginePid() > 0 && box.enginePid() != QCoreApplication::applicationPid());
+        QVERIFY(box.enginePid() > 0);
+        QVERIFY(box.enginePid() != QCoreApplication::applicationPid());
     }
 };
 
-QTEST_MAIN(HealthPageTest)
+PITWALL_SUITE(HealthPageTest, window, threaded)
 #include "health_page_test.moc"

@@ -67,7 +67,7 @@ private slots:
         EVENTUALLY(rig.cells(JobTableModel::Note).startsWith("60 of 60 done."));
     }
 
-    void f11OffersEnvironmentsAndNamesThePython() {
+    void offersEnvironmentsAndNamesThePython() {
         const Sandbox box;
         writeFile(box.path("project/.venv/pyvenv.cfg"), "");
         const QString python = writeFile(box.path("project/.venv/bin/python"), "#!/bin/sh\n", true);
@@ -124,5 +124,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(LaunchFormTest)
+PITWALL_SUITE(LaunchFormTest, window, threaded)
 #include "launch_form_test.moc"

@@ -138,5 +138,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(TpuWindowTest)
+PITWALL_SUITE(TpuWindowTest, window, threaded)
 #include "tpu_window_test.moc"

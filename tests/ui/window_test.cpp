@@ -191,7 +191,7 @@ private slots:
         EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("3 of 3 done, 3 killed."));
     }
 
-    void f23f24TheLogFollowsRendersSearchesAndPages() {
+    void f24TheLogFollowsRendersSearchesAndPages() {
         const Sandbox box;
         const WindowRig rig(box);
         box.submit({"--shell", "--",
@@ -213,7 +213,7 @@ private slots:
         EVENTUALLY(rig.text("log").endsWith("done"));
     }
 
-    void f8f14f16CardsTellTheTruthAndOfferTheRemedy() {
+    void f14f16CardsTellTheTruthAndOfferTheRemedy() {
         const Sandbox box;
         box.setCards(
             {box.card(0, {{"utilization", {}}, {"processes", QJsonArray{QJsonObject{{"pid", 1}, {"memory", gib}}}}})});
@@ -244,7 +244,8 @@ private slots:
             box.submit({"--gpus", "1", "--", "touch", "second-ran"});
         }
         const int engine = box.enginePid();
-        QVERIFY(engine != 0 && engine != QCoreApplication::applicationPid());
+        QVERIFY(engine != 0);
+        QVERIFY(engine != QCoreApplication::applicationPid());
         box.openGate();
         EVENTUALLY(QFile::exists(box.path("second-ran")));
         QCOMPARE(box.state("1"), "succeeded");
@@ -262,12 +263,12 @@ private slots:
         box.pitwall({"engine", "stop"});
         EVENTUALLY(rig.text("queueSummary").startsWith("Not live"));
         VERIFY_CONTAINS(firstCard(rig), "Utilisation n/a");
-        QCOMPARE(box.enginePid(), 0);
+        QVERIFY(!box.engineIsRunning());
         rig.click("bannerAction");
         EVENTUALLY_EQUAL(rig.text("queueSummary"), "1 running · 1 held");
     }
 
-    void f3KillingTheWindowLosesNothing() {
+    void killingTheWindowLosesNothing() {
         Sandbox box("gpu:1");
         box.environment.insert("QT_QPA_PLATFORM", "offscreen");
         const auto window = box.start(program("pitwall"), {});
@@ -332,5 +333,5 @@ private slots:
     }
 };
 
-QTEST_MAIN(WindowTest)
+PITWALL_SUITE(WindowTest, window, threaded)
 #include "window_test.moc"

@@ -18,11 +18,11 @@ class WorkloadTest : public QObject {
     }
 
 private slots:
-    void w1AJobKeepsItsTemplatesExpression() {
+    void aJobKeepsItsTemplatesExpression() {
         QCOMPARE(applyEdit(JobSpec{.command = {"x"}, .workload = "len(a)"}, {.name = "n"})->workload, "len(a)");
     }
 
-    void w2w7ComputesFromDecodedParameters() {
+    void w7ComputesFromDecodedParameters() {
         const std::map<std::string, double> table{{"len(a) * len(b)", 6},
                                                   {"0", 0},
                                                   {"sum(b) + a[1]", 10},
@@ -35,12 +35,12 @@ private slots:
         }
     }
 
-    void w3NoExpressionIsNoFault() {
+    void noExpressionIsNoFault() {
         QCOMPARE(costOf({}).cost, 100);
         QVERIFY(!costOf({}).fault);
     }
 
-    void w4w5AFaultGivesTheDefaultWithAReason() {
+    void w5AFaultGivesTheDefaultWithAReason() {
         for (const char* expression :
              {"len(missing)", "1 +", "-1", "0/0", "1/0", "model", "(function() while true do end end)()",
               "(function() local s = 'x' while true do s = s .. s end end)()",
@@ -56,7 +56,7 @@ private slots:
             QCOMPARE(costOf(name + " == nil and 1 or 2").cost, 1);
     }
 
-    void w10ToW12Admission() {
+    void aWorkloadIsCheckedAtSubmission() {
         QVERIFY(!excessiveWait(0, 0.001, 0s));
         QVERIFY(!excessiveWait(300, 10, 30s));
         QCOMPARE(excessiveWait(301, 10, 30s), 30'100ms);
@@ -64,5 +64,5 @@ private slots:
     }
 };
 
-QTEST_GUILESS_MAIN(WorkloadTest)
+PITWALL_SUITE(WorkloadTest, unit)
 #include "workload_test.moc"
