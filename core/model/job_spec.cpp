@@ -98,6 +98,10 @@ std::optional<std::string> JobSpec::nodeName() const {
     return slash == std::string::npos ? std::nullopt : std::optional(target->substr(slash + 1));
 }
 
+double JobSpec::cpusReservedHere() const {
+    return target || (dask && dask->isScheduler) ? resources.requests.cpus.value_or(0) : resources.reservedCpus();
+}
+
 Status validate(const JobSpec& spec) {
     return tryCall([&] {
         validateCommand(spec);

@@ -77,6 +77,8 @@ struct JobSpec {
     std::string targetName() const;
     std::optional<std::string> nodeName() const;
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target; }
+    /// What only coordinates work that is done elsewhere reserves no more than it asks for.
+    double cpusReservedHere() const;
 
     bool operator==(const JobSpec&) const = default;
     static void describe(auto& self, auto&& key) {

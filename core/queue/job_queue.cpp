@@ -42,13 +42,13 @@ void JobQueue::recall(const std::string& family) {
     if (family.empty() || m_scheduler.throughput().hasEvidence(family))
         return;
     for (const ThroughputRecord& record : m_store.throughputOf(family))
-        m_scheduler.throughput().restore(family, record.hardware, {record.work, record.seconds});
+        m_scheduler.restoreSpeed(family, record.hardware, {record.work, record.seconds});
 }
 
 void JobQueue::takeScore(const ScoreRequest& score) {
     const ThroughputRecord record{score.family, m_scheduler.pool().hardwareOf(score.devices), score.workPerSecond, 1};
     recall(record.family);
-    m_scheduler.throughput().restore(record.family, record.hardware, {record.work, record.seconds});
+    m_scheduler.restoreSpeed(record.family, record.hardware, {record.work, record.seconds});
     m_journal.write([record](Store& store) { store.saveThroughput(record); });
 }
 
@@ -60,7 +60,7 @@ std::string JobQueue::familyForEstimates(const Batch& batch) {
     std::string family = scored && batch.family.empty() ? "runs of " + benchmark : batch.family;
     recall(family);
     if (scored)
-        m_scheduler.throughput().fallBack(family, benchmark);
+        m_scheduler.fallBack(family, benchmark);
     return family;
 }
 
@@ -78,7 +78,8 @@ JobsAdded JobQueue::describeBatch(const Batch& batch) {
     if (batch.ownQueue) {
         const ClusterBackend* desk = m_clusters.desk(spec.targetName());
         const bool capped = spec.maxParallel > 0 && !(desk && leavesCapToCluster(desk->target(), spec));
-        added.terms.demand = {.forCluster = true};
+        added.terms.demand = {};
+        added.terms.revocable = true;
         added.terms.maxParallel = std::min(capped ? spec.maxParallel : mostRunsAtOnce, mostRunsAtOnce);
         // How long the cluster's own queue takes is not ours to estimate.
         added.terms.family.clear();
@@ -309,7 +310,7 @@ std::vector<JobId> JobQueue::unfinishedJobs() const {
 const Forecast& JobQueue::forecast() {
     if (const Duration now = steadyClock(); m_forecastIsStale && now >= m_nextForecast) {
         const Duration cpuBefore = cpuClock();
-        m_forecast = m_scheduler.forecast(wallClock());
+        m_forecast = Forecaster(m_scheduler, wallClock()).play();
         m_forecastIsStale = false;
         m_nextForecast = now + 20 * (cpuClock() - cpuBefore - Duration(1));
     }

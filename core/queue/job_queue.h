@@ -3,7 +3,7 @@
 #include "core/dask/autoscaler.h"
 #include "core/monitor/recorder.h"
 #include "core/protocol/job_messages.h"
-#include "core/scheduler/scheduler.h"
+#include "core/scheduler/forecast.h"
 #include "core/targets/backends.h"
 #include "core/targets/local/job_runner.h"
 

@@ -12,81 +12,51 @@
 namespace pitwall {
 namespace {
 
-/// How far into a line of single jobs to look. It keeps the cost of an event independent of the queue's length.
-constexpr int lookAhead = 64;
 /// The longest loan when nobody knows how long the claimant has to wait anyway.
 constexpr Duration blindLoan = std::chrono::minutes(15);
 
 } // namespace
 
-Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
-    const Demand& demand = terms.demand;
-    if (demand.forCluster && !terms.isSweep)
-        return {terms.priority, std::numeric_limits<std::int64_t>::min()};
-    if (terms.isSweep || demand.devices == 0)
-        return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0};
-    const std::uint64_t cards =
-        stableHash(demand.gpuType.value_or("") + '\n' + join(demand.allowed, ",") +
-                   (demand.kind == DeviceKind::Tpu ? "\ntpu " + demand.target.value_or("") : ""));
-    return {terms.priority, -1 - static_cast<std::int64_t>(cards >> 2)};
-}
-
-void Scheduler::joinLine(JobId job, const BatchTerms& terms) {
-    const auto [line, isNew] = m_lines.try_emplace(lineOf(terms));
-    if (isNew)
-        sendToBack(line->first, line->second);
-    line->second.ready.insert(line->second.ready.end(), job);
-}
-
-void Scheduler::leaveLine(JobId job, const BatchTerms& terms) {
-    const auto line = m_lines.find(lineOf(terms));
-    if (line != m_lines.end() && line->second.ready.erase(job) > 0 && line->second.ready.empty()) {
-        m_order.erase({-terms.priority, line->second.turn});
-        m_lines.erase(line);
-    }
-}
-
-void Scheduler::sendToBack(const LineId& id, Line& line) {
-    m_order.erase({-id.first, line.turn});
-    line.turn = ++m_lastTurn;
-    m_order[{-id.first, line.turn}] = id;
-}
-
 bool Scheduler::startNext(TimePoint now, Actions& actions) {
     m_claims.clear();
     m_claimedDevices.clear();
-    for (const auto& [rank, id] : m_order) {
-        Line& line = m_lines.at(id);
-        bool keepsTurn = false;
-        const Demand* lastRefused = nullptr;
-        int examined = 0;
-        for (const JobId job : line.ready) {
-            const BatchState& batch = batchOf(job);
-            const BatchTerms& terms = batch.terms;
-            const bool capped = terms.maxParallel > 0 && batch.active >= terms.maxParallel;
-            if (capped || (!terms.demand.forCluster && !takesJobs()) || ++examined > (terms.isSweep ? 1 : lookAhead))
-                break;
-            const bool repeats = lastRefused && *lastRefused == terms.demand;
-            if (repeats && !terms.timeLimit && terms.family.empty())
-                continue;
+    constexpr Rank beforeAll{std::numeric_limits<int>::min(), 0};
+    for (auto rank = nextLineAfter(beforeAll, now); rank; rank = nextLineAfter(*rank, now)) {
+        if (startFrom(m_order.at(*rank), now, actions))
+            return true;
+    }
+    return false;
+}
 
-            if (auto run = place(job, now)) {
-                if (!keepsTurn)
-                    sendToBack(lineOf(terms), line);
-                m_pool.reserve(job, terms.demand, run->devices);
-                actions.emplace_back(StartJob{job, run->devices});
-                m_active[job] = std::move(*run);
-                setPhase(job, Phase::Active);
-                return true;
-            }
-            // What a job waits for is not ours to give when it is a lost card or someone else's process.
-            if (!repeats && m_pool.fitsWhenEmpty(terms.demand)) {
-                claimFor(job, terms.demand);
-                // A later job that slips past must not use up the turn that this one is waiting for.
-                keepsTurn = true;
-            }
-            lastRefused = &terms.demand;
+bool Scheduler::startFrom(LineId id, TimePoint now, Actions& actions) {
+    Line& line = m_lines.at(id);
+    bool keepsTurn = false;
+    const Demand* lastRefused = nullptr;
+    std::size_t examined = 0;
+    for (const JobId job : line.ready) {
+        const BatchTerms& terms = batchOf(job).terms;
+        if ((!terms.revocable && !takesJobs()) || ++examined > (terms.isSweep ? 1 : lookAhead))
+            break;
+        const bool repeats = lastRefused && *lastRefused == terms.demand;
+        if (repeats && !terms.timeLimit && terms.family.empty())
+            continue;
+
+        ++m_effort;
+        if (auto run = place(job, now)) {
+            if (!keepsTurn)
+                sendToBack(id, line);
+            actions.emplace_back(StartJob{job, run->devices});
+            occupy(job, std::move(*run));
+            setPhase(job, Phase::Active);
+            return true;
         }
+        // What a job waits for is not ours to give when it is a lost card or someone else's process.
+        if (!repeats && m_pool.fitsWhenEmpty(terms.demand)) {
+            claimFor(job, terms.demand);
+            // A later job that slips past must not use up the turn that this one is waiting for.
+            keepsTurn = true;
+        }
+        lastRefused = &terms.demand;
     }
     return false;
 }
@@ -109,9 +79,7 @@ std::optional<Scheduler::ActiveRun> Scheduler::place(JobId job, TimePoint now) {
         if (!borrows)
             continue;
         const auto end = plannedEnd(job, run, now);
-        if (end && !claim.lendUntil)
-            claim.lendUntil = lendingDeadline(claim, now);
-        if (!end || *end > claim.lendUntil)
+        if (!end || *end > lendUntil(claim, now))
             return std::nullopt;
         run.backfilled = true;
     }
@@ -128,6 +96,12 @@ void Scheduler::claimFor(JobId job, const Demand& demand) {
     }
     if (claim.host || !claim.devices.empty())
         m_claims.push_back(std::move(claim));
+}
+
+TimePoint Scheduler::lendUntil(Claim& claim, TimePoint now) const {
+    if (!claim.lendUntil)
+        claim.lendUntil = lendingDeadline(claim, now);
+    return *claim.lendUntil;
 }
 
 TimePoint Scheduler::lendingDeadline(const Claim& claim, TimePoint now) const {

@@ -19,6 +19,9 @@ struct BatchTerms {
     int haltAfter = 0;
     std::optional<Duration> timeLimit;
     std::string family;
+    /// Starting a job hands it to another queue, from which it can be withdrawn. Such a job has an empty demand, and
+    /// takes none of this machine's places.
+    bool revocable = false;
 };
 
 enum class Phase : std::uint8_t { Queued, Held, Halted, Active };
@@ -49,7 +52,7 @@ struct JobsAdded {
     /// Members that finished before a restart.
     std::int64_t succeeded = 0;
     std::int64_t failed = 0;
-    /// It had halted, and its runs are still on their way back from a cluster.
+    /// It had halted, and its runs are still being withdrawn.
     bool halting = false;
 };
 
@@ -68,7 +71,7 @@ struct ReleaseRequested {
     std::vector<JobId> jobs;
 };
 
-/// `Held` is for a job that was taken back from a cluster's queue because the user holds it.
+/// `Held` is for a job that was withdrawn because the user holds it.
 enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held };
 
 /// The last process of an active job is gone.
@@ -90,7 +93,7 @@ struct StartJob {
 struct StopJob {
     JobId job{};
 };
-/// The job is to be taken back from its cluster, unless it has started there.
+/// A revocable job is to be taken back from the queue that has it, unless it has started there.
 struct WithdrawJob {
     JobId job{};
     bool holds = false;

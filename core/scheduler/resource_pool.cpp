@@ -160,10 +160,7 @@ Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
                   .gpuType = resources.gpuType,
                   .gpuMemory = resources.gpuMemoryBytes,
                   .allowed = std::move(allowedGpus),
-                  .milliCpus = std::llround((spec.target || (spec.dask && spec.dask->isScheduler)
-                                                 ? resources.requests.cpus.value_or(0)
-                                                 : resources.reservedCpus()) *
-                                            1000),
+                  .milliCpus = std::llround(spec.cpusReservedHere() * 1000),
                   .memory = resources.requests.memoryBytes.value_or(0)};
     if (resources.tpus > 0 || spec.target) {
         demand.devices = spec.target ? 1 : resources.tpus;
@@ -172,6 +169,14 @@ Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
         demand.target = spec.target ? std::optional(spec.targetName()) : std::nullopt;
     }
     return demand;
+}
+
+Demand Demand::withAmounts(Bytes onEachCard, std::int64_t otherMilliCpus, Bytes otherMemory) const {
+    Demand other = *this;
+    other.gpuMemory = gpuMemory ? std::optional(onEachCard) : std::nullopt;
+    other.milliCpus = otherMilliCpus;
+    other.memory = otherMemory;
+    return other;
 }
 
 std::string Demand::devicesText() const {

@@ -25,14 +25,14 @@ struct Demand {
     DeviceKind kind = DeviceKind::Gpu;
     /// Set when the device is a node of that target.
     std::optional<std::string> target;
-    /// It goes to a cluster's own queue, and needs nothing of this machine.
-    bool forCluster = false;
 
     static Demand of(const JobSpec& spec, std::vector<std::string> allowedGpus);
     /// "2 GPUs", "1 TPU chip", "a node of research".
     std::string devicesText() const;
     bool needsHost() const { return milliCpus > 0 || memory > 0; }
-    bool operator==(const Demand&) const = default;
+    /// The same devices with other amounts. A demand for whole cards stays one.
+    Demand withAmounts(Bytes onEachCard, std::int64_t otherMilliCpus, Bytes otherMemory) const;
+    auto operator<=>(const Demand&) const = default;
 };
 
 struct PoolDevice {

@@ -10,6 +10,16 @@ Actions Scheduler::handle(const SchedulerEvent& event, TimePoint now) {
     return actions;
 }
 
+void Scheduler::restoreSpeed(const std::string& family, const std::string& hardware, Throughput::Evidence evidence) {
+    m_throughput.restore(family, hardware, evidence);
+    speedChanged(family);
+}
+
+void Scheduler::fallBack(const std::string& family, const std::string& benchmark) {
+    m_throughput.fallBack(family, benchmark);
+    speedChanged(family);
+}
+
 void Scheduler::on(const JobsAdded& event, Actions& actions) {
     if (event.failedParent) {
         for (const Member& member : event.members)
@@ -22,17 +32,18 @@ void Scheduler::on(const JobsAdded& event, Actions& actions) {
         if (batch.unmetParents.insert(parent).second)
             m_children.emplace(parent, event.terms.id);
     }
+    Family& family = m_families[event.terms.family];
     for (const Member& member : event.members) {
+        ++family.jobs;
+        family.work += member.workload;
         m_entries[member.id] = {event.terms.id, member.workload, Phase::Held, member.attempt};
         ++m_counts[static_cast<std::size_t>(Phase::Held)];
         batch.members.insert(batch.members.end(), member.id);
         batch.halted |= member.phase == Phase::Halted;
         setPhase(member.id, member.phase);
     }
-    for (const AdoptedRun& run : event.running) {
-        m_active[run.job] = {run.devices, run.startedAt};
-        m_pool.reserve(run.job, event.terms.demand, run.devices);
-    }
+    for (const AdoptedRun& run : event.running)
+        occupy(run.job, {run.devices, run.startedAt});
 }
 
 void Scheduler::on(const InventoryChanged& event, Actions&) {
@@ -44,7 +55,7 @@ void Scheduler::on(const KillRequested& event, Actions& actions) {
     // All are dropped before any child is skipped, so that a child which was named too counts as killed.
     std::vector<JobId> dropped;
     for (const JobId job : event.jobs) {
-        if (m_active.contains(job)) {
+        if (isActive(job)) {
             actions.emplace_back(StopJob{job});
         } else if (m_entries.contains(job)) {
             forget(job);
@@ -61,7 +72,7 @@ void Scheduler::on(const HoldRequested& event, Actions& actions) {
         const auto entry = m_entries.find(job);
         if (entry != m_entries.end() && (entry->second.phase == Phase::Queued || entry->second.phase == Phase::Halted))
             requeue(job, Phase::Held, actions);
-        else if (m_active.contains(job) && batchOf(job).terms.demand.forCluster)
+        else if (isActive(job) && batchOf(job).terms.revocable)
             actions.emplace_back(WithdrawJob{job, true});
     }
 }
@@ -75,9 +86,9 @@ void Scheduler::on(const ReleaseRequested& event, Actions& actions) {
 }
 
 void Scheduler::on(const JobEnded& event, Actions& actions) {
-    const auto run = m_active.extract(event.job);
-    if (run.empty())
+    if (!isActive(event.job))
         return;
+    const auto run = m_active.extract(event.job);
     m_pool.release(event.job);
     Entry& entry = m_entries.at(event.job);
     BatchState& batch = m_batches.at(entry.batch);
@@ -85,19 +96,22 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
 
     if (event.ending == Ending::NeverStarted || event.ending == Ending::Held)
         return requeue(event.job,
-                       event.ending == Ending::Held              ? Phase::Held
-                       : batch.halted && terms.demand.forCluster ? Phase::Halted
-                                                                 : Phase::Queued,
+                       event.ending == Ending::Held      ? Phase::Held
+                       : batch.halted && terms.revocable ? Phase::Halted
+                                                         : Phase::Queued,
                        actions);
     if (event.ending == Ending::Failed && entry.attempt <= terms.retries) {
         ++entry.attempt;
         return requeue(event.job, Phase::Queued, actions);
     }
-    if (event.ending == Ending::Succeeded && event.runTime && !terms.family.empty()) {
+    if (event.ending == Ending::Succeeded && event.runTime && run && !terms.family.empty()) {
         const std::string hardware = m_pool.hardwareOf(run.mapped().devices);
         actions.emplace_back(SaveThroughput{
             terms.family, hardware, m_throughput.learn(terms.family, hardware, entry.workload, *event.runTime)});
+        speedChanged(terms.family);
     }
+    // It is no longer among the active runs that a halt withdraws.
+    setPhase(event.job, Phase::Held);
     countEnding(batch, event.ending, actions);
     forget(event.job);
     settleChildren(event.job, event.ending == Ending::Succeeded, actions);
@@ -114,7 +128,7 @@ void Scheduler::countEnding(BatchState& batch, Ending ending, Actions& actions) 
         batch.halted = true;
         movePhases(batch, Phase::Queued, Phase::Halted, actions);
         for (const JobId member : batch.members) {
-            if (batch.terms.demand.forCluster && m_active.contains(member))
+            if (batch.terms.revocable && isActive(member))
                 actions.emplace_back(WithdrawJob{member});
         }
     }
@@ -132,25 +146,40 @@ void Scheduler::requeue(JobId job, Phase phase, Actions& actions) {
     actions.emplace_back(QueueJob{job, phase, m_entries.at(job).attempt});
 }
 
+void Scheduler::occupy(JobId job, ActiveRun run) {
+    if (const BatchTerms& terms = batchOf(job).terms; !terms.revocable) {
+        m_pool.reserve(job, terms.demand, run.devices);
+        m_active[job] = std::move(run);
+    }
+}
+
 void Scheduler::setPhase(JobId job, Phase phase) {
     Entry& entry = m_entries.at(job);
     BatchState& batch = m_batches.at(entry.batch);
     const Phase old = std::exchange(entry.phase, phase);
     --m_counts[static_cast<std::size_t>(old)];
     ++m_counts[static_cast<std::size_t>(phase)];
-    batch.active += static_cast<int>(phase == Phase::Active) - static_cast<int>(old == Phase::Active);
-    if (batch.terms.demand.forCluster)
-        m_handedOver = m_handedOver + (phase == Phase::Active ? 1 : 0) - (old == Phase::Active ? 1 : 0);
+    const bool wasCapped = batch.isCapped();
+    if (const int more = static_cast<int>(phase == Phase::Active) - static_cast<int>(old == Phase::Active)) {
+        batch.active += more;
+        m_families.at(batch.terms.family).active += more;
+    }
     if (old == Phase::Queued)
         leaveLine(job, batch.terms);
     if (phase == Phase::Queued && batch.unmetParents.empty())
         joinLine(job, batch.terms);
+    if (batch.isCapped() != wasCapped)
+        reindex(lineOf(batch.terms));
 }
 
 void Scheduler::forget(JobId job) {
     setPhase(job, Phase::Held);
     --m_counts[static_cast<std::size_t>(Phase::Held)];
     const auto batch = m_batches.find(m_entries.at(job).batch);
+    const auto family = m_families.find(batch->second.terms.family);
+    family->second.work -= m_entries.at(job).workload;
+    if (--family->second.jobs == 0)
+        m_families.erase(family);
     m_entries.erase(job);
     batch->second.members.erase(job);
     if (batch->second.members.empty())
@@ -202,19 +231,11 @@ bool Scheduler::isStalled(JobId job) const {
 }
 
 std::optional<Duration> Scheduler::familyWaitAbove(const std::string& family, Duration limit) const {
-    double work = 0;
-    std::int64_t active = 0;
-    for (const auto& [id, batch] : m_batches) {
-        if (batch.terms.family != family)
-            continue;
-        active += batch.active;
-        for (const JobId member : batch.members)
-            work += m_entries.at(member).workload;
-    }
+    const Family unfinished = m_families.contains(family) ? m_families.at(family) : Family();
     auto speed = m_throughput.rate(family);
     if (speed)
-        *speed *= static_cast<double>(std::max<std::int64_t>(active, 1));
-    return excessiveWait(work, speed, limit);
+        *speed *= static_cast<double>(std::max<std::int64_t>(unfinished.active, 1));
+    return excessiveWait(unfinished.work, speed, limit);
 }
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/scheduler/events.h"
+#include "core/scheduler/line_index.h"
 
 #include <unordered_map>
 
@@ -14,40 +15,40 @@ struct WaitingReason {
     std::vector<int> blockingPids;
 };
 
-struct Forecast {
-    struct Times {
-        std::optional<TimePoint> start;
-        std::optional<TimePoint> finish;
-    };
-    std::unordered_map<JobId, Times> jobs;
-    /// Known only if the finish of every job that is not held is known.
-    std::optional<TimePoint> clearsAt;
-};
-
 /// Decides which job runs when and where. It is a plain value with no clock, thread or I/O.
 ///
-/// scheduler.cpp follows each job's life, dispatch.cpp picks what starts next, waiting_reason.cpp explains the
-/// rest, and forecast.cpp plays a copy forward.
+/// scheduler.cpp follows each job's life, lines.cpp keeps the waiting ones in order, dispatch.cpp picks what starts
+/// next, and waiting_reason.cpp explains the rest.
 class Scheduler {
 public:
     Actions handle(const SchedulerEvent& event, TimePoint now);
+    /// Takes in what the store or a benchmark knows of a family's speed.
+    void restoreSpeed(const std::string& family, const std::string& hardware, Throughput::Evidence evidence);
+    /// Where `family` has no evidence of its own, that of a benchmark stands in.
+    void fallBack(const std::string& family, const std::string& benchmark);
 
     const ResourcePool& pool() const { return m_pool; }
-    Throughput& throughput() { return m_throughput; }
+    const Throughput& throughput() const { return m_throughput; }
     std::int64_t count(Phase phase) const { return m_counts[static_cast<std::size_t>(phase)]; }
 
     /// Whether a job runs, or could start without the user releasing something.
-    bool hasWork() const { return !m_active.empty() || !m_lines.empty(); }
+    bool hasWork() const { return count(Phase::Active) > 0 || !m_lines.empty(); }
     bool hasUnfinishedJobs(BatchId batch) const { return m_batches.contains(batch); }
     /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
     bool isStalled(JobId job) const;
     /// Nothing for a job that is not waiting.
     std::optional<WaitingReason> explain(JobId job) const;
-    Forecast forecast(TimePoint now) const;
     /// How long a family's unfinished work will take, if that is above the limit.
     std::optional<Duration> familyWaitAbove(const std::string& family, Duration limit) const;
+    /// How many jobs, and groups of lines, it has weighed so far: a measure of its work that needs no clock.
+    std::uint64_t effort() const { return m_effort; }
 
 private:
+    friend class Forecaster;
+
+    /// How far into a line of single jobs to look. It keeps the cost of an event independent of the line's length.
+    static constexpr std::size_t lookAhead = 64;
+
     struct Entry {
         BatchId batch{};
         double workload = 0;
@@ -62,6 +63,8 @@ private:
         std::int64_t succeeded = 0;
         std::int64_t failed = 0;
         bool halted = false;
+
+        bool isCapped() const { return terms.maxParallel > 0 && active >= terms.maxParallel; }
     };
     struct ActiveRun {
         DeviceIds devices;
@@ -72,9 +75,30 @@ private:
     /// A first-in, first-out line. Each sweep has one. At each priority single CPU jobs share one, and so do single
     /// GPU jobs that can use the same cards.
     using LineId = std::pair<int, std::int64_t>;
+    /// What the lines of one index have in common, so that they differ only in their `Amounts`.
+    struct Shape {
+        /// For lines of single jobs, which are few and mixed, and for revocable ones, which start at once.
+        bool alwaysExamined = false;
+        Demand demand;
+        /// Set where the lines' times follow from their workloads and this family's speed.
+        std::string family;
+
+        auto operator<=>(const Shape&) const = default;
+    };
     struct Line {
-        std::uint64_t turn = 0;
+        Rank rank;
         std::set<JobId> ready;
+        /// A sweep that is at its cap is in none.
+        std::optional<std::map<Shape, LineIndex>::iterator> index;
+    };
+    /// The unfinished jobs whose runs predict each other.
+    struct Family {
+        std::int64_t jobs = 0;
+        std::int64_t active = 0;
+        double work = 0;
+        /// Most families are one sweep. Its line is indexed by its time, so that all such sweeps can share an index.
+        /// Further lines are indexed by workload, so that a new speed moves only this one.
+        std::optional<LineId> timedLine;
     };
     /// Resources kept for a job that is next in turn but does not fit yet.
     struct Claim {
@@ -92,6 +116,7 @@ private:
     void on(const ReleaseRequested& event, Actions& actions);
     void on(const JobEnded& event, Actions& actions);
 
+    void occupy(JobId job, ActiveRun run);
     void setPhase(JobId job, Phase phase);
     void requeue(JobId job, Phase phase, Actions& actions);
     void movePhases(const BatchState& batch, Phase from, Phase to, Actions& actions);
@@ -103,9 +128,19 @@ private:
     void joinLine(JobId job, const BatchTerms& terms);
     void leaveLine(JobId job, const BatchTerms& terms);
     void sendToBack(const LineId& id, Line& line);
+    void unindex(Line& line);
+    /// Call it when a line's first job, its cap or its speed has changed.
+    void reindex(const LineId& id);
+    void speedChanged(const std::string& family);
+    /// The next line that may start a job or claim something, given the claims so far.
+    std::optional<Rank> nextLineAfter(Rank rank, TimePoint now);
+    bool mayStartOrClaim(const Shape& shape, const Amounts& least, TimePoint now);
+
     bool startNext(TimePoint now, Actions& actions);
+    bool startFrom(LineId id, TimePoint now, Actions& actions);
     std::optional<ActiveRun> place(JobId job, TimePoint now);
     void claimFor(JobId job, const Demand& demand);
+    TimePoint lendUntil(Claim& claim, TimePoint now) const;
     TimePoint lendingDeadline(const Claim& claim, TimePoint now) const;
     /// From the speed of earlier runs. Nothing once the job is well overdue.
     std::optional<TimePoint> expectedEnd(JobId job, const ActiveRun& run, TimePoint now) const;
@@ -113,7 +148,8 @@ private:
     std::optional<TimePoint> plannedEnd(JobId job, const ActiveRun& run, TimePoint now) const;
 
     /// Whether this machine is neither drained nor full.
-    bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() - m_handedOver < maxActiveJobs; }
+    bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() < maxActiveJobs; }
+    bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
     const BatchState& batchOf(JobId job) const { return m_batches.at(m_entries.at(job).batch); }
 
     ResourcePool m_pool;
@@ -121,18 +157,19 @@ private:
     Throughput m_throughput;
     std::unordered_map<JobId, Entry> m_entries;
     std::map<BatchId, BatchState> m_batches;
+    std::unordered_map<std::string, Family> m_families;
+    /// The active jobs that are not revocable.
     std::map<JobId, ActiveRun> m_active;
-    /// How many of those are with a cluster.
-    std::size_t m_handedOver = 0;
     std::multimap<JobId, BatchId> m_children;
     std::array<std::int64_t, 4> m_counts{};
 
     std::map<LineId, Line> m_lines;
-    /// By descending priority, then by turn.
-    std::map<std::pair<int, std::uint64_t>, LineId> m_order;
+    std::map<Rank, LineId> m_order;
+    std::map<Shape, LineIndex> m_indexes;
     std::uint64_t m_lastTurn = 0;
     std::vector<Claim> m_claims;
     DeviceSet m_claimedDevices;
+    std::uint64_t m_effort = 0;
 };
 
 } // namespace pitwall

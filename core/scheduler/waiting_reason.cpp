@@ -79,11 +79,11 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),
                                    parents.size() > 1 ? fmt::format(" and {} more", parents.size() - 1) : ""));
     }
-    if (inventory.drained && !demand.forCluster)
+    if (inventory.drained && !batch.terms.revocable)
         return because("This machine is drained. Resume it to start jobs.");
-    if (!takesJobs() && !demand.forCluster)
+    if (!takesJobs() && !batch.terms.revocable)
         return because(fmt::format("At most {} jobs run at once.", maxActiveJobs));
-    if (batch.terms.maxParallel > 0 && batch.active >= batch.terms.maxParallel)
+    if (batch.isCapped())
         return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));
     if (const auto target = inventory.targets.find(demand.target.value_or(""));
         target != inventory.targets.end() && target->second && !m_pool.chooseDevices(demand))

@@ -26,6 +26,20 @@ void Throughput::restore(const std::string& family, const std::string& hardware,
     m_families[family][hardware] = evidence;
 }
 
+void Throughput::fallBack(const std::string& family, const std::string& benchmark) {
+    m_fallbacks[family] = benchmark;
+    m_standIns.insert(benchmark);
+}
+
+void Throughput::copyFamily(const Throughput& other, const std::string& family) {
+    if (const auto known = other.m_families.find(family); known != other.m_families.end())
+        m_families.insert(*known);
+    if (const auto fallback = other.m_fallbacks.find(family); fallback != other.m_fallbacks.end()) {
+        fallBack(family, fallback->second);
+        copyFamily(other, fallback->second);
+    }
+}
+
 std::optional<double> Throughput::rateOn(const std::string& family, const std::string& hardware) const {
     if (const auto known = m_families.find(family); known != m_families.end() && known->second.contains(hardware))
         return rateOf(known->second.at(hardware));
@@ -36,6 +50,17 @@ std::optional<Duration> Throughput::expectedTime(const std::string& family, cons
                                                  double workload) const {
     const auto speed = rateOn(family, hardware);
     return speed ? std::optional(fromSeconds(workload / *speed)) : std::nullopt;
+}
+
+Duration Throughput::shortestTime(const std::string& family, double workload) const {
+    Duration shortest = m_fallbacks.contains(family) ? shortestTime(m_fallbacks.at(family), workload) : Duration::max();
+    if (const auto known = m_families.find(family); known != m_families.end()) {
+        for (const auto& [hardware, evidence] : known->second) {
+            if (const auto speed = rateOf(evidence))
+                shortest = std::min(shortest, fromSeconds(workload / *speed));
+        }
+    }
+    return shortest;
 }
 
 std::optional<double> Throughput::rate(const std::string& family) const {

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 
 #include <map>
+#include <set>
 
 namespace pitwall {
 
@@ -18,12 +19,17 @@ public:
     Evidence learn(const std::string& family, const std::string& hardware, double workload, Duration runTime);
     void restore(const std::string& family, const std::string& hardware, Evidence evidence);
     /// Where `family` has no evidence of its own, that of a benchmark stands in.
-    void fallBack(const std::string& family, const std::string& benchmark) { m_fallbacks[family] = benchmark; }
+    void fallBack(const std::string& family, const std::string& benchmark);
+    /// Takes over all that `other` knows of one family.
+    void copyFamily(const Throughput& other, const std::string& family);
+    bool standsIn(const std::string& benchmark) const { return m_standIns.contains(benchmark); }
     bool hasEvidence(const std::string& family) const { return m_families.contains(family); }
     bool knows(const std::string& family) const { return hasEvidence(family) || m_fallbacks.contains(family); }
 
     /// Nothing without evidence from that hardware.
     std::optional<Duration> expectedTime(const std::string& family, const std::string& hardware, double workload) const;
+    /// No more than `expectedTime` on any hardware. The longest duration without evidence.
+    Duration shortestTime(const std::string& family, double workload) const;
     /// Work per second of one run, over all hardware.
     std::optional<double> rate(const std::string& family) const;
 
@@ -32,6 +38,7 @@ private:
 
     std::map<std::string, std::map<std::string, Evidence>> m_families;
     std::map<std::string, std::string> m_fallbacks;
+    std::set<std::string> m_standIns;
 };
 
 /// How long the work already admitted will take, if that is strictly above `limit`. The newcomer's own cost does

@@ -26,7 +26,7 @@ public:
         case 0:
             return send(KillRequested{someJob});
         case 1:
-            return send(HoldRequested{someJob});
+            return hold(someJob.front());
         case 2:
             return send(ReleaseRequested{someJob});
         case 3:
@@ -36,7 +36,7 @@ public:
         case 4:
         case 5:
         case 6:
-            return endOne(static_cast<Ending>(std::max(0, pick(-3, 5))));
+            return endOne(static_cast<Ending>(std::max(0, pick(-3, 6))));
         default:
             return submit(randomTerms(), pick(0, 4) == 0 ? pick(2, 7) : 1, pick(0, 4) == 0 ? someJob.front() : JobId{});
         }
@@ -94,6 +94,9 @@ private:
         if (pick(0, 2) == 0)
             terms.timeLimit = std::chrono::seconds(pick(1, 1200));
         terms.family = pick(0, 2) == 0 ? "shared" : "";
+        terms.revocable = pick(0, 5) == 0;
+        if (terms.revocable)
+            terms.demand = {};
         return terms;
     }
 
@@ -105,6 +108,12 @@ private:
         m_rig.submit(terms, std::vector<double>(static_cast<std::size_t>(count), 50),
                      unfinishedParent ? std::vector{parent} : std::vector<JobId>());
         audit();
+    }
+
+    void hold(JobId id) {
+        const bool withdraws = m_running.contains(id) && m_jobs.at(id).terms.revocable;
+        send(HoldRequested{{id}});
+        RC_ASSERT(m_rig.taken<WithdrawJob>().size() == (withdraws ? 1U : 0U));
     }
 
     void releaseAll() {
@@ -122,9 +131,15 @@ private:
         const Known& job = m_jobs.at(id);
         if (ending == Ending::Succeeded)
             m_succeeded.insert(id);
-        if (ending != Ending::NeverStarted && (ending != Ending::Failed || job.attempt > job.terms.retries))
+        const bool comesBack = ending == Ending::NeverStarted || ending == Ending::Held;
+        const int attempt = job.attempt;
+        if (!comesBack && (ending != Ending::Failed || job.attempt > job.terms.retries))
             m_jobs.erase(id);
         send(JobEnded{id, ending, std::chrono::seconds(pick(1, 600))});
+        if (comesBack)
+            RC_ASSERT(m_jobs.at(id).attempt == attempt);
+        if (ending == Ending::Held)
+            RC_ASSERT(m_jobs.at(id).held && !m_running.contains(id));
     }
 
     void send(const SchedulerEvent& event) {
@@ -144,17 +159,23 @@ private:
         }
         for (const StartJob& start : m_rig.taken<StartJob>())
             auditStart(start);
+        for (const WithdrawJob& withdrawn : m_rig.taken<WithdrawJob>())
+            RC_ASSERT(m_running.contains(withdrawn.job) && m_jobs.at(withdrawn.job).terms.revocable);
         auditLedger();
         RC_ASSERT(m_rig.unfinished() == std::ssize(m_jobs));
-        for (const auto& [id, job] : m_jobs)
+        for (const auto& [id, job] : m_jobs) {
             RC_ASSERT(m_rig.reason(numberOf(id)).empty() == m_running.contains(id));
+            // Nothing on this machine keeps a revocable job waiting.
+            if (job.terms.revocable && !job.held && !job.parent && job.terms.maxParallel == 0)
+                RC_ASSERT(m_running.contains(id));
+        }
     }
 
     void auditStart(const StartJob& start) {
         const Known& job = m_jobs.at(start.job);
         const Demand& demand = job.terms.demand;
         RC_ASSERT(m_running.emplace(start.job, start.devices).second);
-        RC_ASSERT(!job.held && !m_inventory.drained);
+        RC_ASSERT(!job.held && (job.terms.revocable || !m_inventory.drained));
         if (job.parent)
             RC_ASSERT(m_succeeded.contains(*job.parent));
         RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.devices);

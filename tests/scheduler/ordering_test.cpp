@@ -148,7 +148,7 @@ private slots:
     void estimatesAreUnknownWithoutEvidence() {
         Rig rig(machineWith(1));
         rig.submit({.demand = oneGpu(), .timeLimit = 1h, .family = "a"}, runs(3));
-        const Forecast forecast = rig.scheduler.forecast(rig.now);
+        const Forecast forecast = rig.forecast();
         QVERIFY(forecast.jobs.empty());
         QVERIFY(!forecast.clearsAt);
     }
@@ -159,10 +159,11 @@ private slots:
         Rig rig(mixed);
         rig.submit({.demand = oneGpu(), .family = "a"}, runs(3));
         rig.end(1, Ending::Succeeded, 10s);
-        Forecast forecast = rig.scheduler.forecast(rig.now);
+        Forecast forecast = rig.forecast();
         QCOMPARE(forecast.jobs[JobId{3}].finish, rig.now + 10s);
         QVERIFY(!forecast.jobs[JobId{2}].finish);
-        QVERIFY(!rig.scheduler.forecast(rig.now + 1min).jobs[JobId{3}].finish);
+        rig.now += 1min;
+        QVERIFY(!rig.forecast().jobs[JobId{3}].finish);
     }
 
     void theFinishEstimateIsWithinFifteenPercentAfterFiveRuns() {
@@ -188,7 +189,7 @@ private slots:
             rig.now = next.key();
             note(rig.end(next.mapped(), Ending::Succeeded, runTime(next.mapped())));
             if (done == 5)
-                predicted = rig.scheduler.forecast(askedAt = rig.now).clearsAt.value();
+                predicted = Forecaster(rig.scheduler, askedAt = rig.now).play().clearsAt.value();
         }
         QVERIFY(std::abs(toSeconds(predicted - askedAt) / toSeconds(rig.now - askedAt) - 1) < 0.15);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scheduler/scheduler.h"
+#include "core/scheduler/forecast.h"
 
 namespace pitwall::test {
 
@@ -51,6 +51,7 @@ struct Rig {
     std::string reason(std::int64_t job) const {
         return scheduler.explain(JobId{job}).value_or(WaitingReason()).sentence;
     }
+    Forecast forecast(ForecastBudget budget = {}) const { return Forecaster(scheduler, now, budget).play(); }
     std::int64_t unfinished() const {
         return scheduler.count(Phase::Queued) + scheduler.count(Phase::Active) + scheduler.count(Phase::Held) +
                scheduler.count(Phase::Halted);
