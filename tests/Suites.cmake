@@ -11,6 +11,14 @@ function(pitwall_test_program name)
     target_link_libraries(${name}-tests PRIVATE test_support ${ARGN})
 endfunction()
 
+# pitwall_test(NAME PROGRAM COMMAND...). The window's suites take longest and so start first, and the engine's next.
+function(pitwall_test name program)
+    set(quickest_first unit-tests engine-tests window-tests)
+    list(FIND quickest_first ${program} cost)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS ${program} COST ${cost})
+endfunction()
+
 # pitwall_suites(FILE...) puts each into its program. CTest runs those that need no cluster, and tests/suite in the
 # build folder runs any of them.
 function(pitwall_suites)
@@ -33,8 +41,7 @@ function(pitwall_suites)
         add_dependencies(suites ${program})
         string(APPEND PROGRAM_OF_SUITE "${suite}) program=${program} ;;\n")
         if(NOT kind STREQUAL cluster)
-            add_test(NAME ${suite} COMMAND ${program} ${suite})
-            set_tests_properties(${suite} PROPERTIES TIMEOUT 600 LABELS "${program};${kind}")
+            pitwall_test(${suite} ${program} ${program} ${suite})
         endif()
     endforeach()
     configure_file(suite.in suite @ONLY)
