@@ -112,6 +112,16 @@ else()
 endif()
 pitwall_suites(${suite_files})
 
+# These are in Python, as they share their steps with the script that records a release.
+if(plain IN_LIST PITWALL_SUITES)
+    foreach(class Commands Programs Protocol State Supervisor)
+        string(TOLOWER released/${class} name)
+        pitwall_test(${name} engine-tests
+            /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/check.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${class})
+    endforeach()
+    set_tests_properties(released/programs PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+endif()
+
 # NVIDIA's header and its macros stay out of the other suites.
 set_source_files_properties(devices/nvml_header_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(GLOB nvml_folders ${PROJECT_SOURCE_DIR}/build/nvml/targets/*/include)
