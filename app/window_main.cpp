@@ -1,4 +1,3 @@
-#include "core/process/desktop_environment.h"
 #include "core/system/identity.h"
 #include "ui/main_window.h"
 #include "ui/session/session.h"
@@ -79,8 +78,7 @@ int main(int argc, char** argv) {
     if (!paths)
         return complain(paths.error().message, paths.error().kind == ErrorKind::BadInput ? 2 : 1);
     const std::string program = siblingProgram("pitwall-window");
-    Submitter submitter = ownSubmitter();
-    submitter.environment = withoutBundle(submitter.environment, parentDirectory(program));
+    const Submitter submitter = ownSubmitter();
     const Fd endingSignals = catchEndingSignals();
     // Left to adapt, malloc keeps each thread's largest scratch space for good.
     mallopt(M_MMAP_THRESHOLD, 512 * 1024);

@@ -28,6 +28,14 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 add_library(protozero INTERFACE IMPORTED)
 target_include_directories(protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
 
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(utfcpp INTERFACE IMPORTED)
+target_include_directories(utfcpp INTERFACE ${UTFCPP_INCLUDE_DIR})
+
+find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)
+add_library(date INTERFACE IMPORTED)
+target_include_directories(date INTERFACE ${DATE_INCLUDE_DIR})
+
 find_path(SQLITE_INCLUDE_DIR sqlite3.h REQUIRED)
 find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 add_library(sqlite INTERFACE IMPORTED)

@@ -2,11 +2,11 @@
 
 set(json nlohmann_json::nlohmann_json)
 
-pitwall_layer(base USES ${json})
+pitwall_layer(base USES date utfcpp ${json})
 pitwall_layer(model ABOVE base USES ${json})
 pitwall_layer(system ABOVE model USES asio curl_headers)
 pitwall_layer(display ABOVE model)
-pitwall_layer(input ABOVE model USES ${json})
+pitwall_layer(input ABOVE model USES utfcpp ${json})
 pitwall_layer(protocol ABOVE model USES ${json})
 pitwall_layer(store ABOVE system USES sqlite ${json})
 pitwall_layer(logs ABOVE system)
@@ -20,8 +20,8 @@ pitwall_layer(devices/tpu ABOVE devices/host USES protozero)
 
 pitwall_layer(workload ABOVE model USES lua ${json})
 pitwall_layer(health ABOVE model)
-pitwall_layer(scheduler ABOVE workload)
-pitwall_layer(client ABOVE display input protocol system USES ${json})
+pitwall_layer(scheduler ABOVE display workload)
+pitwall_layer(client ABOVE display input process protocol USES ${json})
 pitwall_layer(monitor ABOVE devices/host health protocol scheduler store)
 
 pitwall_layer(targets ABOVE client logs monitor)
@@ -37,7 +37,7 @@ pitwall_layer(targets/registry ABOVE targets/cloud_tpu targets/kubernetes target
 
 pitwall_layer(queue ABOVE targets)
 pitwall_layer(dask ABOVE queue targets/kubernetes USES ${json})
-pitwall_layer(bench ABOVE client health USES ${json})
+pitwall_layer(bench ABOVE client health workload USES ${json})
 pitwall_check_layer(core/bench/cuda)
 add_subdirectory(bench/cuda)
 

@@ -2,12 +2,14 @@
 
 #include "core/base/text.h"
 
+#include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <ctime>
+#include <sstream>
 
 namespace pitwall {
 namespace {
@@ -64,11 +66,6 @@ std::optional<double> secondsFromClock(const std::vector<std::string>& parts) {
     return total;
 }
 
-std::string formatCalendar(const std::tm& calendar, char separator) {
-    return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}", calendar.tm_year + 1900, calendar.tm_mon + 1,
-                       calendar.tm_mday, separator, calendar.tm_hour, calendar.tm_min, calendar.tm_sec);
-}
-
 } // namespace
 
 TimePoint wallClock() {
@@ -90,27 +87,51 @@ Duration fromSeconds(double seconds) {
 }
 
 std::string formatTimestamp(TimePoint time) {
-    const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-    std::tm calendar{};
-    gmtime_r(&seconds, &calendar);
-    return fmt::format("{}.{:03}Z", formatCalendar(calendar, 'T'), time.time_since_epoch().count() % 1000);
+    const auto midnight = date::floor<date::days>(time);
+    const date::year_month_day day(midnight);
+    const date::hh_mm_ss clock(time - midnight);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{day.year()}, unsigned{day.month()},
+                       unsigned{day.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                       clock.subseconds().count());
 }
 
-std::optional<TimePoint> parseTimestamp(const std::string& text) {
-    std::tm calendar{};
-    const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &calendar);
-    const std::string_view fraction = rest ? rest : "";
-    const auto milliseconds = parseInteger(fraction.substr(0, 3));
-    if (!milliseconds || fraction.size() != 4 || fraction.back() != 'Z')
+std::optional<TimePoint> parseTimestamp(std::string_view text) {
+    constexpr std::string_view form = "0000-00-00T00:00:00.000Z";
+    const auto fits = [](char given, char wanted) {
+        return wanted == '0' ? given >= '0' && given <= '9' : given == wanted;
+    };
+    if (!std::ranges::equal(text, form, fits))
         return std::nullopt;
-    return TimePoint(std::chrono::seconds(timegm(&calendar)) + Duration(*milliseconds));
+    const auto number = [text](std::size_t first, std::size_t digits) {
+        return static_cast<int>(parseInteger(text.substr(first, digits)).value());
+    };
+    const date::year_month_day day = date::year(number(0, 4)) / number(5, 2) / number(8, 2);
+    const date::hh_mm_ss clock(std::chrono::hours(number(11, 2)) + std::chrono::minutes(number(14, 2)) +
+                               std::chrono::seconds(number(17, 2)) + Duration(number(20, 3)));
+    if (!day.ok() || !clock.in_conventional_range())
+        return std::nullopt;
+    return date::sys_days(day) + clock.to_duration();
+}
+
+std::optional<TimePoint> parseRfc3339(std::string_view text) {
+    std::istringstream stream(text.ends_with('Z') ? fmt::format("{}+00:00", text.substr(0, text.size() - 1))
+                                                  : std::string(text));
+    stream.imbue(std::locale::classic());
+    // In parts, because a count of nanoseconds cannot hold the year 1, which Go writes for "never".
+    date::fields<std::chrono::nanoseconds> parts;
+    std::chrono::minutes offset{};
+    if (!(stream >> date::parse("%FT%T%Ez", parts, offset)) || stream.peek() != EOF || !parts.ymd.ok() ||
+        !parts.tod.in_conventional_range())
+        return std::nullopt;
+    return date::sys_days(parts.ymd) + date::floor<Duration>(parts.tod.to_duration()) - offset;
 }
 
 std::string formatLocalTime(TimePoint time) {
     const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-    std::tm calendar{};
-    localtime_r(&seconds, &calendar);
-    return formatCalendar(calendar, ' ');
+    std::tm local{};
+    localtime_r(&seconds, &local);
+    std::array<char, 32> text;
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
 }
 
 Result<Duration> parseDuration(std::string_view text) {

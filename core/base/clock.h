@@ -26,8 +26,10 @@ Duration fromSeconds(double seconds);
 
 /// RFC 3339 in UTC with milliseconds: "2026-01-31T08:15:00.250Z".
 std::string formatTimestamp(TimePoint time);
-/// Reads what `formatTimestamp` writes.
-std::optional<TimePoint> parseTimestamp(const std::string& text);
+/// Reads only what `formatTimestamp` writes. Every job has three, and a stream would take five times as long.
+std::optional<TimePoint> parseTimestamp(std::string_view text);
+/// Reads another program's time, with or without a fraction, in any zone: "2026-01-31T09:15:00.123456789+01:00".
+std::optional<TimePoint> parseRfc3339(std::string_view text);
 /// "2026-01-31 09:15:00" in the user's time zone.
 std::string formatLocalTime(TimePoint time);
 

@@ -1,9 +1,9 @@
 #include "core/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 namespace pitwall {
@@ -65,44 +65,24 @@ std::uint64_t stableHash(std::string_view text) {
 }
 
 std::optional<char32_t> takeCharacter(std::string_view& text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    text.remove_prefix(1);
-    if (lead < 0x80)
-        return lead;
-
-    const std::size_t following = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-    if (lead < 0xC0 || lead > 0xF4 || text.size() < following)
+    // No more is looked at than the longest character, and for ASCII no more than itself.
+    const std::string_view front = text.substr(0, static_cast<unsigned char>(text.front()) < 0x80 ? 1 : 4);
+    const auto* next = front.begin();
+    if (utf8::find_invalid(front.begin(), front.end()) == next) {
+        text.remove_prefix(1);
         return std::nullopt;
-    char32_t character = lead & (0x3FU >> following);
-    for (const char byte : text.substr(0, following)) {
-        if ((byte & 0xC0) != 0x80)
-            return std::nullopt;
-        character = character << 6 | static_cast<char32_t>(byte & 0x3F);
     }
-    constexpr std::array<char32_t, 4> shortestForm{0, 0x80, 0x800, 0x10000};
-    const bool surrogate = character >= 0xD800 && character <= 0xDFFF;
-    if (character < shortestForm[following] || character > 0x10FFFF || surrogate)
-        return std::nullopt;
-    text.remove_prefix(following);
+    const char32_t character = utf8::unchecked::next(next);
+    text = {next, text.end()};
     return character;
 }
 
 void appendUtf8(std::string& text, char32_t character) {
-    const unsigned following = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    constexpr std::array<char32_t, 4> leadBits{0x00, 0xC0, 0xE0, 0xF0};
-    text += static_cast<char>(leadBits[following] | character >> (6 * following));
-    for (unsigned left = following; left > 0; --left)
-        text += static_cast<char>(0x80 | (character >> (6 * (left - 1)) & 0x3F));
+    utf8::unchecked::append(character, std::back_inserter(text));
 }
 
 bool isValidUtf8(std::string_view text) {
-    while (!text.empty()) {
-        if (static_cast<unsigned char>(text.front()) < 0x80)
-            text.remove_prefix(1);
-        else if (!takeCharacter(text))
-            return false;
-    }
-    return true;
+    return utf8::is_valid(text.begin(), text.end());
 }
 
 std::string printable(std::string_view text) {

@@ -5,6 +5,7 @@
 #include "core/model/job_spec.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 
@@ -24,24 +25,36 @@ std::optional<std::size_t> utf16HighByte(std::string_view bytes) {
     return std::nullopt;
 }
 
+/// It ends in a NUL at the first unit that is malformed, so that the fault is reported with its line.
 std::string fromUtf16(std::string_view bytes, std::size_t highByte) {
-    const auto unitAt = [&](std::size_t at) -> char32_t {
-        if (at + 1 >= bytes.size())
-            return 0;
-        return static_cast<char32_t>(static_cast<unsigned char>(bytes[at + highByte]) << 8 |
-                                     static_cast<unsigned char>(bytes[at + 1 - highByte]));
-    };
-    std::string text;
-    for (std::size_t at = 0; at < bytes.size(); at += 2) {
-        char32_t character = unitAt(at);
-        if ((character & 0xFC00) == 0xD800 && (unitAt(at + 2) & 0xFC00) == 0xDC00) {
-            at += 2;
-            character = 0x10000 + ((character & 0x3FF) << 10 | (unitAt(at) & 0x3FF));
-        }
-        // A lone surrogate or half a unit stays malformed, and is reported with its line.
-        appendUtf8(text, character);
+    std::u16string units;
+    for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
+        units += static_cast<char16_t>(static_cast<unsigned char>(bytes[highByte]) << 8 |
+                                       static_cast<unsigned char>(bytes[1 - highByte]));
     }
-    return text;
+    std::string text;
+    try {
+        utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+    } catch (const utf8::invalid_utf16&) {
+        return text + '\0';
+    }
+    return bytes.empty() ? text : text + '\0';
+}
+
+std::string withPlainLines(std::string_view text) {
+    std::string plain;
+    plain.reserve(text.size());
+    while (!text.empty()) {
+        // Files that were joined together have a mark at the start of each part.
+        if (text.starts_with(utf8Mark) && (plain.empty() || plain.back() == '\n')) {
+            text.remove_prefix(utf8Mark.size());
+            continue;
+        }
+        if (!text.starts_with("\r\n") && !text.starts_with("\r\r\n"))
+            plain += text.front() == '\r' ? '\n' : text.front();
+        text.remove_prefix(1);
+    }
+    return plain;
 }
 
 Error atLine(std::int64_t line, std::string_view problem) {
@@ -58,23 +71,11 @@ Result<std::string> normalizedText(std::string_view bytes) {
     if (bytes.ends_with('\x1a'))
         bytes.remove_suffix(1);
 
-    std::string text;
-    text.reserve(bytes.size());
-    std::int64_t line = 1;
-    while (!bytes.empty()) {
-        // Files that were joined together have a mark at the start of each part.
-        if (bytes.starts_with(utf8Mark) && (text.empty() || text.back() == '\n')) {
-            bytes.remove_prefix(utf8Mark.size());
-            continue;
-        }
-        const auto character = takeCharacter(bytes);
-        if (!character || *character == 0)
-            return atLine(line, "this is not UTF-8 or UTF-16 text; save the file as UTF-8");
-        if (*character == '\r' && (bytes.starts_with('\n') || bytes.starts_with("\r\n")))
-            continue;
-        appendUtf8(text, *character == '\r' ? U'\n' : *character);
-        line += text.back() == '\n' ? 1 : 0;
-    }
+    std::string text = withPlainLines(bytes);
+    const auto fault = std::min(utf8::find_invalid(text.begin(), text.end()), std::ranges::find(text, '\0'));
+    if (fault != text.end())
+        return atLine(1 + std::count(text.begin(), fault, '\n'),
+                      "this is not UTF-8 or UTF-16 text; save the file as UTF-8");
     return text;
 }
 

@@ -31,27 +31,4 @@ Environment withLoginPath(Environment environment) {
     return environment;
 }
 
-Environment withoutBundle(Environment environment, const std::string& programDirectory) {
-    const std::string bundle = lookUp(environment, "APPDIR").value_or("");
-    const auto isInside = [&](const std::string& path) { return path == bundle || path.starts_with(bundle + '/'); };
-    if (bundle.empty() || !isInside(programDirectory))
-        return environment;
-
-    for (const char* name : {"APPIMAGE", "ARGV0", "OWD"})
-        unsetVariable(environment, name);
-    Environment cleaned;
-    for (const std::string& entry : environment) {
-        const std::string_view name = variableName(entry);
-        auto parts = split(entry.substr(std::min(entry.size(), name.size() + 1)), ':');
-        if (std::erase_if(parts, isInside) == 0) {
-            cleaned.push_back(entry);
-            continue;
-        }
-        std::erase(parts, "");
-        if (!parts.empty())
-            setVariable(cleaned, name, join(parts, ":"));
-    }
-    return cleaned;
-}
-
 } // namespace pitwall

@@ -9,7 +9,4 @@ namespace pitwall {
 /// Puts the login shell's PATH in front of the inherited one. Unchanged if the shell does not answer in time.
 Environment withLoginPath(Environment environment);
 
-/// If Pitwall runs from an AppImage, removes the bundle's folders, whose libraries would break other programs.
-Environment withoutBundle(Environment environment, const std::string& programDirectory);
-
 } // namespace pitwall

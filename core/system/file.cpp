@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,18 +12,9 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <filesystem>
 
 namespace pitwall {
-namespace {
-
-bool makeDirectories(const std::string& path) {
-    if (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST)
-        return true;
-    return errno == ENOENT && path != parentDirectory(path) && makeDirectories(parentDirectory(path)) &&
-           (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST);
-}
-
-} // namespace
 
 Fd::~Fd() {
     if (m_descriptor >= 0) {
@@ -113,20 +103,21 @@ bool isDirectory(const std::string& path) {
 
 std::vector<std::string> listDirectory(const std::string& path) {
     std::vector<std::string> names;
-    if (DIR* directory = opendir(path.c_str())) {
-        while (const dirent* entry = readdir(directory)) {
-            if (const std::string_view name = entry->d_name; name != "." && name != "..")
-                names.emplace_back(name);
-        }
-        closedir(directory);
-    }
+    std::error_code problem;
+    for (std::filesystem::directory_iterator entry(path, problem), end; entry != end; entry.increment(problem))
+        names.push_back(entry->path().filename());
     std::ranges::sort(names);
     return names;
 }
 
 Status makePrivateDirectory(const std::string& path) {
+    std::error_code problem;
+    std::filesystem::create_directories(parentDirectory(path), problem);
+    if (problem)
+        return failure(fmt::format("Cannot create the folder {}: {}", path, problem.message()));
+    // The folder itself is private from its first moment.
     struct stat status {};
-    if (!makeDirectories(path) || stat(path.c_str(), &status) != 0)
+    if ((mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) || stat(path.c_str(), &status) != 0)
         return systemFailure("Cannot create the folder " + path);
     if (!S_ISDIR(status.st_mode))
         return failure(path + " is not a folder");

@@ -63,14 +63,6 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"run", "--python-env", "jax", "--", "python"}).err, "found: .venv");
     }
 
-    void stripsOurBundle() {
-        const Environment inBundle{"APPDIR=/mnt/app", "APPIMAGE=/x", "LD_LIBRARY_PATH=/mnt/app/lib:/opt/cuda",
-                                   "PYTHONHOME=/mnt/app/usr", "A=/mnt/apple"};
-        QCOMPARE(withoutBundle(inBundle, "/mnt/app/usr/bin"),
-                 (Environment{"LD_LIBRARY_PATH=/opt/cuda", "A=/mnt/apple"}));
-        QCOMPARE(withoutBundle(inBundle, "/usr/bin"), inBundle);
-    }
-
     void takesThePathOfTheLoginShell() {
         const QTemporaryDir home;
         writeFile(home.filePath(".bash_profile"), "echo Welcome; PATH=/opt/tools:/bin\n");

@@ -2,6 +2,9 @@
 
 #include "core/base/json.h"
 
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+
 #include <bit>
 
 namespace pitwall {
@@ -9,22 +12,16 @@ namespace {
 
 // The packed form never leaves this process: it is the members in the order of their keys, with no names.
 
-/// Seven bits to a byte, so that the small numbers which most members are take one.
+/// As a varint, so that the small numbers which most members are take one byte.
 void packNumber(std::string& bytes, std::uint64_t number) {
-    for (; number >= 0x80; number >>= 7)
-        bytes += static_cast<char>(number | 0x80);
-    bytes += static_cast<char>(number);
+    protozero::add_varint_to_buffer(&bytes, number);
 }
 
 std::uint64_t unpackNumber(std::string_view& bytes) {
-    std::uint64_t number = 0;
-    for (int shift = 0;; shift += 7) {
-        const std::uint64_t byte = static_cast<unsigned char>(bytes.front());
-        bytes.remove_prefix(1);
-        number |= (byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return number;
-    }
+    const char* next = bytes.begin();
+    const std::uint64_t number = protozero::decode_varint(&next, bytes.end());
+    bytes = {next, bytes.end()};
+    return number;
 }
 
 template <class T>

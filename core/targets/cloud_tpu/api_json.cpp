@@ -37,10 +37,8 @@ std::optional<std::string> textAt(const Json& object, const char* key) {
     return text.empty() || text.ends_with("_UNSPECIFIED") ? std::nullopt : std::optional(text);
 }
 
-/// The API writes UTC, with or without a fraction.
 std::optional<TimePoint> timeAt(const Json& object, const char* key) {
-    constexpr std::size_t wholeSeconds = std::string_view("2000-01-01T00:00:00").size();
-    return parseTimestamp(textAt(object, key).value_or("").substr(0, wholeSeconds) + ".000Z");
+    return parseRfc3339(textAt(object, key).value_or(""));
 }
 
 void addEndpoint(const Json& json, std::vector<TpuEndpoint>& endpoints) {

@@ -23,8 +23,7 @@ std::map<std::string, int> acceleratorsIn(const Json& amounts) {
 }
 
 std::optional<TimePoint> timeAt(const Json& json, std::initializer_list<std::string_view> path) {
-    constexpr std::size_t wholeSeconds = std::string_view("2026-01-31T08:15:00").size();
-    return parseTimestamp(textAt(json, path).substr(0, wholeSeconds) + ".000Z");
+    return parseRfc3339(textAt(json, path));
 }
 
 const Json& conditionOf(const Json& object, std::string_view type) {
