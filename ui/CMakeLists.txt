@@ -1,7 +1,7 @@
-# The layers from the bottom up. The kit knows no job and no session.
-pitwall_check_layer(ui/kit core/model)
-pitwall_check_layer(ui/kit/charts ui/kit)
-pitwall_check_layer(ui/session ui/kit/charts core/bench core/engine)
+# The layers from the bottom up. The kit knows no job, no device and no session.
+pitwall_check_layer(ui/kit core/base)
+pitwall_check_layer(ui/charts ui/kit core/model)
+pitwall_check_layer(ui/session ui/charts core/bench core/engine)
 pitwall_check_layer(ui/settings ui/session)
 pitwall_check_layer(ui/targets ui/session)
 pitwall_check_layer(ui/devices ui/targets)
@@ -20,7 +20,7 @@ target_sources(pitwall_ui PRIVATE session/long_task.h)
 set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(pitwall_ui
     PUBLIC pitwall_bench pitwall_engine Qt6::Widgets
-    PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json)
+    PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json protozero)
 target_precompile_headers(pitwall_ui PRIVATE ${PITWALL_COMMON_HEADERS} <QBoxLayout> <QDialog> <QLabel> <QLineEdit>
     <QMenu> <QPainter> <QPlainTextEdit> <QPushButton> <QThreadPool> <QTimer> <mutex> <thread>)
 

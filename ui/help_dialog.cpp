@@ -57,9 +57,10 @@ HelpDialog::HelpDialog(Session& session, QWidget* parent) : QDialog(parent) {
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
     session.perform(
-        this, [](Client& client, const Submitter&) { return diagnose(client); },
+        Lane::Chores, this, [](Client& client, const Submitter&) { return diagnose(client); },
         [findings](const Result<std::vector<Finding>>& found) {
-            for (const Finding& finding : *found)
+            for (const Finding& finding :
+                 found ? *found : std::vector<Finding>{{"Checks", Verdict::Problem, found.error().message}})
                 findings->addRow(label(toQt(finding.subject), "muted"),
                                  wrappedLabel(toQt(finding.text), finding.verdict == Verdict::Problem ? "bad" : ""));
         });

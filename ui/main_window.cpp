@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
 #include "core/client/report.h"
+#include "core/display/summaries.h"
 #include "ui/bench/benchmarks_page.h"
 #include "ui/dask/dask_dialogs.h"
 #include "ui/devices/device_dialog.h"
@@ -8,9 +9,7 @@
 #include "ui/health/event_list.h"
 #include "ui/health/health_page.h"
 #include "ui/help_dialog.h"
-#include "ui/jobs/job_actions.h"
 #include "ui/jobs/job_browser.h"
-#include "ui/jobs/job_table.h"
 #include "ui/kit/banner.h"
 #include "ui/kit/controls.h"
 #include "ui/launch/launch_dialog.h"
@@ -121,16 +120,14 @@ void MainWindow::addCommands() {
 
 void MainWindow::connectBrowser(JobBrowser& browser) {
     browser.restore(m_preferences);
-    const JobActions* jobActions = &browser.jobActions();
-    connect(jobActions, &JobActions::editRequested, this,
+    connect(&browser, &JobBrowser::editRequested, this,
             [this](const std::string& id) { openLaunchForm()->loadEarlier(id); });
-    connect(jobActions, &JobActions::benchmarkRequested, this, [this](const std::string& id) {
+    connect(&browser, &JobBrowser::benchmarkRequested, this, [this](const std::string& id) {
         setPage(Page::Benchmarks);
         m_benchmarks->benchmarkJob(id);
     });
-    connect(jobActions, &JobActions::exportRequested, this,
-            [this, &browser] { chooseExportFile(browser.table().selectedJobs()); });
-    connect(jobActions, &JobActions::queued, this, &MainWindow::showQueued);
+    connect(&browser, &JobBrowser::exportRequested, this, &MainWindow::chooseExportFile);
+    connect(&browser, &JobBrowser::queued, this, &MainWindow::showQueued);
 }
 
 void MainWindow::connectHealth() {
@@ -211,7 +208,7 @@ void MainWindow::refresh() {
     if (!machine)
         return;
     if (m_pages->currentIndex() != Page::Health)
-        m_summary->setFullText(toQt(machine->queue.text()));
+        m_summary->setFullText(toQt(summaryOf(machine->queue)));
     else if (const QString open = openEventsText(m_session); open.isEmpty())
         m_summary->setFullText(m_session.knowsEvents() ? tr("No open problems") : QString());
     else
@@ -258,7 +255,7 @@ void MainWindow::exportTo(const QString& path, const std::vector<JobId>& jobs) {
     const auto write = [file = path.toStdString(), jobs](Client& client, const Submitter&) {
         return writeAtomically(file, reportText(client, jobs).orThrow()).orThrow();
     };
-    m_session.perform(this, write, [this, path](const Status& written) {
+    m_session.perform(Lane::Chores, this, write, [this, path](const Status& written) {
         showMessage(written ? tr("Exported to %1").arg(path) : asSentence(toQt(written.error().message)));
     });
 }

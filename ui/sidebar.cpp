@@ -1,8 +1,11 @@
 #include "ui/sidebar.h"
 
+#include "core/display/summaries.h"
+#include "core/targets/registry/kind_traits.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QAbstractButton>
 #include <QButtonGroup>
@@ -68,7 +71,7 @@ QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
         if (device.target == target && device.health != Health::Unknown)
             worst = std::max(worst, device.health);
     }
-    return colors().forHealth(worst);
+    return colorOf(worst);
 }
 
 } // namespace
@@ -152,12 +155,12 @@ void Sidebar::refresh() {
     for (std::size_t index = 1; index < count; ++index) {
         const TargetStatus& status = m_session.machine()->targets[index - 1];
         const bool live = !m_session.outage();
-        const bool takesJobs = status.target.isCluster() && !status.problem && !status.noJobsReason;
+        const bool takesJobs = traitsOf(status.target.kind).ownQueue && !status.problem && !status.noJobsReason;
         const QString free = takesJobs ? freeText(m_session.devices(), status.target.name) : QString();
         m_targets[index]->setObjectName("target." + toQt(status.target.name));
         m_targets[index]->display(toQt(status.target.name),
                                   !live            ? tr("No engine")
-                                  : free.isEmpty() ? toQt(status.text(wallClock()))
+                                  : free.isEmpty() ? toQt(summaryOf(status, wallClock()))
                                                    : free,
                                   live && status.problem    ? colors().warning
                                   : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)

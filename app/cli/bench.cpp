@@ -133,18 +133,10 @@ class DeviceCommand : public BenchCommand {
     DeviceBenchmarkOptions m_options;
 };
 
+const Listed<JobCommand> benchJobCommand{400, "bench job", "Measure a command's throughput on reserved devices"};
+const Listed<SchedulerCommand> benchSchedulerCommand{410, "bench scheduler",
+                                                     "Measure the queue, as Ray's scheduling benchmark does"};
+const Listed<DeviceCommand> benchDeviceCommand{420, "bench device", "Measure and verify the GPUs"};
+
 } // namespace
-
-CommandPointer benchJobCommand() {
-    return std::make_unique<JobCommand>();
-}
-
-CommandPointer benchSchedulerCommand() {
-    return std::make_unique<SchedulerCommand>();
-}
-
-CommandPointer benchDeviceCommand() {
-    return std::make_unique<DeviceCommand>();
-}
-
 } // namespace pitwall::cli

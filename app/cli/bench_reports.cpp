@@ -106,6 +106,13 @@ class RemoveReportsCommand : public Command {
     FieldText m_id;
 };
 
+const Listed<ListReportsCommand> benchListCommand{430, "bench list", "List the benchmark reports"};
+const Listed<ShowReportCommand> benchShowCommand{440, "bench show", "Print a report"};
+const Listed<CompareCommand> benchCompareCommand{450, "bench compare",
+                                                 "Say what has really changed between two reports"};
+const Listed<ImportCommand> benchImportCommand{460, "bench import", "Add reports, or results of Ray's, to the history"};
+const Listed<RemoveReportsCommand> benchRemoveCommand{470, "bench remove", "Delete a report from the history"};
+
 } // namespace
 
 void printReport(const BenchReport& report, bool json) {
@@ -128,26 +135,6 @@ void printReport(const BenchReport& report, bool json) {
     for (const auto& [label, value] : report.facts())
         rows.push_back({label, value});
     printTable(rows);
-}
-
-CommandPointer benchListCommand() {
-    return std::make_unique<ListReportsCommand>();
-}
-
-CommandPointer benchShowCommand() {
-    return std::make_unique<ShowReportCommand>();
-}
-
-CommandPointer benchCompareCommand() {
-    return std::make_unique<CompareCommand>();
-}
-
-CommandPointer benchImportCommand() {
-    return std::make_unique<ImportCommand>();
-}
-
-CommandPointer benchRemoveCommand() {
-    return std::make_unique<RemoveReportsCommand>();
 }
 
 } // namespace pitwall::cli

@@ -27,10 +27,7 @@ class ClearCommand : public Command {
     FieldText m_age;
 };
 
+const Listed<ClearCommand> clearCommand{100, "clear", "Delete finished jobs and their logs"};
+
 } // namespace
-
-CommandPointer clearCommand() {
-    return std::make_unique<ClearCommand>();
-}
-
 } // namespace pitwall::cli

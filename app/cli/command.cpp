@@ -1,11 +1,29 @@
 #include "app/cli/command.h"
 
 #include "app/cli/output.h"
+#include "core/display/job_notes.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
 
 namespace pitwall::cli {
+namespace {
+
+/// It is made on first use, since the constants of different files are initialised in no set order.
+std::multimap<int, CommandEntry>& commandList() {
+    static std::multimap<int, CommandEntry> entries;
+    return entries;
+}
+
+} // namespace
+
+const std::multimap<int, CommandEntry>& allCommands() {
+    return commandList();
+}
+
+void addCommand(int place, const CommandEntry& entry) {
+    commandList().emplace(place, entry);
+}
 
 const StatePaths& Command::paths() {
     return m_paths ? *m_paths : m_paths.emplace(StatePaths::from(ownEnvironment()).orThrow());
@@ -50,7 +68,7 @@ int awaitJobs(Client& client, const Selection& ids) {
     const std::size_t unnamed = failed.size() - std::min(failed.size(), mostNamed);
     failed.resize(failed.size() - unnamed);
     for (const Job& job : client.call(ShowRequest{selectionOf(failed)}).orThrow().jobs)
-        note(fmt::format("job {} ({}) {}: {}", toString(job.id), job.name, nameOf(job.state), job.note()));
+        note(fmt::format("job {} ({}) {}: {}", toString(job.id), job.name, nameOf(job.state), noteOn(job)));
     if (unnamed > 0)
         note(fmt::format("and {} more did not succeed", unnamed));
     return exitFailure;

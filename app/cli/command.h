@@ -2,8 +2,8 @@
 
 // What a command is made of. Only main.cpp includes CLI11, which is slow to compile.
 
+#include "core/base/field_text.h"
 #include "core/client/client.h"
-#include "core/model/resources.h"
 #include "core/protocol/submission_messages.h"
 
 #include <algorithm>
@@ -49,56 +49,24 @@ private:
     std::optional<Client> m_client;
 };
 
-using CommandPointer = std::unique_ptr<Command>;
+struct CommandEntry {
+    /// One word, or a group and a word.
+    std::string_view name;
+    std::string_view summary;
+    std::unique_ptr<Command> (*make)();
+};
 
-CommandPointer runCommand();
-CommandPointer rerunCommand();
-CommandPointer jobsCommand();
-CommandPointer showCommand();
-CommandPointer logsCommand();
-CommandPointer controlCommand(JobAction action);
-CommandPointer waitCommand();
-CommandPointer clearCommand();
-CommandPointer devicesCommand();
-CommandPointer drainCommand(bool drain);
-CommandPointer ignoreCommand();
-CommandPointer endCommand();
-CommandPointer eventsCommand();
-CommandPointer acknowledgeCommand();
-CommandPointer returnCommand();
-CommandPointer historyCommand();
-CommandPointer configCommand();
-CommandPointer templateListCommand();
-CommandPointer templateSaveCommand();
-CommandPointer templateRemoveCommand();
-CommandPointer targetDiscoverCommand();
-CommandPointer targetAddCommand();
-CommandPointer targetSetCommand();
-CommandPointer targetConnectCommand();
-CommandPointer daskUpCommand();
-CommandPointer daskListCommand();
-CommandPointer daskScaleCommand();
-CommandPointer daskDownCommand();
-CommandPointer targetListCommand();
-CommandPointer targetRemoveCommand();
-CommandPointer tpuListCommand();
-CommandPointer tpuStatusCommand();
-CommandPointer tpuWaitCommand();
-CommandPointer tpuVersionCommand();
-CommandPointer tpuPowerCommand(bool start);
-CommandPointer benchJobCommand();
-CommandPointer benchSchedulerCommand();
-CommandPointer benchDeviceCommand();
-CommandPointer benchListCommand();
-CommandPointer benchShowCommand();
-CommandPointer benchCompareCommand();
-CommandPointer benchImportCommand();
-CommandPointer benchRemoveCommand();
-CommandPointer exportCommand();
-CommandPointer doctorCommand();
-CommandPointer engineStatusCommand();
-CommandPointer engineStopCommand();
-CommandPointer engineRunCommand();
+/// By their places in `pitwall --help`.
+const std::multimap<int, CommandEntry>& allCommands();
+void addCommand(int place, const CommandEntry& entry);
+
+/// A constant of this type, beside a command's class, is all that it takes to give the program that command.
+template <class Class>
+struct Listed {
+    Listed(int place, std::string_view name, std::string_view summary) {
+        addCommand(place, {name, summary, [] { return std::unique_ptr<Command>(std::make_unique<Class>()); }});
+    }
+};
 
 Option jsonFlag(bool& value);
 Option graceOption(FieldText& value);

@@ -1,7 +1,8 @@
-#include "app/cli/command.h"
+#include "app/cli/job_options.h"
 #include "app/cli/output.h"
 #include "core/base/field_reader.h"
 #include "core/dask/plan.h"
+#include "core/display/summaries.h"
 #include "core/protocol/cluster_messages.h"
 #include "core/protocol/machine_messages.h"
 #include "core/system/file.h"
@@ -47,18 +48,17 @@ private:
 
 class UpCommand : public DaskCommand {
     std::vector<Option> options() override {
-        JobEdit& job = m_edit.job;
         std::vector<Option> all{
             nameArgument(),
-            {"--on", &job.target, "TARGET", "A Kubernetes target (default: this machine)"},
+            m_job.option("on", "TARGET", "A Kubernetes target (default: this machine)"),
             {"--nthreads", &m_fields["nthreads"], "N", "Threads of each worker (default: 1)"},
             {"--idle-timeout", &m_fields["idle_timeout"], "DURATION",
              "It goes down after this long with no work (default: 1h; 0: never)"},
-            {"--python-env", &job.pythonEnvironment, "NAME|DIR", "A conda environment or virtualenv that has Dask"},
-            {"--env", &job.environment, "K=V", "Set a variable for both roles"},
-            {"--image", &job.image, "IMAGE", "Kubernetes: the image (default: the target's, or daskdev/dask:latest)"},
-            {"--namespace", &job.nameSpace, "NAME", "Kubernetes: the namespace"},
-            {"--mount", &job.mounts, "MOUNT", "Kubernetes: as for 'pitwall run'"},
+            m_job.option("python_env", "NAME|DIR", "A conda environment or virtualenv that has Dask"),
+            m_job.option("env", "K=V", "Set a variable for both roles"),
+            m_job.option("image", "IMAGE", "Kubernetes: the image (default: the target's, or daskdev/dask:latest)"),
+            m_job.option("namespace", "NAME", "Kubernetes: the namespace"),
+            m_job.option("mount", "MOUNT", "Kubernetes: as for 'pitwall run'"),
             {"--replace", &m_replace, "", "A role's requests or limits replace those of both whole, GPUs included"},
             {"--dry-run", &m_dryRun, "", "Print the manifests, or the request"},
             {"--no-wait", &m_noWait, "", "Return as soon as the scheduler is queued"}};
@@ -74,6 +74,7 @@ class UpCommand : public DaskCommand {
 
     int run() override {
         m_edit.name = name();
+        m_edit.job = m_job.edit();
         m_fields["replace"] = m_replace ? FieldText("yes") : std::nullopt;
         for (const auto& [key, value] : m_fields) {
             if (value)
@@ -106,6 +107,7 @@ class UpCommand : public DaskCommand {
     }
 
     DaskEdit m_edit;
+    FieldFlags m_job;
     bool m_replace = false;
     bool m_dryRun = false;
     bool m_noWait = false;
@@ -121,7 +123,7 @@ class ListDaskCommand : public Command {
         if (clusters.empty())
             note("there is no Dask cluster; see 'pitwall dask up --help'");
         for (const DaskStatus& status : clusters)
-            print(fmt::format("{} on {}: {}{}\n\n{}\n", status.name, status.target, status.text(),
+            print(fmt::format("{} on {}: {}{}\n\n{}\n", status.name, status.target, summaryOf(status),
                               status.problem ? ". " + printable(*status.problem) : "",
                               status.connect.value_or("Its scheduler is job " + toString(status.scheduler) + '.')));
         return exitSuccess;
@@ -162,22 +164,10 @@ class DownCommand : public DaskCommand {
     }
 };
 
+const Listed<UpCommand> daskUpCommand{300, "dask up", "Launch a Dask cluster, here or on Kubernetes"};
+const Listed<ListDaskCommand> daskListCommand{310, "dask list", "Show the Dask clusters, and how to connect to them"};
+const Listed<ScaleCommand> daskScaleCommand{320, "dask scale", "Change a Dask cluster's number of workers"};
+const Listed<DownCommand> daskDownCommand{330, "dask down", "Take a Dask cluster down"};
+
 } // namespace
-
-CommandPointer daskUpCommand() {
-    return std::make_unique<UpCommand>();
-}
-
-CommandPointer daskListCommand() {
-    return std::make_unique<ListDaskCommand>();
-}
-
-CommandPointer daskScaleCommand() {
-    return std::make_unique<ScaleCommand>();
-}
-
-CommandPointer daskDownCommand() {
-    return std::make_unique<DownCommand>();
-}
-
 } // namespace pitwall::cli

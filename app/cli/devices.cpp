@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
 #include "core/display/device_facts.h"
+#include "core/display/summaries.h"
 #include "core/protocol/machine_messages.h"
 
 namespace pitwall::cli {
@@ -54,7 +55,7 @@ class DevicesCommand : public Command {
             printInFull(machine.devices.front(), machine.time);
             return exitSuccess;
         }
-        print(fmt::format("{}: {}{}", machine.hostName, machine.host.text(),
+        print(fmt::format("{}: {}{}", machine.hostName, summaryOf(machine.host),
                           machine.settings.hostDrained ? " · drained" : ""));
         std::vector<Row> rows{{"DEVICE", "NAME", "HEALTH", "LOAD", "MEMORY", "TEMP", "POWER", "USE"}};
         for (const Device& device : machine.devices) {
@@ -72,10 +73,7 @@ class DevicesCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<DevicesCommand> devicesCommand{110, "devices", "List the devices and who holds them, or show one in full"};
+
 } // namespace
-
-CommandPointer devicesCommand() {
-    return std::make_unique<DevicesCommand>();
-}
-
 } // namespace pitwall::cli

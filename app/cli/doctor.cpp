@@ -24,10 +24,7 @@ class DoctorCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<DoctorCommand> doctorCommand{490, "doctor", "Say what was found, what is missing and what to do"};
+
 } // namespace
-
-CommandPointer doctorCommand() {
-    return std::make_unique<DoctorCommand>();
-}
-
 } // namespace pitwall::cli

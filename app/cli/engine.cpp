@@ -55,18 +55,10 @@ class EngineRunCommand : public Command {
     int run() override { become("pitwall-engine"); }
 };
 
+const Listed<EngineStatusCommand> engineStatusCommand{500, "engine status",
+                                                      "Say whether an engine is running; starts nothing"};
+const Listed<EngineStopCommand> engineStopCommand{510, "engine stop", "Stop the engine; running jobs carry on"};
+const Listed<EngineRunCommand> engineRunCommand{520, "engine run", "Run the engine in the foreground"};
+
 } // namespace
-
-CommandPointer engineStatusCommand() {
-    return std::make_unique<EngineStatusCommand>();
-}
-
-CommandPointer engineStopCommand() {
-    return std::make_unique<EngineStopCommand>();
-}
-
-CommandPointer engineRunCommand() {
-    return std::make_unique<EngineRunCommand>();
-}
-
 } // namespace pitwall::cli

@@ -44,27 +44,7 @@ class EventsCommand : public Command {
     bool m_json = false;
 };
 
-class AcknowledgeCommand : public Command {
-    std::vector<Option> options() override {
-        return {{"ID", &m_request.ids, "", "Events, like e12 (default: all that need attention)"}};
-    }
-
-    int run() override {
-        note("acknowledged " + counted(std::ssize(client().call(m_request).orThrow().events), "event"));
-        return exitSuccess;
-    }
-
-    AcknowledgeRequest m_request;
-};
+const Listed<EventsCommand> eventsCommand{160, "events", "List faults, warnings and recoveries"};
 
 } // namespace
-
-CommandPointer eventsCommand() {
-    return std::make_unique<EventsCommand>();
-}
-
-CommandPointer acknowledgeCommand() {
-    return std::make_unique<AcknowledgeCommand>();
-}
-
 } // namespace pitwall::cli

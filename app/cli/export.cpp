@@ -22,10 +22,7 @@ class ExportCommand : public Command {
     FieldText m_path;
 };
 
+const Listed<ExportCommand> exportCommand{480, "export", "Write jobs, devices and events as one JSON document"};
+
 } // namespace
-
-CommandPointer exportCommand() {
-    return std::make_unique<ExportCommand>();
-}
-
 } // namespace pitwall::cli

@@ -78,10 +78,7 @@ class HistoryCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<HistoryCommand> historyCommand{190, "history", "Summarise or export the readings over a range of time"};
+
 } // namespace
-
-CommandPointer historyCommand() {
-    return std::make_unique<HistoryCommand>();
-}
-
 } // namespace pitwall::cli

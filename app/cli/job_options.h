@@ -5,7 +5,27 @@
 
 namespace pitwall::cli {
 
-/// The flags that describe a job, which `run` and `template save` share.
+/// Where the parser leaves what was given for a job's fields.
+class FieldFlags {
+public:
+    Option option(const JobField& field);
+    /// For a command that has other things to say about it.
+    Option option(std::string_view key, std::string valueName, std::string help);
+    /// Throws ErrorException.
+    JobEdit edit() const;
+    bool hasLine(std::string_view key) const;
+
+private:
+    struct Given {
+        FieldText line;
+        bool on = false;
+        std::vector<std::string> items;
+    };
+
+    std::map<const JobField*, Given> m_given;
+};
+
+/// The flags that describe a job, which `run`, `template save` and `bench job` share.
 class JobOptions {
 public:
     std::vector<Option> options();
@@ -13,27 +33,21 @@ public:
     /// The flags laid over `base`.
     JobSpec appliedTo(JobSpec base) const;
 
-    bool namesGpuCount() const { return m_edit.resources.gpus.has_value(); }
-    bool namesDirectory() const { return m_edit.directory.has_value(); }
+    bool namesGpuCount() const { return m_fields.hasLine("gpus"); }
+    bool namesDirectory() const { return m_fields.hasLine("cwd"); }
 
     std::vector<std::string> command;
 
 private:
     JobEdit edit() const;
 
-    JobEdit m_edit;
-    ResourceMap m_requests;
-    ResourceMap m_limits;
-    std::vector<std::string> m_parameters;
-    std::vector<std::string> m_axes;
+    FieldFlags m_fields;
     FieldText m_file;
     FieldText m_listFile;
-    bool m_uuids = false;
-    bool m_onWorkers = false;
     bool m_replace = false;
 };
 
 /// The flag that sets a field which an error names, or the field itself.
-std::string flagForField(const std::string& field);
+std::string flagForField(const std::string& key);
 
 } // namespace pitwall::cli

@@ -1,7 +1,8 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
 #include "core/client/report.h"
-#include "core/model/sweep_progress.h"
+#include "core/display/job_cells.h"
+#include "core/display/summaries.h"
 #include "core/protocol/machine_messages.h"
 
 namespace pitwall::cli {
@@ -9,8 +10,10 @@ namespace {
 
 constexpr std::size_t widestName = 32;
 
-std::string timeText(std::optional<Duration> time) {
-    return time ? formatDuration(*time) : "";
+Row jobRow(const Job& job, const SweepProgress* sweep, const CellContext& context) {
+    using enum JobColumns::Column;
+    const auto cell = [&](int column) { return cellText(job, sweep, column, context); };
+    return {cell(Id), abbreviated(cell(Name), widestName), cell(State), cell(Devices), cell(Time), cell(Note)};
 }
 
 class JobsCommand : public Command {
@@ -32,7 +35,7 @@ class JobsCommand : public Command {
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
             printTable(rowsFor(jobs, machine));
-            print('\n' + machine.queue.text() + (machine.simulated ? " · simulated devices" : ""));
+            print('\n' + summaryOf(machine.queue) + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;
     }
@@ -43,9 +46,7 @@ class JobsCommand : public Command {
             const Job& job = *next;
             if (!job.sweep || m_expand) {
                 if (!m_unfinished || !isFinished(job.state)) {
-                    rows.push_back({toString(job.id), abbreviated(job.name, widestName), std::string(nameOf(job.state)),
-                                    placementText(job, machine.devices), timeText(job.elapsed(machine.time)),
-                                    job.note()});
+                    rows.push_back(jobRow(job, nullptr, {machine.devices, machine.time}));
                 }
                 ++next;
                 continue;
@@ -57,9 +58,7 @@ class JobsCommand : public Command {
             const auto last =
                 sweep.last ? std::optional(*std::ranges::find(first, next, sweep.last->id, &Job::id)) : std::nullopt;
             if (!m_unfinished || !isFinished(sweep.state())) {
-                rows.push_back({toString(*job.sweep), abbreviated(job.sweepName.value_or(""), widestName),
-                                std::string(nameOf(sweep.state())), deviceNumbers(sweep.devices, machine.devices),
-                                timeText(sweep.elapsed(machine.time)), sweep.note(last)});
+                rows.push_back(jobRow(job, &sweep, {machine.devices, machine.time, last}));
             }
         }
         return rows;
@@ -71,10 +70,7 @@ class JobsCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<JobsCommand> jobsCommand{20, "jobs", "List the jobs"};
+
 } // namespace
-
-CommandPointer jobsCommand() {
-    return std::make_unique<JobsCommand>();
-}
-
 } // namespace pitwall::cli

@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
 #include "core/base/field_reader.h"
+#include "core/display/job_notes.h"
 #include "core/logs/log_reader.h"
 #include "core/protocol/cluster_messages.h"
 
@@ -39,7 +40,7 @@ class LogsCommand : public Command {
         readCount(lines, m_tail, "tail", 0, 1'000'000);
         Job job = fetchJob(client(), m_id.value_or(""));
         if (isWaiting(job.state) && !exists(job.logPath))
-            note("the job has not started. " + job.note());
+            note("the job has not started. " + noteOn(job));
         fetchLog(job);
         Bytes offset = m_tail ? LogReader(job.logPath).startOfLastLines(lines) : 0;
         // The state is asked for before each copy, so the last copy comes after the job's last write.
@@ -63,10 +64,7 @@ class LogsCommand : public Command {
     bool m_isBehind = false;
 };
 
+const Listed<LogsCommand> logsCommand{40, "logs", "Print a job's output"};
+
 } // namespace
-
-CommandPointer logsCommand() {
-    return std::make_unique<LogsCommand>();
-}
-
 } // namespace pitwall::cli

@@ -41,10 +41,7 @@ class RerunCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<RerunCommand> rerunCommand{70, "rerun", "Queue jobs again"};
+
 } // namespace
-
-CommandPointer rerunCommand() {
-    return std::make_unique<RerunCommand>();
-}
-
 } // namespace pitwall::cli

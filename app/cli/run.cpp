@@ -38,10 +38,7 @@ class RunCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<RunCommand> runCommand{10, "run", "Queue a job or a sweep, and print the ids"};
+
 } // namespace
-
-CommandPointer runCommand() {
-    return std::make_unique<RunCommand>();
-}
-
 } // namespace pitwall::cli

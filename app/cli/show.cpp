@@ -27,10 +27,7 @@ class ShowCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<ShowCommand> showCommand{30, "show", "Show one job"};
+
 } // namespace
-
-CommandPointer showCommand() {
-    return std::make_unique<ShowCommand>();
-}
-
 } // namespace pitwall::cli

@@ -2,12 +2,14 @@
 #include "app/cli/output.h"
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
+#include "core/display/summaries.h"
+#include "core/display/target_facts.h"
 #include "core/input/target_fields.h"
 #include "core/protocol/machine_messages.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
-#include "core/targets/cloud_tpu/tpu_client.h"
-#include "core/targets/registry/target_setup.h"
+#include "core/targets/registry/kind_traits.h"
+#include "core/targets/registry/trial.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -41,6 +43,10 @@ Target findTarget(Client& client, const std::string& name) {
     return *found;
 }
 
+bool couldInstall(const Target& target) {
+    return hasSetting(target.kind, "install") && !target.installs;
+}
+
 /// What `add` and `set` share.
 class SettingsCommand : public Command {
 protected:
@@ -71,11 +77,10 @@ protected:
     }
 
     int tryAndSave(const Target& target, bool replaces) {
-        const Trial trial = target.isCluster() ? tryCluster(target, paths(), ownEnvironment(), askOnTerminal, {})
-                                               : Trial{target, tryTarget(target, ownEnvironment(), {})};
+        const Trial trial = trialOf(target, paths(), ownEnvironment(), askOnTerminal, {});
         client().call(TargetRequest{target.name, trial.target, replaces}).orThrow();
         note(trial.summary);
-        if (target.kind == TargetKind::Ssh && !target.installs)
+        if (couldInstall(target))
             note("to run jobs there: pitwall target set " + target.name + " --install");
         return exitSuccess;
     }
@@ -98,7 +103,7 @@ class AddCommand : public SettingsCommand {
         if (!kind)
             refuseField("kind", fmt::format("'{}' is not {}", abbreviated(*m_kind, 40), kinds));
         Target target = makeTarget(m_name.value(), *kind, laidOver({}), ownEnvironment()).orThrow();
-        if (kind == TargetKind::Ssh && !target.installs && isatty(STDIN_FILENO) != 0)
+        if (couldInstall(target) && isatty(STDIN_FILENO) != 0)
             target.installs =
                 askOnTerminal(
                     fmt::format("Copy Pitwall's engine to ~/.pitwall on {}, so that it can run jobs (yes/no)? ",
@@ -120,8 +125,9 @@ class SetCommand : public SettingsCommand {
 
     int run() override {
         const Target old = findTarget(client(), m_name.value());
-        if (!old.isCluster())
-            refuseField("", "a Cloud TPU target is changed by removing it and adding it again");
+        if (!traitsOf(old.kind).editable)
+            refuseField("",
+                        fmt::format("a {} target is changed by removing it and adding it again", titleOf(old.kind)));
         TargetEdit edit = laidOver(editFor(old));
         for (const std::string& name : m_unset) {
             if (std::erase_if(edit, [&](const auto& entry) { return flagOf(entry.first) == flagOf(name); }) == 0)
@@ -156,8 +162,7 @@ class ConnectCommand : public Command {
 
     int run() override {
         const Target target = findTarget(client(), m_name.value());
-        note(target.isCluster() ? tryCluster(target, paths(), ownEnvironment(), askOnTerminal, {}).summary
-                                : tryTarget(target, ownEnvironment(), {}));
+        note(trialOf(target, paths(), ownEnvironment(), askOnTerminal, {}).summary);
         client().call(NodeChangeRequest{}).orThrow();
         return exitSuccess;
     }
@@ -184,7 +189,7 @@ class ListTargetsCommand : public Command {
             const Target& target = status.target;
             if (!m_name)
                 rows.push_back({target.name, std::string(nameOf(target.kind)), target.address(),
-                                status.text(machine.time) + (status.problem ? ". " + *status.problem : "")});
+                                summaryOf(status, machine.time) + (status.problem ? ". " + *status.problem : "")});
             for (const auto& [label, value] :
                  m_name ? targetFacts(status, machine.time) : decltype(targetFacts(status, {}))())
                 rows.push_back({label, value});
@@ -218,30 +223,15 @@ class RemoveTargetCommand : public Command {
     bool m_force = false;
 };
 
+const Listed<DiscoverCommand> targetDiscoverCommand{240, "target discover",
+                                                    "List the hosts and clusters that your own configuration names"};
+const Listed<AddCommand> targetAddCommand{250, "target add",
+                                          "Test and add an SSH host, a cluster or a project's Cloud TPUs"};
+const Listed<SetCommand> targetSetCommand{260, "target set", "Change a cluster's settings"};
+const Listed<ConnectCommand> targetConnectCommand{270, "target connect",
+                                                  "Sign in to a host that asks for a password or a code"};
+const Listed<ListTargetsCommand> targetListCommand{280, "target list", "List the targets"};
+const Listed<RemoveTargetCommand> targetRemoveCommand{290, "target remove", "Stop watching a target"};
+
 } // namespace
-
-CommandPointer targetDiscoverCommand() {
-    return std::make_unique<DiscoverCommand>();
-}
-
-CommandPointer targetAddCommand() {
-    return std::make_unique<AddCommand>();
-}
-
-CommandPointer targetSetCommand() {
-    return std::make_unique<SetCommand>();
-}
-
-CommandPointer targetConnectCommand() {
-    return std::make_unique<ConnectCommand>();
-}
-
-CommandPointer targetListCommand() {
-    return std::make_unique<ListTargetsCommand>();
-}
-
-CommandPointer targetRemoveCommand() {
-    return std::make_unique<RemoveTargetCommand>();
-}
-
 } // namespace pitwall::cli

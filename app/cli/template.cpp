@@ -1,6 +1,7 @@
 #include "app/cli/job_options.h"
 #include "app/cli/output.h"
 #include "core/base/shell_words.h"
+#include "core/input/job_warnings.h"
 
 namespace pitwall::cli {
 namespace {
@@ -67,18 +68,9 @@ class RemoveTemplate : public Command {
     FieldText m_name;
 };
 
+const Listed<ListTemplates> templateListCommand{210, "template list", "List the saved templates"};
+const Listed<SaveTemplate> templateSaveCommand{220, "template save", "Save a job's options and command under a name"};
+const Listed<RemoveTemplate> templateRemoveCommand{230, "template remove", "Delete a template"};
+
 } // namespace
-
-CommandPointer templateListCommand() {
-    return std::make_unique<ListTemplates>();
-}
-
-CommandPointer templateSaveCommand() {
-    return std::make_unique<SaveTemplate>();
-}
-
-CommandPointer templateRemoveCommand() {
-    return std::make_unique<RemoveTemplate>();
-}
-
 } // namespace pitwall::cli

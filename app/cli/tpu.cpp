@@ -4,6 +4,7 @@
 #include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
 #include "core/targets/cloud_tpu/tpu_client.h"
+#include "core/targets/registry/kind_traits.h"
 
 namespace pitwall::cli {
 namespace {
@@ -119,23 +120,18 @@ class VersionCommand : public NodeCommand {
     FieldText m_restart;
 };
 
+template <bool starts>
 class PowerCommand : public NodeCommand {
-public:
-    explicit PowerCommand(bool start) : m_start(start) {}
-
-private:
     void act(TpuClient& tpu, const TpuAddress& address) override {
         const auto* name = std::get_if<TpuName>(&address);
         if (!name)
             refuseField("", "a grpc:// address cannot be started or stopped; name the node");
-        tellEngine(address, !m_start);
-        m_start ? tpu.start(*name) : tpu.stop(*name);
+        tellEngine(address, !starts);
+        starts ? tpu.start(*name) : tpu.stop(*name);
         tellEngine(address, false);
         if (m_json)
             report(tpu.status(address));
     }
-
-    bool m_start;
 };
 
 class ListNodesCommand : public Command {
@@ -171,7 +167,8 @@ class ListNodesCommand : public Command {
             return TpuClient(given, ownEnvironment()).list();
         }
         const Machine machine = client().call(MachineRequest{}).orThrow();
-        if (std::ranges::all_of(machine.settings.targets, &Target::isCluster))
+        const auto hasNodes = [](const Target& target) { return traitsOf(target.kind).grantsNodes; };
+        if (std::ranges::none_of(machine.settings.targets, hasNodes))
             refuseField("project", "give it and --zone, or add a target with 'pitwall target add'");
         TpuListing listing;
         for (const Device& device : machine.devices) {
@@ -180,7 +177,7 @@ class ListNodesCommand : public Command {
         }
         for (const TargetStatus& status : machine.targets) {
             std::ranges::copy(status.queued, std::back_inserter(listing.queued));
-            if (!status.target.isCluster() && (status.problem || !status.polledAt))
+            if (hasNodes(status.target) && (status.problem || !status.polledAt))
                 listing.unreachable[status.target.name] = status.problem.value_or("It has not answered yet.");
         }
         return listing;
@@ -190,26 +187,12 @@ class ListNodesCommand : public Command {
     bool m_json = false;
 };
 
+const Listed<ListNodesCommand> tpuListCommand{340, "tpu list", "List Cloud TPU nodes and queued resources"};
+const Listed<StatusCommand> tpuStatusCommand{350, "tpu status", "Show a node's state, health, symptoms and endpoints"};
+const Listed<WaitForNodeCommand> tpuWaitCommand{360, "tpu wait", "Wait until a node is healthy"};
+const Listed<VersionCommand> tpuVersionCommand{370, "tpu version", "Show or set a node's runtime version"};
+const Listed<PowerCommand<true>> tpuStartCommand{380, "tpu start", "Start a node, which Google bills for"};
+const Listed<PowerCommand<false>> tpuStopCommand{390, "tpu stop", "Stop a node and whatever runs on it"};
+
 } // namespace
-
-CommandPointer tpuStatusCommand() {
-    return std::make_unique<StatusCommand>();
-}
-
-CommandPointer tpuWaitCommand() {
-    return std::make_unique<WaitForNodeCommand>();
-}
-
-CommandPointer tpuVersionCommand() {
-    return std::make_unique<VersionCommand>();
-}
-
-CommandPointer tpuPowerCommand(bool start) {
-    return std::make_unique<PowerCommand>(start);
-}
-
-CommandPointer tpuListCommand() {
-    return std::make_unique<ListNodesCommand>();
-}
-
 } // namespace pitwall::cli

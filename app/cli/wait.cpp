@@ -16,10 +16,7 @@ class WaitCommand : public Command {
     Selection m_ids;
 };
 
+const Listed<WaitCommand> waitCommand{50, "wait", "Wait for jobs; status 1 unless all succeeded"};
+
 } // namespace
-
-CommandPointer waitCommand() {
-    return std::make_unique<WaitCommand>();
-}
-
 } // namespace pitwall::cli

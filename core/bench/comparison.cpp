@@ -63,22 +63,11 @@ std::map<std::string, std::string> setupOf(const BenchReport& report) {
     return setup;
 }
 
-std::vector<std::string> warningsFor(const BenchReport& before, const BenchReport& after) {
-    std::vector<std::string> warnings;
-    const auto earlier = setupOf(before);
-    for (const auto& [name, value] : setupOf(after)) {
-        if (const auto old = earlier.find(name);
-            old != earlier.end() && old->second != value && !old->second.empty() && !value.empty())
-            warnings.push_back(printable(fmt::format("The {} differs: {}, then {}.", name,
-                                                     abbreviated(old->second, 100), abbreviated(value, 100))));
-    }
-    for (const auto& [report, which] : {std::pair(&before, "first"), std::pair(&after, "second")}) {
-        if (report->simulated)
-            warnings.push_back(fmt::format("The {} ran with simulated devices.", which));
-        if (!report->disturbances.empty())
-            warnings.push_back(printable(fmt::format("The {} was disturbed: {}", which, report->disturbances.front())));
-    }
-    return warnings;
+void addDoubtsAbout(const BenchReport& report, const char* which, std::vector<std::string>& warnings) {
+    if (report.simulated)
+        warnings.push_back(fmt::format("The {} ran with simulated devices.", which));
+    if (!report.disturbances.empty())
+        warnings.push_back(printable(fmt::format("The {} was disturbed: {}", which, report.disturbances.front())));
 }
 
 std::string verdictOn(const std::vector<Difference>& differences) {
@@ -105,6 +94,19 @@ std::string Difference::text() const {
     return (percent ? fmt::format("{:+.1f} %, ", *percent) : "") + words.at(static_cast<std::size_t>(change));
 }
 
+std::vector<std::string> warningsAboutBaseline(const BenchReport& before, const BenchReport& after) {
+    std::vector<std::string> warnings;
+    const auto earlier = setupOf(before);
+    for (const auto& [name, value] : setupOf(after)) {
+        if (const auto old = earlier.find(name);
+            old != earlier.end() && old->second != value && !old->second.empty() && !value.empty())
+            warnings.push_back(printable(fmt::format("The {} differs: {}, then {}.", name,
+                                                     abbreviated(old->second, 100), abbreviated(value, 100))));
+    }
+    addDoubtsAbout(before, "first", warnings);
+    return warnings;
+}
+
 Result<Comparison> compareReports(const BenchReport& before, const BenchReport& after, double thresholdPercent) {
     if (before.kind != after.kind)
         return badInput(fmt::format("a {} benchmark cannot be compared with a {} benchmark", nameOf(before.kind),
@@ -112,7 +114,8 @@ Result<Comparison> compareReports(const BenchReport& before, const BenchReport& 
     if (before.error)
         return badInput("the first benchmark failed, so there is nothing to compare with: " + printable(*before.error));
 
-    Comparison comparison{.warnings = warningsFor(before, after)};
+    Comparison comparison{.warnings = warningsAboutBaseline(before, after)};
+    addDoubtsAbout(after, "second", comparison.warnings);
     if (after.error)
         return Comparison{true, "The second benchmark failed: " + printable(*after.error), comparison.warnings};
 

@@ -44,6 +44,8 @@ struct Comparison {
 
 inline constexpr double usualThresholdPercent = 3;
 
+/// A comparison's warnings, less those about `after` alone.
+std::vector<std::string> warningsAboutBaseline(const BenchReport& before, const BenchReport& after);
 /// A change is real if it is above the threshold and the samples rule out chance.
 Result<Comparison> compareReports(const BenchReport& before, const BenchReport& after,
                                   double thresholdPercent = usualThresholdPercent);

@@ -4,6 +4,7 @@
 #include "core/bench/reserved_run.h"
 #include "core/bench/statistics.h"
 #include "core/client/diagnosis.h"
+#include "core/display/job_notes.h"
 #include "core/protocol/machine_messages.h"
 
 namespace pitwall {
@@ -148,7 +149,7 @@ BenchReport DeviceBenchmark::run(const BenchContext& context) const {
                  {}, std::bind_front(&Collector::take, &collector));
 
     if (!collector.complete && !report.error)
-        report.error = fmt::format("It ended early. Job {}: {}", toString(reserved.job().id), reserved.job().note());
+        report.error = fmt::format("It ended early. Job {}: {}", toString(reserved.job().id), noteOn(reserved.job()));
     report.title =
         report.devices.empty() ? "GPUs" : fmt::format("{} × {}", report.devices.size(), report.devices.front().name);
     std::ranges::stable_sort(report.measurements, {}, [](const Measurement& measurement) {

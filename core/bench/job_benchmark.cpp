@@ -4,10 +4,13 @@
 #include "core/base/shell_words.h"
 #include "core/bench/reserved_run.h"
 #include "core/bench/round_script.h"
+#include "core/display/job_notes.h"
 #include "core/input/job_edit.h"
 #include "core/input/json_document.h"
+#include "core/input/parameter_text.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
+#include "core/workload/cost_expression.h"
 
 #include <limits>
 #include <random>
@@ -79,9 +82,9 @@ std::map<std::int64_t, double> workloadsOf(const RoundPlan& plan, const JobBench
                 .orThrow()
                 .front();
         workloads[item] = preview.runs.front().workload;
-        for (const std::string& warning : preview.warnings) {
-            if (warning.starts_with("The workload") && report.findings.empty())
-                report.findings.push_back(warning);
+        if (spec.workload && workloads[item] == defaultWorkload && report.findings.empty()) {
+            if (const auto fault = CostExpression(spec.workload).evaluate(SweepPoint(spec, 0).bindings()).fault)
+                report.findings.push_back(workloadWarning(*fault));
         }
     }
     return workloads;
@@ -191,8 +194,7 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
                              : fmt::format("Round {} of {}.", std::min<std::int64_t>(timed + 1, rounds), rounds),
                          static_cast<double>(timed) / rounds);
     };
-    reserved.onStarted = announce;
-    reserved.run(job, inheritFrom, [&](const std::vector<std::string>& words) {
+    const auto takeRound = [&](const std::vector<std::string>& words) {
         const auto outcome = readRoundOutcome(words);
         if (!outcome || done == drawn.rounds.size() || outcome->exitCodes.size() != drawn.rounds[done].size())
             return;
@@ -204,7 +206,8 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
         else
             report.job.rounds.push_back(std::move(round));
         announce();
-    });
+    };
+    reserved.run(job, inheritFrom, takeRound, announce);
 
     const Job& ended = reserved.job();
     // What is known of this machine says nothing of where it ran.
@@ -222,7 +225,7 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
         report.error = "It ended before its last round.";
     scoreRounds(report);
     if (report.error)
-        *report.error += fmt::format(" Job {}: {}", toString(ended.id), ended.note());
+        *report.error += fmt::format(" Job {}: {}", toString(ended.id), noteOn(ended));
     else if (report.disturbances.empty())
         context.client.call(ScoreRequest{commandFamily(spec), ended.progress.devices, report.job.score / concurrency})
             .orThrow();

@@ -1,5 +1,6 @@
 #include "core/bench/reserved_run.h"
 
+#include "core/display/job_notes.h"
 #include "core/health/device_conditions.h"
 #include "core/protocol/cluster_messages.h"
 #include "core/protocol/machine_messages.h"
@@ -34,11 +35,12 @@ std::optional<double> parseNumber(std::string_view text) {
 ReservedRun::ReservedRun(const BenchContext& context, BenchReport& report)
     : m_context(context), m_report(report), m_mark("@benchmark-" + randomToken().substr(0, 8)) {}
 
-void ReservedRun::run(const JobSpec& spec, std::optional<JobId> inheritFrom, const Listener& listener) {
+void ReservedRun::run(const JobSpec& spec, std::optional<JobId> inheritFrom, const Listener& listener,
+                      const std::function<void()>& onStarted) {
     Client& client = m_context.client;
     m_job.id =
         client.call(SubmitRequest{randomToken(), {spec}, m_context.submitter, inheritFrom}).orThrow().jobs.front();
-    if (const Status followed = tryCall([&] { return follow(listener), Done{}; }); !followed) {
+    if (const Status followed = tryCall([&] { return follow(listener, onStarted), Done{}; }); !followed) {
         if (m_context.stop.stop_requested())
             (void)client.call(ControlRequest{JobAction::Kill, {toString(m_job.id)}});
         throw ErrorException(followed.error());
@@ -48,13 +50,13 @@ void ReservedRun::run(const JobSpec& spec, std::optional<JobId> inheritFrom, con
     m_report.wallTime = m_job.elapsed(wallClock()).value_or(Duration());
 }
 
-void ReservedRun::follow(const Listener& listener) {
+void ReservedRun::follow(const Listener& listener, const std::function<void()>& onStarted) {
     for (Duration nextInspection{}; !isFinished(m_job.state);) {
         std::this_thread::sleep_for(pollInterval);
         m_context.throwIfCancelled();
         m_job = m_context.client.call(ShowRequest{{toString(m_job.id)}}).orThrow().jobs.front();
         if (isWaiting(m_job.state)) {
-            m_context.progress(fmt::format("Queued as job {}. {}", toString(m_job.id), m_job.note()), {});
+            m_context.progress(fmt::format("Queued as job {}. {}", toString(m_job.id), noteOn(m_job)), {});
             continue;
         }
         if (nextInspection == Duration())
@@ -95,16 +97,11 @@ void ReservedRun::inspectDevices() {
                 {id, device->label(), device->name, readings.memoryTotalBytes, readings.powerLimitWatts});
         m_report.simulated |= device->simulated;
 
-        const bool slowed = readings.slowdowns && std::ranges::any_of(*readings.slowdowns, [](Slowdown reason) {
-                                return reason != Slowdown::PowerCap;
-                            });
-        for (const Condition& condition : conditionsOf(readings)) {
-            if (slowed && condition.phrase.starts_with("is slowed"))
-                noteDisturbance(
-                    id + condition.kind,
-                    fmt::format("{} {}{}", device->label(), condition.phrase,
-                                readings.smClockMhz ? fmt::format(", to {:.0f} MHz", *readings.smClockMhz) : ""));
-        }
+        for (const Condition& condition : slowdownsOf(readings))
+            noteDisturbance(
+                id + condition.kind,
+                fmt::format("{} {}{}", device->label(), condition.phrase,
+                            readings.smClockMhz ? fmt::format(", to {:.0f} MHz", *readings.smClockMhz) : ""));
         // Inside a container one process that cannot be seen is likely to be the job's own.
         const auto& processes = readings.knownProcesses();
         const bool seesOwn = std::ranges::count(processes, std::optional(m_job.id), &DeviceProcess::job) > 0;

@@ -22,12 +22,12 @@ public:
     const Job& job() const { return m_job; }
 
     /// Returns when the job has finished. Cancelling kills it.
-    void run(const JobSpec& spec, std::optional<JobId> inheritFrom, const Listener& listener);
-
-    std::function<void()> onStarted = [] {};
+    void run(
+        const JobSpec& spec, std::optional<JobId> inheritFrom, const Listener& listener,
+        const std::function<void()>& onStarted = [] {});
 
 private:
-    void follow(const Listener& listener);
+    void follow(const Listener& listener, const std::function<void()>& onStarted);
     void readLog(const Listener& listener);
     void inspectDevices();
     void noteDisturbance(const std::string& key, const std::string& evidence);

@@ -5,6 +5,8 @@
 #include "core/bench/reserved_run.h"
 #include "core/bench/scratch_queue.h"
 #include "core/bench/statistics.h"
+#include "core/display/job_notes.h"
+#include "core/input/parameter_text.h"
 #include "core/model/sweep.h"
 #include "core/protocol/machine_messages.h"
 
@@ -44,15 +46,15 @@ std::optional<JobSpec> tasksOfAnActor(const SchedulerResult& terms) {
                    .parameters = {parseSweepAxis(fmt::format("n=1..{}", *terms.taskCount)).orThrow()}};
 }
 
-void countTasks(Client& client, SchedulerResult& result) {
+void countTasks(ScratchQueue& queue, SchedulerResult& result) {
     std::vector<double> delays;
     for (ListRequest page;;) {
-        const auto jobs = client.call(page).orThrow().jobs;
+        const auto jobs = queue.call(page).jobs;
         if (jobs.empty())
             break;
         for (const Job& job : jobs) {
             if (job.state != JobState::Succeeded)
-                throw ErrorException(failure("A task did not succeed: " + job.note()));
+                throw ErrorException(failure("A task did not succeed: " + noteOn(job)));
             delays.push_back(std::max(0.0, toSeconds(job.progress.startedAt.value() - job.submittedAt)));
         }
         page.before = jobs.back().id;
@@ -74,7 +76,7 @@ SchedulerResult runOnce(SchedulerResult result, const BenchContext& context,
     const auto tasks = tasksOfAnActor(result);
     const auto watch = [&] {
         context.throwIfCancelled();
-        const QueueSummary left = queue.client().call(MachineRequest{}).orThrow().queue;
+        const QueueSummary left = queue.call(MachineRequest{}).queue;
         progress(allTasks > 0 ? 1 - static_cast<double>(left.active + left.queued) / allTasks : 0);
     };
 
@@ -82,7 +84,7 @@ SchedulerResult runOnce(SchedulerResult result, const BenchContext& context,
     result.readySeconds = secondsOf([&] { actors.callAll({}, [&] { context.throwIfCancelled(); }); });
     result.actorJobSeconds = secondsOf([&] { actors.callAll({tasks}, watch); });
     result.runtimeSeconds = result.submissionSeconds + result.readySeconds + result.actorJobSeconds;
-    countTasks(queue.client(), result);
+    countTasks(queue, result);
     return result;
 }
 

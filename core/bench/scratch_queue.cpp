@@ -21,7 +21,7 @@ ScratchQueue::ScratchQueue(const StatePaths& beside, double cpus)
 
     // A benchmark that was killed leaves its queue behind.
     clear();
-    m_client->call(ConfigureRequest{.cpus = fmt::format("{}", cpus), .notify = "none"}).orThrow();
+    call(ConfigureRequest{.cpus = fmt::format("{}", cpus), .notify = "none"});
 }
 
 void ScratchQueue::clear() {

@@ -11,7 +11,11 @@ public:
     ScratchQueue(const StatePaths& beside, double cpus);
     ~ScratchQueue() { clear(); }
 
-    Client& client() { return *m_client; }
+    /// Throws ErrorException if it is refused.
+    template <class Request>
+    auto call(const Request& request) {
+        return m_client->call(request).orThrow();
+    }
     /// A process with these variables is its client.
     const Environment& environment() const { return m_environment; }
 

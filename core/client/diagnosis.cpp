@@ -1,5 +1,7 @@
 #include "core/client/diagnosis.h"
 
+#include "core/display/summaries.h"
+#include "core/process/cgroup.h"
 #include "core/protocol/engine_messages.h"
 #include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
@@ -13,21 +15,22 @@ Finding gpuFinding(const Machine& machine) {
     const DriverStatus& driver = machine.driver;
     if (machine.simulated)
         return {"GPUs", Verdict::Note,
-                machine.deviceSummary() + ". These are simulated; unset PITWALL_SIMULATE for real ones."};
+                deviceSummary(machine) + ". These are simulated; unset PITWALL_SIMULATE for real ones."};
     if (driver.state == DriverState::Absent)
         return {"GPUs", Verdict::Note,
                 driver.problem.value_or("") + " CPU jobs work; to try GPU jobs, set PITWALL_SIMULATE=gpu:8."};
     if (driver.problem)
         return {"GPUs", Verdict::Problem, *driver.problem};
     return {"GPUs", Verdict::Ok,
-            fmt::format("{}; driver {}, CUDA {}.", machine.deviceSummary(), driver.version.value_or("unknown"),
+            fmt::format("{}; driver {}, CUDA {}.", deviceSummary(machine), driver.version.value_or("unknown"),
                         driver.cudaVersion.value_or("unknown"))};
 }
 
 Finding limitsFinding(const Machine& machine) {
     if (!machine.noCgroupReason)
         return {"Limits", Verdict::Ok, "Enforced by cgroup v2."};
-    const bool curable = machine.noCgroupReason->starts_with("the engine");
+    // Where the system has cgroup v2, all that is missing is a cgroup of the engine's own.
+    const bool curable = static_cast<bool>(ownCgroup());
     return {"Limits", Verdict::Note,
             fmt::format("Enforced by the supervisor, which checks each job several times a second, because {}.{}",
                         *machine.noCgroupReason,
@@ -84,7 +87,7 @@ std::vector<Finding> diagnose(Client& client) {
         {"State", machine->storeProblem ? Verdict::Problem : Verdict::Ok,
          machine->storeProblem.value_or(engine->stateDirectory)},
         {"Host", machine->settings.hostDrained ? Verdict::Note : Verdict::Ok,
-         machine->host.text() +
+         summaryOf(machine->host) +
              (machine->settings.hostDrained ? ". It is drained: 'pitwall resume' lets jobs start." : "")},
         gpuFinding(*machine)};
     if (const auto chips = std::ranges::count_if(machine->devices, &Device::isChip); chips > 0)
@@ -92,8 +95,8 @@ std::vector<Finding> diagnose(Client& client) {
     for (const TargetStatus& status : machine->targets)
         findings.push_back(
             {status.target.name, status.problem ? Verdict::Problem : Verdict::Ok,
-             status.problem.value_or(fmt::format("{}, {}. {}", titleOf(status.target.kind), status.text(machine->time),
-                                                 status.noJobsReason.value_or("")))});
+             status.problem.value_or(fmt::format("{}, {}. {}", titleOf(status.target.kind),
+                                                 summaryOf(status, machine->time), status.noJobsReason.value_or("")))});
     for (const Device& device : machine->devices) {
         if (device.host || (device.node && device.health == Health::Unknown))
             continue;

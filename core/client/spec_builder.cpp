@@ -28,13 +28,13 @@ auto parseFile(const std::string& path, Parse parse) -> decltype(parse("")) {
     return parsed;
 }
 
+} // namespace
+
 JobEdit withAbsoluteDirectory(JobEdit edit, const std::string& base) {
-    if (edit.directory)
-        edit.directory = absolutePath(*edit.directory, base);
+    if (const FieldText directory = edit.text("cwd"))
+        edit.values["cwd"] = absolutePath(*directory, base);
     return edit;
 }
-
-} // namespace
 
 JobSpec SpecBuilder::baseFor(const FieldText& templateName) {
     if (!templateName || templateName->empty())
@@ -53,7 +53,7 @@ JobSpec SpecBuilder::baseFor(const FieldText& templateName) {
 
 Result<JobSpec> SpecBuilder::build(const JobEdit& edit) {
     return tryCall(
-        [&] { return applyEdit(baseFor(edit.templateName), withAbsoluteDirectory(edit, m_directory)).orThrow(); });
+        [&] { return applyEdit(baseFor(edit.text("template")), withAbsoluteDirectory(edit, m_directory)).orThrow(); });
 }
 
 Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path, const JobEdit& overrides) {
@@ -64,19 +64,19 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
     const std::string fileDirectory = path == "-" ? m_directory : parentDirectory(absolutePath(path, m_directory));
     std::vector<JobSpec> specs;
     for (JobFileEntry& entry : *entries) {
-        if (!entry.edit.templateName)
-            entry.edit.templateName = overrides.templateName;
+        if (const FieldText name = overrides.text("template"))
+            entry.edit.values.try_emplace("template", *name);
         const auto written = build(withAbsoluteDirectory(entry.edit, fileDirectory));
         if (!written)
             return inFile(path, entry.locate(written.error()));
 
         JobEdit onTop = withAbsoluteDirectory(overrides, m_directory);
-        onTop.templateName.reset();
-        onTop.held |= written->held;
-        onTop.after.insert(onTop.after.end(), written->after.begin(), written->after.end());
+        onTop.values.erase("template");
         auto spec = applyEdit(*written, onTop);
         if (!spec)
             return spec.error();
+        spec->held |= written->held;
+        spec->after.insert(spec->after.end(), written->after.begin(), written->after.end());
         specs.push_back(std::move(*spec));
     }
     return specs;

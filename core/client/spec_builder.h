@@ -26,6 +26,8 @@ private:
     std::optional<SavedSpecs> m_library;
 };
 
+JobEdit withAbsoluteDirectory(JobEdit edit, const std::string& base);
+
 /// The commands in a file of one a line. "-" is standard input.
 Result<std::vector<std::string>> readCommandList(const std::string& path);
 

@@ -1,6 +1,7 @@
 #include "core/dask/plan.h"
 
 #include "core/base/field_reader.h"
+#include "core/input/resource_edit.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/cluster/loose_json.h"

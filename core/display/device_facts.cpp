@@ -17,20 +17,29 @@ std::string slowdownText(const std::vector<Slowdown>& slowdowns) {
 } // namespace
 
 std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& device, TimePoint now) {
+    auto facts = deviceDetails(device, now);
+    // The details of all but a node begin with its id, which belongs beside the name.
+    auto place = facts.emplace(facts.begin(), "Name", device.name) + (device.node ? 1 : 2);
+    place =
+        facts.emplace(place, "Health",
+                      std::string(nameOf(device.health)) + (device.healthReason ? ": it " + *device.healthReason : ""));
+    if (device.nextStep)
+        facts.emplace(place + 1, "Next step", *device.nextStep);
+    return facts;
+}
+
+std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& device, TimePoint now) {
     const Readings& readings = device.readings;
     const MemoryErrors& errors = readings.errors;
-    std::vector<std::pair<std::string, std::string>> facts{
-        {"Name", device.name},
-        {"Id", device.id},
-        {"Health", std::string(nameOf(device.health)) + (device.healthReason ? ": it " + *device.healthReason : "")}};
+    std::vector<std::pair<std::string, std::string>> facts;
     const auto add = [&](const char* label, const auto& value, auto format) {
         facts.emplace_back(label, value ? format(*value) : "n/a");
     };
     const auto as = [](Metric metric) { return [metric](double value) { return formatMetric(metric, value); }; };
     const auto number = [](std::int64_t value) { return std::to_string(value); };
 
-    if (device.nextStep)
-        facts.emplace_back("Next step", *device.nextStep);
+    if (!device.node)
+        facts.emplace_back("Id", device.id);
     facts.emplace_back("Takes jobs", device.quarantined         ? "no: it is quarantined"
                                      : device.unavailableReason ? "no: it " + *device.unavailableReason
                                                                 : "yes");
@@ -39,7 +48,6 @@ std::vector<std::pair<std::string, std::string>> deviceFacts(const Device& devic
         facts.emplace_back("Where",
                            *device.host == device.target ? device.target : *device.host + " of " + device.target);
     if (device.node) {
-        std::erase_if(facts, [](const auto& fact) { return fact.first == "Id"; });
         std::ranges::copy(nodeFacts(*device.node), std::back_inserter(facts));
         return facts;
     }

@@ -106,6 +106,15 @@ std::vector<Condition> conditionsOf(const Readings& readings) {
     return conditions;
 }
 
+std::vector<Condition> slowdownsOf(Readings readings) {
+    // A card that is hot has not been slowed until its driver says so.
+    if (!readings.slowdowns || std::ranges::count(*readings.slowdowns, Slowdown::Heat) == 0)
+        readings.temperatureCelsius.reset();
+    std::vector<Condition> conditions;
+    addSlowdowns(readings, conditions);
+    return conditions;
+}
+
 bool isUnread(std::string_view kind, const Readings& readings) {
     if (kind.starts_with("ecc_"))
         return !(kind == "ecc_corrected" ? readings.errors.corrected : readings.errors.uncorrected);

@@ -12,6 +12,8 @@ inline constexpr std::string_view applicationXidKind = "xid_application";
 inline constexpr std::string_view containedErrorKind = "xid_contained";
 
 std::vector<Condition> conditionsOf(const Readings& readings);
+/// Those of them that hold its clock down now.
+std::vector<Condition> slowdownsOf(Readings readings);
 /// Whether the readings that would show a kind of condition are missing, so that its absence means nothing.
 bool isUnread(std::string_view kind, const Readings& readings);
 /// `detail` is the driver's own word on it.

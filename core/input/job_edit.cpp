@@ -2,36 +2,58 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
-#include "core/model/job.h"
+#include "core/input/parameter_text.h"
+#include "core/input/resource_edit.h"
 
 #include <algorithm>
-#include <limits>
-#include <set>
 
 namespace pitwall {
 namespace {
 
+template <class T>
+const T* valueIn(const JobEdit& edit, std::string_view key) {
+    const auto found = edit.values.find(key);
+    return found == edit.values.end() ? nullptr : std::get_if<T>(&found->second);
+}
+
+/// A command as typed at a prompt goes to a shell only when it needs one. Arguments are taken as they are.
 void readCommand(JobSpec& spec, const JobEdit& edit) {
-    if (!edit.arguments && !edit.commandLine && !edit.lines)
+    if (!edit.values.contains("command") && !edit.lines)
         return;
     spec.lines = edit.lines.value_or(std::vector<std::string>());
-    spec.command = edit.arguments.value_or(std::vector<std::string>());
-    spec.shell = edit.shell;
-    if (edit.arguments && edit.shell)
-        spec.command = {join(*edit.arguments, " ")};
-    if (!edit.commandLine)
+    spec.command.clear();
+    spec.shell = edit.isOn("shell");
+    if (const auto* arguments = valueIn<std::vector<std::string>>(edit, "command"))
+        spec.command = spec.shell ? std::vector{join(*arguments, " ")} : *arguments;
+    const FieldText line = edit.text("command");
+    if (!line)
         return;
 
-    const auto parsed = parseCommandLine(*edit.commandLine);
-    if (!parsed && !edit.shell)
+    const auto parsed = parseCommandLine(*line);
+    if (!parsed && !spec.shell)
         refuseField("command", parsed.error().message);
-    spec.shell = edit.shell || parsed->needsShell;
+    spec.shell = spec.shell || parsed->needsShell;
     if (spec.shell) {
-        spec.command = {std::string(trimmed(*edit.commandLine))};
+        spec.command = {std::string(trimmed(*line))};
     } else {
         spec.command = parsed->words;
         spec.environment = overlaid(std::move(spec.environment), parsed->assignments);
     }
+}
+
+ResourceEdit resourcesIn(const JobEdit& edit) {
+    const auto mapAt = [&](const std::string& key) {
+        const ResourceMap map{edit.text(key + ".cpu"), edit.text(key + ".memory"), edit.text(key + ".gpus"),
+                              edit.text(key + ".gpu_type")};
+        return edit.isOn(key) || map.cpu || map.memory || map.gpus || map.gpuType ? std::optional(map) : std::nullopt;
+    };
+    return {.requests = mapAt("requests"),
+            .limits = mapAt("limits"),
+            .patch = edit.isOn("patch"),
+            .gpus = edit.text("gpus"),
+            .gpuType = edit.text("gpu_type"),
+            .gpuMemory = edit.text("gpu_memory"),
+            .tpus = edit.text("tpus")};
 }
 
 void readParameters(std::vector<Parameter>& parameters, const std::vector<Parameter>& edits) {
@@ -46,100 +68,68 @@ void readParameters(std::vector<Parameter>& parameters, const std::vector<Parame
     }
 }
 
-void readClusterOptions(ClusterOptions& options, const JobEdit& edit) {
-    readCount(options.nodes, edit.nodes, "nodes", 0, std::numeric_limits<int>::max());
-    readText(options.partition, edit.partition);
-    readText(options.account, edit.account);
-    readText(options.nameSpace, edit.nameSpace);
-    readText(options.image, edit.image);
-    options = options.over({.mounts = edit.mounts});
-}
-
-template <class T, class Format>
-FieldText textOf(const std::optional<T>& value, Format format) {
-    return value ? FieldText(format(*value)) : std::nullopt;
-}
-
-FieldText textUnless(int value, int usual) {
-    return value == usual ? std::nullopt : FieldText(std::to_string(value));
-}
-
-ResourceMap mapFor(const HostAmounts& amounts) {
-    return {.cpu = textOf(amounts.cpus, [](double cpus) { return fmt::format("{}", cpus); }),
-            .memory = textOf(amounts.memoryBytes, bytesText)};
-}
-
 } // namespace
+
+FieldText JobEdit::text(std::string_view key) const {
+    const auto* typed = valueIn<std::string>(*this, key);
+    return typed ? FieldText(*typed) : std::nullopt;
+}
+
+bool JobEdit::isOn(std::string_view key) const {
+    const bool* on = valueIn<bool>(*this, key);
+    return on && *on;
+}
+
+std::vector<std::string> JobEdit::items(const JobField& field) const {
+    if (const auto* list = valueIn<std::vector<std::string>>(*this, field.key))
+        return *list;
+    std::vector<std::string> typed;
+    for (const Parameter& parameter : parameters) {
+        const bool isFixed = parameter.values.size() == 1;
+        if (field.shape == (isFixed ? JobField::Shape::Parameters : JobField::Shape::Axes))
+            typed.push_back(isFixed ? parameter.name + '=' + parameter.values.front() : sweepAxisText(parameter));
+    }
+    return typed;
+}
+
+void JobEdit::addItems(const JobField& field, const std::vector<std::string>& typed) {
+    for (const std::string& item : typed) {
+        if (field.shape == JobField::Shape::Parameters) {
+            parameters.push_back(parseParameter(item).orThrow());
+        } else if (field.shape == JobField::Shape::Axes) {
+            parameters.push_back(parseSweepAxis(item).orThrow());
+        } else {
+            FieldValue& list = values.try_emplace(field.key, std::vector<std::string>()).first->second;
+            std::get<std::vector<std::string>>(list).push_back(item);
+        }
+    }
+}
 
 Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
     return tryCall([&] {
-        readText(spec.name, edit.name);
+        // These belong to one submission, so a template or an earlier job does not pass them on.
+        spec.held = false;
+        spec.after.clear();
+
         readCommand(spec, edit);
-        spec.directory = edit.directory.value_or(spec.directory);
-        spec.environment = overlaid(std::move(spec.environment), edit.environment);
-        readText(spec.pythonEnvironment, edit.pythonEnvironment);
-        spec.exportUuids = edit.exportUuids.value_or(spec.exportUuids);
-
-        spec.resources = applyEdit(spec.resources, edit.resources).orThrow();
-        readOptional(spec.timeLimit, edit.timeLimit, "time", parseDuration);
-        readCount(spec.priority, edit.priority, "priority", -maxPriority, maxPriority);
-        readCount(spec.retries, edit.retries, "retries", 0, maxRetries);
-        spec.held = edit.held;
-        spec.after = edit.after;
-
+        spec.resources = applyEdit(spec.resources, resourcesIn(edit)).orThrow();
         readParameters(spec.parameters, edit.parameters);
-        readCount(spec.maxParallel, edit.maxParallel, "max_parallel", 0, maxJobsPerSweep);
-        readCount(spec.haltAfter, edit.haltAfter, "halt_after", 0, maxJobsPerSweep);
-        readText(spec.workload, edit.workload);
-        readText(spec.templateName, edit.templateName);
-        readOptional(spec.longestWait, edit.longestWait, "longest_wait", parseDuration);
-        readText(spec.target, edit.target);
-        if (spec.target == localTarget)
-            spec.target.reset();
-        spec.onWorkers = edit.onWorkers.value_or(spec.onWorkers);
-        readText(spec.workerDirectory, edit.workerDirectory);
-        readClusterOptions(spec.cluster, edit);
+        for (const JobField& field : jobFields()) {
+            if (const auto given = edit.values.find(field.key); given != edit.values.end() && field.access.read)
+                field.access.read(spec, given->second, field.key);
+        }
         validate(spec).orThrow();
         return std::move(spec);
     });
 }
 
 JobEdit editFor(const JobSpec& spec) {
-    const Resources& resources = spec.resources;
-    return {.templateName = spec.templateName,
-            .name = spec.name,
-            .commandLine = spec.lines.empty() ? FieldText(commandText(spec.command, spec.shell)) : std::nullopt,
-            .lines = spec.lines.empty() ? std::nullopt : std::optional(spec.lines),
-            .shell = spec.shell,
-            .directory = spec.directory,
-            .environment = spec.environment,
-            .pythonEnvironment = spec.pythonEnvironment,
-            .exportUuids = spec.exportUuids,
-            .resources = {.requests = mapFor(resources.requests),
-                          .limits = mapFor(resources.limits),
-                          .gpus = std::to_string(resources.gpus),
-                          .gpuType = resources.gpuType,
-                          .gpuMemory = textOf(resources.gpuMemoryBytes, bytesText),
-                          .tpus = textUnless(resources.tpus, 0)},
-            .timeLimit = textOf(spec.timeLimit, durationText),
-            .priority = textUnless(spec.priority, 0),
-            .retries = textUnless(spec.retries, 0),
-            .held = spec.held,
-            .after = spec.after,
-            .parameters = spec.parameters,
-            .maxParallel = textUnless(spec.maxParallel, 0),
-            .haltAfter = textUnless(spec.haltAfter, defaultHaltAfter),
-            .workload = spec.workload,
-            .longestWait = textOf(spec.longestWait, durationText),
-            .target = spec.target,
-            .onWorkers = spec.onWorkers,
-            .workerDirectory = spec.workerDirectory,
-            .nodes = textUnless(spec.cluster.nodes, 0),
-            .partition = spec.cluster.partition,
-            .account = spec.cluster.account,
-            .nameSpace = spec.cluster.nameSpace,
-            .image = spec.cluster.image,
-            .mounts = spec.cluster.mounts};
+    JobEdit edit{.lines = spec.lines.empty() ? std::nullopt : std::optional(spec.lines), .parameters = spec.parameters};
+    for (const JobField& field : jobFields()) {
+        if (auto value = field.access.write ? field.access.write(spec) : std::nullopt)
+            edit.values.emplace(field.key, std::move(*value));
+    }
+    return edit;
 }
 
 } // namespace pitwall

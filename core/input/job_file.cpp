@@ -2,11 +2,9 @@
 
 #include "core/base/text.h"
 #include "core/input/json_document.h"
-#include "core/model/sweep.h"
+#include "core/input/parameter_text.h"
 
 #include <fmt/format.h>
-
-#include <functional>
 
 namespace pitwall {
 namespace {
@@ -56,24 +54,24 @@ std::string valueOf(const JsonNode& node) {
     return node.isScalar() ? node.text : node.toJson();
 }
 
-ResourceMap resourceMapOf(const JsonNode& node) {
-    ResourceMap map;
-    for (const JsonNode& item : childrenOf(node, Type::Object)) {
-        if (item.key == "cpu") {
-            map.cpu = textOf(item);
-        } else if (item.key == "memory") {
-            map.memory = textOf(item);
-        } else if (item.key == "gpu_type") {
-            map.gpuType = textOf(item);
-        } else if (item.key == "gpus" || item.key.find('/') != std::string::npos) {
+void readResourceMap(JobFileEntry& entry, const JsonNode& map) {
+    const auto member = [&](const char* name) -> FieldValue& { return entry.edit.values[map.key + '.' + name]; };
+    // Even an empty one replaces the template's.
+    entry.edit.values[map.key] = true;
+    for (const JsonNode& item : childrenOf(map, Type::Object)) {
+        entry.fieldLines[map.key + '.' + item.key] = item.line;
+        if (item.key == "cpu" || item.key == "memory" || item.key == "gpu_type") {
+            member(item.key.c_str()) = textOf(item);
+        } else if (item.key == "gpus") {
+            member("gpus") = settingOf(item);
+        } else if (item.key.find('/') != std::string::npos) {
             // Kubernetes writes the type as the key: "nvidia.com/gpu": 2.
-            map.gpus = settingOf(item);
-            map.gpuType = item.key == "gpus" ? map.gpuType : item.key;
+            member("gpus") = settingOf(item);
+            member("gpu_type") = item.key;
         } else {
             refuse(item, "unknown key; use cpu, memory, gpus or gpu_type");
         }
     }
-    return map;
 }
 
 Parameter axisOf(const JsonNode& node) {
@@ -90,94 +88,64 @@ Parameter axisOf(const JsonNode& node) {
     return axis;
 }
 
-using FieldReader = std::function<void(JobEdit&, const JsonNode&)>;
-
-FieldReader typed(FieldText JobEdit::*field) {
-    return [field](JobEdit& edit, const JsonNode& node) { edit.*field = settingOf(node); };
-}
-
-FieldReader typed(FieldText ResourceEdit::*field) {
-    return [field](JobEdit& edit, const JsonNode& node) { edit.resources.*field = settingOf(node); };
-}
-
-void readCommandKey(JobEdit& edit, const JsonNode& node) {
-    if (node.isScalar())
-        edit.commandLine = textOf(node);
-    else
-        edit.arguments = textsOf(node);
-}
-
-void readEnvKey(JobEdit& edit, const JsonNode& node) {
+Environment variablesOf(const JsonNode& node) {
+    Environment variables;
     for (const JsonNode& variable : childrenOf(node, Type::Object))
-        setVariable(edit.environment, variable.key, textOf(variable));
+        setVariable(variables, variable.key, textOf(variable));
+    return variables;
 }
 
-void readParameterKey(JobEdit& edit, const JsonNode& node) {
-    for (const JsonNode& item : childrenOf(node, Type::Object))
-        edit.parameters.push_back(node.key == "sweep" ? axisOf(item) : Parameter{item.key, {valueOf(item)}});
+void readField(JobFileEntry& entry, const JobField& field, const JsonNode& node) {
+    using enum JobField::Shape;
+    const auto take = [&](FieldValue value) { entry.edit.values[field.key] = std::move(value); };
+    switch (field.shape) {
+    case Line:
+    case Choice:
+        return take(settingOf(node));
+    case Switch:
+        return take(flagOf(node));
+    case List:
+    case Words:
+        return take(textsOf(node));
+    case Variables:
+        return take(variablesOf(node));
+    case Command:
+        return node.isScalar() ? take(textOf(node)) : take(textsOf(node));
+    case Parameters:
+    case Axes:
+        for (const JsonNode& item : childrenOf(node, Type::Object))
+            entry.edit.parameters.push_back(field.shape == Axes ? axisOf(item) : Parameter{item.key, {valueOf(item)}});
+        return;
+    case Map:
+        return readResourceMap(entry, node);
+    }
 }
 
-const std::map<std::string_view, FieldReader>& fieldReaders() {
-    static const std::map<std::string_view, FieldReader> readers{
-        {"account", typed(&JobEdit::account)},
-        {"after", [](JobEdit& edit, const JsonNode& node) { edit.after = textsOf(node); }},
-        {"command", readCommandKey},
-        {"cwd", typed(&JobEdit::directory)},
-        {"env", readEnvKey},
-        {"gpu_memory", typed(&ResourceEdit::gpuMemory)},
-        {"gpu_type", typed(&ResourceEdit::gpuType)},
-        {"gpu_uuids", [](JobEdit& edit, const JsonNode& node) { edit.exportUuids = flagOf(node); }},
-        {"gpus", typed(&ResourceEdit::gpus)},
-        {"halt_after", typed(&JobEdit::haltAfter)},
-        {"hold", [](JobEdit& edit, const JsonNode& node) { edit.held = flagOf(node); }},
-        {"image", typed(&JobEdit::image)},
-        {"limits", [](JobEdit& edit, const JsonNode& node) { edit.resources.limits = resourceMapOf(node); }},
-        {"longest_wait", typed(&JobEdit::longestWait)},
-        {"max_parallel", typed(&JobEdit::maxParallel)},
-        {"mount", [](JobEdit& edit, const JsonNode& node) { edit.mounts = textsOf(node); }},
-        {"name", typed(&JobEdit::name)},
-        {"namespace", typed(&JobEdit::nameSpace)},
-        {"nodes", typed(&JobEdit::nodes)},
-        {"on", typed(&JobEdit::target)},
-        {"on_workers", [](JobEdit& edit, const JsonNode& node) { edit.onWorkers = flagOf(node); }},
-        {"params", readParameterKey},
-        {"partition", typed(&JobEdit::partition)},
-        {"patch", [](JobEdit& edit, const JsonNode& node) { edit.resources.patch = flagOf(node); }},
-        {"priority", typed(&JobEdit::priority)},
-        {"python_env", typed(&JobEdit::pythonEnvironment)},
-        {"requests", [](JobEdit& edit, const JsonNode& node) { edit.resources.requests = resourceMapOf(node); }},
-        {"retries", typed(&JobEdit::retries)},
-        {"shell", [](JobEdit& edit, const JsonNode& node) { edit.shell = flagOf(node); }},
-        {"sweep", readParameterKey},
-        {"template", typed(&JobEdit::templateName)},
-        {"time", typed(&JobEdit::timeLimit)},
-        {"tpus", typed(&ResourceEdit::tpus)},
-        {"worker_cwd", typed(&JobEdit::workerDirectory)},
-        {"workload", typed(&JobEdit::workload)},
-    };
-    return readers;
+bool isMemberOfMap(std::string_view key) {
+    return key.find('.') != std::string_view::npos;
 }
 
 bool isHeaderKey(const JsonNode& node) {
     return node.key == "version" || node.key == "$schema";
 }
 
+[[noreturn]] void refuseUnknownKey(const JsonNode& node) {
+    std::set<std::string_view> known;
+    for (const JobField& field : jobFields()) {
+        if (!isMemberOfMap(field.key))
+            known.insert(field.key);
+    }
+    refuse(node, fmt::format("unknown key; a job has {}", fmt::join(known, ", ")));
+}
+
 JobFileEntry entryOf(const JsonNode& job) {
     JobFileEntry entry{.line = job.line};
-    for (const JsonNode& field : childrenOf(job, Type::Object)) {
-        if (const auto reader = fieldReaders().find(field.key); reader != fieldReaders().end()) {
-            reader->second(entry.edit, field);
-        } else if (!isHeaderKey(field)) {
-            std::vector<std::string_view> known;
-            for (const auto& [key, read] : fieldReaders())
-                known.push_back(key);
-            refuse(field, fmt::format("unknown key; a job has {}", fmt::join(known, ", ")));
-        }
-        entry.fieldLines[field.key] = field.line;
-        if (field.key == "requests" || field.key == "limits") {
-            for (const JsonNode& inner : field.children)
-                entry.fieldLines[field.key + '.' + inner.key] = inner.line;
-        }
+    for (const JsonNode& node : childrenOf(job, Type::Object)) {
+        entry.fieldLines[node.key] = node.line;
+        if (const JobField* field = findJobField(node.key); field && !isMemberOfMap(node.key))
+            readField(entry, *field, node);
+        else if (!isHeaderKey(node))
+            refuseUnknownKey(node);
     }
     return entry;
 }

@@ -7,7 +7,6 @@ namespace pitwall {
 namespace {
 
 using enum TargetKind;
-using Shape = TargetField::Shape;
 
 /// Slurm's controller is shared by thousands, while an SSH host's engine answers from memory.
 Duration usualPollInterval(TargetKind kind) {
@@ -37,58 +36,54 @@ PathMapping mappingOf(std::string_view text) {
 } // namespace
 
 std::span<const TargetField> targetFields() {
+    using enum TargetField::Shape;
     static const std::vector<TargetField> fields{
         {"host",
          "Host",
          "HOST",
          "As for ssh. For Slurm, its login node, unless that is this machine",
-         Shape::Line,
+         Line,
          {Ssh, Slurm}},
-        {"ssh_config", "SSH config", "FILE", "A file to use in place of ~/.ssh/config", Shape::Line, {Ssh, Slurm}},
-        {"install",
-         "",
-         "",
-         "Copy Pitwall's engine to ~/.pitwall on the host, so that it can run jobs",
-         Shape::Flag,
-         {Ssh}},
-        {"partition", "Partition", "NAME", "For jobs that name none", Shape::Line, {Slurm}},
-        {"account", "Account", "NAME", "For jobs that name none", Shape::Line, {Slurm}},
-        {"context", "Context", "NAME", "Of your kubeconfig; the current one if none", Shape::Line, {Kubernetes}},
-        {"namespace", "Namespace", "NAME", "The context's own if none", Shape::Line, {Kubernetes}},
-        {"image", "Image", "IMAGE", "For jobs that name none", Shape::Line, {Kubernetes}},
-        {"mount",
-         "Mounts",
-         "MOUNT",
-         "host:/DIR, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io",
-         Shape::List,
-         {Kubernetes}},
-        {"url", "Dashboard", "URL", "Like http://127.0.0.1:8265", Shape::Line, {Ray}},
+        {"ssh_config", "SSH config", "FILE", "A file to use in place of ~/.ssh/config", Line, {Ssh, Slurm}},
+        {"install", "", "", "Copy Pitwall's engine to ~/.pitwall on the host, so that it can run jobs", Flag, {Ssh}},
+        {"partition", "Partition", "NAME", "For jobs that name none", Line, {Slurm}},
+        {"account", "Account", "NAME", "For jobs that name none", Line, {Slurm}},
+        {"context", "Context", "NAME", "Of your kubeconfig; the current one if none", Line, {Kubernetes}},
+        {"namespace", "Namespace", "NAME", "The context's own if none", Line, {Kubernetes}},
+        {"image", "Image", "IMAGE", "For jobs that name none", Line, {Kubernetes}},
+        {"mount", "Mounts", "MOUNT", "host:/DIR, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io", List, {Kubernetes}},
+        {"url", "Dashboard", "URL", "Like http://127.0.0.1:8265", Line, {Ray}},
         {"map",
          "Shared folders",
          "/HERE=/THERE",
          "/HERE=/THERE, for a folder that has another path there",
-         Shape::List,
+         List,
          {Ssh, Slurm, Kubernetes, Ray}},
-        {"copy", "", "", "Copy the working directory there before each job", Shape::Flag, {Ssh, Slurm, Ray}},
+        {"copy", "", "", "Copy the working directory there before each job", Flag, {Ssh, Slurm, Ray}},
         {"setup",
          "Set-up script",
          "SCRIPT",
          "Runs before each job, like: module load cuda",
-         Shape::Script,
+         Script,
          {Ssh, Slurm, Kubernetes, Ray}},
-        {"project", "Project", "ID", "The Google Cloud project", Shape::Line, {CloudTpu}},
-        {"zone", "Zones", "ZONE", "Like us-central2-b, europe-west4-a; or - for all", Shape::List, {CloudTpu}},
-        {"api", "API", "VERSION", "v2; or v1 for the older TPU Nodes", Shape::Line, {CloudTpu}},
-        {"no_runtime_oom_exit", "", "", "A job goes on when its node runs out of host memory", Shape::Flag, {CloudTpu}},
-        {"no_hbm_oom_exit", "", "", "A job goes on when its node runs out of HBM", Shape::Flag, {CloudTpu}},
+        {"project", "Project", "ID", "The Google Cloud project", Line, {CloudTpu}},
+        {"zone", "Zones", "ZONE", "Like us-central2-b, europe-west4-a; or - for all", List, {CloudTpu}},
+        {"api", "API", "VERSION", "v2; or v1 for the older TPU Nodes", Line, {CloudTpu}},
+        {"no_runtime_oom_exit", "", "", "A job goes on when its node runs out of host memory", Flag, {CloudTpu}},
+        {"no_hbm_oom_exit", "", "", "A job goes on when its node runs out of HBM", Flag, {CloudTpu}},
         {"poll",
          "Ask every",
          "DURATION",
          "By default 2s to 15s, depending on the kind",
-         Shape::Line,
+         Line,
          {Ssh, Slurm, Kubernetes, Ray, CloudTpu}},
     };
     return fields;
+}
+
+bool hasSetting(TargetKind kind, std::string_view key) {
+    return std::ranges::any_of(targetFields(),
+                               [&](const TargetField& field) { return field.key == key && field.isFor(kind); });
 }
 
 Result<Target> makeTarget(const std::string& name, TargetKind kind, const TargetEdit& edit,

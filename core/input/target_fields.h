@@ -24,6 +24,7 @@ struct TargetField {
 };
 
 std::span<const TargetField> targetFields();
+bool hasSetting(TargetKind kind, std::string_view key);
 
 /// What the user typed, by key. A list has an item a line, and a flag is any text.
 using TargetEdit = std::map<std::string, std::string>;

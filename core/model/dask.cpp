@@ -10,15 +10,6 @@ std::vector<JobId> DaskStatus::jobs() const {
     return all;
 }
 
-std::string DaskStatus::text() const {
-    const std::string wanted =
-        size.isFixed() ? fmt::format("{} wanted", size.most) : fmt::format("{} to {}", size.least, size.most);
-    if (!counts)
-        return fmt::format("no answer from its scheduler yet ({})", wanted);
-    return fmt::format("{} ({}) · {}, {} pending", counted(counts->workers, "worker"), wanted,
-                       counted(counts->tasks, "task"), counts->pending);
-}
-
 Result<DaskSize> applyEdit(DaskSize size, const FieldText& workers, const FieldText& least, const FieldText& most) {
     return tryCall([&] {
         if (workers && (least || most))

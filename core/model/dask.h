@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/field_text.h"
 #include "core/base/ids.h"
 #include "core/model/resources.h"
 
@@ -78,8 +79,6 @@ struct DaskStatus {
 
     /// The workers', then the scheduler's.
     std::vector<JobId> jobs() const;
-    /// "2 workers (0 to 16) · 40 tasks, 12 pending".
-    std::string text() const;
 
     static void describe(auto& self, auto&& key) {
         key("name", self.name);

@@ -100,15 +100,4 @@ std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector
     return join(parts, ", ");
 }
 
-std::string placementText(const Job& job, const std::vector<Device>& devices) {
-    if (!job.usesDevices())
-        return "CPU";
-    if (job.progress.devices.empty() && job.target != localTarget)
-        return job.target;
-    if (isWaiting(job.state))
-        return job.resources.tpus > 0 ? counted(job.resources.tpus, "TPU")
-                                      : fmt::format("wants {}", job.resources.gpus);
-    return deviceNumbers(job.progress.devices, devices);
-}
-
 } // namespace pitwall

@@ -201,7 +201,5 @@ struct Device {
 const Device* findDevice(const std::vector<Device>& devices, std::string_view id);
 /// The numbers of the devices with these ids, with runs joined: "0–3, 6".
 std::string deviceNumbers(const std::vector<std::string>& ids, const std::vector<Device>& devices);
-/// A job's devices in a table's column: their numbers, "wants 2", or "CPU".
-std::string placementText(const Job& job, const std::vector<Device>& devices);
 
 } // namespace pitwall

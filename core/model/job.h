@@ -132,14 +132,6 @@ struct JobOutline {
     std::optional<Duration> elapsed(TimePoint now) const;
 };
 
-/// How a waiting reason ends when a foreign process is in the way. The pid follows.
-constexpr std::string_view ignoreRemedy = " To run beside that process: pitwall ignore ";
-
-/// For where that command would not help.
-inline std::string withoutIgnoreRemedy(const std::string& reason) {
-    return reason.substr(0, reason.find(ignoreRemedy));
-}
-
 /// A job as users and their scripts see it.
 struct Job {
     JobId id{};
@@ -152,7 +144,7 @@ struct Job {
     JobProgress progress;
 
     std::optional<std::string> waitingReason;
-    /// Other people's processes that keep it waiting, which the user may choose to ignore.
+    /// Other people's processes that keep it waiting. With any, its reason ends in the `ignoreAdvice` for the first.
     std::vector<int> blockingPids;
     /// It runs, but seems to hang or to leave its cards idle.
     std::optional<std::string> warning;
@@ -189,8 +181,6 @@ struct Job {
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
     JobOutline outline() const { return {id, state, progress.startedAt, progress.finishedAt, timeToFinish}; }
     std::optional<Duration> elapsed(TimePoint now) const { return outline().elapsed(now); }
-    /// The one thing worth knowing beside its state: why it waits, what is left, or how it ended.
-    std::string note() const;
 
     static void describe(auto& self, auto&& key) {
         key("id", self.id);

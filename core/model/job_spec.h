@@ -112,8 +112,6 @@ struct JobSpec {
 
 /// Checks all that can be checked without looking at the machine.
 Status validate(const JobSpec& spec);
-/// Things that are allowed but probably not meant.
-std::vector<std::string> warningsFor(const JobSpec& spec);
 /// Names the runs that a benchmark of this spec speaks for: the same command and cost, in the same place.
 std::string commandFamily(const JobSpec& spec);
 

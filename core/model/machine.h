@@ -22,9 +22,6 @@ struct HostReadings {
     Health health = Health::Unknown;
     std::optional<std::string> healthReason;
 
-    /// "CPU 61 % of 64 · RAM 212 of 512 GiB".
-    std::string text() const;
-
     static void describe(auto& self, auto&& key) {
         key("cpu_count", self.cpuCount);
         key("cpu_percent", self.cpuPercent);
@@ -153,9 +150,6 @@ struct QueueSummary {
     /// Until the last job that is not held finishes.
     std::optional<Duration> timeToClear;
 
-    /// "3 running · 14 queued · queue clears in about 52 min".
-    std::string text() const;
-
     static void describe(auto& self, auto&& key) {
         key("active", self.active);
         key("queued", self.queued);
@@ -187,9 +181,6 @@ struct Machine {
     std::optional<std::string> historyProblem;
     /// Why the engine cannot show desktop notifications.
     std::optional<std::string> noDesktopReason;
-
-    /// "8 × A100 80GB", or nothing when there are no devices.
-    std::string deviceSummary() const;
 
     static void describe(auto& self, auto&& key) {
         key("host_name", self.hostName);

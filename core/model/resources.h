@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/field_text.h"
 #include "core/base/quantity.h"
 
 #include <optional>
@@ -44,30 +43,9 @@ struct Resources {
     }
 };
 
-struct ResourceMap {
-    FieldText cpu;
-    FieldText memory;
-    /// Only limits carry GPUs.
-    FieldText gpus;
-    FieldText gpuType;
-};
-
-struct ResourceEdit {
-    /// Each map replaces its counterpart whole, unless `patch` is set. The limits include the GPUs.
-    std::optional<ResourceMap> requests;
-    std::optional<ResourceMap> limits;
-    bool patch = false;
-    /// These always change just themselves, and win over the maps.
-    FieldText gpus;
-    FieldText gpuType;
-    FieldText gpuMemory;
-    FieldText tpus;
-};
-
 inline constexpr int maxGpusPerJob = 1024;
 inline constexpr double maxCpus = 1'000'000;
 
-Result<Resources> applyEdit(Resources resources, const ResourceEdit& edit);
 Status validate(const Resources& resources);
 
 } // namespace pitwall

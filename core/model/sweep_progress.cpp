@@ -1,9 +1,5 @@
 #include "core/model/sweep_progress.h"
 
-#include "core/base/json.h"
-
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace pitwall {
@@ -43,20 +39,6 @@ std::optional<Duration> SweepProgress::elapsed(TimePoint now) const {
     if (!startedAt)
         return std::nullopt;
     return (isActive(state()) || state() == JobState::Queued ? now : finishedAt.value_or(now)) - *startedAt;
-}
-
-std::string SweepProgress::note(const std::optional<Job>& lastJob) const {
-    std::string text = fmt::format("{} of {} done", finished, total);
-    for (const JobState state : {JobState::Failed, JobState::Lost, JobState::Killed, JobState::Skipped}) {
-        if (count(state) > 0)
-            text += fmt::format(", {} {}", count(state), nameOf(state));
-    }
-    text += '.';
-    if (lastJob && lastJob->timeToFinish && *lastJob->timeToFinish >= std::chrono::seconds(1))
-        text += " About " + formatDuration(*lastJob->timeToFinish) + " left.";
-    else if (lastJob && !isActive(state()))
-        text += ' ' + lastJob->waitingReason.value_or("");
-    return text;
 }
 
 } // namespace pitwall

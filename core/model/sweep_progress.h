@@ -22,8 +22,6 @@ struct SweepProgress {
     /// The state that says most about the whole.
     JobState state() const;
     std::optional<Duration> elapsed(TimePoint now) const;
-    /// "12 of 60 done, 2 failed. About 48 min left." `lastJob` is the whole of `last`.
-    std::string note(const std::optional<Job>& lastJob) const;
 };
 
 } // namespace pitwall

@@ -93,49 +93,4 @@ Environment toolVariables(const Environment& environment) {
     return kept;
 }
 
-std::string TargetStatus::text(TimePoint now) const {
-    if (problem)
-        return polledAt ? "last seen " + formatDuration(now - *polledAt) + " ago" : "unreachable";
-    if (!polledAt)
-        return "connecting";
-    if (noJobsReason)
-        return "watched only";
-    const auto waiting =
-        std::ranges::count_if(queued, [](const QueuedResource& each) { return each.state != "ACTIVE"; });
-    return counted(nodeCount, "node") + (waiting > 0 ? fmt::format(" · {} queued", waiting) : "");
-}
-
-std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus& status, TimePoint now) {
-    constexpr std::size_t mostQueued = 100;
-    const Target& target = status.target;
-    std::vector<std::pair<std::string, std::string>> facts{{"State", status.text(now)}};
-    if (status.problem)
-        facts.emplace_back("Problem", *status.problem);
-    const auto add = [&](const char* label, const std::optional<std::string>& value) {
-        if (value && !value->empty())
-            facts.emplace_back(label, *value);
-    };
-    add("Takes no jobs", status.noJobsReason);
-    add("Kind", std::string(titleOf(target.kind)));
-    add("Where", target.address());
-    if (!target.isCluster())
-        add("API", target.apiVersion + (target.apiUrl ? " at " + *target.apiUrl : ""));
-    facts.insert(facts.end(), status.facts.begin(), status.facts.end());
-    add("GPU types", join(status.offers.gpuTypes, ", "));
-    add("Partitions", join(status.offers.partitions, ", "));
-    add("Usual partition", target.defaults.partition);
-    add("Account", target.defaults.account);
-    add("Namespace", target.defaults.nameSpace);
-    add("Image", target.defaults.image);
-    add("Mounts", join(target.defaults.mounts, "\n"));
-    for (const auto& [here, there] : target.mappings)
-        add("Path", here + " is " + there);
-    add("Code", target.copiesDirectory ? "copied before each job" : "");
-    add("Set-up", target.setup);
-    facts.emplace_back("Asked every", durationText(target.pollInterval));
-    for (std::size_t index = 0; index < std::min(status.queued.size(), mostQueued); ++index)
-        facts.emplace_back(index == 0 ? "Queued resources" : "", status.queued[index].text());
-    return facts;
-}
-
 } // namespace pitwall

@@ -124,9 +124,6 @@ struct TargetStatus {
     /// Why it is only watched, and takes no jobs.
     std::optional<std::string> noJobsReason;
 
-    /// "2 nodes · 1 queued", or why that is not known.
-    std::string text(TimePoint now) const;
-
     static void describe(auto& self, auto&& key) {
         Target::describe(self.target, key);
         key("polled_at", self.polledAt);
@@ -138,7 +135,5 @@ struct TargetStatus {
         key("no_jobs_reason", self.noJobsReason);
     }
 };
-
-std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus& status, TimePoint now);
 
 } // namespace pitwall

@@ -3,6 +3,7 @@
 #include "core/base/field_reader.h"
 #include "core/base/json.h"
 #include "core/dask/plan.h"
+#include "core/input/job_warnings.h"
 #include "core/process/python_environment.h"
 #include "core/queue/placement_checks.h"
 #include "core/system/spawn.h"

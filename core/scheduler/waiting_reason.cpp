@@ -1,4 +1,4 @@
-#include "core/model/job.h"
+#include "core/display/job_notes.h"
 #include "core/scheduler/scheduler.h"
 
 #include <fmt/format.h>
@@ -45,7 +45,7 @@ WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
     reason.sentence =
         fmt::format("Needs {}{}, {} free{}; {}.", share, demand.devicesText(), free, scattered, join(obstacles, "; "));
     if (!reason.blockingPids.empty())
-        reason.sentence += fmt::format("{}{}", ignoreRemedy, reason.blockingPids.front());
+        reason.sentence += ignoreAdvice(reason.blockingPids.front());
     return reason;
 }
 

@@ -219,4 +219,9 @@ Workload CostExpression::evaluate(const Bindings& parameters) {
     return {cost};
 }
 
+std::string workloadWarning(const std::string& fault, std::optional<std::int64_t> runs) {
+    return fmt::format("The workload is taken as {:g}{}, because the expression failed: {}.", defaultWorkload,
+                       runs ? " for " + counted(*runs, "run") : "", fault);
+}
+
 } // namespace pitwall

@@ -18,6 +18,9 @@ struct Workload {
     std::optional<std::string> fault;
 };
 
+/// Tells the user of a fault. `runs` is how many of a sweep's runs have one.
+std::string workloadWarning(const std::string& fault, std::optional<std::int64_t> runs = {});
+
 /// A Lua expression over a job's parameters. It can reach nothing else, and its steps and memory are limited.
 class CostExpression {
 public:

@@ -29,7 +29,7 @@ QJsonValue containerOf(const QJsonValue& job) {
 }
 
 QJsonValue daskItems(const std::map<std::string, std::string>& fields) {
-    return manifestOf(planDask({"d", fields, {.target = "k"}, {"--lifetime", "1h"}}, {}).orThrow(), v3io)["items"];
+    return manifestOf(planDask({"d", fields, JobEdit{{{"on", "k"}}}, {"--lifetime", "1h"}}, {}).orThrow(), v3io)["items"];
 }
 
 std::string gpusIn(std::string_view text) {
@@ -52,12 +52,16 @@ class NativeTextTest : public QObject {
 
 private slots:
     void aJobHasItsRequestsAndLimits() {
-        const QJsonValue job =
-            manifestOf(applyEdit({}, {.commandLine = "true",
-                                      .resources = {.requests = {{"3", "2"}}, .limits = {{"4", "2", "4", "test/gpu"}}},
-                                      .target = "k",
-                                      .image = "i"})
-                           .orThrow());
+        const QJsonValue job = manifestOf(applyEdit({}, JobEdit{{{"command", "true"},
+                                                                 {"requests.cpu", "3"},
+                                                                 {"requests.memory", "2"},
+                                                                 {"limits.cpu", "4"},
+                                                                 {"limits.memory", "2"},
+                                                                 {"limits.gpus", "4"},
+                                                                 {"limits.gpu_type", "test/gpu"},
+                                                                 {"on", "k"},
+                                                                 {"image", "i"}}})
+                                              .orThrow());
         QCOMPARE(job["metadata"]["labels"]["pitwall/class"], "job");
         QCOMPARE(containerOf(job)["resources"],
                  json(R"({"requests":{"cpu":"3","memory":"2"},"limits":{"cpu":"4","memory":"2","test/gpu":"4"}})"));

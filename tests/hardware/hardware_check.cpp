@@ -3,6 +3,8 @@
 
 #include "core/bench/device_benchmark.h"
 #include "core/client/diagnosis.h"
+#include "core/display/job_notes.h"
+#include "core/display/summaries.h"
 #include "core/protocol/submission_messages.h"
 #include "core/system/spawn.h"
 #include "tests/support/scratch_engine.h"
@@ -22,7 +24,7 @@ public:
     void run() {
         const Machine machine = read();
         if (!expect(machine.driver.state == DriverState::Ready, "the driver answers",
-                    machine.driver.problem.value_or(machine.deviceSummary() + ", driver " +
+                    machine.driver.problem.value_or(deviceSummary(machine) + ", driver " +
                                                     machine.driver.version.value_or("unknown"))))
             return;
         compareWithNvidiaSmi();
@@ -155,7 +157,7 @@ private:
         client.call(ControlRequest{JobAction::Kill, id}).orThrow();
         client.call(WaitRequest{id}).orThrow();
         expect(job().state == JobState::Killed && job().progress.gpuMemoryReturned == true,
-               "it is killed and reports its memory returned", job().note());
+               "it is killed and reports its memory returned", noteOn(job()));
         expect(readings().memoryUsedBytes.value_or(INT64_MAX) < idle + gibibyte / 4, "the card's memory is back",
                readings().memoryText());
     }

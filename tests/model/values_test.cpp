@@ -1,7 +1,9 @@
 
 #include "core/base/json.h"
 #include "core/base/shell_words.h"
-#include "core/input/job_edit.h"
+#include "core/input/job_warnings.h"
+#include "core/input/parameter_text.h"
+#include "core/input/resource_edit.h"
 #include "core/model/sweep.h"
 #include "tests/support/checks.h"
 
@@ -119,22 +121,6 @@ private slots:
         QCOMPARE(sweepAxisText(parseSweepAxis("n=0,2..9,x").orThrow()), "n=0,2..9,x");
         for (const char* text : {"a", "a=", "a=1,,2", "a=5..1", "a=0.1..0.5", "a=1..9223372036854775807"})
             QVERIFY2(!parseSweepAxis(text), text);
-    }
-
-    void anEditMadeFromASpecRebuildsIt() {
-        const JobSpec spec{.name = "n",
-                           .command = {"a", "b c"},
-                           .directory = "/d",
-                           .environment = {"K=v"},
-                           .resources = {{0.5, gibibyte}, {2, 3'000'000'000}, 2, "A100", 20 * gibibyte},
-                           .timeLimit = 90min,
-                           .priority = -3,
-                           .retries = 2,
-                           .parameters = {{"x", {"1", "2"}}},
-                           .maxParallel = 4,
-                           .haltAfter = 0,
-                           .workload = "x"};
-        QCOMPARE(applyEdit(JobSpec(), editFor(spec)).orThrow(), spec);
     }
 
     void anotherParserReadsEveryCharacterAndNumberThatIsWritten() {

@@ -5,7 +5,7 @@
 #include "core/store/history_store.h"
 #include "tests/perf/measure.h"
 #include "tests/support/scratch_engine.h"
-#include "ui/kit/charts/time_chart.h"
+#include "ui/charts/time_chart.h"
 #include "ui/kit/theme.h"
 
 #include <QApplication>

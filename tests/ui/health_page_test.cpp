@@ -1,9 +1,9 @@
 #include "tests/ui/window_rig.h"
+#include "ui/charts/time_chart.h"
 #include "ui/devices/device_card.h"
 #include "ui/health/health_page.h"
 #include "ui/health/lanes.h"
 #include "ui/health/time_axis.h"
-#include "ui/kit/charts/time_chart.h"
 
 #include <QApplication>
 #include <QCheckBox>
@@ -23,7 +23,8 @@ class HealthPageTest : public QObject {
     static QPoint inLane(const WindowRig& rig, const QString& device, TimePoint time, double depth) {
         const Lanes& lanes = *rig.find<Lanes>();
         const QRect lane = lanes.laneOf(device.toStdString());
-        return QPointF(rig.find<HealthPage>()->axis().xOf(time, lanes), lane.top() + depth * lane.height()).toPoint();
+        return QPointF(rig.window.findChild<TimeAxis*>()->xOf(time, lanes), lane.top() + depth * lane.height())
+            .toPoint();
     }
 
 private slots:
@@ -116,7 +117,7 @@ private slots:
     void theTimelineZoomsPansAndLeadsToAJob() {
         const Sandbox box("gpu:2");
         WindowRig rig(box, {.page = 2});
-        TimeAxis& axis = rig.find<HealthPage>()->axis();
+        TimeAxis& axis = *rig.window.findChild<TimeAxis*>();
         Lanes& lanes = *rig.find<Lanes>();
         rig.click("6 h");
         QVERIFY(axis.length() == 6h);

@@ -73,7 +73,7 @@ private slots:
         box.submitAll({"--hold", "--name", "first", "--each-line", lines});
         box.submitAll({"--hold", "--name", "other", "--each-line", lines});
         WindowRig rig(box, {.page = 1});
-        JobTableModel& model = rig.table().jobModel();
+        auto& model = *rig.table().findChild<JobTableModel*>();
         model.setExpanded(BatchId{1}, true);
         model.setExpanded(BatchId{2}, true);
         model.setFilter("first");

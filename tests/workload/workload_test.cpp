@@ -19,7 +19,8 @@ class WorkloadTest : public QObject {
 
 private slots:
     void aJobKeepsItsTemplatesExpression() {
-        QCOMPARE(applyEdit(JobSpec{.command = {"x"}, .workload = "len(a)"}, {.name = "n"})->workload, "len(a)");
+        QCOMPARE(applyEdit(JobSpec{.command = {"x"}, .workload = "len(a)"}, JobEdit{{{"name", "n"}}})->workload,
+                 "len(a)");
     }
 
     void w7ComputesFromDecodedParameters() {

@@ -119,7 +119,8 @@ void BenchmarksPage::run(Benchmark benchmark) {
     const auto work = [benchmark = std::move(benchmark), paths = m_session.paths()](const LongTask::Context& context) {
         Client client(paths);
         return ReportHistory(paths)
-            .add(benchmark({client, paths, context.submitter, context.stop, context.progress}))
+            .add(benchmark({client, paths, context.submitter, context.stop,
+                            std::bind_front(&LongTask::Context::progress, &context)}))
             .orThrow();
     };
     m_task.start(work,
@@ -145,7 +146,7 @@ void BenchmarksPage::change(std::function<std::string(const ReportHistory&)> wor
         std::string id = work(history);
         return std::pair(std::move(id), history.list());
     };
-    m_session.perform(this, changeAndList,
+    m_session.perform(Lane::Chores, this, changeAndList,
                       [this, outcome](Result<std::pair<std::string, ReportHistory::Listing>> changed) {
                           if (!changed)
                               return m_status->display(asSentence(toQt(changed.error().message)), "bad");

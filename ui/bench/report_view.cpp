@@ -101,11 +101,9 @@ void ReportView::compareWith(const BenchReport& other, QStringList& warnings) {
     setStyleProperty(m_verdict, "tone", !comparison || comparison->regression ? "bad" : "");
     if (!comparison)
         return;
-    for (const std::string& warning : comparison->warnings) {
-        // What is said of this report alone is there already.
-        if (!warning.starts_with("The second was") && !warning.starts_with("The second ran"))
-            warnings.append(toQt(warning));
-    }
+    // What is said of this report alone is there already.
+    for (const std::string& warning : warningsAboutBaseline(other, m_report))
+        warnings.append(toQt(warning));
     m_chart->plot(comparison->differences);
     m_legend->setText(m_legend->text() +
                       tr(" The first of each pair is from %1, and the second is this run.").arg(reportTime(other)));

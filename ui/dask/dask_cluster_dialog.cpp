@@ -1,3 +1,4 @@
+#include "core/display/summaries.h"
 #include "core/protocol/cluster_messages.h"
 #include "ui/dask/dask_dialogs.h"
 #include "ui/kit/controls.h"
@@ -68,7 +69,7 @@ private:
         m_status = *found;
         m_counts->setText(
             toQt(fmt::format("On {} · {}{}", m_status.target == localTarget ? "this machine" : m_status.target,
-                             m_status.text(), m_status.problem ? '\n' + *m_status.problem : "")));
+                             summaryOf(m_status), m_status.problem ? '\n' + *m_status.problem : "")));
         if (const QString lines = toQt(m_status.connect.value_or("")); lines != m_connect->toPlainText())
             m_connect->setPlainText(lines);
     }

@@ -1,5 +1,6 @@
 #include "core/dask/plan.h"
 #include "core/system/identity.h"
+#include "core/targets/registry/kind_traits.h"
 #include "ui/dask/dask_dialogs.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
@@ -57,7 +58,7 @@ private:
     void offerPlaces() {
         std::vector<std::string> places;
         for (const TargetStatus& status : m_session.machine()->targets) {
-            if (status.target.kind == TargetKind::Kubernetes)
+            if (traitsOf(status.target.kind).hostsDask)
                 places.push_back(status.target.name);
         }
         offerChoices(m_place, places);
@@ -101,7 +102,7 @@ private:
         m_tabs->setTabVisible(m_tabs->addTab(m_preview, tr("Preview")), false);
     }
 
-    /// Runs `work` on the request thread with the request that the form describes.
+    /// Runs `work` on another thread with the request that the form describes.
     template <class Work, class Receiver>
     void withRequest(Work work, Receiver done) {
         std::map<std::string, std::string> fields;
@@ -109,25 +110,20 @@ private:
             if (!input->text().trimmed().isEmpty())
                 fields[key] = input->text().trimmed().toStdString();
         }
-        const auto typed = [&](const char* key) {
-            return fields.contains(key) ? FieldText(fields.at(key)) : std::nullopt;
-        };
-        DaskEdit edit{typed("name").value_or("dask"),
-                      fields,
-                      {.pythonEnvironment = typed("python_env"),
-                       .target = m_place->currentText().toStdString(),
-                       .nameSpace = typed("namespace"),
-                       .image = typed("image")}};
-        for (const QString& mount : m_fields.at("mount")->text().split(' ', Qt::SkipEmptyParts))
-            edit.job.mounts.push_back(mount.toStdString());
-        for (const QString& line : m_variables->toPlainText().split('\n', Qt::SkipEmptyParts))
-            edit.job.environment.push_back(line.toStdString());
+        DaskEdit edit{fields.contains("name") ? fields.at("name") : "dask", fields};
+        edit.job.values["on"] = m_place->currentText().toStdString();
+        for (const char* key : {"python_env", "namespace", "image"}) {
+            if (fields.contains(key))
+                edit.job.values[key] = fields.at(key);
+        }
+        edit.job.values["mount"] = piecesOf(m_fields.at("mount")->text(), ' ');
+        edit.job.values["env"] = piecesOf(m_variables->toPlainText(), '\n');
 
         m_form->clearErrors();
         m_message->clear();
         setEnabled(false);
         m_session.perform(
-            this,
+            Lane::Actions, this,
             [edit, work, paths = m_session.paths()](Client& client, const Submitter& submitter) {
                 return work(client, SubmitRequest{randomToken(), {planDask(edit, paths).orThrow()}, submitter});
             },

@@ -3,6 +3,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 namespace pitwall {
 
@@ -22,7 +23,7 @@ Caption healthCaption(const Device& device) {
     }
     if (device.health != Health::Healthy)
         return {device.health == Health::Faulty ? QObject::tr("Faulty") : QObject::tr("Degraded"),
-                colors().forHealth(device.health)};
+                colorOf(device.health)};
     if (device.drained)
         return {QObject::tr("Drained"), colors().warning};
     return device.simulated ? Caption{QObject::tr("Simulated"), colors().warning}
@@ -35,7 +36,7 @@ Caption userCaption(const Device& device, const Session& session) {
     for (const JobId id : device.jobs) {
         const auto job = session.job(id);
         if (job && job->own && names.isEmpty())
-            color = colors().forJob(*job);
+            color = colorOf(*job);
         names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
                           : toQt(job->name + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
     }

@@ -4,6 +4,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QContextMenuEvent>
 #include <QFontMetrics>
@@ -50,7 +51,7 @@ std::optional<Caption> stateInWords(const Device& device) {
         return Caption{asSentence(toQt(device.node->stateText())).chopped(1), !known ? colors().muted
                                                                               : device.health == Health::Healthy
                                                                                   ? colors().text
-                                                                                  : colors().forHealth(device.health)};
+                                                                                  : colorOf(device.health)};
     }
     if (!device.isMetered() && device.health == Health::Unknown)
         return Caption{QObject::tr("Unknown"), colors().muted};

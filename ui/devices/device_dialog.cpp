@@ -81,10 +81,7 @@ void DeviceDialog::refresh() {
                      : device->health == Health::Faulty ? "bad"
                                                         : "warning");
 
-    auto facts = deviceFacts(*device, wallClock());
-    std::erase_if(facts, [](const auto& fact) {
-        return fact.first == "Name" || fact.first == "Health" || fact.first == "Next step";
-    });
+    const auto facts = deviceDetails(*device, wallClock());
     const auto middle = facts.begin() + (std::ssize(facts) + 1) / 2;
     m_facts[0]->setFacts({facts.begin(), middle});
     m_facts[1]->setFacts({middle, facts.end()});

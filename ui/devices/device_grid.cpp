@@ -1,5 +1,6 @@
 #include "ui/devices/device_grid.h"
 
+#include "core/display/summaries.h"
 #include "ui/devices/device_card.h"
 #include "ui/devices/device_filter.h"
 #include "ui/devices/device_map.h"
@@ -89,7 +90,7 @@ void DeviceGrid::refresh() {
 }
 
 void DeviceGrid::describeMachine(const Machine& machine) {
-    std::vector<std::string> parts{machine.deviceSummary(), m_session.outage() ? "" : machine.host.text()};
+    std::vector<std::string> parts{deviceSummary(machine), m_session.outage() ? "" : summaryOf(machine.host)};
     if (!machine.targets.empty()) {
         const auto free = std::ranges::count_if(
             machine.devices, [](const Device& device) { return device.schedulable && device.jobs.empty(); });

@@ -4,6 +4,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QHelpEvent>
 #include <QToolTip>
@@ -92,7 +93,7 @@ void DeviceMap::paintSquare(QPainter& painter, const Device& device, const QRect
     const Health health = m_session.outage() ? Health::Unknown : device.health;
     const QColor color = userCaption(device, m_session).color;
     if (health != Health::Healthy) {
-        painter.fillRect(square, health == Health::Unknown ? colors().border : colors().forHealth(health));
+        painter.fillRect(square, health == Health::Unknown ? colors().border : colorOf(health));
         painter.setPen(health == Health::Unknown ? colors().muted : colors().window);
         painter.drawText(square, Qt::AlignCenter,
                          health == Health::Unknown  ? "?"

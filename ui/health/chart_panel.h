@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/kit/charts/time_chart.h"
+#include "ui/charts/time_chart.h"
 
 #include <QFrame>
 #include <QImage>

@@ -5,6 +5,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QAbstractButton>
 #include <QDate>
@@ -127,7 +128,7 @@ private:
         painter.setBrush(m_chosen ? colors().selection : Qt::transparent);
         painter.drawRoundedRect(QRectF(rect()).adjusted(4.5, 0.5, -4.5, -0.5), 6, 6);
         // A problem that is past is a ring.
-        const QColor color = colors().forSeverity(subject.severity);
+        const QColor color = colorOf(subject.severity);
         painter.setPen(QPen(color, 1.3));
         painter.setBrush(isOpen(subject) ? color : Qt::transparent);
         painter.drawEllipse(QPointF(21, m_when->geometry().center().y() + 1), 3.6, 3.6);

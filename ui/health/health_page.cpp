@@ -217,7 +217,7 @@ void HealthPage::write(const QString& path, std::function<std::string(Client&)> 
     if (path.isEmpty())
         return;
     m_session.perform(
-        this,
+        Lane::Chores, this,
         [file = path.toStdString(), content = std::move(content)](Client& client, const Submitter&) {
             return writeAtomically(file, content(client)).orThrow();
         },

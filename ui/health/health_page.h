@@ -31,7 +31,6 @@ public:
 
     /// The range buttons, for the owner to place.
     QWidget* controls() const { return m_controls; }
-    TimeAxis& axis() const { return *m_axis; }
     void exportRange(const QString& path);
     void savePicture(const QString& path);
 

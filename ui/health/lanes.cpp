@@ -4,6 +4,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QFontMetrics>
 #include <QKeyEvent>
@@ -170,7 +171,7 @@ void Lanes::paintTitle(QPainter& painter, const Lane& lane, const QRect& area) c
                      painter.fontMetrics().elidedText(lane.title, Qt::ElideMiddle,
                                                       static_cast<int>(room.width()) - healthWidth - 6));
     painter.setFont(textFont(0.84));
-    painter.setPen(lane.health == Health::Healthy ? colors().muted : colors().forHealth(lane.health));
+    painter.setPen(lane.health == Health::Healthy ? colors().muted : colorOf(lane.health));
     painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight, toQt(nameOf(lane.health)));
 }
 
@@ -193,7 +194,7 @@ void Lanes::paintHealth(QPainter& painter, const Lane& lane, const QRect& area) 
     for (const Health health : {Health::Healthy, Health::Unknown, Health::Degraded, Health::Faulty}) {
         for (const Span* state : lane.states) {
             if (state->health == health)
-                painter.fillRect(extentOf(*state, stripTop(area), stripHeight), colors().forHealth(health));
+                painter.fillRect(extentOf(*state, stripTop(area), stripHeight), colorOf(health));
         }
     }
 }
@@ -203,7 +204,7 @@ void Lanes::paintUse(QPainter& painter, const Span& span, const QRectF& extent) 
         return;
     const QRectF bar = extent.adjusted(0, 0, extent.width() > 4 ? -1 : 0, 0);
     const auto job = span.job ? m_session.job(*span.job) : std::nullopt;
-    QColor color = job ? colors().forJob(*job) : colors().muted;
+    QColor color = job ? colorOf(*job) : colors().muted;
     color.setAlphaF(bar.width() < 6 ? 0.8F : 0.38F);
     painter.setPen(Qt::NoPen);
     painter.setBrush(color);
@@ -228,7 +229,7 @@ void Lanes::paintEvents(QPainter& painter) const {
         if (event.time < m_axis.from() || event.time > m_axis.to())
             continue;
         if (const QRect lane = laneOf(laneSubject(event, m_session)); lane.isValid()) {
-            painter.setBrush(colors().forSeverity(event.severity));
+            painter.setBrush(colorOf(event.severity));
             painter.drawEllipse(QPointF(m_axis.xOf(event.time, *this), stripTop(lane) + stripHeight / 2.0),
                                 markRadius + 1, markRadius + 1);
         }

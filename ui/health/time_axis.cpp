@@ -1,7 +1,7 @@
 #include "ui/health/time_axis.h"
 
 #include "core/model/timeline.h"
-#include "ui/kit/charts/time_chart.h"
+#include "ui/charts/time_chart.h"
 #include "ui/kit/theme.h"
 
 #include <QApplication>

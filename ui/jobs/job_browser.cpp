@@ -71,11 +71,11 @@ JobBrowser::JobBrowser(Session& session, bool history)
     connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
         // Not sooner, as finding its icon is a tenth of the window's start.
         m_filter->setClearButtonEnabled(true);
-        m_table->jobModel().setFilter(text);
+        m_table->setFilter(text);
         updateEmptyText();
     });
     connect(scope, &QComboBox::currentIndexChanged, this,
-            [this](int index) { m_table->jobModel().setScope(static_cast<JobScope>(index + 1)); });
+            [this](int index) { m_table->setScope(static_cast<JobScope>(index + 1)); });
     connect(m_table, &JobTable::selectionUpdated, this, [this, rerun, rerunFailed] {
         // For a sweep with failures, that is what one most often wants to rerun.
         const int row = m_table->focusedRow();
@@ -85,6 +85,10 @@ JobBrowser::JobBrowser(Session& session, bool history)
         showFocusedJob();
         updateEmptyText();
     });
+    connect(m_actions, &JobActions::editRequested, this, &JobBrowser::editRequested);
+    connect(m_actions, &JobActions::benchmarkRequested, this, &JobBrowser::benchmarkRequested);
+    connect(m_actions, &JobActions::exportRequested, this, [this] { emit exportRequested(m_table->selectedJobs()); });
+    connect(m_actions, &JobActions::queued, this, &JobBrowser::queued);
     new QShortcut(QKeySequence::Find, this, this, [this] { m_panel->searchLog(); });
     new QShortcut(QKeySequence("Ctrl+L"), this, this, [this] { m_filter->setFocus(); });
     setFocusProxy(m_table);

@@ -13,6 +13,7 @@ class JobPanel;
 class JobTable;
 class Session;
 struct Preferences;
+struct Submitted;
 
 /// A table of jobs with its filter and buttons, beside the selected job.
 class JobBrowser : public QSplitter {
@@ -21,12 +22,17 @@ public:
     /// With `history` it lists every job, and otherwise those that are unfinished or recent.
     JobBrowser(Session& session, bool history);
 
-    JobActions& jobActions() const { return *m_actions; }
-    JobTable& table() const { return *m_table; }
     void showJob(JobId job);
 
     void restore(const Preferences& preferences);
     void save(Preferences& preferences) const;
+
+signals:
+    /// A job's or a sweep's id.
+    void editRequested(const std::string& id);
+    void benchmarkRequested(const std::string& id);
+    void exportRequested(const std::vector<pitwall::JobId>& jobs);
+    void queued(const pitwall::Submitted& submitted);
 
 private:
     void showFocusedJob();

@@ -3,6 +3,7 @@
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 #include "ui/session/timeline_feed.h"
 
 #include <QComboBox>
@@ -90,7 +91,7 @@ Metric JobChart::chosenMetric() const {
 
 std::vector<TimeChart::Line> JobChart::lines() const {
     const QList<QColor>& palette = colors().jobs;
-    const QColor own = colors().forJob(*m_job);
+    const QColor own = colorOf(*m_job);
     if (!choices.at(m_choice->currentData().toUInt()).ofCards)
         return {{subjectOf(m_job->id), own}};
     // Past a few, the lines share the job's colour and one legend entry.

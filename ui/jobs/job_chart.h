@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/job.h"
-#include "ui/kit/charts/time_chart.h"
+#include "ui/charts/time_chart.h"
 
 class QComboBox;
 class QLabel;

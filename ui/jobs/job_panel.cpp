@@ -3,6 +3,7 @@
 #include "core/base/shell_words.h"
 #include "core/display/job_facts.h"
 
+#include "core/display/job_notes.h"
 #include "core/protocol/cluster_messages.h"
 #include "ui/jobs/job_chart.h"
 #include "ui/jobs/log_view.h"
@@ -75,7 +76,7 @@ void JobPanel::refresh() {
     m_command->setFullText(toQt(printable(commandText(job->command, job->shell))));
     // The remedy that the sentence ends with is for the command line; here it is a button.
     const QString note =
-        job->state == JobState::Running ? toQt(job->warning.value_or("")) : toQt(withoutIgnoreRemedy(job->note()));
+        job->state == JobState::Running ? toQt(job->warning.value_or("")) : toQt(noteOn(withoutIgnoreAdvice(*job)));
     m_note->setText(note);
     m_note->setHidden(note.isEmpty());
     setStyleProperty(m_note, "tone",

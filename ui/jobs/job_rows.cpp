@@ -31,12 +31,6 @@ std::pair<std::int64_t, std::int64_t> urgency(const JobRow& row) {
             orderOf(*row.job) + (isForeign(row.job->id) ? 2 * farApart : 0)};
 }
 
-/// The time of day for today, and the date for earlier days.
-std::string briefTime(TimePoint time) {
-    const auto parts = split(formatLocalTime(time), ' ');
-    return formatLocalTime(wallClock()).starts_with(parts.front()) ? parts.back().substr(0, 5) : parts.front();
-}
-
 bool mentions(const Job& job, const std::vector<std::string>& words) {
     std::string text;
     const auto add = [&](const auto&... parts) { (text.append(parts).push_back(' '), ...); };
@@ -170,31 +164,6 @@ std::vector<JobRow> selectRows(const JobEntries& jobs, const JobQuery& query, co
         std::ranges::move(runs, std::back_inserter(rows));
     }
     return rows;
-}
-
-std::string cellText(const Job& job, const SweepProgress* sweep, int column, const CellContext& context) {
-    switch (column) {
-    case JobColumns::Id:
-        return sweep ? toString(job.sweep.value()) : toString(job.id);
-    case JobColumns::Name:
-        return sweep ? job.sweepName.value_or("") : job.name;
-    case JobColumns::State: {
-        std::string word(nameOf(sweep ? sweep->state() : job.state));
-        word.front() = static_cast<char>(word.front() - 'a' + 'A');
-        return word;
-    }
-    case JobColumns::Devices:
-        return sweep && job.usesDevices() ? deviceNumbers(sweep->devices, context.devices)
-                                          : placementText(job, context.devices);
-    case JobColumns::Time: {
-        const auto elapsed = sweep ? sweep->elapsed(context.now) : job.elapsed(context.now);
-        return elapsed ? formatDuration(*elapsed) : "";
-    }
-    case JobColumns::Submitted:
-        return briefTime(job.submittedAt);
-    default:
-        return sweep ? sweep->note(context.lastJob) : job.note();
-    }
 }
 
 } // namespace pitwall

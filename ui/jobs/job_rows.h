@@ -2,9 +2,7 @@
 
 // What a table of jobs shows, and in which order. Nothing here touches the window, so it may run on any thread.
 
-#include "core/model/device.h"
-#include "core/model/sweep_progress.h"
-#include "core/protocol/submission_messages.h"
+#include "core/display/job_cells.h"
 #include "ui/session/job_entry.h"
 
 #include <set>
@@ -12,10 +10,6 @@
 namespace pitwall {
 
 enum class JobScope { Current, All, Unfinished, Succeeded, Unsuccessful };
-
-struct JobColumns {
-    enum Column { Id, Name, State, Devices, Time, Submitted, Note, ColumnCount };
-};
 
 struct JobQuery {
     JobScope scope = JobScope::All;
@@ -45,16 +39,5 @@ struct JobRow {
 
 /// A sweep is one row, followed by its runs if it is expanded.
 std::vector<JobRow> selectRows(const JobEntries& jobs, const JobQuery& query, const std::vector<Device>& devices);
-
-/// What a cell's text depends on, besides its row.
-struct CellContext {
-    const std::vector<Device>& devices;
-    TimePoint now;
-    /// For a sweep's note: the whole of its progress's `last`.
-    std::optional<Job> lastJob;
-};
-
-/// `sweep` is null for the row of the job alone.
-std::string cellText(const Job& job, const SweepProgress* sweep, int column, const CellContext& context);
 
 } // namespace pitwall

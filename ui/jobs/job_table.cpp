@@ -2,6 +2,7 @@
 
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
+#include "ui/session/status_colors.h"
 
 #include <QHeaderView>
 #include <QItemSelection>
@@ -45,7 +46,7 @@ public:
         painter->setPen(Qt::NoPen);
         const QPointF marker(area.left() + 4, area.center().y());
         if (column == JobTableModel::State) {
-            painter->setBrush(theme.forState(sweep ? sweep->state() : job->state));
+            painter->setBrush(colorOf(sweep ? sweep->state() : job->state));
             painter->drawEllipse(marker, 4, 4);
         } else if (column == JobTableModel::Name && sweep) {
             paintArrow(*painter, marker, m_table.jobModel().isExpanded(job->sweep.value()));
@@ -63,7 +64,7 @@ public:
         const bool holdsDevices =
             column == JobTableModel::Devices && !sweep && isActive(job->state) && job->whole().usesDevices();
         painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
-        painter->setPen(holdsDevices ? theme.forJob(job->whole()) : secondary ? theme.muted : theme.text);
+        painter->setPen(holdsDevices ? colorOf(job->whole()) : secondary ? theme.muted : theme.text);
         painter->drawText(
             area, Qt::AlignVCenter,
             painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));
@@ -85,7 +86,7 @@ private:
         for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped, Running}) {
             const double width =
                 bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
-            QColor color = colors().forState(state);
+            QColor color = colorOf(state);
             // A bar that is full of running jobs must not look finished.
             color.setAlphaF(state == Running ? 0.35F : 1);
             painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()), color);

@@ -14,7 +14,9 @@ class JobTable : public QTableView {
 public:
     JobTable(Session& session, JobScope scope);
 
-    JobTableModel& jobModel() const { return *m_model; }
+    const JobTableModel& jobModel() const { return *m_model; }
+    void setScope(JobScope scope) { m_model->setScope(scope); }
+    void setFilter(const QString& text) { m_model->setFilter(text); }
     /// With sweeps expanded to their jobs, oldest first.
     std::vector<JobId> selectedJobs() const;
     /// The same in no order, and with a job twice if its sweep is selected too.

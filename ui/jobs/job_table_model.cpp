@@ -47,7 +47,9 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
     const CellContext context{m_session.devices(),
                               m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock(),
                               sweep && sweep->last ? m_session.job(sweep->last->id) : std::nullopt};
-    const QString shown = toQt(cellText(jobAt(index.row()).whole(), sweep, index.column(), context));
+    QString shown = toQt(cellText(jobAt(index.row()).whole(), sweep, index.column(), context));
+    if (index.column() == State)
+        shown.front() = shown.front().toUpper();
     return role == Qt::DisplayRole ? shown
                                    : plainTooltip(index.column() == Name || index.column() == Note ? shown : QString());
 }
@@ -100,9 +102,10 @@ void JobTableModel::rebuild() {
                  devices = m_query.sortColumn == Devices ? m_session.devices() : std::vector<Device>()] {
         return selectRows(jobs, query, devices);
     };
-    const auto show = [this, began = steadyClock(), filters = m_filtersSet](std::vector<JobRow> rows) {
+    const auto show = [this, began = steadyClock(), filters = m_filtersSet](Result<std::vector<JobRow>> rows) {
         emit rowsAboutToMove();
-        moveTo(std::move(rows));
+        if (rows)
+            moveTo(std::move(*rows));
         m_filtersShown = filters;
         emit rowsHaveMoved();
         m_rebuilding = false;

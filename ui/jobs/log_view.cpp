@@ -103,8 +103,8 @@ void LogView::poll() {
         return;
     m_reader.run(
         this, [path = m_path] { return LogReader(path).size(); },
-        [this](std::int64_t size) {
-            if (size != m_page.fileSize && !m_loading)
+        [this](const Result<std::int64_t>& size) {
+            if (size && *size != m_page.fileSize && !m_loading)
                 load({m_follow->isChecked() ? Aim::Kind::Tail : Aim::Kind::KeepPlace, m_text->topOffset()});
         });
 }
@@ -119,10 +119,10 @@ void LogView::load(Aim aim) {
         const LogReader log(path);
         return aim.kind == Aim::Kind::Tail ? log.tail(rowsEachSide) : log.around(aim.offset, rowsEachSide);
     };
-    m_reader.run(this, read, [this, aim, path = m_path](const LogPage& page) {
+    m_reader.run(this, read, [this, aim, path = m_path](const Result<LogPage>& page) {
         m_loading = false;
-        if (path == m_path)
-            present(page, aim);
+        if (page && path == m_path)
+            present(*page, aim);
         if (const auto next = std::exchange(m_nextAim, std::nullopt))
             load(*next);
     });
@@ -205,14 +205,14 @@ void LogView::search(LogReader::Direction direction) {
         const auto found = log.find(text, from, direction, proceed);
         return found || from < 0 ? found : log.find(text, -1, direction, proceed);
     };
-    m_searcher.run(this, scan, [this, number](std::optional<std::int64_t> found) {
+    m_searcher.run(this, scan, [this, number](const Result<std::optional<std::int64_t>>& found) {
         if (number != m_searchNumber)
             return;
-        m_match = found;
-        m_searchStatus->setText(found ? QString() : tr("Not found"));
-        if (found) {
+        m_match = found.valueOr(std::nullopt);
+        m_searchStatus->setText(m_match ? QString() : found ? tr("Not found") : toQt(found.error().message));
+        if (m_match) {
             m_follow->setChecked(false);
-            load({Aim::Kind::Match, *found});
+            load({Aim::Kind::Match, *m_match});
         }
     });
 }

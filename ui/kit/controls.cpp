@@ -36,6 +36,15 @@ QBoxLayout* box(QBoxLayout::Direction direction, std::initializer_list<LayoutIte
 
 } // namespace
 
+std::vector<std::string> piecesOf(const QString& text, char separator) {
+    std::vector<std::string> pieces;
+    for (const QString& piece : text.split(separator)) {
+        if (!piece.trimmed().isEmpty())
+            pieces.push_back(piece.toStdString());
+    }
+    return pieces;
+}
+
 QString plainTooltip(const QString& text) {
     constexpr qsizetype longest = 2000;
     return text.isEmpty() ? text : "<p style='white-space: pre-wrap'>" + text.left(longest).toHtmlEscaped() + "</p>";

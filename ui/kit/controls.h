@@ -25,6 +25,8 @@ inline QString toQt(std::string_view text) {
     return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
+/// The parts between the separators, less those that are blank.
+std::vector<std::string> piecesOf(const QString& text, char separator);
 /// For a tooltip, which would otherwise guess whether its text is HTML.
 QString plainTooltip(const QString& text);
 /// With a capital and a full stop.

@@ -12,6 +12,7 @@
 #include <QJsonObject>
 #include <QPalette>
 #include <algorithm>
+#include <utility>
 
 // The resources are in a static library, so they must be named for the linker to keep them.
 static void loadResources() {
@@ -67,27 +68,6 @@ QPalette paletteFrom(const Colors& theme) {
 }
 
 } // namespace
-
-QColor Colors::forJob(const Job& job) const {
-    return jobs[((job.sweep ? numberOf(*job.sweep) : std::abs(numberOf(job.id))) + jobs.size() - 1) % jobs.size()];
-}
-
-QColor Colors::forState(JobState state) const {
-    using enum JobState;
-    if (state == Failed || state == Lost)
-        return bad;
-    if (state == Killed || state == Stopping || state == Held || state == Unknown)
-        return warning;
-    return state == Succeeded ? accent : isActive(state) ? good : muted;
-}
-
-QColor Colors::forHealth(Health health) const {
-    return std::array{good, warning, bad, muted}.at(static_cast<std::size_t>(health));
-}
-
-QColor Colors::forSeverity(Severity severity) const {
-    return std::array{muted, warning, bad}.at(static_cast<std::size_t>(severity));
-}
 
 const Colors& colors() {
     return currentColors();

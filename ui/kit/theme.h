@@ -1,12 +1,13 @@
 #pragma once
 
-#include "core/model/device.h"
-#include "core/model/event.h"
-
 #include <QColor>
 #include <QFont>
 #include <QList>
 #include <QObject>
+
+#include <array>
+#include <optional>
+#include <string_view>
 
 class QDBusVariant;
 
@@ -23,12 +24,6 @@ struct Colors {
     QColor window, panel, card, well, border, text, muted, accent, onAccent, selection, good, warning, bad;
     QList<QColor> jobs;
     QList<QColor> terminal;
-
-    /// The same everywhere that the job appears. A sweep's jobs share one.
-    QColor forJob(const Job& job) const;
-    QColor forState(JobState state) const;
-    QColor forHealth(Health health) const;
-    QColor forSeverity(Severity severity) const;
 };
 
 const Colors& colors();

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "core/input/job_edit.h"
 #include "core/model/machine.h"
 #include "core/process/python_environment.h"
+#include "ui/launch/field_input.h"
 
 #include <QWidget>
 
 class QCheckBox;
-class QComboBox;
 class QLabel;
-class QLineEdit;
 class QPlainTextEdit;
 class QTabWidget;
 class QLayout;
@@ -17,16 +15,15 @@ class QLayout;
 namespace pitwall {
 
 class Form;
-class TargetSection;
 
-/// Every field of a job, as text. Reading and checking that text is the core's work.
+/// A row for each of `jobFields`, as text. Reading and checking that text is the core's work.
 class JobForm : public QWidget {
     Q_OBJECT
 public:
     JobForm();
 
     Result<JobEdit> edit() const;
-    void setEdit(const JobEdit& edit);
+    void setEdit(JobEdit edit);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
     /// Its targets, their nodes and the types of GPU. What has been typed stays.
     void offerPlaces(const Machine& machine);
@@ -45,39 +42,28 @@ signals:
     void edited();
 
 private:
-    QLineEdit* addLine(const QString& title, const char* field, const QString& placeholder);
-    QLayout* buildEssentials();
-    QLayout* buildResources();
-    QLayout* buildSweep();
-    QLayout* buildScheduling();
-    QLayout* buildEnvironment();
+    QLayout* buildTab(JobField::Tab tab);
+    QLayout* buildSide(JobField::Tab tab, JobField::Side side);
+    /// The few rows that have more to them than their input. Null for the rest.
+    QLayout* surround(std::string_view key, QWidget* input);
     /// Null for this machine.
     const TargetStatus* chosenTarget() const;
     void showChosenTarget();
-    std::vector<std::pair<QLineEdit*, FieldText*>> linesOf(JobEdit& edit) const;
+    /// A row that the target does not take is neither shown nor read, so that changing the target is all it takes to
+    /// move a job.
+    bool shows(const JobField& field) const;
 
     Form* m_form;
     QTabWidget* m_tabs;
-    QPlainTextEdit* m_command = nullptr;
-    QPlainTextEdit* m_axes = nullptr;
-    QPlainTextEdit* m_parameters = nullptr;
-    QPlainTextEdit* m_variables = nullptr;
-    QComboBox* m_python = nullptr;
-    QComboBox* m_gpuType = nullptr;
-    QComboBox* m_place = nullptr;
-    TargetSection* m_targetSection = nullptr;
-    QPlainTextEdit* m_native = nullptr;
+    std::map<std::string_view, FieldInput> m_inputs;
+    QCheckBox* m_shell;
+    QCheckBox* m_eachLine;
+    QLabel* m_pythonHint;
+    QLabel* m_workloadHint;
+    QPlainTextEdit* m_native;
     std::vector<TargetStatus> m_targets;
-    std::vector<std::string> m_ownGpuTypes;
-    QLabel* m_pythonHint = nullptr;
-    QLabel* m_workloadHint = nullptr;
-    QLineEdit* m_after = nullptr;
-    QCheckBox* m_shell = nullptr;
-    QCheckBox* m_eachLine = nullptr;
-    QCheckBox* m_hold = nullptr;
-    QCheckBox* m_uuids = nullptr;
-    /// What was loaded. A command or directory that is left as it was keeps its bytes, even those that are not text.
-    JobEdit m_loaded;
+    TargetChoices m_ownChoices;
+    FieldText m_templateName;
 };
 
 } // namespace pitwall

@@ -33,7 +33,7 @@ struct PythonChoices {
 
 PythonChoices findPython(Environment environment, const std::string& directory, const FieldText& chosen) {
     PythonChoices choices{findPythonEnvironments(environment, directory)};
-    if (chosen) {
+    if (chosen && !chosen->empty()) {
         const auto resolved = resolvePythonEnvironment(*chosen, environment, directory);
         if (!resolved)
             return choices;
@@ -44,6 +44,10 @@ PythonChoices findPython(Environment environment, const std::string& directory, 
             choices.python = *program;
     }
     return choices;
+}
+
+std::string directoryOf(const JobEdit& edit) {
+    return absolutePath(edit.text("cwd").value_or(""), currentDirectory());
 }
 
 QString menuText(const std::string& text) {
@@ -92,7 +96,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     connect(&session, &Session::machineChanged, this, offerPlaces);
     const bool hasGpus = std::ranges::any_of(
         session.devices(), [](const Device& device) { return device.isGpu() && device.target == localTarget; });
-    m_form->setEdit({.directory = currentDirectory(), .resources = {.gpus = hasGpus ? "1" : "0"}});
+    m_form->setEdit({{{"cwd", currentDirectory()}, {"gpus", hasGpus ? "1" : "0"}}});
     m_form->setFocus();
 
     m_checkDelay.setSingleShot(true);
@@ -121,8 +125,8 @@ void LaunchDialog::loadLibrary(bool prefill) {
             return;
         // The next job most often runs where the last one did. The rest is a click away, under Recent.
         JobEdit edit = *m_form->edit();
-        edit.directory = library->recent.front().directory;
-        edit.pythonEnvironment = library->recent.front().pythonEnvironment;
+        edit.values["cwd"] = library->recent.front().directory;
+        edit.values["python_env"] = library->recent.front().pythonEnvironment.value_or("");
         m_form->setEdit(edit);
     });
 }
@@ -162,7 +166,7 @@ void LaunchDialog::loadEarlier(const std::string& id) {
     const auto fetch = [id](Client& client, const Submitter&) {
         return std::pair(client.call(SpecRequest{id}).orThrow(), client.call(ShowRequest{{id}}).orThrow().jobs.front());
     };
-    m_session.perform(this, fetch, [this](Result<std::pair<JobSpec, Job>> earlier) {
+    m_session.perform(Lane::Actions, this, fetch, [this](Result<std::pair<JobSpec, Job>> earlier) {
         if (!earlier)
             return showError(earlier.error(), false);
         earlier->first.after.clear();
@@ -189,7 +193,7 @@ void LaunchDialog::openFile(const QString& path) {
     const std::string file = path.toStdString();
     if (!path.endsWith(".json", Qt::CaseInsensitive) && !path.endsWith(".jsonc", Qt::CaseInsensitive)) {
         const auto read = [file](Client&, const Submitter&) { return readCommandList(file).orThrow(); };
-        m_session.perform(this, read, [this](const Result<std::vector<std::string>>& lines) {
+        m_session.perform(Lane::Chores, this, read, [this](const Result<std::vector<std::string>>& lines) {
             auto edit = lines ? m_form->edit() : lines.error();
             if (!edit)
                 return showError(edit.error(), true);
@@ -201,7 +205,7 @@ void LaunchDialog::openFile(const QString& path) {
     const auto read = [file](Client& client, const Submitter&) {
         return SpecBuilder(client, parentDirectory(file)).buildFromFile(file).orThrow();
     };
-    m_session.perform(this, read, [this](const Result<std::vector<JobSpec>>& specs) {
+    m_session.perform(Lane::Chores, this, read, [this](const Result<std::vector<JobSpec>>& specs) {
         if (!specs)
             return showError(specs.error(), false);
         if (specs->size() == 1)
@@ -219,7 +223,7 @@ Result<JobSpec> LaunchDialog::spec() const {
     auto edit = m_form->edit();
     if (!edit)
         return edit.error();
-    edit->directory = absolutePath(edit->directory.value_or(""), currentDirectory());
+    edit->values["cwd"] = directoryOf(*edit);
     return applyEdit({}, *edit);
 }
 
@@ -227,18 +231,20 @@ void LaunchDialog::check() {
     const int number = ++m_checkNumber;
     auto edit = m_form->edit();
     if (edit) {
-        const auto find = [directory = absolutePath(edit->directory.value_or(""), currentDirectory()),
-                           chosen = edit->pythonEnvironment](Client&, const Submitter& submitter) {
+        const auto find = [directory = directoryOf(*edit),
+                           chosen = edit->text("python_env")](Client&, const Submitter& submitter) {
             return findPython(submitter.environment, directory, chosen);
         };
-        m_session.perform(this, find, [this](const Result<PythonChoices>& found) {
+        m_session.perform(Lane::Checks, this, find, [this](const Result<PythonChoices>& found) {
+            if (!found)
+                return m_form->setPythonHint(toQt(found.error().message));
             m_form->offerPythonEnvironments(found->environments);
             m_form->setPythonHint(found->python ? tr("Python will be %1").arg(toQt(*found->python))
                                                 : tr("No Python was found there."));
         });
     }
     // An empty command is where everyone starts, and is no error until they press Launch.
-    if (edit && !edit->lines && trimmed(edit->commandLine.value_or("")).empty())
+    if (edit && !edit->lines && trimmed(edit->text("command").value_or("")).empty())
         return showPreview({});
 
     const auto ask = [spec = spec(), inheritFrom = m_inheritFrom](Client& client, const Submitter& submitter) {
@@ -246,7 +252,7 @@ void LaunchDialog::check() {
             .orThrow()
             .front();
     };
-    m_session.perform(this, ask, [this, number](const Result<Preview>& preview) {
+    m_session.perform(Lane::Checks, this, ask, [this, number](const Result<Preview>& preview) {
         if (number == m_checkNumber)
             preview ? showPreview(*preview) : showError(preview.error(), false);
     });
@@ -313,7 +319,7 @@ void LaunchDialog::submit(std::vector<JobSpec> specs) {
                                                                               const Submitter& submitter) {
         return client.call(SubmitRequest{randomToken(), specs, submitter, inheritFrom}).orThrow();
     };
-    m_session.perform(this, send, [this](const Result<Submitted>& submitted) {
+    m_session.perform(Lane::Actions, this, send, [this](const Result<Submitted>& submitted) {
         m_launch->setEnabled(true);
         if (!submitted)
             return showError(submitted.error(), true);

@@ -2,7 +2,6 @@
 
 #include "core/engine/engine.h"
 
-#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -19,11 +18,13 @@ public:
     Status ensureRunning();
 
 private:
+    void serve();
+
     StatePaths m_paths;
     std::mutex m_mutex;
+    /// Null unless it is running.
     std::unique_ptr<Engine> m_engine;
     std::thread m_thread;
-    std::atomic<bool> m_running = false;
     bool m_workRemains = false;
 };
 

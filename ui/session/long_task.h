@@ -10,38 +10,39 @@ class LongTask : public QObject {
     Q_OBJECT
 
 public:
-    struct Context {
+    class Context {
+    public:
+        Context(LongTask& task, std::stop_token cancellation, Submitter inherited)
+            : stop(std::move(cancellation)), submitter(std::move(inherited)), m_task(task) {}
+
+        /// Takes a sentence, and the share that is done if that is known.
+        void progress(const std::string& text, std::optional<double> share) const {
+            emit m_task.progressed(QString::fromStdString(text), share.value_or(-1));
+        }
+
         std::stop_token stop;
         /// What jobs inherit from this window.
         Submitter submitter;
-        /// Takes a sentence, and the share that is done if that is known.
-        std::function<void(const std::string&, std::optional<double>)> progress;
+
+    private:
+        LongTask& m_task;
     };
 
     explicit LongTask(Session& session) : m_session(session) {}
     ~LongTask() override { cancel(); }
 
-    /// `work` gets a Context, and may throw ErrorException. `done` gets a Result on the window's thread.
+    /// `work` gets a Context, and may throw. `done` gets a Result on the window's thread.
     template <class Work, class Receiver>
     void start(Work work, Receiver done) {
         m_stop = {};
         setRunning(true);
-        const auto progress = [this](const std::string& text, std::optional<double> share) {
-            emit progressed(QString::fromStdString(text), share.value_or(-1));
+        const auto task = [this, work, stop = m_stop.get_token(), submitter = m_session.submitter()] {
+            return work(Context(*this, stop, submitter.get()));
         };
-        m_session.perform(
-            this, [](Client&, const Submitter& submitter) { return submitter; },
-            [=, this](const Result<Submitter>& submitter) {
-                m_worker.run(
-                    this,
-                    [work, context = Context{m_stop.get_token(), *submitter, progress}] {
-                        return tryCall([&] { return work(context); });
-                    },
-                    [this, done](auto result) {
-                        setRunning(false);
-                        done(std::move(result));
-                    });
-            });
+        m_worker.run(this, task, [this, done](auto result) {
+            setRunning(false);
+            done(std::move(result));
+        });
     }
 
     void cancel() { m_stop.request_stop(); }

@@ -3,6 +3,7 @@
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
 #include "core/protocol/cluster_messages.h"
+#include "ui/session/embedded_engine.h"
 
 #include <QMetaObject>
 #include <QTimer>
@@ -20,37 +21,60 @@ constexpr int jobsAtOnce = 400;
 } // namespace
 
 Session::Session(StatePaths paths, Submitter submitter, bool useLoginPath)
-    : m_paths(std::move(paths)), m_engine(m_paths),
-      m_client(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
-      m_watchClient(m_paths, [this](const StatePaths&) { return m_engine.ensureRunning(); }),
-      m_submitter(std::move(submitter)) {
+    : m_paths(std::move(paths)), m_engine(std::make_shared<EmbeddedEngine>(m_paths)),
+      m_watchClient(m_paths, engineStarter()) {
+    logTo(m_paths.engineLog());
+    std::promise<Submitter> known;
+    known.set_value(std::move(submitter));
+    m_submitter = known.get_future();
+    for (auto& lane : m_lanes)
+        lane = std::make_unique<RequestLane>(m_paths, engineStarter());
     QTimer::singleShot(
         0, this, [=, this] { QTimer::singleShot(firstPaintLeadMs, this, [=, this] { settleIn(useLoginPath); }); });
     m_watcher = std::thread([this] { watch(); });
+}
+
+/// It does not keep the engine, which must be handed over when the window closes even if a lane is stuck.
+Client::EngineStarter Session::engineStarter() const {
+    return [weak = std::weak_ptr(m_engine)](const StatePaths&) {
+        const auto engine = weak.lock();
+        return engine ? engine->ensureRunning() : failure("the window has closed");
+    };
 }
 
 /// Starts the work that would take the cores from the window's first paint.
 void Session::settleIn(bool useLoginPath) {
     m_settled = true;
     m_settled.notify_all();
-    // Nobody can have filled in the launch form yet, so launches queue behind this on the request thread.
-    if (useLoginPath)
-        m_requests.run(
-            this, [this] { return m_submitter.environment = withLoginPath(m_submitter.environment); },
-            [](const Environment&) {});
+    if (!useLoginPath)
+        return;
+    // Nobody can have filled in the launch form yet, so every launch waits for this.
+    m_submitter = std::async(std::launch::async, [submitter = m_submitter.get()]() mutable {
+        submitter.environment = withLoginPath(std::move(submitter.environment));
+        return submitter;
+    });
 }
 
 Session::~Session() {
     // A launch or a kill from just before the window closed still goes through.
-    m_requests.finish(closingPatienceMs);
+    const QDeadlineTimer patience(closingPatienceMs);
+    for (const auto& lane : m_lanes)
+        lane->finish(patience);
     m_closing = true;
-    m_client.interrupt();
+    for (const auto& lane : m_lanes)
+        lane->interrupt();
     m_watchClient.interrupt();
     m_settled = true;
     m_settled.notify_all();
     m_retry.release();
-    m_requests.finish();
     m_watcher.join();
+
+    // Nothing can interrupt a lane that is stuck on a file, so it is left to end with the process.
+    const QDeadlineTimer lastCall(closingPatienceMs);
+    for (auto& lane : m_lanes) {
+        if (!lane->finish(lastCall))
+            std::ignore = lane.release();
+    }
 }
 
 std::optional<Job> Session::job(JobId id) const {
@@ -111,7 +135,7 @@ auto Session::fetch(const Request& request) {
 }
 
 Status Session::follow() {
-    return tryCall([this] {
+    return guarded("following the engine", [this] {
         m_watchClient.call(WatchRequest{}).orThrow();
         std::optional page = ListRequest{.limit = jobsAtFirst};
         bool connected = fetchOldestUnfinished() && fetchPage(page);

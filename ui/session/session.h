@@ -1,18 +1,29 @@
 #pragma once
 
-#include "core/client/client.h"
 #include "core/model/submitter.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
-#include "ui/session/embedded_engine.h"
 #include "ui/session/job_catalogue.h"
-#include "ui/session/worker.h"
+#include "ui/session/request_lane.h"
 
 #include <QSemaphore>
 
+#include <future>
 #include <span>
 
 namespace pitwall {
+
+class EmbeddedEngine;
+
+template <class Request>
+inline constexpr Lane laneFor = Lane::Actions;
+template <>
+inline constexpr Lane laneFor<ControlRequest> = Lane::Control;
+// A kill must not overtake the drain before it, or the next job would start.
+template <>
+inline constexpr Lane laneFor<ConfigureRequest> = Lane::Control;
+template <>
+inline constexpr Lane laneFor<EndProcessRequest> = Lane::Chores;
 
 /// The window's link to the engine, and its copy of what the engine has said. Use it from the window's thread.
 class Session : public QObject {
@@ -44,32 +55,33 @@ public:
     /// so they are fetched for the rows in view in place of being sent for a whole queue.
     void refresh(const std::vector<JobId>& jobs);
 
-    /// `work` runs on the request thread, and gets the client and what jobs inherit from this window.
+    /// What jobs inherit from this window. It may take seconds to be known, so wait for it on another thread.
+    std::shared_future<Submitter> submitter() const { return m_submitter; }
+
+    /// `work` runs on the lane's thread, and gets its client and the `submitter`. `done` gets a Result.
     template <class Work, class Receiver>
-    void perform(QObject* context, Work work, Receiver done) {
-        const auto task = [this, work = std::move(work)] {
-            m_client.forgetEndedConnection();
-            return tryCall([&] { return work(m_client, m_submitter); });
-        };
-        m_requests.run(context, task, std::move(done));
+    void perform(Lane lane, QObject* context, Work work, Receiver done) {
+        run(
+            lane, context,
+            [work = std::move(work), submitter = m_submitter](Client& client) { return work(client, submitter.get()); },
+            std::move(done));
     }
 
     template <class Request, class Receiver>
     void call(QObject* context, Request request, Receiver done) {
-        perform(
-            context,
-            [request = std::move(request)](Client& client, const Submitter&) { return client.call(request).orThrow(); },
+        run(
+            laneFor<Request>, context, [request = std::move(request)](Client& client) { return client.call(request); },
             std::move(done));
     }
 
     /// For what the window asks by itself, which must not start an engine that the user has just stopped.
     template <class Request, class Receiver>
     void peek(QObject* context, Request request, Receiver done) {
-        const auto ask = [request = std::move(request)](Client& client, const Submitter&) {
+        const auto ask = [request = std::move(request)](Client& client) {
             auto reply = client.attach() ? client.callConnected(request) : std::nullopt;
             return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
         };
-        perform(context, ask, std::move(done));
+        run(Lane::Views, context, ask, std::move(done));
     }
 
     /// For a request whose effect shows by itself. Only its failure is reported.
@@ -92,6 +104,12 @@ signals:
     void problem(const QString& message);
 
 private:
+    template <class Work, class Receiver>
+    void run(Lane lane, QObject* context, Work work, Receiver done) {
+        m_lanes[static_cast<std::size_t>(lane)]->run(context, std::move(work), std::move(done));
+    }
+
+    Client::EngineStarter engineStarter() const;
     void settleIn(bool useLoginPath);
     void apply(MachineUpdate update);
     void catchUp();
@@ -116,11 +134,10 @@ private:
     void postRange(JobId first, JobId end, std::span<const Job> jobs);
 
     StatePaths m_paths;
-    EmbeddedEngine m_engine;
-    Client m_client;
+    std::shared_ptr<EmbeddedEngine> m_engine;
     Client m_watchClient;
-    Submitter m_submitter;
-    Worker m_requests;
+    std::shared_future<Submitter> m_submitter;
+    std::array<std::unique_ptr<RequestLane>, laneCount> m_lanes;
     std::thread m_watcher;
     std::atomic<bool> m_closing = false;
     QSemaphore m_retry;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/system/log.h"
+
 #include <QPointer>
 #include <QThreadPool>
 
@@ -11,11 +13,12 @@ public:
     Worker() { m_thread.setMaxThreadCount(1); }
     ~Worker() override { finish(); }
 
-    /// `done` gets the result on the window's thread, unless `context` has been destroyed by then.
+    /// `work` may throw anything. `done` gets a Result on the window's thread, unless `context` has gone by then.
     template <class Work, class Receiver>
     void run(QObject* context, Work work, Receiver done) {
         m_thread.start([this, guard = QPointer(context), work = std::move(work), done = std::move(done)]() mutable {
-            QMetaObject::invokeMethod(this, [guard, done, result = work()]() mutable {
+            auto outcome = guarded("working for the window", work);
+            QMetaObject::invokeMethod(this, [guard, done, result = std::move(outcome)]() mutable {
                 if (guard)
                     done(std::move(result));
             });

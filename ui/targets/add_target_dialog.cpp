@@ -1,7 +1,6 @@
 #include "ui/targets/add_target_dialog.h"
 
-#include "core/targets/cloud_tpu/tpu_client.h"
-#include "core/targets/registry/target_setup.h"
+#include "core/targets/registry/trial.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
 #include "ui/session/task_status.h"
@@ -98,13 +97,10 @@ void AddTargetDialog::discover() {
                 load(found.at(static_cast<std::size_t>(index - 1)));
         });
     };
-    m_session.perform(
-        this, [](Client&, const Submitter& submitter) { return submitter.environment; },
-        [this, offer](const Result<Environment>& environment) {
-            m_discovery.run(
-                this, [paths = m_session.paths(), environment] { return discoverTargets(paths, *environment, {}); },
-                offer);
-        });
+    const auto search = [paths = m_session.paths(), submitter = m_session.submitter()] {
+        return discoverTargets(paths, submitter.get().environment, {});
+    };
+    m_discovery.run(this, search, [offer](const Result<std::vector<Target>>& found) { offer(found.valueOr({})); });
 }
 
 void AddTargetDialog::load(const Target& target) {
@@ -145,8 +141,7 @@ void AddTargetDialog::tryAndSave() {
         const Environment environment = overlaid(context.submitter.environment, old.value_or(Environment()));
         const Target target = makeTarget(name, kind, values, environment).orThrow();
         context.progress("Connecting…", {});
-        return target.isCluster() ? tryCluster(target, paths, environment, promptOver(this, context.stop), context.stop)
-                                  : Trial{target, tryTarget(target, environment, context.stop)};
+        return trialOf(target, paths, environment, promptOver(this, context.stop), context.stop);
     };
     m_task.start(work, [this](const Result<Trial>& tried) {
         if (!tried)

@@ -1,6 +1,8 @@
 #include "ui/targets/target_dialog.h"
 
-#include "core/targets/registry/target_setup.h"
+#include "core/display/target_facts.h"
+#include "core/targets/registry/kind_traits.h"
+#include "core/targets/registry/trial.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/fact_list.h"
 #include "ui/kit/question.h"
@@ -28,7 +30,7 @@ TargetDialog::TargetDialog(Session& session, std::string name, QWidget* parent)
                       row({remove, settings, connectNow, Stretch{}, launch, close})},
                      10, {20, 18, 20, 16}));
     const Target target = session.target(m_name)->target;
-    settings->setVisible(target.isCluster());
+    settings->setVisible(traitsOf(target.kind).editable);
     connectNow->setVisible(target.host.has_value());
     setWindowTitle(toQt(m_name));
     setAttribute(Qt::WA_DeleteOnClose);
@@ -58,7 +60,7 @@ void TargetDialog::signIn() {
     const auto work = [this, target = m_session.target(m_name)->target,
                        paths = m_session.paths()](const LongTask::Context& context) {
         context.progress("Connecting…", {});
-        return tryCluster(target, paths, context.submitter.environment, promptOver(this, context.stop), context.stop)
+        return trialOf(target, paths, context.submitter.environment, promptOver(this, context.stop), context.stop)
             .summary;
     };
     m_task.start(work, [this](const Result<std::string>& summary) {
@@ -72,7 +74,7 @@ void TargetDialog::confirmRemoval() {
         return !isForeign(job->id) && !isFinished(job->state) && job->whole().target == m_name;
     });
     QString consequence = tr("Pitwall stops watching it. Nothing there is stopped or deleted.");
-    if (unfinished > 0 && m_session.target(m_name)->target.isCluster())
+    if (unfinished > 0 && traitsOf(m_session.target(m_name)->target.kind).ownQueue)
         consequence +=
             tr(" %1 of yours would carry on there unseen, and be lost here.").arg(toQt(counted(unfinished, "job")));
     confirm(this, {tr("Remove %1?").arg(toQt(m_name)), consequence, tr("Remove")}, [this, unfinished] {

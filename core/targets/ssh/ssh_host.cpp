@@ -2,6 +2,8 @@
 
 #include "core/base/field_reader.h"
 #include "core/client/client.h"
+#include "core/display/job_notes.h"
+#include "core/display/summaries.h"
 #include "core/model/sweep.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
@@ -74,8 +76,8 @@ public:
         const Machine machine = engine().call(MachineRequest{});
         refreshJobs(tickets);
         ClusterState survey{.nodeCount = 1,
-                            .facts = {{"Machine", machine.hostName + " · " + machine.host.text()},
-                                      {"Its queue", machine.queue.text()}}};
+                            .facts = {{"Machine", machine.hostName + " · " + summaryOf(machine.host)},
+                                      {"Its queue", summaryOf(machine.queue)}}};
         if (machine.driver.problem)
             survey.facts["Driver"] = *machine.driver.problem;
         for (const Device& device : machine.devices) {
@@ -286,10 +288,8 @@ private:
         job.target = m_context.target.name;
         job.sweep.reset();
         job.after.clear();
-        job.blockingPids.clear();
+        job = withoutIgnoreAdvice(std::move(job));
         job.progress.pid.reset();
-        if (job.waitingReason)
-            job.waitingReason = withoutIgnoreRemedy(*job.waitingReason);
         for (std::string& device : job.progress.devices)
             device.insert(0, job.target + '/');
         return job;

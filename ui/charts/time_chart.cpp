@@ -1,4 +1,4 @@
-#include "ui/kit/charts/time_chart.h"
+#include "ui/charts/time_chart.h"
 
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"

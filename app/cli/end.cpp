@@ -8,17 +8,6 @@
 namespace pitwall::cli {
 namespace {
 
-class ReturnCommand : public Command {
-    std::vector<Option> options() override { return {requiredArgument("GPU", &m_request.devices, "Numbers or UUIDs")}; }
-
-    int run() override {
-        client().call(m_request).orThrow();
-        return exitSuccess;
-    }
-
-    ReturnRequest m_request;
-};
-
 class EndCommand : public Command {
     std::vector<Option> options() override {
         return {requiredArgument("PID", &m_pid, "A process that 'pitwall devices GPU' lists"), graceOption(m_grace)};
@@ -41,14 +30,7 @@ class EndCommand : public Command {
     FieldText m_grace;
 };
 
+const Listed<EndCommand> endCommand{150, "end", "End a stray process of your own on a GPU"};
+
 } // namespace
-
-CommandPointer returnCommand() {
-    return std::make_unique<ReturnCommand>();
-}
-
-CommandPointer endCommand() {
-    return std::make_unique<EndCommand>();
-}
-
 } // namespace pitwall::cli

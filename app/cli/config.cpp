@@ -3,8 +3,6 @@
 #include "core/base/field_reader.h"
 #include "core/protocol/machine_messages.h"
 
-#include <climits>
-
 namespace pitwall::cli {
 namespace {
 
@@ -58,60 +56,8 @@ class ConfigCommand : public Command {
     bool m_json = false;
 };
 
-/// drain and resume.
-class DrainCommand : public Command {
-public:
-    explicit DrainCommand(bool drain) : m_drain(drain) {}
-
-private:
-    std::vector<Option> options() override {
-        return {{"GPU", m_drain ? &m_request.drain : &m_request.resume, "",
-                 "Numbers or UUIDs (default: the machine as a whole)"}};
-    }
-
-    int run() override {
-        if (m_request.drain.empty() && m_request.resume.empty())
-            m_request.hostDrained = m_drain;
-        const Settings settings = client().call(m_request).orThrow();
-        if (!m_drain && (settings.hostDrained || !settings.drainedDevices.empty()))
-            note("something is still drained; 'pitwall config' shows what");
-        return exitSuccess;
-    }
-
-    bool m_drain;
-    ConfigureRequest m_request;
-};
-
-class IgnoreCommand : public Command {
-    std::vector<Option> options() override {
-        return {requiredArgument("PID", &m_pids, "Processes that are using a GPU"),
-                {"--undo", &m_undo, "", "Let them block their cards again"}};
-    }
-
-    int run() override {
-        ConfigureRequest request;
-        for (const std::string& pid : m_pids)
-            readCount((m_undo ? request.heed : request.ignore).emplace_back(), pid, "", 1, INT_MAX);
-        client().call(request).orThrow();
-        return exitSuccess;
-    }
-
-    std::vector<std::string> m_pids;
-    bool m_undo = false;
-};
+const Listed<ConfigCommand> configCommand{200, "config",
+                                          "Show or set what jobs may use, and how the machine is watched"};
 
 } // namespace
-
-CommandPointer configCommand() {
-    return std::make_unique<ConfigCommand>();
-}
-
-CommandPointer drainCommand(bool drain) {
-    return std::make_unique<DrainCommand>(drain);
-}
-
-CommandPointer ignoreCommand() {
-    return std::make_unique<IgnoreCommand>();
-}
-
 } // namespace pitwall::cli

@@ -1,0 +1,51 @@
+#include "core/display/job_cells.h"
+
+#include "core/base/json.h"
+#include "core/display/job_notes.h"
+
+namespace pitwall {
+namespace {
+
+/// The numbers of its devices, "wants 2", or "CPU".
+std::string placementText(const Job& job, const std::vector<Device>& devices) {
+    if (!job.usesDevices())
+        return "CPU";
+    if (job.progress.devices.empty() && job.target != localTarget)
+        return job.target;
+    if (isWaiting(job.state))
+        return job.resources.tpus > 0 ? counted(job.resources.tpus, "TPU")
+                                      : fmt::format("wants {}", job.resources.gpus);
+    return deviceNumbers(job.progress.devices, devices);
+}
+
+/// The time of day for today, and the date for earlier days.
+std::string briefTime(TimePoint time, TimePoint now) {
+    const auto parts = split(formatLocalTime(time), ' ');
+    return formatLocalTime(now).starts_with(parts.front()) ? parts.back().substr(0, 5) : parts.front();
+}
+
+} // namespace
+
+std::string cellText(const Job& job, const SweepProgress* sweep, int column, const CellContext& context) {
+    switch (column) {
+    case JobColumns::Id:
+        return sweep ? toString(job.sweep.value()) : toString(job.id);
+    case JobColumns::Name:
+        return sweep ? job.sweepName.value_or("") : job.name;
+    case JobColumns::State:
+        return std::string(nameOf(sweep ? sweep->state() : job.state));
+    case JobColumns::Devices:
+        return sweep && job.usesDevices() ? deviceNumbers(sweep->devices, context.devices)
+                                          : placementText(job, context.devices);
+    case JobColumns::Time: {
+        const auto elapsed = sweep ? sweep->elapsed(context.now) : job.elapsed(context.now);
+        return elapsed ? formatDuration(*elapsed) : "";
+    }
+    case JobColumns::Submitted:
+        return briefTime(job.submittedAt, context.now);
+    default:
+        return sweep ? noteOn(*sweep, context.lastJob) : noteOn(job);
+    }
+}
+
+} // namespace pitwall

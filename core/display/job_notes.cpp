@@ -1,0 +1,58 @@
+#include "core/display/job_notes.h"
+
+#include "core/base/json.h"
+
+namespace pitwall {
+
+std::string noteOn(const Job& job) {
+    std::vector<std::string> sentences;
+    if (isForeign(job.id))
+        sentences.push_back(fmt::format("Job {} on {}{}.", job.idOnTarget.value_or(""), job.target,
+                                        job.owner ? ", of " + *job.owner : ""));
+    if (job.warning)
+        sentences.push_back(*job.warning);
+    if (isWaiting(job.state) && job.timeToStart && *job.timeToStart >= std::chrono::seconds(1))
+        sentences.push_back("Starts in about " + formatDuration(*job.timeToStart) + '.');
+    if (job.state == JobState::Running && job.timeToFinish)
+        sentences.push_back(*job.timeToFinish < std::chrono::seconds(1)
+                                ? "Due to finish."
+                                : "About " + formatDuration(*job.timeToFinish) + " left.");
+    if (job.waitingReason)
+        sentences.push_back(*job.waitingReason);
+    if (job.progress.cause)
+        sentences.push_back(*job.progress.cause);
+    if (job.progress.gpuMemoryReturned == false)
+        sentences.emplace_back("Its GPU memory did not come back.");
+    else if (job.progress.gpuMemoryReturned && job.state == JobState::Killed)
+        sentences.emplace_back("GPU memory returned.");
+    return join(sentences, " ");
+}
+
+std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob) {
+    std::string text = fmt::format("{} of {} done", sweep.finished, sweep.total);
+    for (const JobState state : {JobState::Failed, JobState::Lost, JobState::Killed, JobState::Skipped}) {
+        if (sweep.count(state) > 0)
+            text += fmt::format(", {} {}", sweep.count(state), nameOf(state));
+    }
+    text += '.';
+    if (lastJob && lastJob->timeToFinish && *lastJob->timeToFinish >= std::chrono::seconds(1))
+        text += " About " + formatDuration(*lastJob->timeToFinish) + " left.";
+    else if (lastJob && !isActive(sweep.state()))
+        text += ' ' + lastJob->waitingReason.value_or("");
+    return text;
+}
+
+std::string ignoreAdvice(int pid) {
+    return fmt::format(" To run beside that process: pitwall ignore {}", pid);
+}
+
+Job withoutIgnoreAdvice(Job job) {
+    if (job.waitingReason && !job.blockingPids.empty()) {
+        std::string& reason = *job.waitingReason;
+        reason.resize(reason.size() - std::min(reason.size(), ignoreAdvice(job.blockingPids.front()).size()));
+    }
+    job.blockingPids.clear();
+    return job;
+}
+
+} // namespace pitwall

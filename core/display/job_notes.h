@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/model/sweep_progress.h"
+
+namespace pitwall {
+
+/// The one thing worth knowing beside a job's state: why it waits, what is left, or how it ended.
+std::string noteOn(const Job& job);
+/// "12 of 60 done, 2 failed. About 48 min left." `lastJob` is the whole of the sweep's `last`.
+std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob);
+
+/// The sentence that follows a waiting reason when this process is in the way.
+std::string ignoreAdvice(int pid);
+/// With no `blockingPids`, and so with no advice about them: for where that command would not help.
+Job withoutIgnoreAdvice(Job job);
+
+} // namespace pitwall

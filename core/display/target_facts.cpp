@@ -1,0 +1,40 @@
+#include "core/display/target_facts.h"
+
+#include "core/display/summaries.h"
+
+namespace pitwall {
+
+std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus& status, TimePoint now) {
+    constexpr std::size_t mostQueued = 100;
+    const Target& target = status.target;
+    std::vector<std::pair<std::string, std::string>> facts{{"State", summaryOf(status, now)}};
+    if (status.problem)
+        facts.emplace_back("Problem", *status.problem);
+    const auto add = [&](const char* label, const std::optional<std::string>& value) {
+        if (value && !value->empty())
+            facts.emplace_back(label, *value);
+    };
+    add("Takes no jobs", status.noJobsReason);
+    add("Kind", std::string(titleOf(target.kind)));
+    add("Where", target.address());
+    if (!target.project.empty())
+        add("API", target.apiVersion + (target.apiUrl ? " at " + *target.apiUrl : ""));
+    facts.insert(facts.end(), status.facts.begin(), status.facts.end());
+    add("GPU types", join(status.offers.gpuTypes, ", "));
+    add("Partitions", join(status.offers.partitions, ", "));
+    add("Usual partition", target.defaults.partition);
+    add("Account", target.defaults.account);
+    add("Namespace", target.defaults.nameSpace);
+    add("Image", target.defaults.image);
+    add("Mounts", join(target.defaults.mounts, "\n"));
+    for (const auto& [here, there] : target.mappings)
+        add("Path", here + " is " + there);
+    add("Code", target.copiesDirectory ? "copied before each job" : "");
+    add("Set-up", target.setup);
+    facts.emplace_back("Asked every", durationText(target.pollInterval));
+    for (std::size_t index = 0; index < std::min(status.queued.size(), mostQueued); ++index)
+        facts.emplace_back(index == 0 ? "Queued resources" : "", status.queued[index].text());
+    return facts;
+}
+
+} // namespace pitwall

@@ -1,0 +1,311 @@
+#include "core/input/job_fields.h"
+
+#include "core/base/field_reader.h"
+#include "core/base/shell_words.h"
+#include "core/model/job.h"
+#include "core/model/job_spec.h"
+#include "core/model/target.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace pitwall {
+namespace {
+
+using Shape = JobField::Shape;
+using Side = JobField::Side;
+using Access = JobField::Access;
+using Tab = JobField::Tab;
+using Items = std::vector<std::string>;
+using Written = std::optional<FieldValue>;
+
+// Each of these gives the access to one type of member. `path` leads to it from a JobSpec.
+
+template <auto... path>
+constexpr Access asText() {
+    return {[](JobSpec& spec, const FieldValue& value, std::string_view) {
+                readText((spec.*....*path), std::get<std::string>(value));
+            },
+            [](const JobSpec& spec) { return Written((spec.*....*path)); }};
+}
+
+template <auto... path>
+constexpr Access asSwitch() {
+    return {[](JobSpec& spec, const FieldValue& value, std::string_view) { (spec.*....*path) = std::get<bool>(value); },
+            [](const JobSpec& spec) { return (spec.*....*path) ? Written(true) : std::nullopt; }};
+}
+
+template <auto... path>
+Written writeCount(const JobSpec& spec) {
+    static const JobSpec defaults;
+    const int count = (spec.*....*path);
+    return count == (defaults.*....*path) ? std::nullopt : Written(std::to_string(count));
+}
+
+template <int lowest, int highest, auto... path>
+constexpr Access asCount() {
+    return {[](JobSpec& spec, const FieldValue& value, std::string_view key) {
+                readCount((spec.*....*path), std::get<std::string>(value), key, lowest, highest);
+            },
+            writeCount<path...>};
+}
+
+template <auto format, auto... path>
+Written writeWith(const JobSpec& spec) {
+    const auto& value = (spec.*....*path);
+    return value ? Written(format(*value)) : std::nullopt;
+}
+
+template <auto... path>
+constexpr Access asDuration() {
+    return {[](JobSpec& spec, const FieldValue& value, std::string_view key) {
+                readOptional((spec.*....*path), std::get<std::string>(value), key, parseDuration);
+            },
+            writeWith<durationText, path...>};
+}
+
+template <auto... path>
+Written writeList(const JobSpec& spec) {
+    return (spec.*....*path).empty() ? std::nullopt : Written((spec.*....*path));
+}
+
+std::string exactCpus(double cpus) {
+    return fmt::format("{}", cpus);
+}
+
+Written writeCommand(const JobSpec& spec) {
+    return spec.lines.empty() ? Written(commandText(spec.command, spec.shell)) : std::nullopt;
+}
+
+void readDirectory(JobSpec& spec, const FieldValue& value, std::string_view) {
+    spec.directory = std::get<std::string>(value);
+}
+
+void readVariables(JobSpec& spec, const FieldValue& value, std::string_view) {
+    spec.environment = overlaid(std::move(spec.environment), std::get<Items>(value));
+}
+
+void readPlace(JobSpec& spec, const FieldValue& value, std::string_view) {
+    readText(spec.target, std::get<std::string>(value));
+    if (spec.target == localTarget)
+        spec.target.reset();
+}
+
+void addMounts(JobSpec& spec, const FieldValue& value, std::string_view) {
+    spec.cluster = spec.cluster.over({.mounts = std::get<Items>(value)});
+}
+
+void readParents(JobSpec& spec, const FieldValue& value, std::string_view) {
+    spec.after = std::get<Items>(value);
+}
+
+constexpr auto ofResources = &JobSpec::resources;
+constexpr auto ofCluster = &JobSpec::cluster;
+
+constexpr JobField allJobFields[]{
+    {.key = "command",
+     .shape = Shape::Command,
+     .row = {Tab::Top, Side::Whole, 1, "Command", "python train.py --lr 3e-4"},
+     .access = {.write = writeCommand}},
+    {.key = "name",
+     .flag = {"Options", "--name", "NAME", "A name to show; {K} becomes a parameter's value"},
+     .row = {Tab::Resources, Side::Right, 4, "Name", "From the command"},
+     .access = asText<&JobSpec::name>()},
+    {.key = "cwd",
+     .flag = {"Options", "--cwd", "DIR", "Where it runs (default: here)"},
+     .row = {Tab::Top, Side::Whole, 2, "Directory", ""},
+     .access = {readDirectory, [](const JobSpec& spec) { return Written(spec.directory); }}},
+    {.key = "env",
+     .shape = Shape::Variables,
+     .flag = {"Options", "--env", "K=V", "Set a variable on top of your environment"},
+     .row = {Tab::Variables, Side::Whole, 1, "Variables", "NAME=value, one a line"},
+     .access = {readVariables, writeList<&JobSpec::environment>}},
+    {.key = "python_env",
+     .shape = Shape::Choice,
+     .flag = {"Options", "--python-env", "NAME|DIR", "Activate a conda environment or virtualenv"},
+     .row = {Tab::Top, Side::Whole, 3, "Environment", "As inherited; or pick a conda environment or virtualenv"},
+     .access = asText<&JobSpec::pythonEnvironment>(),
+     .need = {"an environment of this machine; activate one in the target's set-up script"}},
+    {.key = "shell",
+     .shape = Shape::Switch,
+     .flag = {"Options", "--shell", "", "Run the command with bash"},
+     .access = {.write = asSwitch<&JobSpec::shell>().write}},
+    {.key = "template",
+     .flag = {"Options", "--template", "NAME", "Start from a saved template"},
+     .access = asText<&JobSpec::templateName>()},
+
+    {.key = "gpus",
+     .flag = {"Resources", "--gpus", "N", "Number of GPUs (default: none)"},
+     .row = {Tab::Top, Side::Right, 1, "GPUs", "None"},
+     .access = {.write = writeCount<ofResources, &Resources::gpus>},
+     .need = {"GPUs"}},
+    {.key = "gpu_memory",
+     .flag = {"Resources", "--gpu-mem", "SIZE", "Memory on each GPU; lets the job share cards"},
+     .row = {Tab::Resources, Side::Left, 1, "GPU memory", "Whole card; 20Gi shares it"},
+     .access = {.write = writeWith<bytesText, ofResources, &Resources::gpuMemoryBytes>},
+     .need = {"sharing a card by memory"}},
+    {.key = "gpu_type",
+     .shape = Shape::Choice,
+     .flag = {"Resources", "--gpu-type", "TYPE", "Words of the card's name, such as A100"},
+     .row = {Tab::Resources, Side::Right, 1, "GPU type", "Any", &TargetChoices::gpuTypes},
+     .access = {.write = asText<ofResources, &Resources::gpuType>().write}},
+    {.key = "gpu_uuids",
+     .shape = Shape::Switch,
+     .flag = {"Resources", "--gpu-uuids", "", "Put UUIDs in CUDA_VISIBLE_DEVICES"},
+     .row = {Tab::Variables, Side::Whole, 2, "", "Put UUIDs in CUDA_VISIBLE_DEVICES, in place of indices"},
+     .access = asSwitch<&JobSpec::exportUuids>(),
+     .need = {"UUIDs in CUDA_VISIBLE_DEVICES"}},
+    {.key = "requests", .shape = Shape::Map},
+    {.key = "requests.cpu",
+     .flag = {"Resources", "--cpu", "N", "CPUs to reserve (default: 1, or none with GPUs)"},
+     .row = {Tab::Resources, Side::Left, 2, "CPUs to reserve", "1, or none with GPUs"},
+     .access = {.write = writeWith<exactCpus, ofResources, &Resources::requests, &HostAmounts::cpus>}},
+    {.key = "requests.memory",
+     .flag = {"Resources", "--mem", "SIZE", "Memory to reserve"},
+     .row = {Tab::Resources, Side::Left, 3, "Memory to reserve", "None"},
+     .access = {.write = writeWith<bytesText, ofResources, &Resources::requests, &HostAmounts::memoryBytes>}},
+    {.key = "limits", .shape = Shape::Map},
+    {.key = "limits.cpu",
+     .flag = {"Resources", "--cpu-limit", "N", "CPUs that it may use at most"},
+     .row = {Tab::Resources, Side::Right, 2, "CPU limit", "None"},
+     .access = {.write = writeWith<exactCpus, ofResources, &Resources::limits, &HostAmounts::cpus>},
+     .need = {"a CPU limit"}},
+    {.key = "limits.memory",
+     .flag = {"Resources", "--mem-limit", "SIZE", "End it above this much memory"},
+     .row = {Tab::Resources, Side::Right, 3, "Memory limit", "None; or like 64Gi"},
+     .access = {.write = writeWith<bytesText, ofResources, &Resources::limits, &HostAmounts::memoryBytes>},
+     .need = {"a memory limit"}},
+    {.key = "patch", .shape = Shape::Switch},
+    {.key = "time",
+     .flag = {"Resources", "--time", "DURATION", "End it after this long"},
+     .row = {Tab::Resources, Side::Left, 4, "Time limit", "None; or like 2h30m"},
+     .access = asDuration<&JobSpec::timeLimit>()},
+
+    {.key = "tpus",
+     .flag = {"TPUs", "--tpus", "N", "TPU chips of this host: 1, 2, 4 or 8"},
+     .row = {Tab::Resources, Side::Left, 5, "TPU chips", "None; or 1, 2, 4 or 8"},
+     .access = {.write = writeCount<ofResources, &Resources::tpus>},
+     .need = {"a count of TPU chips"}},
+    {.key = "on_workers",
+     .shape = Shape::Switch,
+     .flag = {"TPUs", "--on-workers", "", "Run on every worker of a Cloud TPU node, not on this machine"},
+     .row = {Tab::Target, Side::Whole, 7, "", "Run on every worker of the node, not on this machine"},
+     .access = asSwitch<&JobSpec::onWorkers>(),
+     .need = {"a Cloud TPU's workers"}},
+
+    {.key = "on",
+     .shape = Shape::Choice,
+     .flag = {"Targets", "--on", "TARGET[/NODE]", "Run on a target, or reserve one of its Cloud TPU nodes"},
+     .row = {Tab::Top, Side::Left, 1, "Run on", "This machine"},
+     .access = {readPlace, asText<&JobSpec::target>().write},
+     .need = {"a choice of node", [](const JobSpec& spec) { return spec.nodeName().has_value(); }}},
+    {.key = "worker_cwd",
+     .flag = {"Targets", "--worker-cwd", "DIR", "Its directory there, in place of the mapped one"},
+     .row = {Tab::Target, Side::Whole, 8, "Directory there", "As the target's settings map it"},
+     .access = asText<&JobSpec::workerDirectory>(),
+     .need = {"a directory of its own"}},
+    {.key = "nodes",
+     .flag = {"Targets", "--nodes", "N", "Slurm: run on N nodes, each with the resources asked for"},
+     .row = {Tab::Target, Side::Whole, 3, "Nodes", "1; each gets the resources asked for"},
+     .access = asCount<0, INT_MAX, ofCluster, &ClusterOptions::nodes>(),
+     .need = {"a job on several nodes", [](const JobSpec& spec) { return spec.cluster.nodes > 1; }}},
+    {.key = "partition",
+     .shape = Shape::Choice,
+     .flag = {"Targets", "--partition", "NAME", "Slurm: the partition"},
+     .row = {Tab::Target, Side::Whole, 1, "Partition", "The cluster's default", &TargetChoices::partitions},
+     .access = asText<ofCluster, &ClusterOptions::partition>(),
+     .need = {"a partition"}},
+    {.key = "account",
+     .shape = Shape::Choice,
+     .flag = {"Targets", "--account", "NAME", "Slurm: the account"},
+     .row = {Tab::Target, Side::Whole, 2, "Account", "Your default", &TargetChoices::accounts},
+     .access = asText<ofCluster, &ClusterOptions::account>(),
+     .need = {"an account"}},
+    {.key = "image",
+     .flag = {"Targets", "--image", "IMAGE", "Kubernetes: the container's image"},
+     .row = {Tab::Target, Side::Whole, 4, "Image", "Like pytorch/pytorch:latest"},
+     .access = asText<ofCluster, &ClusterOptions::image>(),
+     .need = {"a container image"}},
+    {.key = "namespace",
+     .shape = Shape::Choice,
+     .flag = {"Targets", "--namespace", "NAME", "Kubernetes: the namespace"},
+     .row = {Tab::Target, Side::Whole, 5, "Namespace", "", &TargetChoices::nameSpaces},
+     .access = asText<ofCluster, &ClusterOptions::nameSpace>(),
+     .need = {"a namespace"}},
+    {.key = "mount",
+     .shape = Shape::List,
+     .flag = {"Targets", "--mount", "MOUNT", "Kubernetes: host:/DIR, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io"},
+     .row = {Tab::Target, Side::Whole, 6, "Mounts",
+             "host:/data, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io, one a line"},
+     .access = {addMounts, writeList<ofCluster, &ClusterOptions::mounts>},
+     .need = {"mounts"}},
+
+    {.key = "priority",
+     .flag = {"Scheduling", "--priority", "N", "Higher goes first, from -1000 to 1000"},
+     .row = {Tab::Scheduling, Side::Whole, 1, "Priority", "0; higher goes first"},
+     .access = asCount<-maxPriority, maxPriority, &JobSpec::priority>(),
+     .need = {"a priority"}},
+    {.key = "after",
+     .shape = Shape::Words,
+     .flag = {"Scheduling", "--after", "ID", "Start only when this job or sweep has succeeded"},
+     .row = {Tab::Scheduling, Side::Whole, 2, "After", "Ids of jobs or sweeps that must succeed first"},
+     .access = {readParents, writeList<&JobSpec::after>}},
+    {.key = "retries",
+     .flag = {"Scheduling", "--retries", "N", "Run it again up to N times if it fails"},
+     .row = {Tab::Scheduling, Side::Whole, 3, "Retries", "0"},
+     .access = asCount<0, maxRetries, &JobSpec::retries>()},
+    {.key = "hold",
+     .shape = Shape::Switch,
+     .flag = {"Scheduling", "--hold", "", "Queue it held"},
+     .row = {Tab::Scheduling, Side::Whole, 5, "", "Queue it held, to be released later"},
+     .access = asSwitch<&JobSpec::held>()},
+    {.key = "longest_wait",
+     .flag = {"Scheduling", "--longest-wait", "DURATION", "Refuse it if its template has more work waiting"},
+     .row = {Tab::Scheduling, Side::Whole, 4, "Longest wait", "For a template: refuse work past this much, like 8h"},
+     .access = asDuration<&JobSpec::longestWait>(),
+     .need = {"a longest wait"}},
+
+    {.key = "params",
+     .shape = Shape::Parameters,
+     .flag = {"Sweeps", "--param", "K=VALUE", "{K} in the command becomes VALUE"},
+     .row = {Tab::Sweep, Side::Whole, 2, "Fixed values", "epochs=10, one a line"}},
+    {.key = "sweep",
+     .shape = Shape::Axes,
+     .flag = {"Sweeps", "--sweep", "K=A,B,C", "A run for each value, or for a range such as K=1..100"},
+     .row = {Tab::Sweep, Side::Whole, 1, "Sweep over",
+             "lr=1e-3,1e-4 or seed=1..20, one a line; write {lr} in the command"}},
+    {.key = "max_parallel",
+     .flag = {"Sweeps", "--max-parallel", "N", "Run at most N of the sweep at once"},
+     .row = {Tab::Sweep, Side::Left, 1, "At most at once", "No cap"},
+     .access = asCount<0, maxJobsPerSweep, &JobSpec::maxParallel>()},
+    {.key = "halt_after",
+     .flag = {"Sweeps", "--halt-after", "N", "Hold the sweep if its first N runs fail (default: 5; 0: never)"},
+     .row = {Tab::Sweep, Side::Right, 1, "Halt after failures", "5; 0 is never"},
+     .access = asCount<0, maxJobsPerSweep, &JobSpec::haltAfter>()},
+    {.key = "workload",
+     .flag = {"Sweeps", "--workload", "EXPR", "A run's cost, for estimates: 'epochs * len(files)'"},
+     .row = {Tab::Sweep, Side::Whole, 3, "Workload", "A run's cost, for estimates: epochs * len(files)"},
+     .access = asText<&JobSpec::workload>()},
+};
+
+} // namespace
+
+std::span<const JobField> jobFields() {
+    return allJobFields;
+}
+
+const JobField* findJobField(std::string_view key) {
+    const auto* found = std::ranges::find(allJobFields, key, &JobField::key);
+    return found == std::end(allJobFields) ? nullptr : found;
+}
+
+const JobField* firstFieldBeyond(const JobFieldKeys& taken, const JobSpec& spec) {
+    for (const JobField& field : allJobFields) {
+        if (field.need.what && !taken.contains(field.key) &&
+            (field.need.arises ? field.need.arises(spec) : field.access.write(spec).has_value()))
+            return &field;
+    }
+    return nullptr;
+}
+
+} // namespace pitwall

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/model/job_spec.h"
+
+namespace pitwall::test {
+
+/// Between them they set every field. There are several because some fields rule each other out.
+inline std::vector<JobSpec> fullSpecs() {
+    using namespace std::chrono_literals;
+    const JobSpec full{.name = "n",
+                       .command = {"a", "b c"},
+                       .directory = "/d",
+                       .environment = {"K=v"},
+                       .pythonEnvironment = "/venv",
+                       .exportUuids = true,
+                       .resources = {{0.5, gibibyte}, {2, 3'000'000'000}, 2, "A100", 20 * gibibyte},
+                       .timeLimit = 90min,
+                       .priority = -3,
+                       .retries = 2,
+                       .held = true,
+                       .after = {"7", "s2"},
+                       .parameters = {{"fixed", {"a,b"}}, {"x", {"1", "2"}}},
+                       .maxParallel = 4,
+                       .haltAfter = 0,
+                       .workload = "x",
+                       .templateName = "t",
+                       .longestWait = 8h,
+                       .target = "far/node",
+                       .onWorkers = true,
+                       .workerDirectory = "/there",
+                       .cluster = {2, "gpu", "lab", "team", "img:1", {"host:/data", "v3io"}}};
+    return {full,
+            {.command = {"a | b"}, .shell = true, .directory = "/d", .resources = {.tpus = 4}},
+            {.lines = {"a", "b | c"}, .directory = "/d"}};
+}
+
+} // namespace pitwall::test
