@@ -1,9 +1,7 @@
 #include "core/dask/autoscaler.h"
 
 #include "core/base/field_reader.h"
-#include "core/dask/plan.h"
-#include "core/queue/admission.h"
-#include "core/queue/job_queue.h"
+#include "core/model/dask_worker.h"
 #include "core/system/http.h"
 #include "core/system/identity.h"
 
@@ -17,11 +15,39 @@ using namespace std::chrono_literals;
 constexpr Duration tendingInterval = 500ms;
 constexpr Duration countPatience = 5s;
 constexpr Duration shortestLife = 5s;
+constexpr Duration growthPatience = 5min;
 constexpr int mostFailures = 5;
+constexpr std::size_t mostCountsAtOnce = 16;
 
 } // namespace
 
+DaskAutoscaler::DaskAutoscaler(EventLoop& loop, const StatePaths& paths, const Journal& journal, JobQueue& queue,
+                               Admission& admission, Backends& backends, Configuration& configuration)
+    : m_paths(paths), m_journal(journal), m_queue(queue), m_admission(admission), m_backends(backends),
+      m_configuration(configuration), m_timer(loop), m_lane(loop, mostCountsAtOnce) {}
+
+void DaskAutoscaler::checkLaunch(const BatchPlan& plan) const {
+    const JobSpec& spec = plan.batch.spec;
+    if (spec.dask && plan.repeatedBatch)
+        refuseField("", fmt::format("job {} was part of a Dask cluster; launch a new cluster",
+                                    toString(plan.repeatedJobs.front())));
+    if (!spec.dask || !spec.dask->isScheduler)
+        return;
+    if (std::ranges::count(statuses(), spec.dask->name, &DaskStatus::name) > 0)
+        refuseField("name", fmt::format("there is already a Dask cluster '{}'", spec.dask->name));
+    const Demand worker = Demand::of(daskWorker(spec), plan.batch.allowedGpus);
+    if (const auto never = plan.batch.ownQueue ? std::nullopt : m_queue.scheduler().pool().whyNever(worker))
+        refuseField("", "for a worker, " + never->message);
+}
+
+DaskAutoscaler::Group* DaskAutoscaler::groupOf(const std::string& id) {
+    const auto found = m_groups.find(id);
+    return found == m_groups.end() ? nullptr : &found->second;
+}
+
 void DaskAutoscaler::add(const JobRecord& job) {
+    if (!job.batch->spec.dask)
+        return;
     const DaskRole& role = job.batch->spec.dask.value();
     Group& group = m_groups[role.id];
     if (role.isScheduler) {
@@ -36,14 +62,14 @@ void DaskAutoscaler::add(const JobRecord& job) {
 
 DaskSize DaskAutoscaler::sizeOf(const Group& group) const {
     const DaskRole& role = group.batch->spec.dask.value();
-    const auto& sizes = m_queue.settings().daskSizes;
+    const auto& sizes = m_configuration.settings().daskSizes;
     return sizes.contains(role.id) ? sizes.at(role.id) : role.size;
 }
 
 void DaskAutoscaler::scale(const std::string& name, DaskSize size) {
     requireRange(size.most, "max_workers", 0, mostDaskWorkers);
     requireRange(size.least, "min_workers", 0, size.most);
-    Settings settings = m_queue.settings();
+    Settings settings = m_configuration.settings();
     std::erase_if(settings.daskSizes, [this](const auto& entry) { return !m_groups.contains(entry.first); });
     for (auto& [id, group] : m_groups) {
         if (!group.scheduler || group.batch->spec.dask->name != name)
@@ -51,7 +77,7 @@ void DaskAutoscaler::scale(const std::string& name, DaskSize size) {
         settings.daskSizes[id] = size;
         group.failures = 0;
         group.status.problem.reset();
-        return m_queue.setSettings(std::move(settings));
+        return m_configuration.set(std::move(settings));
     }
     refuseField("",
                 fmt::format("there is no Dask cluster '{}'; 'pitwall dask list' names them", abbreviated(name, 60)));
@@ -61,18 +87,15 @@ void DaskAutoscaler::tend() {
     for (auto next = m_groups.begin(); next != m_groups.end();) {
         auto& [id, group] = *next++;
         forgetFinishedWorkers(group);
-        const JobRecord* scheduler = group.scheduler ? m_queue.journal().live(*group.scheduler) : nullptr;
+        const JobRecord* scheduler = group.scheduler ? m_journal.live(*group.scheduler) : nullptr;
         if (!scheduler || isFinished(scheduler->state)) {
             m_queue.control(JobAction::Kill, group.workers, defaultGrace);
             std::error_code ignored;
-            std::filesystem::remove_all(daskFolder({.id = id}, m_queue.paths()), ignored);
+            std::filesystem::remove_all(daskFolder({.id = id}, m_paths), ignored);
             m_groups.erase(std::string(id));
         } else if (scheduler->state == JobState::Starting || scheduler->state == JobState::Running) {
-            count(id, group);
-            if (const Status resized = tryCall([this, &each = group] { return resize(each), Done{}; }); !resized) {
-                group.status.problem = "A worker cannot be started: " + resized.error().message;
-                group.failures = mostFailures;
-            }
+            findScheduler(id, group);
+            resize(id, group);
         }
     }
     if (!m_groups.empty())
@@ -81,7 +104,7 @@ void DaskAutoscaler::tend() {
 
 void DaskAutoscaler::forgetFinishedWorkers(Group& group) {
     std::erase_if(group.workers, [&](JobId worker) {
-        const JobState state = m_queue.journal().stateOf(worker).value_or(JobState::Lost);
+        const JobState state = m_journal.stateOf(worker).value_or(JobState::Lost);
         // One that was given a lifetime ends well, and is simply replaced.
         const bool retired = state == JobState::Succeeded && steadyClock() - group.resizedAt > shortestLife;
         if (isFinished(state) && state != JobState::Killed && !retired && ++group.failures >= mostFailures)
@@ -91,60 +114,76 @@ void DaskAutoscaler::forgetFinishedWorkers(Group& group) {
     });
 }
 
-void DaskAutoscaler::resize(Group& group) {
+void DaskAutoscaler::resize(const std::string& id, Group& group) {
+    if (steadyClock() < group.growingUntil)
+        return;
     const JobSpec& spec = group.batch->spec;
     const int present = static_cast<int>(group.workers.size());
     const int wanted = wantedDaskWorkers(sizeOf(group), spec.dask->threads, present, group.status.counts,
                                          steadyClock() - group.busyAt);
     if (wanted > present && group.failures < mostFailures) {
-        submit(m_queue, {randomToken(),
-                         std::vector(static_cast<std::size_t>(wanted - present), daskWorker(spec)),
-                         {},
-                         group.scheduler});
-        group.resizedAt = steadyClock();
+        group.growingUntil = steadyClock() + growthPatience;
+        const std::vector workers(static_cast<std::size_t>(wanted - present), daskWorker(spec));
+        m_admission.submit({randomToken(), workers, {}, group.scheduler},
+                           [this, id](const Result<Submitted>& submitted) {
+                               Group* grown = groupOf(id);
+                               if (!grown)
+                                   return;
+                               grown->growingUntil = {};
+                               grown->resizedAt = steadyClock();
+                               if (!submitted) {
+                                   grown->status.problem = "A worker cannot be started: " + submitted.error().message;
+                                   grown->failures = mostFailures;
+                               }
+                           });
     }
     // The newest have least to lose, and may not even have started.
     if (wanted < present)
         m_queue.control(JobAction::Kill, {group.workers.begin() + wanted, group.workers.end()}, defaultGrace);
 }
 
-void DaskAutoscaler::count(const std::string& id, Group& group) {
-    if (group.counting || steadyClock() < group.nextCount)
+void DaskAutoscaler::findScheduler(const std::string& id, Group& group) {
+    if (steadyClock() < group.nextCount || std::exchange(group.counting, true))
         return;
-    ClusterBackend* desk = m_queue.clusters().deskOf(*group.scheduler);
-    const auto endpoint =
-        daskEndpoint(desk ? specOn(desk->target(), group.batch->spec, {}) : group.batch->spec, m_queue.paths());
-    if (!endpoint)
-        return;
-    group.status.address = endpoint->address;
-    group.status.connect = endpoint->connect;
-
-    group.countInterval = desk ? desk->target().pollInterval : tendingInterval / 2;
-    group.counting = true;
-    if (!desk) {
-        const auto ask = [url = endpoint->countsUrl](const std::stop_token& stop) {
-            return tryCall([&] {
-                return readDaskCounts(
-                    httpExchange({.url = url, .deadline = countPatience, .bypassProxy = true}, stop).body);
-            });
-        };
-        return group.counter.emplace(m_loop).start(
-            ask, [this, id](const Result<DaskCounts>& counts) { takeCounts(id, counts); });
-    }
-    const auto counts = std::make_shared<DaskCounts>();
-    desk->ask([counts, ticket = desk->remoteJobs().logOf(*group.scheduler).value_or(LogCopy()).ticket](
-                  ClusterDriver& cluster) { *counts = readDaskCounts(cluster.daskPage(ticket, daskCountsPath)); },
-              2 * countPatience,
-              [this, id, counts](const Status& read) { takeCounts(id, read ? Result(*counts) : read.error()); });
+    JobSpec spec = group.batch->spec;
+    spec.cluster = spec.cluster.over(m_backends.of(*group.batch).snapshot().status.target.defaults);
+    m_lane.run([spec = std::move(spec), paths = m_paths](const std::stop_token&) { return daskEndpoint(spec, paths); },
+               [this, id](const Result<std::optional<DaskEndpoint>>& endpoint) {
+                   if (endpoint && *endpoint)
+                       count(id, **endpoint);
+                   else if (Group* silent = groupOf(id))
+                       silent->counting = false;
+               });
 }
 
-void DaskAutoscaler::takeCounts(const std::string& id, const Result<DaskCounts>& counts) {
-    const auto found = m_groups.find(id);
-    if (found == m_groups.end())
+void DaskAutoscaler::count(const std::string& id, const DaskEndpoint& endpoint) {
+    Group* group = groupOf(id);
+    if (!group || !group->scheduler)
         return;
-    Group& group = found->second;
+    group->status.address = endpoint.address;
+    group->status.connect = endpoint.connect;
+
+    Backend& backend = m_backends.of(*group->batch);
+    const bool isHere = !endpoint.countsUrl.empty();
+    const Duration pause = isHere ? tendingInterval / 2 : backend.snapshot().status.target.pollInterval;
+    const auto take = [this, id, pause](Result<std::string> page) {
+        takeCounts(id, tryCall([&] { return readDaskCounts(std::move(page).orThrow()); }), pause);
+    };
+    if (!isHere)
+        return backend.fetchPage(*group->scheduler, daskCountsPath, take);
+    m_lane.run(
+        [url = endpoint.countsUrl](const std::stop_token& stop) {
+            return httpExchange({.url = url, .deadline = countPatience, .bypassProxy = true}, stop).body;
+        },
+        take);
+}
+
+void DaskAutoscaler::takeCounts(const std::string& id, const Result<DaskCounts>& counts, Duration pause) {
+    if (!groupOf(id))
+        return;
+    Group& group = *groupOf(id);
     group.counting = false;
-    group.nextCount = steadyClock() + group.countInterval;
+    group.nextCount = steadyClock() + pause;
     group.status.counts = counts ? std::optional(*counts) : std::nullopt;
     if (!counts || counts->tasks > 0)
         group.busyAt = steadyClock();
@@ -155,7 +194,7 @@ void DaskAutoscaler::takeCounts(const std::string& id, const Result<DaskCounts>&
 std::vector<DaskStatus> DaskAutoscaler::statuses() const {
     std::vector<DaskStatus> all;
     for (const auto& [id, group] : m_groups) {
-        const JobRecord* scheduler = group.scheduler ? m_queue.journal().live(*group.scheduler) : nullptr;
+        const JobRecord* scheduler = group.scheduler ? m_journal.live(*group.scheduler) : nullptr;
         if (!scheduler || isFinished(scheduler->state))
             continue;
         DaskStatus& status = all.emplace_back(group.status);

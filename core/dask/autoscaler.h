@@ -1,21 +1,22 @@
 #pragma once
 
-#include "core/store/journal.h"
-#include "core/system/background_task.h"
+#include "core/dask/plan.h"
+#include "core/queue/admission.h"
+#include "core/queue/configuration.h"
 
 namespace pitwall {
-
-class JobQueue;
 
 /// Keeps the right number of workers beside each Dask scheduler, and takes them down with it. All that it knows comes
 /// from the unfinished jobs, so a new engine carries on where the last one left off.
 class DaskAutoscaler {
 public:
-    DaskAutoscaler(EventLoop& loop, JobQueue& queue) : m_loop(loop), m_queue(queue), m_timer(loop) {}
+    DaskAutoscaler(EventLoop& loop, const StatePaths& paths, const Journal& journal, JobQueue& queue,
+                   Admission& admission, Backends& backends, Configuration& configuration);
 
-    /// For every job that has a role.
+    /// For every job that joins the queue.
     void add(const JobRecord& job);
-    /// Throws ErrorException.
+    /// These two throw ErrorException. The first is a rule for Admission.
+    void checkLaunch(const BatchPlan& plan) const;
     void scale(const std::string& name, DaskSize size);
     std::vector<DaskStatus> statuses() const;
 
@@ -27,25 +28,33 @@ private:
         DaskStatus status;
         Duration busyAt = steadyClock();
         Duration nextCount{};
-        Duration countInterval{};
         Duration resizedAt{};
+        /// Until then the answer to a submission of workers is awaited.
+        Duration growingUntil{};
         int failures = 0;
         bool counting = false;
-        std::optional<BackgroundTask> counter;
     };
 
     void tend();
     void forgetFinishedWorkers(Group& group);
-    void resize(Group& group);
-    void count(const std::string& id, Group& group);
-    void takeCounts(const std::string& id, const Result<DaskCounts>& counts);
+    void resize(const std::string& id, Group& group);
+    void findScheduler(const std::string& id, Group& group);
+    void count(const std::string& id, const DaskEndpoint& endpoint);
+    void takeCounts(const std::string& id, const Result<DaskCounts>& counts, Duration pause);
     DaskSize sizeOf(const Group& group) const;
+    /// Null if it has been taken down while an answer was awaited.
+    Group* groupOf(const std::string& id);
 
-    EventLoop& m_loop;
+    const StatePaths& m_paths;
+    const Journal& m_journal;
     JobQueue& m_queue;
-    Timer m_timer;
+    Admission& m_admission;
+    Backends& m_backends;
+    Configuration& m_configuration;
     /// By the id of their role.
     std::map<std::string, Group> m_groups;
+    Timer m_timer;
+    WorkLane m_lane;
 };
 
 } // namespace pitwall

@@ -178,18 +178,6 @@ Submitted launchDask(Client& client, const SubmitRequest& request, const StatePa
     return std::move(submitted).orThrow();
 }
 
-JobSpec daskWorker(const JobSpec& scheduler) {
-    JobSpec worker = scheduler;
-    const DaskRole& role = scheduler.dask.value();
-    worker.name = role.name + " worker";
-    worker.command = role.workerCommand;
-    worker.resources = role.workerResources;
-    worker.after.clear();
-    worker.held = false;
-    worker.dask = {.name = role.name, .id = role.id, .isScheduler = false};
-    return worker;
-}
-
 std::optional<DaskEndpoint> daskEndpoint(const JobSpec& scheduler, const StatePaths& paths) {
     const DaskRole& role = scheduler.dask.value();
     if (scheduler.target) {

@@ -38,8 +38,6 @@ Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths);
 Submitted launchDask(Client& client, const SubmitRequest& request, const StatePaths& paths);
 std::string daskFolder(const DaskRole& role, const StatePaths& paths);
 
-JobSpec daskWorker(const JobSpec& scheduler);
-
 /// Where the scheduler listens, and the lines that connect to it. Unknown until a local one has said.
 struct DaskEndpoint {
     std::string address;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/base/environment.h"
 #include "core/model/machine.h"
+#include "core/system/event_loop.h"
 
 #include <functional>
 
@@ -59,6 +61,10 @@ struct DeviceSample {
     std::vector<SampledDevice> cards;
     /// Those since the previous sample.
     std::vector<Xid> xids;
+    /// The monitor fills it in. Without it the devices are no GPUs, and `driver` means nothing.
+    std::optional<std::string> gpuVendor;
+    /// Set when the devices are the nodes of that target.
+    std::optional<TargetStatus> target;
 
     static void describe(auto& self, auto&& key) {
         key("driver", self.driver);
@@ -66,6 +72,8 @@ struct DeviceSample {
         key("xids", self.xids);
     }
 };
+
+using DeviceSamples = std::vector<DeviceSample>;
 
 /// A job on a device.
 struct Placement {
@@ -75,13 +83,45 @@ struct Placement {
     std::optional<Bytes> declaredMemory;
 };
 
+struct GrantRequest {
+    /// All of the job's devices, whichever provider has them.
+    std::vector<std::string> devices;
+    bool byUuid = false;
+    bool onWorkers = false;
+
+    bool includes(const Device& device) const { return std::ranges::count(devices, device.id) > 0; }
+};
+
+/// What a job is told of its devices.
+struct Grant {
+    Environment variables;
+    /// Names of inherited variables that would contradict it.
+    std::vector<std::string> removed;
+
+    void add(const Grant& other) {
+        variables = overlaid(std::move(variables), other.variables);
+        removed.insert(removed.end(), other.removed.begin(), other.removed.end());
+    }
+};
+
+/// One source of devices: a vendor's driver, this host's TPU chips, a Cloud TPU target or a simulation. It lives on the
+/// engine's thread and never blocks it.
 class DeviceProvider {
 public:
-    using Receiver = std::function<void(DeviceSample)>;
+    using SampleReceiver = std::function<void(DeviceSample)>;
 
     virtual ~DeviceProvider() = default;
-    /// Calls `receiver` once, later and within a deadline, with a sample begun after this call. One at a time.
-    virtual void sample(const std::vector<Placement>& placements, Receiver receiver) = 0;
+
+    /// Who makes its GPUs, if it has any.
+    virtual std::optional<std::string> gpuVendor() const { return std::nullopt; }
+    /// Calls `receiver` once and within a deadline, with a sample begun after this call. One at a time.
+    virtual void sample(const std::vector<Placement>& placements, SampleReceiver receiver) = 0;
+    /// Asked for every job, since one that has none of these devices must be kept off them. `sample` is its own last.
+    virtual Grant grant(const DeviceSample& sample, const GrantRequest& request) const = 0;
+    /// Before a process that it lists is ended: in a container the driver's pid may mean another process here.
+    virtual void confirmHolder(int pid, Receiver<Done> done) {
+        done(failure(fmt::format("Process {} may not be the one that uses the device, so it was left alone.", pid)));
+    }
 };
 
 } // namespace pitwall

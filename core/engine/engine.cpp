@@ -1,7 +1,6 @@
-#include "core/engine/engine_core.h"
+#include "core/engine/engine.h"
 
-#include "core/process/logout.h"
-#include "core/queue/job_view.h"
+#include "core/engine/services.h"
 #include "core/system/identity.h"
 
 #include <fcntl.h>
@@ -44,9 +43,39 @@ std::string setAsideDatabase(const StatePaths& paths) {
 
 } // namespace
 
+/// The engine's life: from taking the lock to letting it go.
+class Engine::Core {
+public:
+    Core(StatePaths paths, Hosting hosting, Fd lock);
+
+    Result<bool> run();
+    void handOver() { m_loop.stop(); }
+
+private:
+    void openServices();
+    void serveOwnRequests();
+    void clientLeft(ClientId client);
+    void tick();
+    void stopIfDue();
+
+    StatePaths m_paths;
+    Hosting m_hosting;
+    Fd m_lock;
+    EventLoop m_loop;
+    Server m_server;
+    Router m_router;
+    std::optional<Services> m_services;
+
+    Timer m_tick;
+    Duration m_lastBusy = steadyClock();
+    std::optional<StopMode> m_stopMode;
+    std::vector<Reply<Done>> m_stoppers;
+};
+
 Result<std::unique_ptr<Engine>> Engine::open(const StatePaths& paths, Hosting hosting) {
-    return tryCall([&] {
+    return guarded("starting the engine", [&] {
         paths.createDirectories().orThrow();
+        logTo(paths.engineLog());
         Fd lock = takeLock(paths.lock());
         return std::unique_ptr<Engine>(lock ? new Engine(std::make_unique<Core>(paths, hosting, std::move(lock)))
                                             : nullptr);
@@ -66,90 +95,91 @@ void Engine::handOver() {
 }
 
 Engine::Core::Core(StatePaths paths, Hosting hosting, Fd lock)
-    : m_paths(std::move(paths)), m_hosting(hosting), m_lock(std::move(lock)), m_server(m_loop, m_paths.socket),
-      m_user(userName(geteuid())), m_tick(m_loop) {
-    openQueue();
-    m_subscriptions.emplace(m_loop, m_server, *m_queue, [this] { return machine(); });
-    m_queue->journal().onChanged = [this](const std::set<JobId>& jobs) {
-        m_subscriptions->jobsChanged(jobs);
-        stopIfDue();
-    };
-    m_notifier.emplace(m_loop, *m_queue);
-    m_clearing.emplace(m_loop, *m_queue);
-    m_queue->onJobFinished = [this](const JobRecord& job) { m_notifier->announceFinished(job); };
-    m_queue->health().onEvent = [this](const Event& event, bool isNew) {
-        m_subscriptions->publishEvent(event);
-        if (!isNew)
-            return;
-        m_notifier->announce(event);
-        // What led up to a fault must survive the crash that may follow it.
-        if (event.severity == Severity::Fault)
-            m_queue->recorder().saveSoon();
-    };
-    m_server.onRequest = [this](ClientId client, const Frame& frame) { receive(client, frame); };
-    m_server.onLeft = [this](ClientId client) {
-        m_subscriptions->remove(client);
-        m_lastBusy = steadyClock();
-        // Interrupting `engine stop --wait` calls the stop off.
-        if (std::erase(m_stoppers, client) > 0 && m_stoppers.empty() && m_stopMode == StopMode::WaitForJobs)
-            m_stopMode.reset();
-    };
+    : m_paths(std::move(paths)), m_hosting(hosting), m_lock(std::move(lock)),
+      m_server(
+          m_loop, m_paths.socket, [this](ClientId client, const Frame& frame) { m_router.receive(client, frame); },
+          [this](ClientId client) { clientLeft(client); }),
+      m_router(m_loop, m_server), m_tick(m_loop) {
+    openServices();
+    m_services->serve(m_router);
+    serveOwnRequests();
     m_server.listen().orThrow();
     if (hosting != Hosting::Embedded) {
         m_loop.onTermination([this] {
+            logLine("Asked to stop by a signal");
             m_stopMode = StopMode::LeaveJobs;
             stopIfDue();
         });
     }
+    logLine(fmt::format("Engine {} started{}", PITWALL_VERSION, hosting == Hosting::Embedded ? " in a window" : ""));
     tick();
 }
 
-void Engine::Core::openQueue() {
+void Engine::Core::openServices() {
+    const auto open = [this] { m_services.emplace(m_loop, m_paths, m_server, [this] { stopIfDue(); }); };
     try {
-        m_queue.emplace(m_loop, m_paths);
+        open();
     } catch (const DamagedDatabase& damage) {
+        logLine(damage.what());
         const std::string kept = setAsideDatabase(m_paths);
-        m_queue.emplace(m_loop, m_paths);
-        // The old queue's jobs may still be running, and nothing says on which devices.
-        m_queue->setSettings({.hostDrained = true});
-        m_queue->health().record(
-            {.severity = Severity::Fault,
-             .kind = "database_damaged",
-             .message = fmt::format("{}. It is kept as {}, and the queue has started afresh.", damage.what(), kept),
-             .nextStep = "Jobs that were running carry on unwatched, so this machine is drained. Resume it once they "
-                         "are done. sqlite3's .recover may save the rest."});
+        open();
+        m_services->reportNewDatabase(damage.what(), kept);
     }
 }
 
-Result<bool> Engine::Core::run() {
-    auto workRemains = tryCall([this] {
-        m_loop.run();
-        m_queue->recorder().save();
-        m_queue->runner().clearance().revokeAll();
-        m_queue->journal().flush();
-        if (m_stopMode)
-            m_queue->runner().sayFarewell();
-        return !m_stopMode && (m_queue->hasWork() || m_queue->settings().keepsEngine());
+void Engine::Core::serveOwnRequests() {
+    m_router.on<StatusRequest>([this](const StatusRequest&, const Reply<EngineStatus>& reply) {
+        reply(EngineStatus{true, getpid(), PITWALL_VERSION, m_hosting == Hosting::Embedded, m_paths.directory});
     });
+
+    m_router.on<StopRequest>(
+        [this](const StopRequest& request, const Reply<Done>& reply) {
+            logLine(fmt::format("Asked to stop, in the mode '{}'", nameOf(request.mode)));
+            if (request.mode == StopMode::KillJobs)
+                m_services->killAll();
+            m_services->refuseJobs(request.mode == StopMode::KillJobs);
+            m_stopMode = request.mode;
+            m_stoppers.push_back(reply);
+            stopIfDue();
+        },
+        Router::Pace::Patient);
+}
+
+void Engine::Core::clientLeft(ClientId client) {
+    m_services->clientLeft(client);
+    m_lastBusy = steadyClock();
+    // Interrupting `engine stop --wait` calls the stop off.
+    const auto isIts = [client](const Reply<Done>& reply) { return reply.client() == client; };
+    if (std::erase_if(m_stoppers, isIts) > 0 && m_stoppers.empty() && m_stopMode == StopMode::WaitForJobs)
+        m_stopMode.reset();
+}
+
+Result<bool> Engine::Core::run() {
+    // After an exception nothing in memory is trusted, and so nothing more is written. It is then as after a crash.
+    auto workRemains = guarded("running the engine", [this] {
+        m_loop.run();
+        m_services->finish(m_stopMode.has_value());
+        return !m_stopMode && m_services->needsEngine();
+    });
+    logLine(workRemains ? "Engine stopped" : "Engine stopped by a failure: " + workRemains.error().message);
     m_server.stopListening();
-    m_subscriptions.reset();
-    m_notifier.reset();
-    m_clearing.reset();
-    m_queue.reset();
+    m_router.close();
+    m_services.reset();
     m_lock = {};
 
     // Only now, so that a command which follows `engine stop` finds the state free.
-    for (const ClientId client : m_stoppers)
-        m_server.send(client, frameText(replyKind, Done{}));
+    for (const Reply<Done>& reply : std::exchange(m_stoppers, {}))
+        reply(Done{});
     if (m_stopMode)
         m_server.broadcast(frameText(Stopped{}));
-    return workRemains;
+    else
+        m_server.disconnectAll();
+    return workRemains || !m_stopMode ? workRemains : Result(false);
 }
 
 void Engine::Core::tick() {
     m_tick.start(tickInterval + tickOffset - wallClock().time_since_epoch() % tickInterval, [this] { tick(); });
-    if (m_queue->hasWork() || m_server.hasClients() || m_queue->journal().problem() ||
-        m_queue->settings().keepsEngine() || m_notifier->isBusy())
+    if (m_services->isBusy() || m_server.hasClients())
         m_lastBusy = steadyClock();
     const bool idle = m_hosting == Hosting::Background && steadyClock() - m_lastBusy > idleLifetime;
     // With its folder deleted, another engine could take a new lock and book the same devices.
@@ -160,38 +190,12 @@ void Engine::Core::tick() {
     // A cleaner of /tmp may have removed the socket. If it cannot be put back, the next tick tries again.
     (void)m_server.listen();
 
-    if (std::exchange(m_tickAwaitsSample, true))
-        return;
-    m_queue->observe([this] {
-        m_tickAwaitsSample = false;
-        m_subscriptions->publishMachine(true);
-    });
+    m_services->tick();
 }
 
 void Engine::Core::stopIfDue() {
-    if (m_stopMode == StopMode::LeaveJobs || (m_stopMode && !m_queue->hasWork()))
+    if (m_stopMode == StopMode::LeaveJobs || (m_stopMode && !m_services->hasWork()))
         m_loop.stop();
-}
-
-Machine Engine::Core::machine() {
-    const auto& cgroupRoot = m_queue->runner().cgroupRoot();
-    auto devices = m_queue->devices();
-    m_queue->clusters().appendDevices(devices);
-    return {.hostName = hostName(),
-            .simulated = m_paths.isSimulated(),
-            .time = wallClock(),
-            .host = m_queue->monitor().host(),
-            .driver = m_queue->monitor().driver(),
-            .devices = std::move(devices),
-            .targets = m_queue->targets(),
-            .daskClusters = m_queue->dask().statuses(),
-            .settings = m_queue->settings(),
-            .queue = viewQueue(*m_queue),
-            .noCgroupReason = cgroupRoot ? std::nullopt : std::optional(cgroupRoot.error().message),
-            .logoutWarning = logoutWarning(m_user),
-            .storeProblem = m_queue->journal().problem(),
-            .historyProblem = m_queue->recorder().problem(),
-            .noDesktopReason = m_notifier->noDesktopReason()};
 }
 
 } // namespace pitwall

@@ -25,7 +25,8 @@ public:
     ~Engine();
 
     /// Serves until it is stopped, then lets go of the state. Returns whether it left work that another engine
-    /// should take up, which is never so when the user stopped it.
+    /// should take up, which is never so when the user stopped it. After an error, too, another
+    /// engine can carry on from what is stored.
     Result<bool> run();
     /// Makes `run` return. It may be called from any thread.
     void handOver();

@@ -32,17 +32,19 @@ std::string asPlainBody(std::string_view text) {
 
 } // namespace
 
-Notifier::Notifier(EventLoop& loop, JobQueue& queue)
-    : m_queue(queue), m_environment(queue.paths().serviceEnvironment()), m_sender(findSender(m_environment)),
-      m_desktop(loop), m_command(loop), m_batch(loop) {
+Notifier::Notifier(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
+                   const JobQueue& queue, HealthMonitor& health)
+    : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue),
+      m_environment(paths.serviceEnvironment()), m_sender(findSender(m_environment)),
+      m_desktop(loop,
+                [this](const auto& problem) {
+                    if (problem)
+                        m_noDesktopReason = "The last one failed: notify-send " + *problem + '.';
+                }),
+      m_command(loop, [&health](const auto& problem) { health.setEventCommandProblem(problem); }), m_batch(loop) {
     unsetVariable(m_environment, serviceVariable);
     if (!m_sender)
         m_noDesktopReason = m_sender.error().message;
-    m_desktop.onFinished = [this](const auto& problem) {
-        if (problem)
-            m_noDesktopReason = "The last one failed: notify-send " + *problem + '.';
-    };
-    m_command.onFinished = [this](const auto& problem) { m_queue.health().setEventCommandProblem(problem); };
 }
 
 Notifier::~Notifier() {
@@ -60,7 +62,7 @@ void Notifier::announce(const Event& event) {
 void Notifier::announceFinished(const JobRecord& job) {
     const Batch& batch = *job.batch;
     // A lost job has a stored event.
-    if (job.state != JobState::Lost && (m_sender || m_queue.settings().eventCommand)) {
+    if (job.state != JobState::Lost && (m_sender || m_settings.eventCommand)) {
         const auto& cause = job.detail().progress.cause;
         const Event event{.time = wallClock(),
                           .severity = job.state == JobState::Failed ? Severity::Warning : Severity::Info,
@@ -77,8 +79,8 @@ void Notifier::announceFinished(const JobRecord& job) {
     if (batch.jobCount == 1 || m_queue.scheduler().hasUnfinishedJobs(batch.id))
         return;
     // The count must wait until the last run is stored.
-    m_queue.journal().afterSync([this, sweep = job.batch, killed = job.state == JobState::Killed] {
-        const auto succeeded = tryCall([&] { return m_queue.store().countJobs(sweep->id, JobState::Succeeded); });
+    m_journal.afterSync([this, sweep = job.batch, killed = job.state == JobState::Killed] {
+        const auto succeeded = tryCall([&] { return m_store.countJobs(sweep->id, JobState::Succeeded); });
         if (!succeeded)
             return;
         const Event event{.time = wallClock(),
@@ -94,15 +96,13 @@ void Notifier::announceFinished(const JobRecord& job) {
 }
 
 void Notifier::runCommand(const Event& event) {
-    const auto& command = m_queue.settings().eventCommand;
+    const auto& command = m_settings.eventCommand;
     if (command)
-        m_command.add(
-            {"/bin/sh", {"sh", "-c", *command}, m_environment, isDirectory(homeDirectory()) ? homeDirectory() : "/"},
-            displayJson(event) + '\n');
+        m_command.add({"/bin/sh", {"sh", "-c", *command}, m_environment, homeDirectory()}, displayJson(event) + '\n');
 }
 
 void Notifier::show(const Event& event) {
-    const Notify wanted = m_queue.settings().notify;
+    const Notify wanted = m_settings.notify;
     if (!m_sender || wanted == Notify::None || (wanted == Notify::Problems && event.severity == Severity::Info))
         return;
     ++m_unshownCount;
@@ -130,7 +130,7 @@ void Notifier::showBatch() {
                                           gravest == Severity::Fault     ? "Fault"
                                           : gravest == Severity::Warning ? "Something needs a look"
                                                                          : "Finished",
-                                          m_queue.paths().isSimulated() ? " (simulated devices)" : "");
+                                          m_paths.isSimulated() ? " (simulated devices)" : "");
     m_noDesktopReason.reset();
     m_nextShowing = steadyClock() + pauseBetweenBatches;
     m_desktop.add({*m_sender,

@@ -1,14 +1,16 @@
 #pragma once
 
+#include "core/engine/hook_commands.h"
+#include "core/monitor/health_monitor.h"
 #include "core/queue/job_queue.h"
-#include "core/system/command_queue.h"
 
 namespace pitwall {
 
 /// Tells the user of events and of finished jobs: on the desktop, and through their own command.
 class Notifier {
 public:
-    Notifier(EventLoop& loop, JobQueue& queue);
+    Notifier(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
+             const JobQueue& queue, HealthMonitor& health);
     ~Notifier();
 
     void announce(const Event& event);
@@ -22,13 +24,17 @@ private:
     void show(const Event& event);
     void showBatch();
 
-    JobQueue& m_queue;
+    const StatePaths& m_paths;
+    const Settings& m_settings;
+    Store& m_store;
+    Journal& m_journal;
+    const JobQueue& m_queue;
     Environment m_environment;
     /// The path of notify-send, if there is a desktop to send to.
     Result<std::string> m_sender;
     std::optional<std::string> m_noDesktopReason;
-    CommandQueue m_desktop;
-    CommandQueue m_command;
+    HookCommands m_desktop;
+    HookCommands m_command;
     /// Events that come close together are shown as one. Only the first few, and the gravest, are kept.
     Timer m_batch;
     std::vector<Event> m_unshown;

@@ -4,6 +4,7 @@
 #include "core/health/job_conditions.h"
 #include "core/health/node_conditions.h"
 #include "core/model/timeline.h"
+#include "core/monitor/inventory.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>
@@ -13,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* driverSubject = "driver";
 constexpr const char* commandSubject = "event command";
 constexpr const char* unclearedKind = "workers_not_cleared";
 // A job can outlive a dead card for as long as its collectives wait, which is up to half an hour by default.
@@ -30,10 +30,23 @@ Moment now() {
     return {wallClock(), steadyClock()};
 }
 
+std::pair<const SampledDevice*, DriverState> cardNamed(const std::string& name, const DeviceSamples& samples) {
+    for (const DeviceSample& sample : samples) {
+        for (const SampledDevice& card : sample.cards) {
+            if (card.device.answersTo(name))
+                return {&card, sample.driver.state};
+        }
+    }
+    throw ErrorException(
+        badInput(fmt::format("there is no device '{}'; 'pitwall devices' lists them", abbreviated(name, 60))));
+}
+
 } // namespace
 
-HealthMonitor::HealthMonitor(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool)
-    : m_journal(journal), m_settings(settings), m_pool(pool), m_book(store.events(), bootId(), wallClock()) {}
+HealthMonitor::HealthMonitor(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool,
+                             Watcher watcher)
+    : m_journal(journal), m_settings(settings), m_pool(pool), m_watcher(std::move(watcher)),
+      m_book(store.events(), bootId(), wallClock()) {}
 
 Subject HealthMonitor::subjectFor(const Device& device) const {
     const auto holders = m_pool.holdersOf(device.id);
@@ -50,15 +63,35 @@ void HealthMonitor::observe(const Subject& subject, std::vector<Condition> condi
     m_book.observe(subject, conditions, now, isUnread);
 }
 
-void HealthMonitor::assess(DeviceSample& sample, const std::vector<TargetStatus>& targets) {
+void HealthMonitor::assess(DeviceSamples& samples, const std::vector<TargetStatus>& targets) {
     const Moment moment = now();
-    const bool starting = sample.driver.state == DriverState::Starting;
-    const bool unreadable = sample.driver.state == DriverState::Unreadable;
-    if (!starting)
-        observe({driverSubject, "The NVIDIA driver"},
-                unreadable ? std::vector{driverCondition(sample.driver)} : std::vector<Condition>(), moment);
-
     m_cardOf.clear();
+    m_drivers.clear();
+    for (const DeviceSample& sample : samples) {
+        if (sample.gpuVendor)
+            assessDriver(*sample.gpuVendor, sample.driver, moment);
+        assessDevices(sample, moment);
+    }
+    assessTargets(targets, moment);
+    forgetAbsent(leadingDriver(samples), targets);
+    for (DeviceSample& sample : samples)
+        annotate(sample);
+    publish();
+}
+
+void HealthMonitor::assessDriver(const std::string& vendor, const DriverStatus& driver, Moment now) {
+    // Stored alerts know the first by the bare word.
+    const std::string subject = m_drivers.empty() ? "driver" : vendor + " driver";
+    m_drivers.insert(subject);
+    if (driver.state != DriverState::Starting)
+        observe({subject, fmt::format("The {} driver", vendor)},
+                driver.state == DriverState::Unreadable ? std::vector{driverCondition(driver)}
+                                                        : std::vector<Condition>(),
+                now);
+}
+
+void HealthMonitor::assessDevices(const DeviceSample& sample, Moment moment) {
+    const bool unreadable = sample.driver.state == DriverState::Unreadable;
     // Slices follow their card.
     for (std::string whole; const SampledDevice& card : sample.cards) {
         const Device& device = card.device;
@@ -75,10 +108,6 @@ void HealthMonitor::assess(DeviceSample& sample, const std::vector<TargetStatus>
                                : conditionsOf(device.readings),
                     moment, [&](std::string_view kind) { return isUnread(kind, device.readings); });
     }
-    assessTargets(targets, moment);
-    forgetAbsent(sample.driver, targets);
-    annotate(sample);
-    publish();
 }
 
 void HealthMonitor::assessNode(const SampledDevice& card, Moment now) {
@@ -158,7 +187,7 @@ void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<T
             });
         if (const auto job = parseJobId(subject.substr(subject.find(':') + 1)))
             return m_journal.live(*job) && isActive(m_journal.live(*job)->state);
-        return m_cardOf.contains(subject) || subject == driverSubject || subject == hostSubject ||
+        return m_cardOf.contains(subject) || m_drivers.contains(subject) || subject == hostSubject ||
                !(TpuName::parse(subject) ? allNodesKnown : allGpusKnown);
     };
     for (const std::string& subject : m_book.subjects()) {
@@ -180,7 +209,7 @@ void HealthMonitor::reportUnclearedNode(const std::string& node, JobId job, cons
 void HealthMonitor::reportCorruption(const Device& device, const std::string& evidence) {
     m_book.latch(subjectFor(device),
                  {"wrong_results", Severity::Fault, "gave wrong results in a benchmark: " + abbreviated(evidence, 200),
-                  "Distrust what it has computed lately. Run NVIDIA's diagnostics, and ask the vendor about it."},
+                  "Distrust what it has computed lately. Run the vendor's diagnostics, and ask them about it."},
                  1, now());
     publish();
 }
@@ -278,18 +307,14 @@ std::vector<Event> HealthMonitor::acknowledge(const std::vector<std::string>& id
     return chosen;
 }
 
-void HealthMonitor::returnToService(const std::vector<std::string>& names, const DeviceSample& sample) {
+void HealthMonitor::returnToService(const std::vector<std::string>& names, const DeviceSamples& samples) {
     std::vector<const Device*> chosen;
     for (const std::string& name : names) {
-        const auto card =
-            std::ranges::find_if(sample.cards, [&](const SampledDevice& each) { return each.device.answersTo(name); });
-        if (card == sample.cards.end())
-            throw ErrorException(
-                badInput(fmt::format("there is no device '{}'; 'pitwall devices' lists them", abbreviated(name, 60))));
+        const auto [card, driver] = cardNamed(name, samples);
         if (card->device.node && !card->device.node->recoverable)
             throw ErrorException(failure(fmt::format("{} {}, so it cannot take jobs.", card->device.label(),
                                                      card->device.healthReason.value_or("is gone"))));
-        if (card->fault || (card->device.isGpu() && sample.driver.state != DriverState::Ready))
+        if (card->fault || (card->device.isGpu() && driver != DriverState::Ready))
             throw ErrorException(failure(fmt::format("{} cannot be read, so it cannot take jobs. {}",
                                                      card->device.label(), card->device.nextStep.value_or(""))));
         chosen.push_back(&card->device);
@@ -350,9 +375,8 @@ void HealthMonitor::publish() {
         m_journal.write([record](Store& store) { store.saveEvent(record); });
         // The job's warning has changed with it.
         if (record.event.job && m_journal.live(*record.event.job))
-            m_journal.editWithoutSaving(*record.event.job);
-        if (onEvent)
-            onEvent(record.event, std::ranges::count(changes.added, id) > 0);
+            m_journal.announce(*record.event.job);
+        m_watcher(record.event, std::ranges::count(changes.added, id) > 0);
     }
 }
 

@@ -13,10 +13,13 @@ inline constexpr std::string_view commandFailedKind = "event_command_failed";
 /// Judges the health of the devices, the driver, the host and running jobs, and keeps the events that come of it.
 class HealthMonitor {
 public:
-    HealthMonitor(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool);
+    /// `isNew` is false for an event that has ended, been acknowledged or been counted again.
+    using Watcher = std::function<void(const Event& event, bool isNew)>;
+
+    HealthMonitor(Store& store, Journal& journal, const Settings& settings, const ResourcePool& pool, Watcher watcher);
 
     /// These two write their verdicts into what they are given.
-    void assess(DeviceSample& sample, const std::vector<TargetStatus>& targets);
+    void assess(DeviceSamples& samples, const std::vector<TargetStatus>& targets);
     void assess(HostReadings& host);
     void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
     void forgetJob(JobId job);
@@ -34,7 +37,7 @@ public:
 
     /// These two throw ErrorException, and then change nothing.
     std::vector<Event> acknowledge(const std::vector<std::string>& ids);
-    void returnToService(const std::vector<std::string>& names, const DeviceSample& sample);
+    void returnToService(const std::vector<std::string>& names, const DeviceSamples& samples);
 
     std::vector<Event> events() const;
     std::optional<std::string> warningFor(JobId job) const;
@@ -42,11 +45,10 @@ public:
     std::vector<Event> incidentsFor(JobId job, const DeviceIds& devices, TimePoint startedAt,
                                     TimePoint finishedAt) const;
 
-    /// `isNew` is false for one that has ended, been acknowledged or been counted again.
-    std::function<void(const Event& event, bool isNew)> onEvent;
-
 private:
     Subject subjectFor(const Device& device) const;
+    void assessDriver(const std::string& vendor, const DriverStatus& driver, Moment now);
+    void assessDevices(const DeviceSample& sample, Moment moment);
     void assessNode(const SampledDevice& card, Moment now);
     void assessTargets(const std::vector<TargetStatus>& targets, Moment now);
     void forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets);
@@ -59,10 +61,12 @@ private:
     Journal& m_journal;
     const Settings& m_settings;
     const ResourcePool& m_pool;
+    Watcher m_watcher;
     AlertBook m_book;
     HostConditions m_hostConditions;
     /// The card of each MIG slice, and of each whole card itself.
     std::map<std::string, std::string> m_cardOf;
+    std::set<std::string> m_drivers;
     std::set<std::string> m_seen;
 };
 

@@ -59,36 +59,57 @@ bool isNamed(const Device& device, const std::vector<std::string>& names) {
     return std::ranges::any_of(names, [&](const std::string& name) { return device.answersTo(name); });
 }
 
+PoolDevice entryFor(const SampledDevice& card, const DriverStatus& driver, const Settings& settings, bool locked) {
+    PoolDevice entry{.device = card.device,
+                     .inPool = !card.partitioned &&
+                               (!settings.gpuPool || !card.device.isGpu() || isNamed(card.device, *settings.gpuPool)),
+                     .shareable = card.computeMode == ComputeMode::Shared,
+                     .closeness = card.closeness};
+    Device& device = entry.device;
+    device.drained = isNamed(device, settings.drainedDevices);
+
+    if (device.readings.processes) {
+        for (DeviceProcess& process : *device.readings.processes)
+            process.ignored =
+                std::ranges::count(settings.ignoredProcesses, IgnoredProcess{process.pid, process.startTicks}) > 0;
+    }
+    device.unavailableReason = whyUnavailable(card, driver, locked, entry);
+    device.schedulable = !device.unavailableReason;
+    return entry;
+}
+
 } // namespace
 
-Inventory makeInventory(const DeviceSample& sample, const HostReadings& host, const Settings& settings,
+DriverStatus leadingDriver(const DeviceSamples& samples) {
+    for (const DriverState state :
+         {DriverState::Starting, DriverState::Unreadable, DriverState::Ready, DriverState::Absent}) {
+        for (const DeviceSample& sample : samples) {
+            if (sample.gpuVendor && sample.driver.state == state)
+                return sample.driver;
+        }
+    }
+    return {DriverState::Absent, "No GPU driver is read."};
+}
+
+Inventory makeInventory(const DeviceSamples& samples, const HostReadings& host, const Settings& settings,
                         const DeviceSet& lockedByOthers) {
+    const DriverStatus driver = leadingDriver(samples);
     Inventory inventory{.milliCpus = std::llround(settings.cpus.value_or(host.cpuCount) * 1000),
                         .memory = settings.memoryBytes.value_or(host.memoryTotalBytes.value_or(0)),
                         .drained = settings.hostDrained,
-                        .driverVersion = sample.driver.version};
-    if (sample.driver.state == DriverState::Absent)
-        inventory.noGpuReason = sample.driver.problem;
-    else if (sample.driver.state != DriverState::Ready)
-        inventory.driverProblem = sample.driver.problem.value_or("The GPUs are still being read.");
+                        .driverVersion = driver.version};
+    if (driver.state == DriverState::Absent)
+        inventory.noGpuReason = driver.problem;
+    else if (driver.state != DriverState::Ready)
+        inventory.driverProblem = driver.problem.value_or("The GPUs are still being read.");
 
-    for (const SampledDevice& card : sample.cards) {
-        PoolDevice entry{.device = card.device,
-                         .inPool = !card.partitioned && (!settings.gpuPool || !card.device.isGpu() ||
-                                                         isNamed(card.device, *settings.gpuPool)),
-                         .shareable = card.computeMode == ComputeMode::Shared,
-                         .closeness = card.closeness};
-        Device& device = entry.device;
-        device.drained = isNamed(device, settings.drainedDevices);
-
-        if (device.readings.processes) {
-            for (DeviceProcess& process : *device.readings.processes)
-                process.ignored =
-                    std::ranges::count(settings.ignoredProcesses, IgnoredProcess{process.pid, process.startTicks}) > 0;
-        }
-        device.unavailableReason = whyUnavailable(card, sample.driver, lockedByOthers.contains(device.id), entry);
-        device.schedulable = !device.unavailableReason;
-        inventory.devices.push_back(std::move(entry));
+    for (const DeviceSample& sample : samples) {
+        if (const auto& status = sample.target)
+            inventory.targets[status->target.name] =
+                status->polledAt || status->problem ? status->problem : "The target is being asked for its nodes.";
+        for (const SampledDevice& card : sample.cards)
+            inventory.devices.push_back(
+                entryFor(card, sample.driver, settings, lockedByOthers.contains(card.device.id)));
     }
     return inventory;
 }
@@ -100,24 +121,6 @@ std::optional<Bytes> memoryNotOthers(const Device& device, JobId job) {
             *memory -= process.memoryBytes.value_or(0);
     }
     return memory;
-}
-
-std::string visibleDevices(const DeviceIds& granted, const Inventory& inventory, bool uuids) {
-    // CUDA numbers the cards that it can open, in bus order, and counts differently once any is split.
-    std::optional<std::string> previousBus;
-    for (const PoolDevice& entry : inventory.devices) {
-        const Device& device = entry.device;
-        if (!device.isGpu())
-            continue;
-        const bool inBusOrder = device.simulated || std::exchange(previousBus, device.pciBusId) < device.pciBusId;
-        uuids |= device.slice || device.health == Health::Faulty || !inBusOrder;
-    }
-    std::vector<std::string> names;
-    for (const PoolDevice& entry : inventory.devices) {
-        if (entry.device.isGpu() && std::ranges::count(granted, entry.device.id) > 0)
-            names.push_back(uuids ? entry.device.id : entry.device.number());
-    }
-    return join(names, ",");
 }
 
 } // namespace pitwall

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "core/monitor/device_monitor.h"
+#include "core/monitor/running_job.h"
 #include "core/process/process_table.h"
+
+#include <map>
 
 namespace pitwall {
 

@@ -41,33 +41,53 @@ void check(const HistoryRequest& request) {
 
 } // namespace
 
-Recorder::Recorder(StatePaths paths, Journal& journal, HealthMonitor& health)
-    : m_paths(std::move(paths)), m_journal(journal), m_health(health) {
-    if (const auto opened = tryCall([this] { return &m_history.emplace(m_paths.history()); }); !opened)
-        m_problem = opened.error().message;
+void addReadings(Measurements& measurements, const Device& device) {
+    for (const Metric metric : deviceMetrics)
+        addKnown(measurements, device.id, metric, readingOf(device.readings, metric));
 }
 
-std::optional<std::string> Recorder::problem() const {
-    auto cause = m_problem || !m_history ? m_problem : m_history->problem();
-    if (!cause)
-        return std::nullopt;
-    return fmt::format("History is not being recorded. {}{} Jobs are not affected.", *cause,
-                       cause->ends_with('.') ? "" : ".");
+Recorder::Recorder(EventLoop& loop, StatePaths paths, Journal& journal, HealthMonitor& health,
+                   RunningJobSource runningJobs)
+    : m_paths(std::move(paths)), m_journal(journal), m_health(health), m_runningJobs(std::move(runningJobs)),
+      m_history(loop, m_paths.history()), m_meteringLane(loop) {}
+
+void Recorder::record(Observation observation, Task done) {
+    // A process that is stuck on a dead file system keeps whoever reads its memory map waiting too. The devices
+    // are then recorded without the jobs.
+    if (m_meteringLane.backlog() > 0) {
+        write(std::move(observation), {});
+        return done();
+    }
+    m_meteringLane.run(
+        [metering = Metering{std::move(m_meter), m_runningJobs()}, paths = m_paths](const std::stop_token&) mutable {
+            metering.readings = metering.meter.read(metering.jobs, steadyClock());
+            for (const RunningJob& job : metering.jobs) {
+                if (!job.devices.empty())
+                    metering.silences[job.id] = timeSinceWritten(paths.jobLog(job.id));
+            }
+            return std::move(metering);
+        },
+        [this, observation = std::move(observation), done = std::move(done)](Result<Metering> result) mutable {
+            Metering metering = result ? std::move(*result) : Metering();
+            // Later seconds may have been written meanwhile.
+            observation.time = std::max(observation.time, m_last.value_or(Moment()).wall);
+            write(std::move(observation), metering);
+            m_meter = std::move(metering.meter);
+            done();
+        });
 }
 
-void Recorder::record(TimePoint time, const std::vector<Device>& devices, const HostReadings& host,
-                      const std::vector<RunningJob>& jobs, std::vector<Span> spans) {
+void Recorder::write(Observation observation, const Metering& metering) {
     const Duration interval = m_last ? steadyClock() - m_last->steady : Duration();
     noteClockChange(wallClock(), interval);
 
+    auto& [time, host, devices, measurements, spans] = observation;
     const std::string hostName(hostSubject);
-    Measurements measurements;
     spans.push_back({.subject = hostName, .label = host.healthReason.value_or(""), .health = host.health});
     addKnown(measurements, hostName, Metric::Cpu, host.cpuPercent);
     addKnown(measurements, hostName, Metric::Memory, host.memoryUsedBytes);
     for (const Device& device : devices) {
-        for (const Metric metric : deviceMetrics)
-            addKnown(measurements, device.id, metric, readingOf(device.readings, metric));
+        addReadings(measurements, device);
         spans.push_back({.subject = device.id, .label = device.healthReason.value_or(""), .health = device.health});
         for (const DeviceProcess& process : device.readings.knownProcesses()) {
             if (process.isForeign())
@@ -77,21 +97,12 @@ void Recorder::record(TimePoint time, const std::vector<Device>& devices, const 
                                                       process.owner.value_or("owner unknown"))});
         }
     }
-    followJobs(devices, jobs, interval <= longestInterval ? interval : Duration(), measurements);
-    if (!m_history)
-        return;
+    followJobs(observation, metering, interval <= longestInterval ? interval : Duration());
 
-    m_history->setSizeLimit(HistoryStore::usualSizeLimit / devicesInUsualLimit *
-                            std::max(devicesInUsualLimit, std::ranges::count_if(devices, [](const Device& device) {
-                                         return !device.node;
-                                     })));
-    const Status recorded = tryCall([&] {
-        m_history->record(time, measurements, std::move(spans));
-        return Done{};
-    });
-    m_problem = recorded ? std::nullopt : std::optional(recorded.error().message);
-    if (std::exchange(m_saveIsDue, false))
-        m_history->save();
+    const std::int64_t metered = std::ranges::count_if(devices, [](const Device& device) { return !device.node; });
+    m_history.record({time, std::move(measurements), std::move(spans),
+                      HistoryStore::usualSizeLimit / devicesInUsualLimit * std::max(devicesInUsualLimit, metered),
+                      std::exchange(m_saveIsDue, false)});
 }
 
 void Recorder::noteClockChange(TimePoint time, Duration interval) {
@@ -108,28 +119,30 @@ void Recorder::noteClockChange(TimePoint time, Duration interval) {
                                     formatDuration(-leap))});
 }
 
-void Recorder::followJobs(const std::vector<Device>& devices, const std::vector<RunningJob>& jobs, Duration interval,
-                          Measurements& measurements) {
-    const auto readings = m_meter.read(jobs, steadyClock());
-    for (const RunningJob& job : jobs) {
-        const JobProgress& progress = m_journal.live(job.id)->detail().progress;
+void Recorder::followJobs(Observation& observation, const Metering& metering, Duration interval) {
+    for (const RunningJob& job : metering.jobs) {
+        // The attempt may have ended while it was being measured.
+        const JobRecord* record = m_journal.live(job.id);
+        if (!record || !record->detail().run || record->detail().progress.pid != job.pid)
+            continue;
+        const JobProgress& progress = record->detail().progress;
         if (!progress.startedAt)
             continue;
         std::vector<Device> cards;
         for (const std::string& id : job.devices) {
-            if (const Device* device = findDevice(devices, id))
+            if (const Device* device = findDevice(observation.devices, id))
                 cards.push_back(*device);
         }
-        const JobMeter::Reading& reading = readings.at(job.id);
+        const JobMeter::Reading& reading = metering.readings.at(job.id);
         const auto [usage, isNew] = m_usage.try_emplace(job.id, progress.usage.value_or(JobUsage()));
         addToUsage(usage->second, job.id, cards, reading.residentBytes, isNew ? Duration() : interval);
         // A job that is seen only once would fill the history with series of one point.
         if (!isNew) {
-            addKnown(measurements, subjectOf(job.id), Metric::Cpu, reading.cpuPercent);
-            addKnown(measurements, subjectOf(job.id), Metric::Memory, reading.residentBytes);
+            addKnown(observation.measurements, subjectOf(job.id), Metric::Cpu, reading.cpuPercent);
+            addKnown(observation.measurements, subjectOf(job.id), Metric::Memory, reading.residentBytes);
         }
         if (!cards.empty())
-            m_health.assessJob(job.id, cards, timeSinceWritten(m_paths.jobLog(job.id)));
+            m_health.assessJob(job.id, cards, metering.silences.at(job.id));
     }
     if (steadyClock() - m_usageSavedAt >= usageSavingInterval)
         saveUsage();
@@ -138,13 +151,12 @@ void Recorder::followJobs(const std::vector<Device>& devices, const std::vector<
 void Recorder::saveUsage() {
     m_usageSavedAt = steadyClock();
     for (const auto& [job, usage] : m_usage)
-        m_journal.edit(job).editDetail().progress.usage = usage;
+        m_journal.edit(job).progress.usage = usage;
 }
 
-void Recorder::save() {
+void Recorder::finish() {
     saveUsage();
-    if (m_history)
-        m_history->save();
+    m_history.finish();
 }
 
 std::optional<JobUsage> Recorder::usageOf(JobId job) const {
@@ -176,31 +188,29 @@ std::vector<Span> Recorder::spansOf(JobId id) const {
 
 void Recorder::attemptEnded(JobId job) {
     if (const auto usage = m_usage.extract(job)) {
-        m_journal.edit(job).editDetail().progress.usage = usage.mapped();
+        m_journal.edit(job).progress.usage = usage.mapped();
         m_saveIsDue |= usage.mapped().observed > longestInterval;
     }
-    if (!m_history)
-        return;
     for (Span& span : spansOf(job))
-        m_history->addSpan(std::move(span));
+        m_history.addSpan(std::move(span));
 }
 
-Timeline Recorder::read(const HistoryRequest& request, const std::vector<RunningJob>& jobs) {
-    check(request);
-    if (!m_history)
-        throw ErrorException(failure(problem().value()));
-    Timeline timeline = m_history->readSeries(request.series, request.from, request.to, request.steps);
-    if (!request.withSpans)
-        return timeline;
-    timeline.spans = m_history->readSpans(timeline);
-    for (const RunningJob& job : jobs) {
-        for (Span& span : spansOf(job.id)) {
-            if (span.from < timeline.to && span.to > timeline.from)
-                timeline.spans.push_back(std::move(span));
+void Recorder::read(const HistoryRequest& request, Receiver<Timeline> done) {
+    if (const Status valid = tryCall([&] { return check(request), Done{}; }); !valid)
+        return done(valid.error());
+    std::vector<Span> running;
+    for (const RunningJob& job : request.withSpans ? m_runningJobs() : std::vector<RunningJob>())
+        std::ranges::move(spansOf(job.id), std::back_inserter(running));
+
+    m_history.read(request, [running = std::move(running), done = std::move(done)](Result<Timeline> timeline) {
+        if (timeline) {
+            std::ranges::copy_if(running, std::back_inserter(timeline->spans), [&](const Span& span) {
+                return span.from < timeline->to && span.to > timeline->from;
+            });
+            std::ranges::stable_sort(timeline->spans, {}, &Span::from);
         }
-    }
-    std::ranges::stable_sort(timeline.spans, {}, &Span::from);
-    return timeline;
+        done(std::move(timeline));
+    });
 }
 
 } // namespace pitwall

@@ -1,35 +1,56 @@
 #pragma once
 
 #include "core/monitor/health_monitor.h"
+#include "core/monitor/history_writer.h"
 #include "core/monitor/job_meter.h"
-#include "core/protocol/health_messages.h"
-#include "core/store/history_store.h"
+#include "core/system/state_paths.h"
 
 namespace pitwall {
+
+/// What is known at one moment.
+struct Observation {
+    TimePoint time;
+    HostReadings host;
+    /// Those that the scheduler hands out.
+    std::vector<Device> devices;
+    /// Those of other targets, as readings that are new since the last observation, and the spans that hold now.
+    Measurements measurements;
+    std::vector<Span> spans;
+};
+
+void addReadings(Measurements& measurements, const Device& device);
 
 /// Writes down each second: the history of devices, host and jobs, and what each job has used. Jobs run as usual
 /// when the history cannot be kept.
 class Recorder {
 public:
-    Recorder(StatePaths paths, Journal& journal, HealthMonitor& health);
+    Recorder(EventLoop& loop, StatePaths paths, Journal& journal, HealthMonitor& health, RunningJobSource runningJobs);
 
-    void record(TimePoint time, const std::vector<Device>& devices, const HostReadings& host,
-                const std::vector<RunningJob>& jobs, std::vector<Span> spans);
+    /// It adds what the running jobs use. `done` runs once the second can be read back.
+    void record(Observation observation, Task done);
     /// Call it while the job still has the attempt's progress.
     void attemptEnded(JobId job);
     /// Without this the history is saved once a minute.
     void saveSoon() { m_saveIsDue = true; }
-    void save();
+    /// It blocks, and is for when the event loop has stopped.
+    void finish();
 
-    /// Throws ErrorException.
-    Timeline read(const HistoryRequest& request, const std::vector<RunningJob>& jobs);
+    void read(const HistoryRequest& request, Receiver<Timeline> done);
     /// Nothing unless the job is running and has been measured.
     std::optional<JobUsage> usageOf(JobId job) const;
-    std::optional<std::string> problem() const;
+    std::optional<std::string> problem() const { return m_history.problem(); }
 
 private:
-    void followJobs(const std::vector<Device>& devices, const std::vector<RunningJob>& jobs, Duration interval,
-                    Measurements& measurements);
+    struct Metering {
+        JobMeter meter;
+        std::vector<RunningJob> jobs;
+        std::map<JobId, JobMeter::Reading> readings;
+        /// How long each log has been silent.
+        std::map<JobId, Duration> silences;
+    };
+
+    void write(Observation observation, const Metering& metering);
+    void followJobs(Observation& observation, const Metering& metering, Duration interval);
     void noteClockChange(TimePoint time, Duration interval);
     void saveUsage();
     std::vector<Span> spansOf(JobId job) const;
@@ -37,13 +58,14 @@ private:
     StatePaths m_paths;
     Journal& m_journal;
     HealthMonitor& m_health;
-    std::optional<HistoryStore> m_history;
-    std::optional<std::string> m_problem;
+    RunningJobSource m_runningJobs;
+    HistoryWriter m_history;
     JobMeter m_meter;
     std::map<JobId, JobUsage> m_usage;
     std::optional<Moment> m_last;
     Duration m_usageSavedAt = steadyClock();
     bool m_saveIsDue = false;
+    WorkLane m_meteringLane;
 };
 
 } // namespace pitwall

@@ -60,15 +60,14 @@ void Survivors::stop(Duration grace) {
     m_killAt = std::min(m_killAt.value_or(Duration::max()), steadyClock() + grace);
 }
 
-bool Survivors::remain() {
+void Survivors::lookAgain() {
     if (!m_killAt && isRunning(m_leader))
-        return true;
+        return;
     search();
     if (m_leader.pid != 0 && !m_killAt)
         stop(defaultGrace);
     if (m_killAt && steadyClock() >= *m_killAt)
         signalAll(SIGKILL);
-    return !m_processes.empty();
 }
 
 } // namespace pitwall

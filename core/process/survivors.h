@@ -6,14 +6,14 @@
 namespace pitwall {
 
 /// The processes of a job whose supervisor has died. They are known by the token in their environment, by the
-/// leader's recorded identity, or by descending from one that is known.
+/// leader's recorded identity, or by descending from one that is known. Its methods may block.
 class Survivors {
 public:
     Survivors(std::string token, const AttemptRecord& record);
 
     void stop(Duration grace);
-    /// Looks again and presses any stop. Returns whether some are left.
-    bool remain();
+    /// Brings `processes` up to date, and presses any stop.
+    void lookAgain();
 
     bool isStopping() const { return m_killAt.has_value(); }
     const ProcessTable& processes() const { return m_processes; }

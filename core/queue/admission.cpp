@@ -1,78 +1,18 @@
 #include "core/queue/admission.h"
 
 #include "core/base/field_reader.h"
-#include "core/base/json.h"
-#include "core/dask/plan.h"
 #include "core/input/job_warnings.h"
-#include "core/process/python_environment.h"
-#include "core/queue/placement_checks.h"
-#include "core/system/spawn.h"
-#include "core/targets/cluster/job_script.h"
-#include "core/targets/local/launch_order.h"
-#include "core/workload/cost_expression.h"
-
-#include <unistd.h>
-
-#include <algorithm>
+#include "core/model/sweep.h"
 
 namespace pitwall {
 namespace {
 
-/// A batch that has passed every check, with its jobs but no ids.
-struct Plan {
-    Batch batch;
-    Submitter submitter;
-    std::vector<JobRecord> jobs;
-    std::vector<std::string> warnings;
-    /// For a rerun: the ids of the batch and the jobs that it repeats.
-    std::vector<std::string> repeats;
-};
-
-void checkRunnable(JobSpec& spec, const Submitter& submitter) {
-    if (spec.pythonEnvironment)
-        spec.pythonEnvironment =
-            resolvePythonEnvironment(*spec.pythonEnvironment, submitter.environment, spec.directory)
-                .orThrow()
-                .directory;
-    if (!spec.directory.starts_with('/'))
-        refuseField("cwd", "the directory must be an absolute path, and the current one may have been deleted");
-    // A job that comes after another may run what that one builds.
-    if (!spec.after.empty())
-        return;
-    if (!isDirectory(spec.directory) || access(spec.directory.c_str(), X_OK) != 0) {
-        refuseField("cwd", fmt::format("the directory {} {}", abbreviated(spec.directory, 200),
-                                       exists(spec.directory) ? "cannot be entered" : "does not exist"));
-    }
-    const SweepPoint first(spec, 0);
-    findProgram(spec.onWorkers ? "gcloud" : first.arguments().front(),
-                runEnvironment(spec, first, submitter.environment), spec.directory)
-        .orThrow();
-}
-
-void checkQueue(JobQueue& queue, const Batch& batch) {
-    const JobSpec& spec = batch.spec;
-    if (const auto never =
-            batch.ownQueue ? std::nullopt : queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
-        throw ErrorException(*never);
-    if (spec.dask && spec.dask->isScheduler) {
-        if (std::ranges::count(queue.dask().statuses(), spec.dask->name, &DaskStatus::name) > 0)
-            refuseField("name", fmt::format("there is already a Dask cluster '{}'", spec.dask->name));
-        if (const auto never = batch.ownQueue
-                                   ? std::nullopt
-                                   : queue.scheduler().pool().whyNever(Demand::of(daskWorker(spec), batch.allowedGpus)))
-            refuseField("", "for a worker, " + never->message);
-    }
-    if (const auto parents = tryCall([&] { return queue.resolve(spec.after); }); !parents)
-        refuseField("after", parents.error().message);
-    if (!spec.longestWait)
-        return;
-    queue.recall(batch.family);
-    if (const auto wait = queue.scheduler().familyWaitAbove(batch.family, *spec.longestWait)) {
-        throw ErrorException(failure(
-            fmt::format("The template already has about {} of work, and its longest wait is {}. Try again later.",
-                        formatDuration(*wait), durationText(*spec.longestWait))));
-    }
-}
+/// Past this a submission is refused, so that one which was given up is not queued when its file system comes back.
+constexpr Duration longestCheck = std::chrono::seconds(60);
+constexpr int mostConsulted = 20;
+constexpr std::size_t mostPlannedAtOnce = 4;
+/// Up to this many jobs with no cost expression are quicker to plan than to hand to another thread.
+constexpr std::int64_t fewJobs = 1000;
 
 /// A template's runs predict each other only while they run the same thing and count their cost the same way.
 std::string familyOf(const JobSpec& spec, const std::string& token) {
@@ -82,244 +22,318 @@ std::string familyOf(const JobSpec& spec, const std::string& token) {
     return runCount(spec) > 1 ? "sweep " + token : "";
 }
 
-Plan planBatch(JobQueue& queue, JobSpec spec, Submitter submitter, const std::string& family) {
-    validate(spec).orThrow();
-    const ClusterBackend* desk = queue.clusters().desk(spec.targetName());
-    auto warnings = desk ? checkClusterPlacement(*desk, spec, submitter) : std::vector<std::string>();
-    std::ranges::move(warningsFor(spec), std::back_inserter(warnings));
-    if (!desk) {
-        checkOwnPlacement(queue, spec);
-        checkRunnable(spec, submitter);
-    }
-    Plan plan{.batch = {.submittedAt = wallClock(),
-                        .jobCount = runCount(spec),
-                        .allowedGpus = allowedGpus(spec, submitter),
-                        .family = family,
-                        .ownQueue = desk != nullptr},
-              .warnings = std::move(warnings)};
-    plan.batch.spec = std::move(spec);
-    plan.submitter = std::move(submitter);
-    checkQueue(queue, plan.batch);
-    return plan;
+Error aboutOneOf(const std::vector<BatchPlan>& plans, std::size_t index, Error error) {
+    if (plans.size() == 1 || plans[index].repeatedBatch)
+        return error;
+    return {error.kind, fmt::format("job {} of {}: {}", index + 1, plans.size(), error.message)};
 }
 
-void planJobs(Plan& plan, std::int64_t count) {
-    const JobSpec& spec = plan.batch.spec;
-    CostExpression expression(spec.workload);
-    std::int64_t faults = 0;
-    std::string firstFault;
-    plan.jobs.reserve(static_cast<std::size_t>(count));
-    for (std::int64_t position = 0; position < count; ++position) {
-        const Workload workload =
-            spec.workload ? expression.evaluate(SweepPoint(spec, position).bindings()) : Workload();
-        if (workload.fault && faults++ == 0)
-            firstFault = *workload.fault;
-        plan.jobs.push_back({.position = position, .workload = workload.cost});
-    }
-    if (faults > 0) {
-        plan.warnings.push_back(fmt::format("The workload is taken as {:g}{}, because the expression failed: {}.",
-                                            defaultWorkload, count > 1 ? " for " + counted(faults, "run") : "",
-                                            firstFault));
-    }
+Error unknownTarget(const JobSpec& spec) {
+    return badInput(fmt::format("there is no target '{}'; 'pitwall target list' names them", spec.targetName()), "on");
 }
 
-std::vector<Plan> planSubmission(JobQueue& queue, const SubmitRequest& request, std::int64_t maxRuns) {
-    Submitter submitter = request.submitter;
-    if (request.inheritFrom) {
-        const JobId original = queue.resolve({toString(*request.inheritFrom)}).front();
-        submitter = queue.store().submitter(queue.store().job(original).value().batch->submitterId);
-    }
-    std::vector<Plan> plans;
-    auto unfinished = std::ssize(queue.journal().liveJobs());
-    for (const JobSpec& spec : request.specs) {
-        const std::string family = familyOf(spec, fmt::format("{} {}", request.token, plans.size()));
-        auto plan = tryCall([&] { return planBatch(queue, spec, submitter, family); });
-        if (!plan && request.specs.size() > 1) {
-            const Error& error = plan.error();
-            throw ErrorException(
-                {error.kind, fmt::format("job {} of {}: {}", plans.size() + 1, request.specs.size(), error.message)});
-        }
-        plans.push_back(std::move(plan).orThrow());
-        if ((unfinished += plans.back().batch.jobCount) > maxUnfinishedJobs)
-            throw ErrorException(failure(
-                fmt::format("The queue would hold more than the limit of {} unfinished jobs", maxUnfinishedJobs)));
-        planJobs(plans.back(), std::min(plans.back().batch.jobCount, maxRuns));
-    }
-    return plans;
-}
-
-Submitted jobsWithToken(Store& store, const std::string& token) {
-    if (token.empty())
-        throw ErrorException(badInput("the request has no token"));
-    Submitted found;
-    for (const BatchId batch : store.batchesWithToken(token)) {
-        const auto jobs = store.jobsOf(batch);
-        found.jobs.insert(found.jobs.end(), jobs.begin(), jobs.end());
-        if (jobs.size() > 1)
-            found.sweeps.push_back(batch);
-    }
-    return found;
-}
-
-/// A rerun waits for the reruns of its parents and for parents that are still going, and forgets the others.
-void redirectParents(JobQueue& queue, Selection& parents, const std::map<std::string, std::string>& successors) {
-    Selection kept;
-    for (const std::string& parent : parents) {
-        const auto successor = successors.find(parent);
-        if (successor != successors.end())
-            kept.push_back(successor->second);
-        // A sweep's successor may repeat only some of it, while others of its runs are still going.
-        for (const JobId job : queue.resolve({parent})) {
-            if (queue.journal().live(job) && !successors.contains(toString(job)))
-                kept.push_back(toString(job));
-        }
-    }
-    parents = std::move(kept);
-}
-
-/// Whether this is a single job with nothing to wait for.
-bool startsAtOnce(JobQueue& queue, const std::vector<Plan>& plans) {
-    if (plans.size() != 1 || queue.scheduler().count(Phase::Queued) > 0 || queue.settings().hostDrained)
-        return false;
-    const Batch& batch = plans.front().batch;
-    return batch.jobCount == 1 && !batch.spec.held && !batch.spec.target && batch.spec.after.empty() &&
-           queue.scheduler().pool().fits(Demand::of(batch.spec, batch.allowedGpus));
-}
-
-Submitted storeAndEnqueue(JobQueue& queue, std::vector<Plan> plans, const std::string& token) {
-    Submitted result;
-    Store& store = queue.store();
-    std::map<std::string, std::string> successors;
-    const bool cleared = startsAtOnce(queue, plans);
-    store.transaction([&] {
-        for (Plan& plan : plans) {
-            if (!plan.repeats.empty())
-                redirectParents(queue, plan.batch.spec.after, successors);
-            plan.batch.submitterId = store.addSubmitter(plan.submitter);
-            const auto batch = store.addBatch(std::move(plan.batch), token);
-            std::vector<std::string> newIds{toString(batch->id)};
-            for (JobRecord& job : plan.jobs) {
-                job.batch = batch;
-                job.state = batch->spec.held ? JobState::Held : JobState::Queued;
-                if (cleared)
-                    Presync::markNew(job);
-                job.id = result.jobs.emplace_back(store.addJob(job));
-                if (!plan.repeats.empty())
-                    newIds.push_back(toString(job.id));
-            }
-            for (std::size_t index = 0; index < plan.repeats.size(); ++index)
-                successors[plan.repeats[index]] = newIds[index];
-            if (batch->jobCount > 1)
-                result.sweeps.push_back(batch->id);
-        }
-    });
-    for (Plan& plan : plans) {
-        std::ranges::move(plan.warnings, std::back_inserter(result.warnings));
-        queue.enqueue(std::move(plan.jobs));
-    }
-    return result;
+Error queueIsFull() {
+    return failure(fmt::format("The queue would hold more than the limit of {} unfinished jobs", maxUnfinishedJobs));
 }
 
 } // namespace
 
-Submitted submit(JobQueue& queue, const SubmitRequest& request) {
-    if (Submitted earlier = jobsWithToken(queue.store(), request.token); !earlier.jobs.empty())
-        return earlier;
-    return storeAndEnqueue(queue, planSubmission(queue, request, maxJobsPerSweep), request.token);
+/// A request whose specs are with their backends, one after the other.
+struct Admission::Checking {
+    Plans plans;
+    Purpose purpose;
+    /// Empty once it has been called.
+    Receiver<Plans> done;
+    Timer deadline;
+    std::size_t next = 0;
+    int consulted = 0;
+    std::int64_t jobCount = 0;
+
+    void finish(Result<Plans> result) {
+        deadline.cancel();
+        if (done)
+            std::exchange(done, nullptr)(std::move(result));
+    }
+    void refuse(Error error) { finish(aboutOneOf(plans, next, std::move(error))); }
+};
+
+Admission::Admission(EventLoop& loop, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
+                     DeviceMonitor& monitor, Rule rule)
+    : m_loop(loop), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_monitor(monitor),
+      m_rule(std::move(rule)), m_planning(loop, mostPlannedAtOnce) {}
+
+void Admission::submit(SubmitRequest request, Receiver<Submitted> done) {
+    const std::string token = request.token;
+    admit(
+        token, [&] { return draft(std::move(request)); }, {.consults = true}, std::move(done));
 }
 
-Submitted rerun(JobQueue& queue, const RerunRequest& request) {
-    Store& store = queue.store();
-    if (Submitted earlier = jobsWithToken(store, request.token); !earlier.jobs.empty())
-        return earlier;
+void Admission::rerun(const RerunRequest& request, Receiver<Submitted> done) {
+    admit(
+        request.token, [&] { return draft(request); }, {}, std::move(done));
+}
 
-    std::vector<Plan> plans;
+void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> done) {
+    auto drafts = tryCall([&] { return draft(std::move(request.submission)); });
+    if (!drafts)
+        return done(drafts.error());
+    const int runs = std::clamp(request.maxRuns, 0, maxJobsPerPage);
+    check(std::move(*drafts), {.jobs = runs, .nativeRuns = std::max(runs, 1)}, [this, done](Result<Plans> checked) {
+        if (!checked)
+            return done(checked.error());
+        m_monitor.afterFirstSample([this, done, plans = std::make_shared<const Plans>(std::move(*checked))] {
+            if (const Status fit = guarded("checking a preview", [&] { checkAgainstQueue(*plans); }); !fit)
+                return done(fit.error());
+            m_planning.run(
+                [plans](const std::stop_token&) {
+                    std::vector<Preview> previews;
+                    std::ranges::transform(*plans, std::back_inserter(previews), previewOf);
+                    return previews;
+                },
+                done);
+        });
+    });
+}
+
+Admission::Plans Admission::draft(SubmitRequest request) {
+    if (request.inheritFrom) {
+        const JobId original = m_queue.resolve({toString(*request.inheritFrom)}).front();
+        request.submitter = m_store.submitter(m_store.job(original).value().batch->submitterId);
+    }
+    const auto submitter = std::make_shared<const Submitter>(std::move(request.submitter));
+    Plans plans;
+    for (JobSpec& spec : request.specs) {
+        std::string family = familyOf(spec, fmt::format("{} {}", request.token, plans.size()));
+        const std::int64_t count = runCount(spec);
+        plans.push_back({{.spec = std::move(spec), .jobCount = count, .family = std::move(family)}, submitter});
+    }
+    return plans;
+}
+
+Admission::Plans Admission::draft(const RerunRequest& request) {
+    Plans plans;
     std::shared_ptr<const Batch> original;
-    for (const JobId id : queue.resolve(request.ids)) {
-        const JobState state = queue.journal().stateOf(id).value();
+    for (const JobId id : m_queue.resolve(request.ids)) {
+        const JobState state = m_journal.stateOf(id).value();
         if (request.failedOnly && state != JobState::Failed && state != JobState::Lost && state != JobState::Skipped)
             continue;
-        const JobRecord job = store.job(id).value();
+        const JobRecord job = m_store.job(id).value();
         if (job.batch != std::exchange(original, job.batch)) {
             JobSpec spec = original->spec;
-            if (spec.dask)
-                refuseField("", fmt::format("job {} was part of a Dask cluster; launch a new cluster", toString(id)));
             spec.held = false;
             // One that has been cleared had finished, and a rerun waits for no such parent.
-            std::erase_if(spec.after,
-                          [&](const std::string& parent) { return !tryCall([&] { return queue.resolve({parent}); }); });
+            std::erase_if(spec.after, [&](const std::string& parent) {
+                return !tryCall([&] { return m_queue.resolve({parent}); });
+            });
             if (request.gpuMemoryBytes)
                 spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
-            plans.push_back(
-                planBatch(queue, std::move(spec), store.submitter(original->submitterId), original->family));
-            plans.back().repeats = {toString(original->id)};
+            plans.push_back({.batch = {.spec = std::move(spec), .family = original->family},
+                             .submitter = std::make_shared<const Submitter>(m_store.submitter(original->submitterId)),
+                             .repeatedBatch = original->id});
         }
-        Plan& plan = plans.back();
+        BatchPlan& plan = plans.back();
         plan.jobs.push_back({.position = job.position, .workload = job.workload});
-        plan.repeats.push_back(toString(id));
+        plan.repeatedJobs.push_back(id);
         plan.batch.jobCount = std::ssize(plan.jobs);
     }
-    return storeAndEnqueue(queue, std::move(plans), request.token);
+    return plans;
 }
 
-void consultClusters(JobQueue& queue, const SubmitRequest& request,
-                     std::function<void(Result<std::vector<std::string>>)> done) {
-    constexpr Duration patience = std::chrono::seconds(15);
-    constexpr int mostConsulted = 20;
-    struct Verdict {
-        Result<std::vector<std::string>> warnings = std::vector<std::string>();
-        int awaited = 1;
-    };
-    const auto verdict = std::make_shared<Verdict>();
-    const auto take = [verdict, done = std::move(done)](const Status& checked) {
-        if (!checked && checked.error().kind == ErrorKind::BadInput)
-            verdict->warnings = checked.error();
-        else if (!checked && verdict->warnings && verdict->warnings->empty())
-            verdict->warnings->push_back("It could not be checked against its target, and goes there when it can. " +
-                                         checked.error().message);
-        if (--verdict->awaited == 0)
-            done(verdict->warnings);
-    };
-    const auto plans = tryCall([&] {
-        return jobsWithToken(queue.store(), request.token).jobs.empty() ? planSubmission(queue, request, 0)
-                                                                        : std::vector<Plan>();
+void Admission::admit(const std::string& token, const std::function<Plans()>& draft, Purpose purpose,
+                      Receiver<Submitted> done) {
+    const auto earlier = tryCall([&] { return earlierAnswer(token); });
+    if (!earlier || *earlier)
+        return done(earlier ? Result(**earlier) : earlier.error());
+    auto drafts = tryCall(draft);
+    if (!drafts)
+        return done(drafts.error());
+
+    check(std::move(*drafts), purpose, [this, token, done = std::move(done)](Result<Plans> checked) {
+        if (!checked)
+            return done(checked.error());
+        const bool usesDevices =
+            std::ranges::any_of(*checked, [](const BatchPlan& plan) { return plan.batch.spec.usesDevices(); });
+        const Task store = [this, token, done, plans = std::make_shared<Plans>(std::move(*checked))] {
+            done(guarded("queueing jobs", [&] { return commit(std::move(*plans), token); }));
+        };
+        // A card is judged free by a reading taken now, not by one that is up to a second old.
+        usesDevices ? m_monitor.afterFreshSample(store) : m_monitor.afterFirstSample(store);
     });
-    if (!plans)
-        verdict->warnings = plans.error();
-    for (std::size_t index = 0; plans && index < plans->size() && verdict->awaited <= mostConsulted; ++index) {
-        const Plan& plan = (*plans)[index];
-        ClusterBackend* desk = queue.clusters().desk(plan.batch.spec.targetName());
-        if (!desk)
-            continue;
-        ++verdict->awaited;
-        if (const auto& problem = desk->snapshot().status().problem)
-            take(failure(*problem));
-        else
-            desk->ask([trial = trialSubmission(*desk, plan.batch.spec, plan.submitter, 2)](
-                          ClusterDriver& cluster) { cluster.check(trial); },
-                      patience, take);
-    }
-    take(Done{});
 }
 
-std::vector<Preview> preview(JobQueue& queue, const PreviewRequest& request) {
-    std::vector<Preview> previews;
-    for (Plan& plan : planSubmission(queue, request.submission, std::clamp(request.maxRuns, 0, maxJobsPerPage))) {
-        Preview preview{.request = withoutVariableValues(plan.batch.spec),
-                        .runCount = plan.batch.jobCount,
-                        .warnings = std::move(plan.warnings)};
-        for (const JobRecord& job : plan.jobs) {
-            const SweepPoint run(plan.batch.spec, job.position);
-            preview.runs.push_back({run.name(), run.shownCommand(), run.bindings(), job.workload});
-        }
-        if (ClusterBackend* desk = queue.clusters().desk(plan.batch.spec.targetName())) {
-            RemoteBatch trial = trialSubmission(*desk, plan.batch.spec, plan.submitter, std::max(request.maxRuns, 1));
-            trial.spec = withoutSecrets(std::move(trial.spec));
-            preview.native = targetType(desk->target().kind).describe(desk->target(), trial);
-        }
-        previews.push_back(std::move(preview));
+void Admission::check(Plans plans, Purpose purpose, Receiver<Plans> done) {
+    // The scheduler can judge a job on a target's nodes only once they have been listed.
+    const bool needsNodes = purpose.consults && std::ranges::any_of(plans, [this](const BatchPlan& plan) {
+                                const Backend* backend = m_backends.find(plan.batch.spec.targetName());
+                                return plan.batch.spec.target && backend && !backend->capabilities().ownQueue;
+                            });
+    const std::shared_ptr<Checking> checking(new Checking{std::move(plans), purpose, std::move(done), Timer(m_loop)});
+    needsNodes ? m_backends.afterFirstAnswers([this, checking] { checkNext(checking); }) : checkNext(checking);
+}
+
+void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
+    if (checking->next == checking->plans.size())
+        return checking->finish(std::move(checking->plans));
+    BatchPlan& plan = checking->plans[checking->next];
+    const JobSpec& spec = plan.batch.spec;
+    if (const Status valid = validate(spec); !valid)
+        return checking->refuse(valid.error());
+    if ((checking->jobCount += plan.batch.jobCount) > maxUnfinishedJobs)
+        return checking->finish(queueIsFull());
+    Backend* backend = m_backends.find(spec.targetName());
+    if (!backend || (spec.target && spec.targetName() == localTarget))
+        return checking->refuse(unknownTarget(spec));
+
+    plan.batch.ownQueue = backend->capabilities().ownQueue;
+    const bool consults = plan.batch.ownQueue && checking->purpose.consults && ++checking->consulted <= mostConsulted;
+    checking->deadline.start(longestCheck, [&late = *checking] {
+        late.refuse(failure(fmt::format("Nothing was queued, as the job's files could not be read in {}. A file system "
+                                        "that holds its folder, its PATH or its Python environment may be hanging.",
+                                        durationText(longestCheck))));
+    });
+    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns},
+                   [this, checking, &plan](Result<Checked> checked) {
+                       checking->deadline.cancel();
+                       if (!checked || !checking->done)
+                           return checked ? void() : checking->refuse(checked.error());
+                       // One long wait for a target that does not answer is enough.
+                       checking->purpose.consults &= !checked->unanswered;
+                       plan.batch.spec = std::move(checked->spec);
+                       plan.batch.allowedGpus = allowedGpus(plan.batch.spec, *plan.submitter);
+                       plan.native = std::move(checked->native);
+                       plan.warnings = std::move(checked->warnings);
+                       std::ranges::move(warningsFor(plan.batch.spec), std::back_inserter(plan.warnings));
+                       planJobs(checking);
+                   });
+}
+
+void Admission::planJobs(const std::shared_ptr<Checking>& checking) {
+    BatchPlan& plan = checking->plans[checking->next];
+    const auto goOn = [this, checking, &plan](Result<PlannedJobs> planned) {
+        if (!planned)
+            return checking->refuse(planned.error());
+        std::ranges::move(planned->jobs, std::back_inserter(plan.jobs));
+        if (planned->warning)
+            plan.warnings.push_back(std::move(*planned->warning));
+        ++checking->next;
+        checkNext(checking);
+    };
+    const std::int64_t count = plan.repeatedBatch ? 0 : std::min(plan.batch.jobCount, checking->purpose.jobs);
+    if (!plan.batch.spec.workload && count <= fewJobs)
+        return goOn(planJobsOf(plan.batch.spec, count));
+    m_planning.run([spec = plan.batch.spec, count](const std::stop_token&) { return planJobsOf(spec, count); }, goOn);
+}
+
+void Admission::checkAgainstQueue(const Plans& plans) {
+    auto unfinished = std::ssize(m_journal.liveJobs());
+    for (std::size_t index = 0; index < plans.size(); ++index) {
+        if (const Status fit = tryCall([&] { return checkAgainstQueue(plans[index]), Done{}; }); !fit)
+            throw ErrorException(aboutOneOf(plans, index, fit.error()));
+        if ((unfinished += plans[index].batch.jobCount) > maxUnfinishedJobs)
+            throw ErrorException(queueIsFull());
     }
-    return previews;
+}
+
+void Admission::checkAgainstQueue(const BatchPlan& plan) {
+    const Batch& batch = plan.batch;
+    const JobSpec& spec = batch.spec;
+    // It may have been removed while the spec was being checked.
+    if (&m_backends.of(batch) != m_backends.find(spec.targetName()))
+        throw ErrorException(unknownTarget(spec));
+    if (const auto never =
+            batch.ownQueue ? std::nullopt : m_queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
+        throw ErrorException(*never);
+    m_rule(plan);
+    if (const auto parents = tryCall([&] { return m_queue.resolve(spec.after); }); !parents)
+        refuseField("after", parents.error().message);
+
+    if (const auto wait = spec.longestWait ? m_queue.familyWaitAbove(batch.family, *spec.longestWait) : std::nullopt) {
+        throw ErrorException(failure(
+            fmt::format("The template already has about {} of work, and its longest wait is {}. Try again later.",
+                        formatDuration(*wait), durationText(*spec.longestWait))));
+    }
+}
+
+std::optional<Submitted> Admission::earlierAnswer(const std::string& token) {
+    if (token.empty())
+        throw ErrorException(badInput("the request has no token"));
+    Submitted found;
+    for (const BatchId batch : m_store.batchesWithToken(token)) {
+        const auto jobs = m_store.jobsOf(batch);
+        found.jobs.insert(found.jobs.end(), jobs.begin(), jobs.end());
+        if (jobs.size() > 1)
+            found.sweeps.push_back(batch);
+    }
+    return found.jobs.empty() ? std::nullopt : std::optional(std::move(found));
+}
+
+Submitted Admission::commit(Plans plans, const std::string& token) {
+    // A client that lost its connection may have asked again while this request was being checked.
+    if (auto earlier = earlierAnswer(token))
+        return std::move(*earlier);
+    if (m_refusal)
+        throw ErrorException(*m_refusal);
+    checkAgainstQueue(plans);
+
+    Submitted result;
+    std::map<std::string, std::string> successors;
+    const bool immediate = startsAtOnce(plans);
+    m_store.transaction([&] {
+        std::pair<const Submitter*, std::int64_t> stored;
+        for (BatchPlan& plan : plans) {
+            if (plan.repeatedBatch)
+                redirectParents(plan.batch.spec.after, successors);
+            if (stored.first != plan.submitter.get())
+                stored = {plan.submitter.get(), m_store.addSubmitter(*plan.submitter)};
+            plan.batch.submitterId = stored.second;
+            plan.batch.submittedAt = wallClock();
+            const auto batch = m_store.addBatch(std::move(plan.batch), token);
+            for (JobRecord& job : plan.jobs) {
+                job.batch = batch;
+                job.state = batch->spec.held ? JobState::Held : JobState::Queued;
+                if (immediate)
+                    m_backends.of(*batch).presync(job);
+                job.id = result.jobs.emplace_back(m_store.addJob(job));
+            }
+            if (plan.repeatedBatch)
+                successors[toString(*plan.repeatedBatch)] = toString(batch->id);
+            for (std::size_t index = 0; index < plan.repeatedJobs.size(); ++index)
+                successors[toString(plan.repeatedJobs[index])] = toString(plan.jobs[index].id);
+            if (batch->jobCount > 1)
+                result.sweeps.push_back(batch->id);
+        }
+    });
+
+    for (BatchPlan& plan : plans) {
+        std::ranges::move(plan.warnings, std::back_inserter(result.warnings));
+        m_queue.enqueue(std::move(plan.jobs));
+    }
+    return result;
+}
+
+/// Whether this is a single job with nothing to wait for.
+bool Admission::startsAtOnce(const Plans& plans) const {
+    const Scheduler& scheduler = m_queue.scheduler();
+    if (plans.size() != 1 || scheduler.count(Phase::Queued) > 0 || scheduler.pool().inventory().drained)
+        return false;
+    const Batch& batch = plans.front().batch;
+    return batch.jobCount == 1 && !batch.spec.held && batch.spec.after.empty() &&
+           scheduler.pool().fits(Demand::of(batch.spec, batch.allowedGpus));
+}
+
+/// A rerun waits for the reruns of its parents and for parents that are still going, and forgets the others.
+void Admission::redirectParents(Selection& parents, const std::map<std::string, std::string>& successors) const {
+    Selection kept;
+    for (const std::string& parent : parents) {
+        if (const auto successor = successors.find(parent); successor != successors.end())
+            kept.push_back(successor->second);
+        // A sweep's successor may repeat only some of it, while others of its runs are still going.
+        for (const JobId job : m_queue.resolve({parent})) {
+            if (m_journal.live(job) && !successors.contains(toString(job)))
+                kept.push_back(toString(job));
+        }
+    }
+    parents = std::move(kept);
 }
 
 } // namespace pitwall

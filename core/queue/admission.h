@@ -1,20 +1,66 @@
 #pragma once
 
-// Turns requests into stored jobs, or refuses them with the reason. These throw ErrorException.
-
+#include "core/monitor/device_monitor.h"
 #include "core/protocol/submission_messages.h"
+#include "core/queue/batch_plan.h"
 #include "core/queue/job_queue.h"
 
 namespace pitwall {
 
 inline constexpr std::int64_t maxUnfinishedJobs = 1'000'000;
 
-Submitted submit(JobQueue& queue, const SubmitRequest& request);
-Submitted rerun(JobQueue& queue, const RerunRequest& request);
-/// Has each cluster look at its part of the request. `done` gets the first refusal, or else a warning for each cluster
-/// that did not answer.
-void consultClusters(JobQueue& queue, const SubmitRequest& request,
-                     std::function<void(Result<std::vector<std::string>>)> done);
-std::vector<Preview> preview(JobQueue& queue, const PreviewRequest& request);
+/// Turns requests into stored jobs, all of a request or none, or refuses them with the reason. First each spec is
+/// checked by its backend, which takes as long as it takes and holds up nothing else. Then, in one turn of the loop,
+/// they are checked against the queue, stored and scheduled.
+class Admission {
+public:
+    /// A further condition, from a layer above. It throws ErrorException to refuse.
+    using Rule = std::function<void(const BatchPlan&)>;
+
+    Admission(EventLoop& loop, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
+              DeviceMonitor& monitor, Rule rule);
+
+    void submit(SubmitRequest request, Receiver<Submitted> done);
+    void rerun(const RerunRequest& request, Receiver<Submitted> done);
+    void preview(PreviewRequest request, Receiver<std::vector<Preview>> done);
+    /// While it is set, every submission gets this answer.
+    void setRefusal(std::optional<Error> why) { m_refusal = std::move(why); }
+
+private:
+    using Plans = std::vector<BatchPlan>;
+    struct Checking;
+    struct Purpose {
+        /// Work out the first so many jobs of each batch.
+        std::int64_t jobs = maxJobsPerSweep;
+        bool consults = false;
+        int nativeRuns = 0;
+    };
+
+    Plans draft(SubmitRequest request);
+    Plans draft(const RerunRequest& request);
+    void admit(const std::string& token, const std::function<Plans()>& draft, Purpose purpose,
+               Receiver<Submitted> done);
+
+    void check(Plans plans, Purpose purpose, Receiver<Plans> done);
+    void checkNext(const std::shared_ptr<Checking>& checking);
+    void planJobs(const std::shared_ptr<Checking>& checking);
+    void checkAgainstQueue(const Plans& plans);
+    void checkAgainstQueue(const BatchPlan& plan);
+
+    std::optional<Submitted> earlierAnswer(const std::string& token);
+    Submitted commit(Plans plans, const std::string& token);
+    bool startsAtOnce(const Plans& plans) const;
+    void redirectParents(Selection& parents, const std::map<std::string, std::string>& successors) const;
+
+    EventLoop& m_loop;
+    Store& m_store;
+    const Journal& m_journal;
+    JobQueue& m_queue;
+    Backends& m_backends;
+    DeviceMonitor& m_monitor;
+    Rule m_rule;
+    std::optional<Error> m_refusal;
+    WorkLane m_planning;
+};
 
 } // namespace pitwall

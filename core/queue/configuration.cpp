@@ -78,8 +78,6 @@ void updateWatching(Settings& settings, const ConfigureRequest& request) {
     }
 }
 
-} // namespace
-
 Settings reconfigured(Settings settings, const ConfigureRequest& request, const std::vector<Device>& devices) {
     const auto unlessAll = [](const FieldText& text) { return text == "all" ? FieldText("") : text; };
     if (const FieldText pool = unlessAll(request.gpuPool)) {
@@ -109,50 +107,64 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
     return settings;
 }
 
-Settings retargeted(Settings settings, const TargetRequest& request, const std::vector<Device>& devices,
-                    const std::vector<JobId>& handedOver) {
+/// Where its jobs are looked for. Were that to change, those still unanswered would be queued twice.
+auto placeOf(const Target& target) {
+    return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName);
+}
+
+} // namespace
+
+void Configuration::set(Settings settings) {
+    m_store.transaction([&] { m_store.saveSettings(settings); });
+    m_settings = std::move(settings);
+    m_backends.setTargets(m_settings.targets);
+    m_monitor.reassess();
+}
+
+void Configuration::change(const ConfigureRequest& request) {
+    set(reconfigured(m_settings, request, m_queue.devices()));
+}
+
+void Configuration::change(const TargetRequest& request) {
     constexpr std::size_t mostTargets = 64;
-    const auto old = std::ranges::find(settings.targets, request.name, &Target::name);
-    if (old != settings.targets.end() && request.target == *old)
-        return settings;
-    if (old != settings.targets.end() && request.target && !request.force)
+    const auto found = std::ranges::find(m_settings.targets, request.name, &Target::name);
+    const Target* old = found == m_settings.targets.end() ? nullptr : &*found;
+    if (old && request.target == *old)
+        return;
+    if (old && request.target && !request.force)
         refuseField("name", fmt::format("there is already a target '{}'", request.name));
-    // Its jobs would be looked for in the wrong place, and those still unanswered would be queued twice.
-    const auto placeOf = [](const Target& target) {
-        return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName);
-    };
-    if (!handedOver.empty() && (request.target ? placeOf(*request.target) != placeOf(*old) : !request.force))
-        throw ErrorException(failure(fmt::format("{} has {}, such as job {}. Kill {} or wait{}.", request.name,
-                                                 counted(std::ssize(handedOver), "unfinished job"),
-                                                 toString(handedOver.front()), handedOver.size() == 1 ? "it" : "them",
-                                                 request.target ? "" : ", or remove it by force")));
-    for (const Device& device : devices) {
-        if (device.node && device.target == request.name && !device.jobs.empty())
-            throw ErrorException(failure(fmt::format("Job {} runs on {}. Kill it or let it finish first.",
-                                                     toString(device.jobs.front()), device.label())));
-    }
+    const std::vector<JobId> doomed = vacate(request, old);
+
+    Settings settings = m_settings;
     std::erase_if(settings.targets, [&](const Target& target) { return target.name == request.name; });
     if (request.target)
         validate(settings.targets.emplace_back(*request.target)).orThrow();
     if (settings.targets.size() > mostTargets)
         throw ErrorException(failure(fmt::format("The limit is {} targets", mostTargets)));
-    return settings;
+
+    m_queue.killAndSave(doomed);
+    set(std::move(settings));
 }
 
-void changeTemplate(Store& store, const TemplateRequest& request) {
-    const std::string& name = request.name;
-    if (name.empty() || name.size() > maxNameBytes || trimmed(printable(name)) != name)
-        refuseField("template", fmt::format("a template's name is one line of text, of up to {} bytes", maxNameBytes));
-    if (!request.spec) {
-        store.removeTemplate(name);
-        return;
+std::vector<JobId> Configuration::vacate(const TargetRequest& request, const Target* old) const {
+    std::vector<JobId> its;
+    for (const auto& [id, job] : m_journal.liveJobs()) {
+        if (!old || isFinished(job.state) || job.batch->spec.targetName() != request.name)
+            continue;
+        if (job.batch->ownQueue) {
+            its.push_back(id);
+        } else if (const auto& devices = job.detail().progress.devices; isActive(job.state) && !devices.empty()) {
+            throw ErrorException(failure(fmt::format("Job {} runs on {}. Kill it or let it finish first.", toString(id),
+                                                     devices.front().substr(devices.front().rfind('/') + 1))));
+        }
     }
-    JobSpec spec = *request.spec;
-    validate(spec).orThrow();
-    spec.templateName = name;
-    spec.after.clear();
-    spec.held = false;
-    store.saveTemplate(name, spec);
+    if (!its.empty() && (request.target ? placeOf(*request.target) != placeOf(*old) : !request.force))
+        throw ErrorException(failure(fmt::format(
+            "{} has {}, such as job {}. Kill {} or wait{}.", request.name, counted(std::ssize(its), "unfinished job"),
+            toString(its.front()), its.size() == 1 ? "it" : "them", request.target ? "" : ", or remove it by force")));
+    // Those that the target does not have yet must not go to the next one of that name.
+    std::erase_if(its, [&](JobId job) { return request.target || m_journal.live(job)->detail().handover; });
+    return its;
 }
 
 } // namespace pitwall

@@ -1,42 +1,13 @@
 #include "core/queue/job_queue.h"
 
-#include "core/health/node_conditions.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 namespace pitwall {
-namespace {
 
-Phase phaseOf(const JobRecord& job) {
-    if (job.state == JobState::Held)
-        return job.detail().halted ? Phase::Halted : Phase::Held;
-    return isActive(job.state) || job.detail().handover ? Phase::Active : Phase::Queued;
-}
-
-} // namespace
-
-JobQueue::JobQueue(EventLoop& loop, const StatePaths& paths)
-    : m_paths(paths), m_store(paths.database()), m_settings(m_store.settings()), m_journal(loop, m_store),
-      m_monitor(loop, paths), m_health(m_store, m_journal, m_settings, m_scheduler.pool()),
-      m_recorder(paths, m_journal, m_health),
-      m_runner(loop, paths, m_store, m_journal, m_monitor, m_health, m_scheduler.pool()),
-      m_clusters(loop, paths, m_store, m_journal, m_health), m_dask(loop, *this) {
-    m_monitor.runningJobs = [this] { return m_runner.runningJobs(); };
-    m_monitor.onSample = [this](DeviceSample& sample) {
-        m_health.assess(sample, targets());
-        refreshInventory();
-        abortJobsOnDeadNodes();
-    };
-    m_monitor.nodes().onEvent = [this](Event event) { m_health.record(std::move(event)); };
-    m_monitor.nodes().setTargets(m_settings.targets);
-    m_clusters.setTargets(m_settings.targets);
-    m_clusters.onEnded = m_runner.onEnded = [this](const JobEnded& ended) { attemptEnded(ended); };
-    // The inventory comes last: nothing may start until every adopted job has its devices back.
-    enqueue(m_store.unfinishedJobs());
-    refreshInventory();
-}
+JobQueue::JobQueue(EventLoop& loop, Journal& journal, Store& store, Backends& backends, Listener& listener)
+    : m_loop(loop), m_journal(journal), m_store(store), m_backends(backends), m_listener(listener) {}
 
 void JobQueue::recall(const std::string& family) {
     if (family.empty() || m_scheduler.throughput().hasEvidence(family))
@@ -64,57 +35,61 @@ std::string JobQueue::familyForEstimates(const Batch& batch) {
     return family;
 }
 
-JobsAdded JobQueue::describeBatch(const Batch& batch) {
+std::optional<Duration> JobQueue::familyWaitAbove(const std::string& family, Duration limit) {
+    recall(family);
+    return m_scheduler.familyWaitAbove(family, limit);
+}
+
+BatchTerms JobQueue::termsOf(const Batch& batch) {
     const JobSpec& spec = batch.spec;
-    JobsAdded added{.terms = {.id = batch.id,
-                              .demand = Demand::of(spec, batch.allowedGpus),
-                              .isSweep = batch.jobCount > 1,
-                              .priority = spec.priority,
-                              .retries = spec.retries,
-                              .maxParallel = spec.maxParallel,
-                              .haltAfter = spec.haltAfter,
-                              .timeLimit = spec.timeLimit,
-                              .family = familyForEstimates(batch)}};
-    if (batch.ownQueue) {
-        const ClusterBackend* desk = m_clusters.desk(spec.targetName());
-        const bool capped = spec.maxParallel > 0 && !(desk && leavesCapToCluster(desk->target(), spec));
-        added.terms.demand = {};
-        added.terms.revocable = true;
-        added.terms.maxParallel = std::min(capped ? spec.maxParallel : mostRunsAtOnce, mostRunsAtOnce);
-        // How long the cluster's own queue takes is not ours to estimate.
-        added.terms.family.clear();
+    BatchTerms terms{.id = batch.id,
+                     .isSweep = batch.jobCount > 1,
+                     .priority = spec.priority,
+                     .retries = spec.retries,
+                     .maxParallel = m_backends.of(batch).capFor(spec),
+                     .haltAfter = spec.haltAfter,
+                     .timeLimit = spec.timeLimit};
+    terms.revocable = batch.ownQueue;
+    // A target with a queue of its own needs nothing of this machine, and how long it takes is not ours to estimate.
+    if (!batch.ownQueue) {
+        terms.demand = Demand::of(spec, batch.allowedGpus);
+        terms.family = familyForEstimates(batch);
     }
-    for (const JobId parent : resolve(spec.after)) {
+    return terms;
+}
+
+void JobQueue::addParents(const Batch& batch, JobsAdded& added) const {
+    for (const JobId parent : resolve(batch.spec.after)) {
         const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
         if (!isFinished(state))
             added.parents.push_back(parent);
         else if (state != JobState::Succeeded && !added.failedParent)
             added.failedParent = parent;
     }
-    return added;
+}
+
+void JobQueue::addMember(JobRecord job, JobsAdded& added) {
+    const JobId id = job.id;
+    m_journal.track(std::move(job));
+    const JobRecord& record = *m_journal.live(id);
+    m_listener.jobAdded(record);
+
+    const auto run = backendOf(id).adopt(id);
+    const JobDetail& detail = record.detail();
+    const Phase waiting = record.state != JobState::Held ? Phase::Queued : detail.halted ? Phase::Halted : Phase::Held;
+    added.members.push_back({id, record.workload, run ? Phase::Active : waiting, detail.progress.attempt});
+    if (run)
+        added.running.push_back(*run);
+    added.halting |= detail.handover && detail.handover->withdraws && !detail.handover->holds;
 }
 
 void JobQueue::enqueue(std::vector<JobRecord> jobs) {
     for (auto next = jobs.begin(); next != jobs.end();) {
         const auto batch = next->batch;
-        JobsAdded added = describeBatch(*batch);
-        for (; next != jobs.end() && next->batch == batch; ++next) {
-            m_runner.clearance().track(*next);
-            const Member member{next->id, next->workload, phaseOf(*next), next->detail().progress.attempt};
-            const DeviceIds devices = next->detail().progress.devices;
-            if (const auto& handover = next->detail().handover)
-                added.halting |= handover->withdraws && !handover->holds;
-            if (batch->spec.dask)
-                m_dask.add(*next);
-            m_journal.track(std::move(*next));
-            added.members.push_back(member);
-            if (member.phase == Phase::Active && batch->ownQueue) {
-                added.running.push_back({member.id});
-                m_clusters.start(member.id);
-            } else if (member.phase == Phase::Active) {
-                added.running.push_back({member.id, devices, m_runner.adopt(member.id).value_or(wallClock())});
-            }
-        }
+        JobsAdded added{termsOf(*batch)};
+        addParents(*batch, added);
+        for (; next != jobs.end() && next->batch == batch; ++next)
+            addMember(std::move(*next), added);
         if (std::ssize(added.members) < batch->jobCount) {
             added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
             added.failed = m_store.countJobs(batch->id, JobState::Failed);
@@ -122,6 +97,10 @@ void JobQueue::enqueue(std::vector<JobRecord> jobs) {
         added.halting &= added.succeeded == 0 && batch->spec.haltAfter > 0 && added.failed >= batch->spec.haltAfter;
         dispatch(std::move(added));
     }
+}
+
+void JobQueue::setInventory(Inventory inventory) {
+    dispatch(InventoryChanged{std::move(inventory)});
 }
 
 std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>& jobs, Duration grace) {
@@ -135,7 +114,7 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
     // One that is still on its way back from a cluster is then queued again.
     for (const JobId job : affected) {
         if (action == JobAction::Release && m_journal.live(job)->detail().handover)
-            m_journal.edit(job).editDetail().handover->holds = false;
+            m_journal.edit(job).handover->holds = false;
     }
     if (action == JobAction::Kill)
         dispatch(KillRequested{affected}, grace);
@@ -158,27 +137,29 @@ void JobQueue::dispatch(SchedulerEvent event, Duration grace) {
     m_events.emplace_back(std::move(event), grace);
     if (std::exchange(m_dispatching, true))
         return;
-    const Status carried = tryCall([this] {
+    try {
         while (!m_events.empty()) {
             const auto [next, itsGrace] = std::move(m_events.front());
             m_events.pop_front();
             for (const Action& action : m_scheduler.handle(next, wallClock()))
                 carryOut(action, itsGrace);
         }
-        return Done{};
-    });
+    } catch (...) {
+        // The scheduler believes in actions that were not carried out, so this engine must end even if the caller
+        // goes on. The next one starts from what is stored.
+        m_loop.post([cause = std::current_exception()] { std::rethrow_exception(cause); });
+        throw;
+    }
     m_dispatching = false;
-    Status(carried).orThrow();
 }
 
 void JobQueue::carryOut(const Action& action, Duration grace) {
-    const auto isForCluster = [this](JobId job) { return m_journal.live(job)->batch->ownQueue; };
     if (const auto* start = std::get_if<StartJob>(&action)) {
-        isForCluster(start->job) ? m_clusters.start(start->job) : m_runner.start(start->job, start->devices);
+        backendOf(start->job).start(start->job, start->devices);
     } else if (const auto* stop = std::get_if<StopJob>(&action)) {
-        isForCluster(stop->job) ? m_clusters.stop(stop->job, grace) : m_runner.stop(stop->job, grace);
+        backendOf(stop->job).stop(stop->job, grace);
     } else if (const auto* withdrawn = std::get_if<WithdrawJob>(&action)) {
-        m_clusters.withdraw(withdrawn->job, withdrawn->holds);
+        backendOf(withdrawn->job).withdraw(withdrawn->job, withdrawn->holds);
     } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
         drop(*dropped);
     } else if (const auto* queued = std::get_if<QueueJob>(&action)) {
@@ -190,27 +171,24 @@ void JobQueue::carryOut(const Action& action, Duration grace) {
     }
 }
 
-void JobQueue::attemptEnded(const JobEnded& ended) {
-    m_recorder.attemptEnded(ended.job);
-    m_health.forgetJob(ended.job);
-    dispatch(ended);
-    if (const JobRecord* job = m_journal.live(ended.job); isFinished(job->state) && onJobFinished)
-        onJobFinished(*job);
+void JobQueue::progressed(JobId job, JobState state) {
+    m_journal.setState(job, state);
 }
 
-void JobQueue::observe(Task done) {
-    m_health.assess(m_monitor.readHost());
-    m_monitor.afterFreshSample([this, time = wallClock(), done = std::move(done)] {
-        m_recorder.record(time, devices(), m_monitor.host(), m_runner.runningJobs(), m_clusters.presentSpans());
-        done();
-    });
+void JobQueue::ended(JobId job, AttemptEnd end) {
+    m_journal.edit(job).progress = std::move(end.progress);
+    m_journal.setState(job, end.state);
+    const JobRecord& record = *m_journal.live(job);
+    m_listener.attemptEnded(record);
+    dispatch(JobEnded{job, end.ending, end.runTime});
+    if (isFinished(record.state))
+        m_listener.jobFinished(record);
 }
 
 void JobQueue::drop(const DropJob& action) {
-    JobRecord& job = m_journal.edit(action.job);
-    JobProgress& progress = job.editDetail().progress;
+    m_journal.setState(action.job, action.failedParent ? JobState::Skipped : JobState::Killed);
+    JobProgress& progress = m_journal.edit(action.job).progress;
     progress.finishedAt = wallClock();
-    job.state = action.failedParent ? JobState::Skipped : JobState::Killed;
     progress.causeKind = action.failedParent ? CauseKind::Dependency : CauseKind::Killed;
     progress.cause = "Killed before it started.";
     if (action.failedParent) {
@@ -221,64 +199,27 @@ void JobQueue::drop(const DropJob& action) {
 }
 
 void JobQueue::requeue(const QueueJob& action) {
-    JobRecord& job = m_journal.edit(action.job);
+    const JobRecord& job = *m_journal.live(action.job);
     const JobProgress last = job.detail().progress;
     JobDetail detail{.progress = {.attempt = action.attempt}, .halted = action.phase == Phase::Halted};
     if (action.attempt > last.attempt)
         detail.progress.cause = fmt::format("Attempt {} failed: {}", last.attempt, last.cause.value_or(""));
     else if (isWaiting(job.state))
         detail.progress.cause = last.cause;
-    job.state = action.phase == Phase::Queued ? JobState::Queued : JobState::Held;
-    job.storedDetail.reset();
+    m_journal.setState(action.job, action.phase == Phase::Queued ? JobState::Queued : JobState::Held);
+    m_journal.clearDetail(action.job);
     if (detail.halted || action.attempt > 1)
-        job.editDetail() = std::move(detail);
-}
-
-void JobQueue::setSettings(Settings settings) {
-    m_store.transaction([&] { m_store.saveSettings(settings); });
-    m_settings = std::move(settings);
-    m_monitor.nodes().setTargets(m_settings.targets);
-    m_clusters.setTargets(m_settings.targets);
-    m_monitor.refreshNodes();
-}
-
-void JobQueue::abortJobsOnDeadNodes() {
-    const Inventory& inventory = m_scheduler.pool().inventory();
-    if (inventory.targets.empty())
-        return;
-    for (const RunningJob& job : m_runner.runningJobs()) {
-        const auto target = inventory.targets.find(m_journal.live(job.id)->batch->spec.targetName());
-        if (target == inventory.targets.end())
-            continue;
-        const std::string& id = job.devices.front();
-        const Device* device = inventory.find(id);
-        // A node that is missing from a failed listing is not gone.
-        const auto why = device           ? whyUnrecoverable(*device->node)
-                         : target->second ? std::nullopt
-                                          : std::optional<std::string>("was deleted");
-        if (why)
-            m_runner.abort(job.id, fmt::format("{} {}.", id.substr(id.rfind('/') + 1), *why));
-    }
-}
-
-void JobQueue::refreshInventory() {
-    dispatch(InventoryChanged{m_monitor.inventory(m_settings)});
+        m_journal.edit(action.job) = std::move(detail);
 }
 
 std::optional<JobState> JobQueue::stateOf(JobId job) const {
     if (!isForeign(job))
         return m_journal.stateOf(job);
-    const Job* foreign = m_clusters.foreignJob(job);
+    const Job* foreign = m_backends.foreignJob(job);
     return foreign ? std::optional(foreign->state) : std::nullopt;
 }
 
-std::vector<TargetStatus> JobQueue::targets() {
-    auto all = m_clusters.statuses();
-    std::ranges::move(m_monitor.nodes().statuses(), std::back_inserter(all));
-    return all;
-}
-
-std::vector<JobId> JobQueue::resolve(const Selection& ids, bool foreignToo) {
+std::vector<JobId> JobQueue::resolve(const Selection& ids, bool foreignToo) const {
     std::vector<JobId> jobs;
     for (const std::string& id : ids) {
         const std::size_t before = jobs.size();

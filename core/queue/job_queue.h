@@ -1,89 +1,86 @@
 #pragma once
 
-#include "core/dask/autoscaler.h"
-#include "core/monitor/recorder.h"
 #include "core/protocol/job_messages.h"
 #include "core/scheduler/forecast.h"
 #include "core/targets/backends.h"
-#include "core/targets/local/job_runner.h"
 
 #include <deque>
 
 namespace pitwall {
 
-/// This machine's queue: it carries the scheduler's decisions out, and brings back what happens.
-/// Its methods throw ErrorException for bad input or a failing store.
-class JobQueue {
+/// Every unfinished job, on whatever target. It carries the scheduler's decisions out through the backends, and brings
+/// back what happens there. Its methods throw ErrorException for bad input or a failing store.
+class JobQueue final : public AttemptSink {
 public:
-    /// Takes over whatever the last engine left.
-    JobQueue(EventLoop& loop, const StatePaths& paths);
+    class Listener {
+    public:
+        /// Newly submitted, or left by the last engine.
+        virtual void jobAdded(const JobRecord& job) = 0;
+        /// The record still has that attempt's state and progress.
+        virtual void attemptEnded(const JobRecord& job) = 0;
+        /// A job that had started has reached its final state.
+        virtual void jobFinished(const JobRecord& job) = 0;
+
+    protected:
+        ~Listener() = default;
+    };
+
+    JobQueue(EventLoop& loop, Journal& journal, Store& store, Backends& backends, Listener& listener);
 
     /// Schedules records that the store already has. They come in the order of their ids.
     void enqueue(std::vector<JobRecord> jobs);
+    /// Nothing starts before the first call, by when every adopted job must have been enqueued.
+    void setInventory(Inventory inventory);
     /// Returns the jobs that it applied to.
     std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, Duration grace);
     /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.
     void killAndSave(const std::vector<JobId>& jobs);
-    void setSettings(Settings settings);
-    /// Call it once a second. `done` runs when the devices have been read and the second recorded.
-    void observe(Task done);
+
+    void progressed(JobId job, JobState state) override;
+    void ended(JobId job, AttemptEnd end) override;
 
     /// The jobs that the ids name, oldest first. Those that were started elsewhere are refused unless `foreignToo`.
-    std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false);
+    std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false) const;
     /// Of any job, also one that was started elsewhere.
     std::optional<JobState> stateOf(JobId job) const;
-    std::vector<TargetStatus> targets();
     std::vector<JobId> unfinishedJobs() const;
     bool hasWork() const { return m_scheduler.hasWork(); }
+    /// Those that this queue hands out, with their holders.
+    std::vector<Device> devices() const;
+    const Scheduler& scheduler() const { return m_scheduler; }
+
     /// Worked out again only when that is cheap beside the time that has passed.
     const Forecast& forecast();
-    /// Those that this queue hands out.
-    std::vector<Device> devices() const;
-    /// Loads what is known of a family's speed.
-    void recall(const std::string& family);
+    /// How long a family's unfinished work will take, if that is above the limit.
+    std::optional<Duration> familyWaitAbove(const std::string& family, Duration limit);
     void takeScore(const ScoreRequest& score);
 
-    const StatePaths& paths() const { return m_paths; }
-    const Settings& settings() const { return m_settings; }
-    const Scheduler& scheduler() const { return m_scheduler; }
-    Store& store() { return m_store; }
-    Journal& journal() { return m_journal; }
-    DeviceMonitor& monitor() { return m_monitor; }
-    JobRunner& runner() { return m_runner; }
-    Backends& clusters() { return m_clusters; }
-    DaskAutoscaler& dask() { return m_dask; }
-    HealthMonitor& health() { return m_health; }
-    Recorder& recorder() { return m_recorder; }
-
-    /// A job that had started has reached its final state.
-    std::function<void(const JobRecord&)> onJobFinished;
-
 private:
+    /// These two are the only readers of a job's target and priority.
+    Backend& backendOf(JobId job) { return m_backends.of(*m_journal.live(job)->batch); }
+    BatchTerms termsOf(const Batch& batch);
+
+    void recall(const std::string& family);
     std::string familyForEstimates(const Batch& batch);
-    JobsAdded describeBatch(const Batch& batch);
+    void addParents(const Batch& batch, JobsAdded& added) const;
+    void addMember(JobRecord job, JobsAdded& added);
+
     void dispatch(SchedulerEvent event, Duration grace = defaultGrace);
     void carryOut(const Action& action, Duration grace);
-    void abortJobsOnDeadNodes();
-    void attemptEnded(const JobEnded& ended);
     void drop(const DropJob& action);
     void requeue(const QueueJob& action);
-    void refreshInventory();
 
-    StatePaths m_paths;
-    Store m_store;
-    Settings m_settings;
+    EventLoop& m_loop;
+    Journal& m_journal;
+    Store& m_store;
+    Backends& m_backends;
+    Listener& m_listener;
     Scheduler m_scheduler;
-    Journal m_journal;
-    DeviceMonitor m_monitor;
-    HealthMonitor m_health;
-    Recorder m_recorder;
-    JobRunner m_runner;
-    Backends m_clusters;
-    DaskAutoscaler m_dask;
 
     /// Those that came up while earlier ones were being carried out.
     std::deque<std::pair<SchedulerEvent, Duration>> m_events;
     bool m_dispatching = false;
+
     Forecast m_forecast;
     bool m_forecastIsStale = true;
     Duration m_nextForecast{};

@@ -1,6 +1,7 @@
 #include "core/queue/job_view.h"
 
 #include "core/health/job_conditions.h"
+#include "core/model/sweep.h"
 
 #include <algorithm>
 
@@ -11,7 +12,9 @@ std::optional<Duration> timeUntil(std::optional<TimePoint> time) {
     return time ? std::optional(std::max(*time - wallClock(), Duration(0))) : std::nullopt;
 }
 
-Job view(JobQueue& queue, const Forecast& forecast, const JobRecord& record) {
+} // namespace
+
+Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
     const Batch& batch = *record.batch;
     const JobSpec& spec = batch.spec;
     const SweepPoint run(spec, record.position);
@@ -33,8 +36,8 @@ Job view(JobQueue& queue, const Forecast& forecast, const JobRecord& record) {
             .templateName = spec.templateName,
             .directory = spec.directory,
             .pythonEnvironment = spec.pythonEnvironment,
-            .logPath = queue.paths().jobLog(record.id),
-            .simulated = queue.paths().isSimulated() && !spec.target,
+            .logPath = m_paths.jobLog(record.id),
+            .simulated = m_paths.isSimulated() && !spec.target,
             .onWorkers = spec.onWorkers};
     if (batch.jobCount > 1) {
         job.sweep = batch.id;
@@ -43,15 +46,15 @@ Job view(JobQueue& queue, const Forecast& forecast, const JobRecord& record) {
     for (const std::string& entry : spec.environment)
         job.variableNames.emplace_back(variableName(entry));
     if (isActive(record.state)) {
-        job.warning = queue.health().warningFor(record.id);
-        if (auto usage = queue.recorder().usageOf(record.id))
+        job.warning = m_health.warningFor(record.id);
+        if (auto usage = m_recorder.usageOf(record.id))
             job.progress.usage = usage;
     }
     if (job.progress.usage && !job.progress.devices.empty()) {
-        const Device* card = queue.scheduler().pool().inventory().find(job.progress.devices.front());
+        const Device* card = m_queue.scheduler().pool().inventory().find(job.progress.devices.front());
         job.suggestedGpuMemoryBytes = suggestGpuMemory(job, card ? card->readings.memoryTotalBytes : std::nullopt);
     }
-    if (auto reason = queue.scheduler().explain(record.id)) {
+    if (auto reason = m_queue.scheduler().explain(record.id)) {
         job.waitingReason = std::move(reason->sentence);
         job.blockingPids = std::move(reason->blockingPids);
     }
@@ -61,71 +64,51 @@ Job view(JobQueue& queue, const Forecast& forecast, const JobRecord& record) {
     }
     if (const auto& handover = record.detail().handover)
         job.idOnTarget = handover->id;
-    if (ClusterBackend* desk = batch.ownQueue ? queue.clusters().desk(job.target) : nullptr)
-        desk->remoteJobs().describe(job, desk->problem() ? desk->problem() : desk->snapshot().status().noJobsReason);
+    m_backends.of(batch).annotate(job);
     return job;
 }
 
-} // namespace
-
-JobList viewJobs(JobQueue& queue, const std::vector<JobId>& jobs) {
-    const Forecast& forecast = queue.forecast();
+JobList JobViews::jobs(const std::vector<JobId>& ids) {
+    const Forecast& forecast = m_queue.forecast();
     JobList list;
     // Holding the previous record keeps its batch loaded for the next.
     std::optional<JobRecord> stored;
-    for (const JobId id : jobs) {
-        if (const JobRecord* live = queue.journal().live(id))
-            list.jobs.push_back(view(queue, forecast, *live));
-        else if (const Job* foreign = isForeign(id) ? queue.clusters().foreignJob(id) : nullptr)
+    for (const JobId id : ids) {
+        if (const JobRecord* live = m_journal.live(id))
+            list.jobs.push_back(view(*live, forecast));
+        else if (const Job* foreign = isForeign(id) ? m_backends.foreignJob(id) : nullptr)
             list.jobs.push_back(*foreign);
 
-        else if ((stored = queue.store().job(id)))
-            list.jobs.push_back(view(queue, forecast, *stored));
+        else if ((stored = m_store.job(id)))
+            list.jobs.push_back(view(*stored, forecast));
         else
             list.gone.push_back(id);
     }
     return list;
 }
 
-JobList viewPage(JobQueue& queue, const ListRequest& page) {
-    const Forecast& forecast = queue.forecast();
+JobList JobViews::page(const ListRequest& request) {
+    const Forecast& forecast = m_queue.forecast();
     JobList list;
-    for (const JobRecord& stored : queue.store().jobsBefore(page.before, std::clamp(page.limit, 0, maxJobsPerPage))) {
-        const JobRecord* live = queue.journal().live(stored.id);
-        list.jobs.push_back(view(queue, forecast, live ? *live : stored));
+    for (const JobRecord& stored : m_store.jobsBefore(request.before, std::clamp(request.limit, 0, maxJobsPerPage))) {
+        const JobRecord* live = m_journal.live(stored.id);
+        list.jobs.push_back(view(live ? *live : stored, forecast));
     }
     return list;
 }
 
-QueueSummary viewQueue(JobQueue& queue) {
-    const Scheduler& scheduler = queue.scheduler();
-    const std::int64_t waitingThere = queue.clusters().countWaiting();
+QueueSummary JobViews::summary() {
+    const Scheduler& scheduler = m_queue.scheduler();
+    const std::int64_t waitingThere = m_backends.countWaiting();
     return {.active = scheduler.count(Phase::Active) - waitingThere,
             .queued = scheduler.count(Phase::Queued) + waitingThere,
             .held = scheduler.count(Phase::Held) + scheduler.count(Phase::Halted),
-            .timeToClear = queue.hasWork() ? timeUntil(queue.forecast().clearsAt) : std::nullopt};
+            .timeToClear = m_queue.hasWork() ? timeUntil(m_queue.forecast().clearsAt) : std::nullopt};
 }
 
-JobSpec viewSpec(JobQueue& queue, const std::string& id) {
-    const JobRecord job = queue.store().job(queue.resolve({id}).front()).value();
+JobSpec JobViews::spec(const std::string& id) {
+    const JobRecord job = m_store.job(m_queue.resolve({id}).front()).value();
     return parseBatchId(id) ? job.batch->spec : SweepPoint(job.batch->spec, job.position).alone();
-}
-
-SavedSpecs viewSavedSpecs(Store& store) {
-    constexpr int batchesExamined = 200;
-    constexpr std::size_t launchesKept = 30;
-    constexpr std::int64_t largestKept = 10'000;
-    SavedSpecs library{.templates = store.templates()};
-    for (const BatchId id : store.latestBatches(batchesExamined)) {
-        const auto batch = store.batch(id);
-        const auto isSame = [&](const JobSpec& other) {
-            return other.command == batch->spec.command && other.directory == batch->spec.directory;
-        };
-        if (library.recent.size() < launchesKept && !batch->spec.dask && runCount(batch->spec) <= largestKept &&
-            std::ranges::none_of(library.recent, isSame))
-            library.recent.push_back(batch->spec);
-    }
-    return library;
 }
 
 } // namespace pitwall

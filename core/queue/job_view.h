@@ -1,17 +1,34 @@
 #pragma once
 
-// The queue's records as clients see them. These throw ErrorException.
-
-#include "core/protocol/submission_messages.h"
+#include "core/monitor/recorder.h"
 #include "core/queue/job_queue.h"
 
 namespace pitwall {
 
-JobList viewJobs(JobQueue& queue, const std::vector<JobId>& jobs);
-JobList viewPage(JobQueue& queue, const ListRequest& page);
-QueueSummary viewQueue(JobQueue& queue);
-/// What a job or a sweep was submitted as.
-JobSpec viewSpec(JobQueue& queue, const std::string& id);
-SavedSpecs viewSavedSpecs(Store& store);
+/// The queue's records as clients see them. Its methods throw ErrorException.
+class JobViews {
+public:
+    JobViews(const StatePaths& paths, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
+             const HealthMonitor& health, const Recorder& recorder)
+        : m_paths(paths), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_health(health),
+          m_recorder(recorder) {}
+
+    JobList jobs(const std::vector<JobId>& ids);
+    JobList page(const ListRequest& request);
+    QueueSummary summary();
+    /// What a job or a sweep was submitted as.
+    JobSpec spec(const std::string& id);
+
+private:
+    Job view(const JobRecord& record, const Forecast& forecast) const;
+
+    const StatePaths& m_paths;
+    Store& m_store;
+    const Journal& m_journal;
+    JobQueue& m_queue;
+    Backends& m_backends;
+    const HealthMonitor& m_health;
+    const Recorder& m_recorder;
+};
 
 } // namespace pitwall

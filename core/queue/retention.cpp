@@ -5,46 +5,31 @@
 namespace pitwall {
 namespace {
 
-constexpr int pageSize = 1000;
-
-/// The sweeps that are still going, and the jobs and sweeps on which an unfinished job depends.
-std::set<std::string> idsInUse(const Journal& journal) {
-    std::set<std::string> ids;
-    const Batch* last = nullptr;
-    for (const auto& [id, job] : journal.liveJobs()) {
-        if (std::exchange(last, job.batch.get()) == job.batch.get())
-            continue;
-        ids.insert(toString(last->id));
-        // As it was typed, "007" is job 7.
-        for (const std::string& parent : last->spec.after)
-            ids.insert(parseBatchId(parent) ? toString(*parseBatchId(parent))
-                                            : toString(parseJobId(parent).value_or(JobId{})));
-    }
-    return ids;
-}
+constexpr int jobsClearedAtOnce = 500;
 
 } // namespace
 
-void Retention::clear(const ClearRequest& request, Receiver done) {
+void Retention::clear(const ClearRequest& request, Receiver<Affected> done) {
     if (request.ids.empty() && !request.before)
         throw ErrorException(badInput("name the jobs to clear, or an age"));
     m_orders.push_back({m_queue.resolve(request.ids), request.before.value_or(TimePoint::max()), std::move(done)});
-    m_step.start({}, [this] { step(); });
+    if (m_orders.size() == 1)
+        m_step.start({}, [this] { step(); });
 }
 
-void Retention::applyRetention() {
-    m_retention.start(std::chrono::hours(1), [this] { applyRetention(); });
-    if (const auto kept = m_queue.settings().keepJobs)
+void Retention::applySetting() {
+    m_hourly.start(std::chrono::hours(1), [this] { applySetting(); });
+    if (const auto kept = m_settings.keepJobs)
         clear({.before = wallClock() - *kept}, [](const Result<Affected>&) {});
 }
 
-std::vector<JobRecord> Retention::nextPage(Order& order) {
+Retention::Page Retention::nextPage(Order& order) {
     if (order.named.empty())
-        return m_queue.store().finishedJobsAfter(order.reached, pageSize);
-    std::vector<JobRecord> page;
+        return m_store.finishedJobsAfter(order.reached, jobsClearedAtOnce);
+    Page page;
     for (auto next = std::ranges::upper_bound(order.named, order.reached);
-         next != order.named.end() && page.size() < pageSize; ++next) {
-        if (auto job = m_queue.store().job(*next))
+         next != order.named.end() && page.size() < jobsClearedAtOnce; ++next) {
+        if (auto job = m_store.job(*next))
             page.push_back(std::move(*job));
     }
     return page;
@@ -52,41 +37,72 @@ std::vector<JobRecord> Retention::nextPage(Order& order) {
 
 void Retention::step() {
     Order& order = m_orders.front();
-    const auto more = tryCall([&] {
-        auto page = nextPage(order);
-        // Ids rise with time, so no later job can be old enough.
-        if (page.empty() || page.front().batch->submittedAt >= order.before) {
+    auto read = tryCall([&] { return std::make_shared<Page>(nextPage(order)); });
+    if (!read)
+        return finishOrder(read.error());
+    const auto page = *read;
+    // Ids rise with time, so no later job can be old enough.
+    if (page->empty() || page->front().batch->submittedAt >= order.before) {
+        return finishOrder(guarded("clearing jobs", [&] {
             if (!order.cleared.jobs.empty())
-                m_queue.store().removeUnusedSubmitters();
-            return false;
-        }
-        order.reached = page.back().id;
-        remove(std::move(page), order);
-        return true;
-    });
-    if (!more || !*more) {
-        order.done(more ? Result(std::move(order.cleared)) : more.error());
-        m_orders.pop_front();
+                m_store.removeUnusedSubmitters();
+        }));
     }
-    if (!m_orders.empty())
-        m_step.start({}, [this] { step(); });
+
+    order.reached = page->back().id;
+    std::erase_if(*page, [&](const JobRecord& job) { return job.detail().progress.finishedAt >= order.before; });
+    spareWhatIsInUse(order, *page);
+    std::vector<std::string> logs;
+    for (const JobRecord& job : *page)
+        logs.push_back(m_paths.jobLog(job.id));
+
+    // The logs go first, since on a full disk that is what makes room for the transaction.
+    m_unlinking.run(
+        [logs = std::move(logs)](const std::stop_token&) {
+            for (const std::string& log : logs)
+                unlink(log.c_str());
+        },
+        [this, &order, page](const Status&) {
+            const Status removed = guarded("clearing jobs", [&] { removeRows(order, *page); });
+            removed ? m_step.start({}, [this] { step(); }) : finishOrder(removed);
+        });
 }
 
-void Retention::remove(std::vector<JobRecord> page, Order& order) {
-    const auto inUse = idsInUse(m_queue.journal());
+void Retention::spareWhatIsInUse(Order& order, Page& page) const {
+    const auto& unfinished = m_journal.liveJobs();
+    const Batch* last = nullptr;
+    for (auto next = unfinished.upper_bound(order.examined); next != unfinished.end(); ++next) {
+        order.examined = next->first;
+        if (std::exchange(last, next->second.batch.get()) == next->second.batch.get())
+            continue;
+        order.inUse.insert(toString(last->id));
+        // As it was typed, "007" is job 7.
+        for (const std::string& parent : last->spec.after)
+            order.inUse.insert(parseBatchId(parent) ? toString(*parseBatchId(parent))
+                                                    : toString(parseJobId(parent).value_or(JobId{})));
+    }
     std::erase_if(page, [&](const JobRecord& job) {
-        return inUse.contains(toString(job.id)) || inUse.contains(toString(job.batch->id)) ||
-               job.detail().progress.finishedAt >= order.before;
+        return order.inUse.contains(toString(job.id)) || order.inUse.contains(toString(job.batch->id));
     });
-    // The logs go first, since on a full disk that is what makes room for the transaction.
-    for (const JobRecord& job : page)
-        unlink(m_queue.paths().jobLog(job.id).c_str());
-    m_queue.store().transaction([&] {
+}
+
+void Retention::removeRows(Order& order, Page& page) {
+    // A job that comes after one of them may have been submitted meanwhile.
+    spareWhatIsInUse(order, page);
+    m_store.transaction([&] {
         for (const JobRecord& job : page)
-            m_queue.store().removeJob(job);
+            m_store.removeJob(job);
     });
     for (const JobRecord& job : page)
-        m_queue.journal().announce(order.cleared.jobs.emplace_back(job.id));
+        m_journal.announce(order.cleared.jobs.emplace_back(job.id));
+}
+
+void Retention::finishOrder(const Status& outcome) {
+    Order order = std::move(m_orders.front());
+    m_orders.pop_front();
+    if (!m_orders.empty())
+        m_step.start({}, [this] { step(); });
+    order.done(outcome ? Result(std::move(order.cleared)) : outcome.error());
 }
 
 } // namespace pitwall

@@ -8,33 +8,46 @@ namespace pitwall {
 /// clearing a million jobs holds up no other.
 class Retention {
 public:
-    using Receiver = std::function<void(Result<Affected>)>;
-
-    Retention(EventLoop& loop, JobQueue& queue) : m_queue(queue), m_step(loop), m_retention(loop) { applyRetention(); }
+    Retention(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
+              const JobQueue& queue)
+        : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue), m_step(loop),
+          m_hourly(loop), m_unlinking(loop) {}
 
     /// Throws ErrorException for an id that is not known.
-    void clear(const ClearRequest& request, Receiver done);
+    void clear(const ClearRequest& request, Receiver<Affected> done);
     /// Now, and then every hour.
-    void applyRetention();
+    void applySetting();
 
 private:
     struct Order {
         /// With none, all that finished before `before`.
         std::vector<JobId> named;
         TimePoint before;
-        Receiver done;
+        Receiver<Affected> done;
         JobId reached{};
         Affected cleared;
+        /// The sweeps that are still going, and the jobs and sweeps on which an unfinished job depends, as far as the
+        /// unfinished jobs up to `examined` show.
+        std::set<std::string> inUse;
+        JobId examined{};
     };
+    using Page = std::vector<JobRecord>;
 
     void step();
-    std::vector<JobRecord> nextPage(Order& order);
-    void remove(std::vector<JobRecord> page, Order& order);
+    Page nextPage(Order& order);
+    void spareWhatIsInUse(Order& order, Page& page) const;
+    void removeRows(Order& order, Page& page);
+    void finishOrder(const Status& outcome);
 
-    JobQueue& m_queue;
-    Timer m_step;
-    Timer m_retention;
+    const StatePaths& m_paths;
+    const Settings& m_settings;
+    Store& m_store;
+    Journal& m_journal;
+    const JobQueue& m_queue;
     std::deque<Order> m_orders;
+    Timer m_step;
+    Timer m_hourly;
+    WorkLane m_unlinking;
 };
 
 } // namespace pitwall

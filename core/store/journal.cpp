@@ -11,7 +11,7 @@ constexpr Duration longestUnsynced(100);
 void Journal::track(JobRecord job) {
     const JobId id = job.id;
     m_jobs.emplace_hint(m_jobs.end(), id, std::move(job));
-    editWithoutSaving(id);
+    announce(id);
 }
 
 const JobRecord* Journal::live(JobId id) const {
@@ -24,14 +24,25 @@ std::optional<JobState> Journal::stateOf(JobId id) const {
     return job ? job->state : m_store.stateOf(id);
 }
 
-JobRecord& Journal::edit(JobId id) {
+JobDetail& Journal::edit(JobId id) {
     m_unsaved.insert(id);
     return editWithoutSaving(id);
 }
 
-JobRecord& Journal::editWithoutSaving(JobId id) {
+JobDetail& Journal::editWithoutSaving(JobId id) {
     announce(id);
-    return m_jobs.at(id);
+    return m_jobs.at(id).editDetail();
+}
+
+void Journal::setState(JobId id, JobState state) {
+    if (std::exchange(m_jobs.at(id).state, state) != state)
+        announce(id);
+}
+
+void Journal::clearDetail(JobId id) {
+    m_jobs.at(id).storedDetail.reset();
+    m_unsaved.insert(id);
+    announce(id);
 }
 
 void Journal::announce(JobId id) {
@@ -110,8 +121,7 @@ void Journal::writeOut() {
     }
     for (const auto& task : attempted)
         task(committed);
-    if (onChanged)
-        onChanged(std::exchange(m_unannounced, {}));
+    m_watcher(std::exchange(m_unannounced, {}));
 }
 
 } // namespace pitwall

@@ -12,7 +12,11 @@ namespace pitwall {
 /// write that fails is kept and tried again.
 class Journal {
 public:
-    Journal(EventLoop& loop, Store& store) : m_store(store), m_flush(loop), m_lateSync(loop) {}
+    /// It gets the jobs that have changed, after each try to write.
+    using Watcher = std::function<void(const std::set<JobId>&)>;
+
+    Journal(EventLoop& loop, Store& store, Watcher watcher)
+        : m_store(store), m_watcher(std::move(watcher)), m_flush(loop), m_lateSync(loop) {}
 
     /// Takes a record that the store already has.
     void track(JobRecord job);
@@ -21,9 +25,12 @@ public:
     const std::map<JobId, JobRecord>& liveJobs() const { return m_jobs; }
     std::optional<JobState> stateOf(JobId id) const;
 
-    JobRecord& edit(JobId id);
+    JobDetail& edit(JobId id);
     /// For what a later engine can learn from the supervisor, and so is not worth a sync.
-    JobRecord& editWithoutSaving(JobId id);
+    JobDetail& editWithoutSaving(JobId id);
+    /// Only JobQueue calls these two. The first is saved only along with an edit.
+    void setState(JobId id, JobState state);
+    void clearDetail(JobId id);
     /// Tells the watchers of a job whose record has not changed, or that has none.
     void announce(JobId id);
     void write(std::function<void(Store&)> step);
@@ -38,7 +45,6 @@ public:
     void flush();
 
     const std::optional<std::string>& problem() const { return m_problem; }
-    std::function<void(const std::set<JobId>&)> onChanged;
 
 private:
     void scheduleFlush();
@@ -46,6 +52,7 @@ private:
     Status commit();
 
     Store& m_store;
+    Watcher m_watcher;
     Timer m_flush;
     Timer m_lateSync;
     bool m_syncWanted = false;

@@ -27,6 +27,7 @@ EventLoop::~EventLoop() = default;
 void EventLoop::run() {
     const auto keepRunning = asio::make_work_guard(m_native->context);
     m_native->context.run();
+    m_native->context.restart();
 }
 
 void EventLoop::stop() {

@@ -1,173 +1,149 @@
 #include "core/targets/backends.h"
 
-#include "core/model/sweep.h"
+#include "core/targets/removed_backend.h"
 
 namespace pitwall {
 namespace {
 
-constexpr Duration firstPatience = std::chrono::seconds(3);
-constexpr Duration historyPatience = std::chrono::seconds(1);
-constexpr std::size_t longestBacklog = 4;
+/// Calls `done` when each backend that was given a `part` has answered, and `close` has been called.
+template <class Value>
+class Gathering : public std::enable_shared_from_this<Gathering<Value>> {
+public:
+    Gathering(Value start, Receiver<Value> done) : m_result(std::move(start)), m_done(std::move(done)) {}
+
+    template <class Take>
+    auto part(Take take) {
+        ++m_awaited;
+        return [self = this->shared_from_this(), take](auto&&... answer) {
+            take(self->m_result, std::forward<decltype(answer)>(answer)...);
+            self->close();
+        };
+    }
+
+    void close() {
+        if (--m_awaited == 0)
+            m_done(std::move(m_result));
+    }
+
+private:
+    Result<Value> m_result;
+    Receiver<Value> m_done;
+    int m_awaited = 1;
+};
+
+void overlay(Timeline& timeline, Timeline other) {
+    for (Series& series : timeline.series) {
+        const Series* source = other.step > Duration() ? other.find(series.key) : nullptr;
+        for (std::size_t index = 0; source && index < series.mean.size(); ++index) {
+            const auto step = static_cast<std::size_t>((timeline.timeOf(index) - other.from) / other.step);
+            for (const auto values : {&Series::minimum, &Series::mean, &Series::maximum})
+                (series.*values)[index] = step < (source->*values).size() ? (source->*values)[step] : std::nullopt;
+        }
+    }
+    std::ranges::move(other.spans, std::back_inserter(timeline.spans));
+    std::ranges::stable_sort(timeline.spans, {}, &Span::from);
+}
 
 } // namespace
 
-Backends::Backends(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, HealthMonitor& health)
-    : m_loop(loop), m_paths(std::move(paths)), m_store(store), m_journal(journal), m_health(health),
-      m_firstPatience(loop) {}
+void Backends::Closer::operator()(Backends* backends) const {
+    backends->m_targets.clear();
+    backends->m_removed.reset();
+    backends->m_local.reset();
+}
+
+Backends::Opening Backends::open(const BackendContext& context, std::unique_ptr<Backend> local, Factory factory) {
+    m_journal = &context.journal;
+    m_local = std::move(local);
+    m_removed = std::make_unique<RemovedBackend>(context);
+    m_factory = std::move(factory);
+    return Opening(this);
+}
 
 void Backends::setTargets(const std::vector<Target>& targets) {
-    auto old = std::exchange(m_desks, {});
+    std::vector<JobId> orphans;
+    std::erase_if(m_targets, [&](const auto& entry) {
+        const bool stays = std::ranges::count(targets, entry.second->snapshot().status.target) > 0;
+        if (!stays)
+            std::ranges::copy(entry.second->handedOver(), std::back_inserter(orphans));
+        return !stays;
+    });
     for (const Target& target : targets) {
-        const auto before = old.find(target.name);
-        if (before != old.end() && before->second->target() == target) {
-            m_desks.insert(old.extract(before));
-        } else if (target.isCluster()) {
-            ClusterBackend& added = *(m_desks[target.name] = std::make_unique<ClusterBackend>(
-                                          m_loop, target, m_paths, m_store, m_journal, m_health));
-            added.remoteJobs().onEnded = [this](const JobEnded& ended) { onEnded(ended); };
-            added.onHeard = [this] {
-                if (std::ranges::none_of(m_desks,
-                                         [](const auto& entry) { return static_cast<bool>(entry.second->onHeard); }))
-                    releaseWaiters();
-            };
-            m_firstPatience.start(firstPatience, [this] { releaseWaiters(); });
-            for (const JobId job :
-                 before == old.end() ? std::vector<JobId>() : old.extract(before).mapped()->remoteJobs().jobs())
-                added.remoteJobs().add(job);
+        if (m_targets.contains(target.name))
+            continue;
+        if (auto backend = m_factory(target))
+            m_targets.emplace(target.name, std::move(backend));
+    }
+    for (const JobId job : orphans)
+        of(job)->start(job, {});
+}
+
+Backend* Backends::find(const std::string& target) {
+    if (target == localTarget)
+        return m_local.get();
+    const auto found = m_targets.find(target);
+    return found == m_targets.end() ? nullptr : found->second.get();
+}
+
+Backend& Backends::of(const Batch& batch) {
+    Backend* named = find(batch.spec.targetName());
+    // The name may since have gone to a target of another sort.
+    if (named && named->capabilities().ownQueue == batch.ownQueue)
+        return *named;
+    return batch.ownQueue ? *m_removed : *m_local;
+}
+
+Backend* Backends::of(JobId job) {
+    if (const JobRecord* record = m_journal->live(job))
+        return &of(*record->batch);
+    const Job* foreign = foreignJob(job);
+    return foreign ? find(foreign->target) : nullptr;
+}
+
+void Backends::afterFirstAnswers(Task task) {
+    afterFirstAnswersOf(false, std::move(task));
+}
+
+void Backends::afterFirstAnswersOfQueues(Task task) {
+    afterFirstAnswersOf(true, std::move(task));
+}
+
+void Backends::afterFirstAnswersOf(bool queuesOnly, Task task) {
+    const auto all = std::make_shared<Gathering<Done>>(Done{}, [task = std::move(task)](const Status&) { task(); });
+    for (const auto& [name, backend] : m_targets) {
+        if (!queuesOnly || backend->capabilities().ownQueue)
+            backend->afterFirstAnswer(all->part([](Status&) {}));
+    }
+    all->close();
+}
+
+void Backends::refresh(const NodeChangeRequest& change) {
+    for (const auto& [name, backend] : m_targets)
+        backend->refresh(change);
+}
+
+std::vector<const TargetSnapshot*> Backends::snapshots() const {
+    std::vector<const TargetSnapshot*> all;
+    for (const bool ownQueue : {true, false}) {
+        for (const auto& [name, backend] : m_targets) {
+            if (backend->capabilities().ownQueue == ownQueue)
+                all.push_back(&backend->snapshot());
         }
     }
-    for (const auto& [name, removed] : old)
-        removed->remoteJobs().abandon();
-}
-
-ClusterBackend* Backends::desk(const std::string& target) const {
-    const auto found = m_desks.find(target);
-    return found == m_desks.end() ? nullptr : found->second.get();
-}
-
-ClusterBackend* Backends::deskOf(JobId job) const {
-    if (const JobRecord* record = m_journal.live(job))
-        return record->batch->ownQueue ? desk(record->batch->spec.targetName()) : nullptr;
-    return foreignJob(job) ? desk(foreignJob(job)->target) : nullptr;
-}
-
-void Backends::start(JobId job) {
-    if (ClusterBackend* found = deskOf(job)) {
-        found->remoteJobs().add(job);
-        m_journal.announce(job);
-        return found->hurry();
-    }
-    // The scheduler is still handing out this turn's actions.
-    m_loop.post([this, job] {
-        JobRecord& record = m_journal.edit(job);
-        record.state = JobState::Lost;
-        record.editDetail().progress = {
-            .finishedAt = wallClock(), .cause = "Its target was removed.", .causeKind = CauseKind::Lost};
-        onEnded({job, Ending::Lost});
-    });
-}
-
-void Backends::stop(JobId job, Duration grace) {
-    if (ClusterBackend* found = deskOf(job)) {
-        found->remoteJobs().stop(job, grace);
-        found->hurry();
-    }
-}
-
-void Backends::withdraw(JobId job, bool holds) {
-    if (ClusterBackend* found = deskOf(job)) {
-        found->remoteJobs().withdraw(job, holds);
-        found->hurry();
-    }
-}
-
-void Backends::hurry() {
-    for (const auto& [name, each] : m_desks)
-        each->hurry();
-}
-
-void Backends::afterFirstRounds(Task task) {
-    m_firstPatience.isPending() ? m_waiters.push_back(std::move(task)) : task();
-}
-
-void Backends::releaseWaiters() {
-    m_firstPatience.cancel();
-    // One of them may remove the desk that has just been heard from.
-    for (Task& task : std::exchange(m_waiters, {}))
-        m_loop.post(std::move(task));
+    return all;
 }
 
 std::vector<TargetStatus> Backends::statuses() const {
     std::vector<TargetStatus> all;
-    for (const auto& [name, each] : m_desks)
-        all.push_back(each->snapshot().status());
+    for (const TargetSnapshot* snapshot : snapshots())
+        all.push_back(snapshot->status);
     return all;
 }
 
-void Backends::appendDevices(std::vector<Device>& devices) const {
-    for (const auto& [name, each] : m_desks)
-        std::ranges::copy(each->snapshot().devices(), std::back_inserter(devices));
-}
-
-std::vector<Span> Backends::presentSpans() const {
-    std::vector<Span> spans;
-    for (const auto& [name, each] : m_desks) {
-        if (!each->snapshot().isLive() ||
-            (targetType(each->target().kind).keepsHistory && !each->snapshot().status().noJobsReason))
-            continue;
-        for (const Device& device : each->snapshot().devices()) {
-            spans.push_back({.subject = device.id, .label = device.healthReason.value_or(""), .health = device.health});
-            for (const JobId holder : device.jobs) {
-                if (const JobRecord* own = m_journal.live(holder))
-                    spans.push_back({.subject = device.id,
-                                     .kind = SpanKind::Job,
-                                     .label = SweepPoint(own->batch->spec, own->position).name(),
-                                     .job = holder});
-                else if (const Job* other = foreignJob(holder))
-                    spans.push_back({.subject = device.id,
-                                     .kind = SpanKind::Foreign,
-                                     .label = other->name + (other->owner ? " (" + *other->owner + ')' : "")});
-            }
-        }
-    }
-    return spans;
-}
-
-void Backends::completeHistory(const HistoryRequest& request, Timeline timeline, std::function<void(Timeline)> done) {
-    struct Gathering {
-        Timeline timeline;
-        std::function<void(Timeline)> done;
-        int awaited = 1;
-
-        void arrive() {
-            if (--awaited == 0)
-                done(std::move(timeline));
-        }
-    };
-    const auto gathering = std::make_shared<Gathering>(Gathering{std::move(timeline), std::move(done)});
-    for (const auto& [name, each] : m_desks) {
-        const bool concerned =
-            request.withSpans || std::ranges::any_of(request.series, [prefix = name + '/'](const SeriesKey& key) {
-                return key.subject.starts_with(prefix);
-            });
-        if (!concerned || !targetType(each->target().kind).keepsHistory || each->problem() ||
-            each->link().backlog() > longestBacklog)
-            continue;
-        ++gathering->awaited;
-        const auto theirs = std::make_shared<std::optional<Timeline>>();
-        each->ask([theirs, request](ClusterDriver& cluster) { *theirs = cluster.history(request); }, historyPatience,
-                  [gathering, theirs](const Status& answered) {
-                      if (answered && *theirs)
-                          merge(gathering->timeline, std::move(**theirs));
-                      gathering->arrive();
-                  });
-    }
-    gathering->arrive();
-}
-
 const Job* Backends::foreignJob(JobId job) const {
-    for (const auto& [name, each] : m_desks) {
-        if (const auto found = each->snapshot().jobs().find(job); found != each->snapshot().jobs().end())
+    for (const auto& [name, backend] : m_targets) {
+        const auto& jobs = backend->snapshot().jobs;
+        if (const auto found = jobs.find(job); found != jobs.end())
             return &found->second;
     }
     return nullptr;
@@ -175,19 +151,50 @@ const Job* Backends::foreignJob(JobId job) const {
 
 std::vector<Job> Backends::foreignJobs() const {
     std::vector<Job> all;
-    for (const auto& [name, each] : m_desks) {
-        for (const auto& [id, job] : each->snapshot().jobs())
+    for (const TargetSnapshot* snapshot : snapshots()) {
+        for (const auto& [id, job] : snapshot->jobs)
             all.push_back(job);
     }
     std::ranges::stable_sort(all, {}, &Job::submittedAt);
     return all;
 }
 
+bool Backends::hasHandedOver() const {
+    return std::ranges::any_of(m_targets, [](const auto& entry) { return !entry.second->handedOver().empty(); });
+}
+
 std::int64_t Backends::countWaiting() const {
     std::int64_t count = 0;
-    for (const auto& [name, each] : m_desks)
-        count += each->remoteJobs().countWaiting();
+    for (const auto& [name, backend] : m_targets)
+        count += backend->countWaiting();
     return count;
+}
+
+void Backends::cancelForeign(const std::vector<JobId>& jobs, Duration grace, Receiver<Done> done) {
+    std::map<std::string, std::vector<JobId>> byTarget;
+    for (const JobId job : jobs)
+        byTarget[foreignJob(job)->target].push_back(job);
+
+    const auto all = std::make_shared<Gathering<Done>>(Done{}, std::move(done));
+    for (const auto& [target, its] : byTarget)
+        find(target)->cancelForeign(its, grace, all->part([](Status& outcome, const Status& cancelled) {
+            outcome = outcome ? cancelled : outcome;
+        }));
+    all->close();
+}
+
+void Backends::completeHistory(const HistoryRequest& request, Timeline timeline, Receiver<Timeline> done) {
+    const auto all = std::make_shared<Gathering<Timeline>>(std::move(timeline), std::move(done));
+    for (const auto& [name, backend] : m_targets) {
+        const auto isIts = [prefix = name + '/'](const SeriesKey& key) { return key.subject.starts_with(prefix); };
+        if (!backend->snapshot().keepsHistory || !(request.withSpans || std::ranges::any_of(request.series, isIts)))
+            continue;
+        backend->readHistory(request, all->part([](Result<Timeline>& ours, Result<std::optional<Timeline>> theirs) {
+            if (theirs && *theirs)
+                overlay(*ours, std::move(**theirs));
+        }));
+    }
+    all->close();
 }
 
 } // namespace pitwall

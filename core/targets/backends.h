@@ -1,59 +1,61 @@
 #pragma once
 
-#include "core/targets/cluster/cluster_backend.h"
+#include "core/targets/backend.h"
 
 namespace pitwall {
 
-/// A desk for each target that is a cluster, and what they add up to.
+/// The backend of each target, and what they add up to.
 class Backends {
 public:
-    Backends(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, HealthMonitor& health);
+    /// It gives null for a kind of target that this version does not know.
+    using Factory = std::function<std::unique_ptr<Backend>(const Target&)>;
 
+    struct Closer {
+        void operator()(Backends* backends) const;
+    };
+    /// The backends last as long as this does.
+    using Opening = std::unique_ptr<Backends, Closer>;
+
+    /// Backends report to the queue, which is built on this object. So they come in a second step, before any other.
+    [[nodiscard]] Opening open(const BackendContext& context, std::unique_ptr<Backend> local, Factory factory);
+    /// The jobs that a changed or removed target had been given go to whatever takes its place.
     void setTargets(const std::vector<Target>& targets);
-    /// Null unless there is a cluster of that name.
-    ClusterBackend* desk(const std::string& target) const;
-    /// Of one of ours that is unfinished, or of one that was started elsewhere.
-    ClusterBackend* deskOf(JobId job) const;
 
-    /// Hands the job over, or takes up one that an earlier engine did.
-    void start(JobId job);
-    void stop(JobId job, Duration grace);
-    void withdraw(JobId job, bool holds);
-    void hurry();
+    /// Null unless there is a target of that name.
+    Backend* find(const std::string& target);
+    Backend& of(const Batch& batch);
+    /// Of an unfinished job, or of one that was started elsewhere. Null for any other.
+    Backend* of(JobId job);
 
-    /// Runs `task` once each new target has been heard from, or has had a few seconds.
-    void afterFirstRounds(Task task);
-    bool isStarting() const { return m_firstPatience.isPending(); }
+    /// These run `task` once the targets have been heard from, or have had a few seconds: all of them, or those with a
+    /// queue of their own.
+    void afterFirstAnswers(Task task);
+    void afterFirstAnswersOfQueues(Task task);
+    void refresh(const NodeChangeRequest& change);
 
+    /// Of all but this machine.
+    std::vector<const TargetSnapshot*> snapshots() const;
     std::vector<TargetStatus> statuses() const;
-    void appendDevices(std::vector<Device>& devices) const;
-    /// The state and holder of each device that has no history of its own.
-    std::vector<Span> presentSpans() const;
-    /// Adds the clusters' own history, as far as it comes in a second.
-    void completeHistory(const HistoryRequest& request, Timeline timeline, std::function<void(Timeline)> done);
-
     const Job* foreignJob(JobId job) const;
+    /// Oldest first.
     std::vector<Job> foreignJobs() const;
-    bool hasJobs() const {
-        return std::ranges::any_of(m_desks,
-                                   [](const auto& entry) { return !entry.second->remoteJobs().jobs().empty(); });
-    }
+    bool hasHandedOver() const;
     /// Jobs that the scheduler has let go, but that have not started.
     std::int64_t countWaiting() const;
 
-    std::function<void(const JobEnded&)> onEnded;
+    /// `done` gets a failure if there was any.
+    void cancelForeign(const std::vector<JobId>& jobs, Duration grace, Receiver<Done> done);
+    /// Lays the targets' own history over the timeline.
+    void completeHistory(const HistoryRequest& request, Timeline timeline, Receiver<Timeline> done);
 
 private:
-    void releaseWaiters();
+    void afterFirstAnswersOf(bool queuesOnly, Task task);
 
-    EventLoop& m_loop;
-    StatePaths m_paths;
-    Store& m_store;
-    Journal& m_journal;
-    HealthMonitor& m_health;
-    std::map<std::string, std::unique_ptr<ClusterBackend>> m_desks;
-    Timer m_firstPatience;
-    std::vector<Task> m_waiters;
+    const Journal* m_journal = nullptr;
+    Factory m_factory;
+    std::unique_ptr<Backend> m_local;
+    std::unique_ptr<Backend> m_removed;
+    std::map<std::string, std::unique_ptr<Backend>> m_targets;
 };
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
 #include "core/targets/cluster/driver.h"
+#include "core/targets/registry/target_types.h"
 #include "tests/clusters/cluster_rig.h"
 
 using namespace pitwall;
@@ -130,7 +131,8 @@ private slots:
             const Target target = client.call(MachineRequest{})->settings.targets.front();
             const auto context = contextFor(target, m_rig->paths(), m_rig->variables(), {});
             const auto open = [&] { return targetType(target.kind).open(context); };
-            const RemoteBatch submission{context.origin() + "-repeated", specOn(target, spec, {}), {{JobId{99}}}};
+            const RemoteBatch submission{
+                context.origin() + "-repeated", specOn(targetType(target.kind), target, spec, {}), {{JobId{99}}}};
             QVERIFY(!open()->find(submission));
             const auto ids = open()->submit(submission);
             QCOMPARE(open()->submit(submission), ids);

@@ -1,5 +1,6 @@
 #include "core/dask/plan.h"
 #include "core/input/target_fields.h"
+#include "core/targets/registry/target_types.h"
 #include "core/targets/slurm/slurm_text.h"
 #include "tests/support/checks.h"
 
@@ -19,7 +20,7 @@ QJsonObject json(const QByteArray& text) {
 }
 
 QJsonValue manifestOf(const JobSpec& typed, const Environment& submitter = {}) {
-    const JobSpec spec = specOn(kube, typed, submitter);
+    const JobSpec spec = specOn(targetType(kube.kind), kube, typed, submitter);
     targetType(kube.kind).review(kube, spec);
     return json(targetType(kube.kind).describe(kube, {"pitwall-a-b", spec, {{}}}).c_str());
 }

@@ -1,5 +1,6 @@
 #include "core/devices/nvml/nvml_gpus.h"
 
+#include "core/devices/nvml/cuda_grant.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/unix_socket.h"
@@ -21,7 +22,7 @@ constexpr Duration openingDeadline = std::chrono::seconds(60);
 
 NvmlGpus::NvmlGpus(EventLoop& loop, Environment helperEnvironment, std::string rosterPath)
     : m_loop(loop), m_helperEnvironment(std::move(helperEnvironment)), m_deadline(loop),
-      m_roster(std::move(rosterPath)) {}
+      m_roster(std::move(rosterPath)), m_holderChecks(loop) {}
 
 NvmlGpus::~NvmlGpus() {
     if (m_helperPid != 0)
@@ -56,7 +57,7 @@ Status NvmlGpus::startHelper() {
     });
 }
 
-void NvmlGpus::sample(const std::vector<Placement>&, Receiver receiver) {
+void NvmlGpus::sample(const std::vector<Placement>&, SampleReceiver receiver) {
     m_receiver = std::move(receiver);
     // Never more than one helper, so that a hung driver does not collect them.
     if (!m_channel && reapHelper()) {
@@ -75,6 +76,20 @@ void NvmlGpus::sample(const std::vector<Placement>&, Receiver receiver) {
         dropHelper("The NVIDIA driver is not responding. If nvidia-smi hangs too, the machine needs a reboot.",
                    DriverTrouble::Hung);
     });
+}
+
+Grant NvmlGpus::grant(const DeviceSample& sample, const GrantRequest& request) const {
+    return cudaGrant(sample, request);
+}
+
+void NvmlGpus::confirmHolder(int pid, Receiver<Done> done) {
+    const auto hasLoadedCuda = [pid](const std::stop_token&) -> Status {
+        if (readFile(fmt::format("/proc/{}/maps", pid)).valueOr("").find("/libcuda.so") != std::string::npos)
+            return Done{};
+        return failure(fmt::format(
+            "Process {} has not loaded CUDA, so it may not be the one that the driver means. It was left alone.", pid));
+    };
+    m_holderChecks.run(hasLoadedCuda, std::move(done));
 }
 
 void NvmlGpus::dropHelper(const std::string& problem, std::optional<DriverTrouble> trouble) {

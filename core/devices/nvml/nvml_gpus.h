@@ -12,7 +12,10 @@ public:
     NvmlGpus(EventLoop& loop, Environment helperEnvironment, std::string rosterPath);
     ~NvmlGpus() override;
 
-    void sample(const std::vector<Placement>& placements, Receiver receiver) override;
+    std::optional<std::string> gpuVendor() const override { return "NVIDIA"; }
+    void sample(const std::vector<Placement>& placements, SampleReceiver receiver) override;
+    Grant grant(const DeviceSample& sample, const GrantRequest& request) const override;
+    void confirmHolder(int pid, Receiver<Done> done) override;
 
 private:
     Status startHelper();
@@ -26,12 +29,13 @@ private:
     int m_helperPid = 0;
     bool m_helperHasAnswered = false;
     Timer m_deadline;
-    Receiver m_receiver;
+    SampleReceiver m_receiver;
     CardRoster m_roster;
     /// From a sample that came when nobody was waiting for it.
     std::vector<Xid> m_undelivered;
     /// Set from a failure until the helper next answers.
     std::optional<DriverStatus> m_problem;
+    WorkLane m_holderChecks;
 };
 
 } // namespace pitwall

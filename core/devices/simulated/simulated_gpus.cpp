@@ -1,5 +1,8 @@
 #include "core/devices/simulated/simulated_gpus.h"
 
+#include "core/devices/nvml/cuda_grant.h"
+#include "core/devices/tpu/chip_grant.h"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -42,10 +45,10 @@ void makeChip(Device& device) {
 
 } // namespace
 
-SimulatedGpus::SimulatedGpus(EventLoop& loop, int gpus, int tpus)
-    : m_delivery(loop), m_gpuCount(gpus), m_temperatures(static_cast<std::size_t>(gpus + tpus), idleCelsius) {}
+SimulatedGpus::SimulatedGpus(int gpus, int tpus)
+    : m_gpuCount(gpus), m_temperatures(static_cast<std::size_t>(gpus + tpus), idleCelsius) {}
 
-void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver receiver) {
+void SimulatedGpus::sample(const std::vector<Placement>& placements, SampleReceiver receiver) {
     const Duration now = steadyClock();
     const double warming = 1 - std::exp(-toSeconds(now - std::exchange(m_lastSample, now)) / warmingSeconds);
     std::multimap<std::string_view, const Placement*> byDevice;
@@ -86,8 +89,13 @@ void SimulatedGpus::sample(const std::vector<Placement>& placements, Receiver re
         if (isChip)
             makeChip(sample.cards.back().device);
     }
-    m_delivery.start(
-        {}, [receiver = std::move(receiver), sample = std::move(sample)]() mutable { receiver(std::move(sample)); });
+    receiver(std::move(sample));
+}
+
+Grant SimulatedGpus::grant(const DeviceSample& sample, const GrantRequest& request) const {
+    Grant grant = chipGrant(sample, request);
+    grant.add(cudaGrant(sample, request));
+    return grant;
 }
 
 } // namespace pitwall

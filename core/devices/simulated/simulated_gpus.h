@@ -1,19 +1,19 @@
 #pragma once
 
 #include "core/devices/provider.h"
-#include "core/system/event_loop.h"
 
 namespace pitwall {
 
 /// Made-up 80 GiB cards and 32 GiB TPU chips, whose load follows the jobs placed on them.
 class SimulatedGpus : public DeviceProvider {
 public:
-    SimulatedGpus(EventLoop& loop, int gpus, int tpus);
+    SimulatedGpus(int gpus, int tpus);
 
-    void sample(const std::vector<Placement>& placements, Receiver receiver) override;
+    std::optional<std::string> gpuVendor() const override { return "simulated"; }
+    void sample(const std::vector<Placement>& placements, SampleReceiver receiver) override;
+    Grant grant(const DeviceSample& sample, const GrantRequest& request) const override;
 
 private:
-    Timer m_delivery;
     int m_gpuCount;
     std::vector<double> m_temperatures;
     Duration m_lastSample = steadyClock();

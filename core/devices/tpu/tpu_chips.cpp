@@ -1,6 +1,7 @@
 #include "core/devices/tpu/tpu_chips.h"
 
 #include "core/devices/host/host_sampler.h"
+#include "core/devices/tpu/chip_grant.h"
 #include "core/devices/tpu/libtpu_metrics.h"
 #include "core/system/file.h"
 
@@ -63,27 +64,14 @@ void apply(const LibtpuMetrics& metrics, std::vector<std::size_t> group, const s
     }
 }
 
-} // namespace
-
-TpuChips::TpuChips(EventLoop& loop, const Environment& environment)
-    : m_chips(findChips(lookUp(environment, "PITWALL_SYSTEM_ROOT").value_or(""))),
-      m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {}
-
-void TpuChips::sample(std::function<void(std::vector<SampledDevice>)> receiver) {
-    if (m_chips.empty())
-        receiver({});
-    else
-        m_reading.start([this](const std::stop_token& stop) { return read(stop); }, std::move(receiver));
-}
-
-std::vector<SampledDevice> TpuChips::read(const std::stop_token& stop) const {
-    const auto holders = holdersOf(m_chips);
+std::vector<SampledDevice> readChips(const std::vector<Chip>& chips, int usualPort, const std::stop_token& stop) {
+    const auto holders = holdersOf(chips);
     OwnerLookup owners;
     std::vector<SampledDevice> cards;
     // The usual port is always tried: it is the only sign of another user's program.
-    std::map<int, std::vector<std::size_t>> chipsByPort{{m_usualPort, {}}};
-    for (std::size_t index = 0; index < m_chips.size(); ++index) {
-        const Chip& chip = m_chips[index];
+    std::map<int, std::vector<std::size_t>> chipsByPort{{usualPort, {}}};
+    for (std::size_t index = 0; index < chips.size(); ++index) {
+        const Chip& chip = chips[index];
         SampledDevice card{
             .device = {.id = "TPU-" + chip.address,
                        .index = static_cast<int>(index),
@@ -96,14 +84,34 @@ std::vector<SampledDevice> TpuChips::read(const std::stop_token& stop) const {
         for (const int pid : holders[index])
             owners.fill(card.device.readings.processes->emplace_back(DeviceProcess{.pid = pid}));
         if (!holders[index].empty())
-            chipsByPort[metricsPortOf(holders[index].front()).value_or(m_usualPort)].push_back(index);
+            chipsByPort[metricsPortOf(holders[index].front()).value_or(usualPort)].push_back(index);
         if (!std::ranges::all_of(chip.files, exists))
             card.unknownBecause = "has no device file";
         cards.push_back(std::move(card));
     }
     for (const auto& [port, group] : chipsByPort)
-        apply(readLibtpuMetrics(port, stop), group, m_chips, cards);
+        apply(readLibtpuMetrics(port, stop), group, chips, cards);
     return cards;
+}
+
+} // namespace
+
+TpuChips::TpuChips(EventLoop& loop, const Environment& environment)
+    : m_chips(findChips(lookUp(environment, "PITWALL_SYSTEM_ROOT").value_or(""))),
+      m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {}
+
+void TpuChips::sample(const std::vector<Placement>&, SampleReceiver receiver) {
+    if (m_chips.empty())
+        return receiver({});
+    m_reading.run(
+        [chips = m_chips, port = m_usualPort](const std::stop_token& stop) { return readChips(chips, port, stop); },
+        [receiver = std::move(receiver)](Result<std::vector<SampledDevice>> cards) {
+            receiver({.cards = std::move(cards).orThrow()});
+        });
+}
+
+Grant TpuChips::grant(const DeviceSample& sample, const GrantRequest& request) const {
+    return chipGrant(sample, request);
 }
 
 } // namespace pitwall

@@ -1,27 +1,24 @@
 #pragma once
 
-#include "core/base/environment.h"
 #include "core/devices/provider.h"
 #include "core/devices/tpu/chip_discovery.h"
-#include "core/system/background_task.h"
-#include <stop_token>
 
 namespace pitwall {
 
 /// The TPU chips of this host: who holds each, and what that program reports of it.
-class TpuChips {
+class TpuChips : public DeviceProvider {
 public:
     TpuChips(EventLoop& loop, const Environment& environment);
 
-    /// Calls `receiver` at once if there are no chips, and otherwise later. One at a time.
-    void sample(std::function<void(std::vector<SampledDevice>)> receiver);
+    void sample(const std::vector<Placement>& placements, SampleReceiver receiver) override;
+    Grant grant(const DeviceSample& sample, const GrantRequest& request) const override;
+    /// A chip's holder was found by its open files, which is proof enough.
+    void confirmHolder(int, Receiver<Done> done) override { done(Done{}); }
 
 private:
-    std::vector<SampledDevice> read(const std::stop_token& stop) const;
-
     std::vector<Chip> m_chips;
     int m_usualPort;
-    BackgroundTask m_reading;
+    WorkLane m_reading;
 };
 
 } // namespace pitwall

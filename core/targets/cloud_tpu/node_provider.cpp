@@ -1,5 +1,7 @@
 #include "core/targets/cloud_tpu/node_provider.h"
 
+#include "core/targets/cloud_tpu/worker_commands.h"
+
 #include <fmt/format.h>
 #include <set>
 
@@ -8,7 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration firstListingPatience = 5s;
 constexpr Duration changeWindow = 30min;
 constexpr Duration longestPause = 2min;
 // Each listing is soon followed by the next, which is retry enough.
@@ -31,70 +32,25 @@ SampledDevice cardFor(const TpuNode& node, const Target& target) {
 
 } // namespace
 
-struct NodeProvider::Watch {
-    Watch(EventLoop& loop, const Target& target, const Environment& environment)
-        : status{target}, client(target, environment), pause(loop), listing(loop) {
-        client.session.mostTries = triesPerListing;
-    }
-
-    TargetStatus status;
-    /// By full name.
-    std::map<std::string, SampledDevice> cards;
-    int failures = 0;
-    bool busy = false;
-    std::vector<Task> waitingForThis;
-    std::vector<Task> waitingForNext;
-    /// Only the listing's thread uses it.
-    TpuClient client;
-    Timer pause;
-    BackgroundTask listing;
-};
-
-NodeProvider::NodeProvider(EventLoop& loop, Environment environment)
-    : m_loop(loop), m_environment(std::move(environment)), m_firstPatience(loop) {}
-
-NodeProvider::~NodeProvider() = default;
-
-void NodeProvider::setTargets(const std::vector<Target>& targets) {
-    auto old = std::exchange(m_watches, {});
-    for (const Target& target : targets) {
-        if (old.contains(target.name) && old.at(target.name)->status.target == target)
-            m_watches.insert(old.extract(target.name));
-        else if (!target.isCluster())
-            list(*(m_watches[target.name] = std::make_unique<Watch>(m_loop, target, m_environment)));
-    }
-    for (const auto& [name, watch] : old) {
-        for (const auto* tasks : {&watch->waitingForThis, &watch->waitingForNext}) {
-            for (const Task& task : *tasks)
-                m_loop.post(task);
-        }
-    }
+NodeProvider::NodeProvider(EventLoop& loop, const Target& target, const Environment& environment, Watcher watcher)
+    : m_watcher(std::move(watcher)), m_status{target}, m_client(std::make_shared<TpuClient>(target, environment)),
+      m_pause(loop), m_lane(loop) {
+    m_client->session.mostTries = triesPerListing;
+    m_client->pace.stop = m_lane.stopToken();
+    list();
 }
 
-void NodeProvider::afterFreshListing(const std::string& target, Task task) {
-    const auto watch = m_watches.find(target);
-    if (watch == m_watches.end())
-        return task();
-    watch->second->waitingForNext.push_back(std::move(task));
-    list(*watch->second);
+Grant NodeProvider::grant(const DeviceSample& sample, const GrantRequest& request) const {
+    for (const SampledDevice& card : sample.cards) {
+        if (request.includes(card.device))
+            return {nodeVariables(*card.device.node, request.onWorkers)};
+    }
+    return {};
 }
 
-void NodeProvider::afterFirstListings(Task task) {
-    m_firstWaiters.push_back(std::move(task));
-    releaseFirstWaiters();
-}
-
-void NodeProvider::releaseFirstWaiters() {
-    const auto release = [this] {
-        m_firstPatience.cancel();
-        for (const Task& task : std::exchange(m_firstWaiters, {}))
-            task();
-    };
-    if (std::ranges::all_of(
-            m_watches, [](const auto& entry) { return entry.second->status.polledAt || entry.second->status.problem; }))
-        release();
-    else if (!m_firstPatience.isPending())
-        m_firstPatience.start(firstListingPatience, release);
+void NodeProvider::afterFreshListing(Task task) {
+    m_waitingForNext.push_back(std::move(task));
+    list();
 }
 
 void NodeProvider::expectChange(const std::string& node) {
@@ -102,92 +58,79 @@ void NodeProvider::expectChange(const std::string& node) {
     m_changesExpectedUntil[node] = steadyClock() + changeWindow;
 }
 
-void NodeProvider::list(Watch& watch) {
-    if (std::exchange(watch.busy, true))
+void NodeProvider::list() {
+    if (m_lane.backlog() > 0)
         return;
-    watch.pause.cancel();
-    watch.waitingForThis = std::exchange(watch.waitingForNext, {});
-    const auto work = [&client = watch.client](const std::stop_token& stop) {
-        client.pace.stop = stop;
-        return client.list();
-    };
-    watch.listing.start(work, [this, &watch](const TpuListing& listing) {
-        receive(watch, listing);
-        const auto tasks = std::exchange(watch.waitingForThis, {});
-        const Duration interval = watch.status.target.pollInterval;
-        watch.busy = false;
-        watch.pause.start(
-            watch.waitingForNext.empty()
-                ? std::max(interval, std::min(longestPause, interval * (1 << std::min(watch.failures / 2, 8))))
-                : 0s,
-            [this, &watch] { list(watch); });
-        onListed();
-        for (const Task& task : tasks)
-            task();
-        releaseFirstWaiters();
-    });
+    m_pause.cancel();
+    m_lane.run([client = m_client](const std::stop_token&) { return client->list(); },
+               [this, tasks = std::exchange(m_waitingForNext, {})](const Result<TpuListing>& listing) {
+                   const auto surprises =
+                       take(listing ? *listing : TpuListing{.unreachable = {{"-", listing.error().message}}});
+                   const Duration interval = m_status.target.pollInterval;
+                   const Duration backedOff = std::min(longestPause, interval * (1 << std::min(m_failures / 2, 8)));
+                   m_pause.start(m_waitingForNext.empty() ? std::max(interval, backedOff) : 0s, [this] { list(); });
+                   m_watcher(surprises);
+                   for (const Task& task : tasks)
+                       task();
+               });
 }
 
-void NodeProvider::receive(Watch& watch, const TpuListing& listing) {
-    TargetStatus& status = watch.status;
-    auto before = std::exchange(watch.cards, {});
+std::vector<Event> NodeProvider::take(const TpuListing& listing) {
+    std::vector<Event> surprises;
+    const auto compare = [&](const SampledDevice& before, const TpuNode* now) {
+        if (auto surprise = surpriseOf(before.device, now))
+            surprises.push_back(std::move(*surprise));
+    };
+    auto before = std::exchange(m_cards, {});
     for (const TpuNode& node : listing.nodes) {
-        watch.cards.emplace(node.name, cardFor(node, status.target));
+        m_cards.emplace(node.name, cardFor(node, m_status.target));
         if (const auto old = before.extract(node.name))
-            noteChange(old.mapped(), &node);
+            compare(old.mapped(), &node);
     }
     for (auto& [name, card] : before) {
         if (listing.unreachable.contains("-") || listing.unreachable.contains(TpuName::parse(name).value().zone)) {
             card.stale = true;
             card.unknownBecause = card.unavailable = "cannot be reached";
-            watch.cards.emplace(name, std::move(card));
+            m_cards.emplace(name, std::move(card));
         } else {
-            noteChange(card, nullptr);
+            compare(card, nullptr);
         }
     }
 
     const bool answered = listing.unreachable.empty();
     // One zone that is down is no reason to watch the others less often.
-    watch.failures = answered || !listing.nodes.empty() ? 0 : watch.failures + 1;
-    status.problem = answered ? std::nullopt : std::optional(listing.unreachable.begin()->second);
-    status.polledAt = answered ? wallClock() : status.polledAt;
-    status.nodeCount = std::ssize(watch.cards);
-    status.queued = listing.queued;
+    m_failures = answered || !listing.nodes.empty() ? 0 : m_failures + 1;
+    m_status.problem = answered ? std::nullopt : std::optional(listing.unreachable.begin()->second);
+    m_status.polledAt = answered ? wallClock() : m_status.polledAt;
+    m_status.nodeCount = std::ssize(m_cards);
+    m_status.queued = listing.queued;
+    return surprises;
 }
 
-void NodeProvider::noteChange(const SampledDevice& before, const TpuNode* now) {
-    const Device& device = before.device;
+std::optional<Event> NodeProvider::surpriseOf(const Device& before, const TpuNode* now) {
     // These have alerts of their own.
-    if (!device.node->isReady() ||
+    if (!before.node->isReady() ||
         (now && (now->isReady() || now->isDead() || now->state == "REPAIRING" || now->state == "UNKNOWN")))
-        return;
-    if (const auto expected = m_changesExpectedUntil.extract(device.id); expected && expected.mapped() > steadyClock())
-        return;
-    onEvent({.severity = Severity::Warning,
-             .device = device.id,
-             .kind = "tpu_left_ready",
-             .message = fmt::format("{} was ready and is now {}.", device.label(), now ? now->stateText() : "gone"),
-             .nextStep = "Pitwall did not ask for that. A preemption can look like this."});
+        return std::nullopt;
+    if (const auto expected = m_changesExpectedUntil.extract(before.id); expected && expected.mapped() > steadyClock())
+        return std::nullopt;
+    return Event{.severity = Severity::Warning,
+                 .device = before.id,
+                 .kind = "tpu_left_ready",
+                 .message = fmt::format("{} was ready and is now {}.", before.label(), now ? now->stateText() : "gone"),
+                 .nextStep = "Pitwall did not ask for that. A preemption can look like this."};
 }
 
-std::vector<SampledDevice> NodeProvider::cards() const {
-    std::vector<SampledDevice> all;
-    // Two targets may list one node, which must still be one device.
-    std::set<std::string_view> seen;
-    for (const auto& [name, watch] : m_watches) {
-        for (int index = 0; const auto& [id, card] : watch->cards) {
-            if (seen.insert(id).second)
-                all.emplace_back(card).device.index = index++;
-        }
-    }
-    return all;
+DeviceSample NodeProvider::lastSample() const {
+    DeviceSample sample{.target = m_status};
+    for (int index = 0; const auto& [name, card] : m_cards)
+        sample.cards.emplace_back(card).device.index = index++;
+    return sample;
 }
 
-std::vector<TargetStatus> NodeProvider::statuses() const {
-    std::vector<TargetStatus> all;
-    for (const auto& [name, watch] : m_watches)
-        all.push_back(watch->status);
-    return all;
+const TpuNode* NodeProvider::find(const std::string& name) const {
+    const auto found = m_cards.find(name);
+    return found == m_cards.end() ? nullptr : &found->second.device.node.value();
 }
 
 } // namespace pitwall

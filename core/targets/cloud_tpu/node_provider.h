@@ -2,46 +2,49 @@
 
 #include "core/devices/provider.h"
 #include "core/model/event.h"
-#include "core/system/background_task.h"
 #include "core/targets/cloud_tpu/tpu_client.h"
 
 namespace pitwall {
 
-/// Lists each target's nodes at its own pace and on its own thread, and keeps what it last heard.
-class NodeProvider {
+/// Lists a target's nodes at the target's own pace, and keeps what it last heard.
+class NodeProvider : public DeviceProvider {
 public:
-    NodeProvider(EventLoop& loop, Environment environment);
-    ~NodeProvider();
+    /// It is called when a listing has come in or failed, with the changes that nobody asked for.
+    using Watcher = std::function<void(const std::vector<Event>&)>;
 
-    void setTargets(const std::vector<Target>& targets);
+    NodeProvider(EventLoop& loop, const Target& target, const Environment& environment, Watcher watcher);
+
+    /// Answered at once, from the last listing.
+    void sample(const std::vector<Placement>&, SampleReceiver receiver) override { receiver(lastSample()); }
+    Grant grant(const DeviceSample& sample, const GrantRequest& request) const override;
+
     /// Runs `task` after a listing that begins after this call, whether or not that works.
-    void afterFreshListing(const std::string& target, Task task);
-    /// Runs `task` once every target has been asked once, or after a few seconds.
-    void afterFirstListings(Task task);
+    void afterFreshListing(Task task);
     /// The user is changing this node, so its leaving the ready state is no surprise.
     void expectChange(const std::string& node);
 
-    std::vector<SampledDevice> cards() const;
-    std::vector<TargetStatus> statuses() const;
-
-    /// A listing has come in or failed.
-    Task onListed;
-    std::function<void(Event)> onEvent;
+    DeviceSample lastSample() const;
+    const TargetStatus& status() const { return m_status; }
+    /// Whether the last listing was whole, so that a node which is not in it is gone.
+    bool knowsAllNodes() const { return m_status.polledAt && !m_status.problem; }
+    const TpuNode* find(const std::string& name) const;
 
 private:
-    struct Watch;
+    void list();
+    std::vector<Event> take(const TpuListing& listing);
+    std::optional<Event> surpriseOf(const Device& before, const TpuNode* now);
 
-    void list(Watch& watch);
-    void receive(Watch& watch, const TpuListing& listing);
-    void noteChange(const SampledDevice& before, const TpuNode* now);
-    void releaseFirstWaiters();
-
-    EventLoop& m_loop;
-    Environment m_environment;
-    std::map<std::string, std::unique_ptr<Watch>> m_watches;
+    Watcher m_watcher;
+    TargetStatus m_status;
+    /// By full name.
+    std::map<std::string, SampledDevice> m_cards;
     std::map<std::string, Duration> m_changesExpectedUntil;
-    std::vector<Task> m_firstWaiters;
-    Timer m_firstPatience;
+    int m_failures = 0;
+    std::vector<Task> m_waitingForNext;
+    /// Only the lane uses it.
+    std::shared_ptr<TpuClient> m_client;
+    Timer m_pause;
+    WorkLane m_lane;
 };
 
 } // namespace pitwall

@@ -1,10 +1,6 @@
 #include "core/targets/cluster/driver.h"
 
 #include "core/model/sweep.h"
-#include "core/targets/kubernetes/kubernetes.h"
-#include "core/targets/ray/ray.h"
-#include "core/targets/slurm/slurm.h"
-#include "core/targets/ssh/ssh_host.h"
 
 namespace pitwall {
 
@@ -12,22 +8,14 @@ std::string ClusterDriver::Context::origin() const {
     return fmt::format("pitwall-{:06x}", stableHash(target.name + paths.directory) >> 40);
 }
 
-const TargetType& targetType(TargetKind kind) {
-    static const std::map<TargetKind, TargetType> kinds{{TargetKind::Ssh, sshHostType()},
-                                                        {TargetKind::Slurm, slurmType()},
-                                                        {TargetKind::Kubernetes, kubernetesType()},
-                                                        {TargetKind::Ray, rayType()}};
-    return kinds.at(kind);
-}
-
-JobSpec specOn(const Target& target, JobSpec spec, const Environment& submitter) {
+JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter) {
     spec.cluster = spec.cluster.over(target.defaults);
-    const auto complete = targetType(target.kind).complete;
+    const auto complete = type.complete;
     return complete ? complete(std::move(spec), submitter) : spec;
 }
 
-bool leavesCapToCluster(const Target& target, const JobSpec& spec) {
-    return targetType(target.kind).capsSweeps && spec.retries == 0 && runCount(spec) <= mostRunsAtOnce;
+bool leavesCapToCluster(const TargetType& type, const JobSpec& spec) {
+    return type.capsSweeps && spec.retries == 0 && runCount(spec) <= mostRunsAtOnce;
 }
 
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,

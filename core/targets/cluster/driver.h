@@ -116,12 +116,10 @@ struct TargetType {
     bool keepsHistory = false;
 };
 
-const TargetType& targetType(TargetKind kind);
-
 /// As the cluster is to get it: with the target's defaults, and with what its kind takes from the submitter.
-JobSpec specOn(const Target& target, JobSpec spec, const Environment& submitter);
+JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter);
 /// Whether the cluster itself applies the sweep's cap. A retry goes to it alone, and would escape that.
-bool leavesCapToCluster(const Target& target, const JobSpec& spec);
+bool leavesCapToCluster(const TargetType& type, const JobSpec& spec);
 
 /// The engine's environment, with the user's tools as they were found when the target was added.
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,

@@ -1,8 +1,9 @@
 #include "core/targets/cluster/remote_jobs.h"
 
+#include "core/logs/attempt_heading.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
-#include "core/targets/local/outcome.h"
+#include "core/targets/attempt_end.h"
 
 #include <fcntl.h>
 
@@ -12,11 +13,7 @@ namespace {
 constexpr Duration leastTimeBetweenCancels = std::chrono::seconds(2);
 constexpr int mostLogFailures = 3;
 
-std::string headingOf(int attempt) {
-    return attempt > 1 ? fmt::format("\n--- attempt {} ---\n", attempt) : "";
-}
-
-Job sightingOf(JobState state, std::optional<CauseKind> kind = {}, std::optional<std::string> cause = {}) {
+Job reportOf(JobState state, std::optional<CauseKind> kind = {}, std::optional<std::string> cause = {}) {
     return {.state = state, .progress = {.cause = std::move(cause), .causeKind = kind}};
 }
 
@@ -25,12 +22,12 @@ Job sightingOf(JobState state, std::optional<CauseKind> kind = {}, std::optional
 void RemoteJobs::stop(JobId job, Duration grace) {
     if (!m_jobs.contains(job))
         return;
-    JobRecord& record = m_journal.edit(job);
-    if (!record.detail().handover)
-        return endWithout(job, JobState::Killed, CauseKind::Killed, "Killed before it started.");
-    auto& killGrace = record.editDetail().handover->killGrace;
+    if (!handoverOf(job))
+        return end(job, endedBy(m_journal.live(job)->detail().progress, JobState::Killed, CauseKind::Killed,
+                                "Killed before it started."));
+    auto& killGrace = m_journal.edit(job).handover->killGrace;
     killGrace = std::min(killGrace.value_or(grace), grace);
-    record.state = JobState::Stopping;
+    m_sink.progressed(job, JobState::Stopping);
     m_jobs.at(job).cancelledAt.reset();
 }
 
@@ -38,17 +35,12 @@ void RemoteJobs::withdraw(JobId job, bool holds) {
     if (!m_jobs.contains(job))
         return;
     if (!handoverOf(job))
-        return end(job, holds ? Ending::Held : Ending::NeverStarted);
+        return giveBack(job, holds);
     if (!isWaiting(m_journal.live(job)->state))
         return;
-    Handover& handover = m_journal.edit(job).editDetail().handover.value();
+    Handover& handover = m_journal.edit(job).handover.value();
     handover.withdraws = true;
     handover.holds |= holds;
-}
-
-void RemoteJobs::abandon() {
-    for (const JobId job : jobs())
-        endWithout(job, JobState::Lost, CauseKind::Lost, "Its target was removed, so its outcome is unknown.");
 }
 
 bool RemoteJobs::seal() {
@@ -56,22 +48,22 @@ bool RemoteJobs::seal() {
     std::set<BatchId> capped;
     for (const auto& [job, watch] : m_jobs) {
         const Batch& batch = *m_journal.live(job)->batch;
-        if (batch.spec.maxParallel > 0 && handoverOf(job) && leavesCapToCluster(m_context.target, batch.spec))
+        if (batch.spec.maxParallel > 0 && handoverOf(job) && leavesCapToCluster(m_type, batch.spec))
             capped.insert(batch.id);
     }
     std::map<BatchId, Handover> open;
     for (const auto& [job, watch] : m_jobs) {
         if (handoverOf(job) || capped.contains(m_journal.live(job)->batch->id))
             continue;
-        JobRecord& record = m_journal.edit(job);
+        const JobRecord& record = *m_journal.live(job);
         Handover& next = open[record.batch->id];
         if (next.token.empty() || next.index == mostRunsAtOnce)
             next = {m_context.origin() + '-' + randomToken().substr(0, 12)};
         const int attempt = record.detail().progress.attempt;
         next.logStart = attempt == 1 ? 0
                                      : fileSize(openFile(m_context.paths.jobLog(job), O_RDONLY).get()) +
-                                           std::ssize(headingOf(attempt));
-        record.editDetail() = {.progress = {.attempt = attempt}, .handover = next};
+                                           std::ssize(attemptHeading(attempt));
+        m_journal.edit(job) = {.progress = {.attempt = attempt}, .handover = next};
         ++next.index;
     }
     return !open.empty();
@@ -81,9 +73,9 @@ RemoteBatch RemoteJobs::submissionOf(const std::vector<JobId>& jobs) const {
     const Batch& batch = *m_journal.live(jobs.front())->batch;
     const Target& target = m_context.target;
     RemoteBatch submission{handoverOf(jobs.front())->token,
-                           specOn(target, batch.spec, m_store.submitter(batch.submitterId).environment),
+                           specOn(m_type, target, batch.spec, m_store.submitter(batch.submitterId).environment),
                            {},
-                           leavesCapToCluster(target, batch.spec) ? batch.spec.maxParallel : 0};
+                           leavesCapToCluster(m_type, batch.spec) ? batch.spec.maxParallel : 0};
     for (const JobId job : jobs)
         submission.runs.push_back({job, m_journal.live(job)->detail().progress.attempt, m_journal.live(job)->position});
     return submission;
@@ -96,11 +88,11 @@ std::optional<LogCopy> RemoteJobs::logOf(JobId job) const {
     return LogCopy{{handover->token, handover->index, *handover->id},
                    m_context.paths.jobLog(job),
                    handover->logStart,
-                   headingOf(m_journal.live(job)->detail().progress.attempt)};
+                   attemptHeading(m_journal.live(job)->detail().progress.attempt)};
 }
 
 Poll RemoteJobs::plan() {
-    Poll round;
+    Poll poll;
     // By their first job, so that they reach the cluster in the order of submission.
     std::map<std::string, JobId> firstOf;
     std::map<JobId, std::vector<JobId>> unanswered;
@@ -111,32 +103,32 @@ Poll RemoteJobs::plan() {
         if (!handover || !handover->id)
             continue;
         auto& run =
-            round.watched.emplace_back(Poll::Watched{job,
-                                                     logOf(job).value(),
-                                                     m_journal.live(job)->detail().progress.startedAt.has_value(),
-                                                     {},
-                                                     handover->withdraws});
+            poll.watched.emplace_back(Poll::Watched{job,
+                                                    logOf(job).value(),
+                                                    m_journal.live(job)->detail().progress.startedAt.has_value(),
+                                                    {},
+                                                    handover->withdraws});
         const auto grace = handover->killGrace;
         if (grace &&
             (!watch.cancelledAt || steadyClock() > *watch.cancelledAt + std::max(*grace, leastTimeBetweenCancels)))
             run.cancels = std::exchange(watch.cancelledAt, steadyClock()) ? Duration() : *grace;
     }
     for (const auto& [first, jobs] : unanswered)
-        round.offers.push_back({submissionOf(jobs), std::ranges::all_of(jobs, [this](JobId job) {
-                                    return handoverOf(job)->killGrace || handoverOf(job)->withdraws;
-                                })});
-    return round;
+        poll.offers.push_back({submissionOf(jobs), std::ranges::all_of(jobs, [this](JobId job) {
+                                   return handoverOf(job)->killGrace || handoverOf(job)->withdraws;
+                               })});
+    return poll;
 }
 
-bool RemoteJobs::take(const Poll& round, const PollResult& result) {
+bool RemoteJobs::take(const Poll& poll, const PollResult& result) {
     bool more = false;
     for (std::size_t index = 0; index < result.answers.size(); ++index)
-        more |= takeAnswer(round.offers[index], result.answers[index]);
+        more |= takeAnswer(poll.offers[index], result.answers[index]);
 
-    for (std::size_t index = 0; index < round.watched.size(); ++index) {
-        const JobId job = round.watched[index].job;
+    for (std::size_t index = 0; index < poll.watched.size(); ++index) {
+        const JobId job = poll.watched[index].job;
         Watch& watch = m_jobs.at(job);
-        if (result.cancelProblem && round.watched[index].cancels)
+        if (result.cancelProblem && poll.watched[index].cancels)
             watch.cancelledAt.reset();
         watch.askedBack |= result.withdrawn.contains(job);
         if (!result.survey)
@@ -146,7 +138,7 @@ bool RemoteJobs::take(const Poll& round, const PollResult& result) {
         const auto log = result.logs.find(job);
         if (log == result.logs.end()) {
             follow(job, seen);
-            if (result.cancelProblem && (round.watched[index].cancels || round.watched[index].withdraws))
+            if (result.cancelProblem && (poll.watched[index].cancels || poll.watched[index].withdraws))
                 watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
         } else if (log->second ? *log->second : ++watch.logFailures >= mostLogFailures) {
             if (!log->second)
@@ -165,17 +157,17 @@ bool RemoteJobs::takeAnswer(const Poll::Offer& offer, const Result<std::optional
     for (std::size_t index = 0; index < runs.size(); ++index) {
         const JobId job = runs[index].id;
         if (answer && *answer && (*answer)->size() == runs.size()) {
-            m_journal.edit(job).editDetail().handover->id = (**answer)[index];
+            m_journal.edit(job).handover->id = (**answer)[index];
             m_jobs.at(job) = {.waitingReason = "It has just been handed to " + m_context.target.name + '.'};
         } else if (answer && !*answer) {
-            conclude(job, sightingOf(JobState::Killed));
+            conclude(job, reportOf(JobState::Killed));
         } else if (!answer && answer.error().kind == ErrorKind::BadInput && !offer.abandoned) {
             conclude(job,
-                     sightingOf(JobState::Failed, CauseKind::CannotStart, "Cannot start: " + answer.error().message));
+                     reportOf(JobState::Failed, CauseKind::CannotStart, "Cannot start: " + answer.error().message));
         } else {
             m_jobs.at(job).waitingReason =
                 "It will be offered again, and cannot be queued twice. " + (answer ? "" : answer.error().message);
-            m_journal.editWithoutSaving(job);
+            m_journal.announce(job);
         }
     }
     return answer && *answer;
@@ -188,7 +180,7 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     const bool unknown = seen.state == JobState::Unknown;
     if (std::tie(watch.waitingReason, watch.warning, watch.unknown) !=
         std::tie(seen.waitingReason, seen.warning, unknown))
-        m_journal.editWithoutSaving(job);
+        m_journal.announce(job);
     watch = {seen.waitingReason,
              seen.warning,
              seen.timeToStart,
@@ -200,7 +192,7 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
              watch.askedBack};
 
     if (seen.idOnTarget && !seen.idOnTarget->empty() && seen.idOnTarget != handover.id)
-        m_journal.edit(job).editDetail().handover->id = seen.idOnTarget;
+        m_journal.edit(job).handover->id = seen.idOnTarget;
     if (unknown)
         return;
 
@@ -211,22 +203,21 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     const auto& devices = seen.progress.devices.empty() ? before.devices : seen.progress.devices;
     const auto startedAt = before.startedAt ? before.startedAt : seen.progress.startedAt;
     if (state != record.state || devices != before.devices || startedAt != before.startedAt) {
-        JobRecord& changed = m_journal.edit(job);
-        JobDetail& detail = changed.editDetail();
-        changed.state = state;
+        m_sink.progressed(job, state);
+        JobDetail& detail = m_journal.edit(job);
         detail.progress.devices = devices;
         detail.progress.startedAt = startedAt;
         detail.handover->withdraws &= !startedAt;
     }
     if (seen.progress.usage)
-        m_journal.editWithoutSaving(job).editDetail().progress.usage = seen.progress.usage;
+        m_journal.editWithoutSaving(job).progress.usage = seen.progress.usage;
 }
 
 void RemoteJobs::conclude(JobId job, const Job& seen) {
-    JobRecord& record = m_journal.edit(job);
+    const JobRecord& record = *m_journal.live(job);
     const Handover handover = record.detail().handover.value();
-    JobProgress& progress = record.editDetail().progress;
-    const JobProgress before = std::exchange(progress, seen.progress);
+    const JobProgress& before = record.detail().progress;
+    JobProgress progress = seen.progress;
     progress.attempt = before.attempt;
     progress.devices = progress.devices.empty() ? before.devices : progress.devices;
     progress.startedAt = before.startedAt ? before.startedAt : progress.startedAt;
@@ -236,36 +227,32 @@ void RemoteJobs::conclude(JobId job, const Job& seen) {
     // A job that has merely vanished may have run unseen, and must not run again.
     if (handover.withdraws && !handover.killGrace && neverRan &&
         (m_jobs.at(job).askedBack || seen.state == JobState::Killed))
-        return end(job, handover.holds ? Ending::Held : Ending::NeverStarted);
+        return giveBack(job, handover.holds);
 
     constexpr int shellSignalBase = 128;
     const bool cutShort = seen.state == JobState::Killed || seen.state == JobState::Lost || neverRan ||
                           progress.signal || progress.exitCode > shellSignalBase;
-    record.state = seen.state;
+    JobState state = seen.state;
     // A job that had ended by itself before the kill reached it keeps its own outcome.
     if (handover.killGrace && (cutShort || m_jobs.at(job).outlivedKill)) {
-        record.state = JobState::Killed;
+        state = JobState::Killed;
         progress.causeKind = CauseKind::Killed;
         progress.cause = neverRan ? "Killed before it started." : "Killed on request.";
     } else if (seen.state == JobState::Failed && !progress.cause) {
         explainExit(progress, m_context.paths.jobLog(job), {});
     }
-    end(job, handover.killGrace && record.state == JobState::Failed ? Ending::Killed : endingFor(record.state));
+    end(job, {state, std::move(progress),
+              handover.killGrace && state == JobState::Failed ? Ending::Killed : endingFor(state)});
 }
 
-void RemoteJobs::endWithout(JobId job, JobState state, CauseKind kind, std::string cause) {
-    JobRecord& record = m_journal.edit(job);
-    JobProgress& progress = record.editDetail().progress;
-    record.state = state;
-    progress.finishedAt = wallClock();
-    progress.causeKind = kind;
-    progress.cause = std::move(cause);
-    end(job, endingFor(state));
+void RemoteJobs::giveBack(JobId job, bool holds) {
+    const JobRecord& record = *m_journal.live(job);
+    end(job, {record.state, record.detail().progress, holds ? Ending::Held : Ending::NeverStarted});
 }
 
-void RemoteJobs::end(JobId job, Ending ending) {
+void RemoteJobs::end(JobId job, AttemptEnd end) {
     m_jobs.erase(job);
-    onEnded({job, ending});
+    m_sink.ended(job, std::move(end));
 }
 
 void RemoteJobs::describe(Job& job, const std::optional<std::string>& problem) const {

@@ -1,7 +1,7 @@
 #include "core/targets/kubernetes/manifest.h"
 
 #include "core/base/field_reader.h"
-#include "core/dask/plan.h"
+#include "core/model/dask_worker.h"
 #include "core/model/sweep.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/cluster/loose_json.h"

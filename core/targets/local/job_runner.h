@@ -1,73 +1,73 @@
 #pragma once
 
 #include "core/monitor/device_monitor.h"
-#include "core/monitor/health_monitor.h"
 #include "core/process/survivors.h"
-#include "core/scheduler/events.h"
+#include "core/targets/backend.h"
 #include "core/targets/local/launch_order.h"
 #include "core/targets/local/presync.h"
+#include "core/targets/local/run_hooks.h"
 #include "core/targets/local/supervisor_pool.h"
 
 namespace pitwall {
 
-/// Takes each attempt from its start to the moment when its processes and GPU memory are gone.
+/// Takes each attempt whose processes are on this machine from its start to the moment when its devices are free.
 class JobRunner {
 public:
-    JobRunner(EventLoop& loop, StatePaths paths, Store& store, Journal& journal, DeviceMonitor& monitor,
-              HealthMonitor& health, const ResourcePool& pool);
+    JobRunner(const BackendContext& context, DeviceMonitor& monitor);
 
     /// Stores the intent, and starts the job once that is on disk.
-    void start(JobId job, const DeviceIds& devices);
-    /// Takes over an attempt that an earlier engine began. Returns when it started, if that is known.
-    std::optional<TimePoint> adopt(JobId job);
+    void start(JobId job, const DeviceIds& devices, RunHooks& hooks);
+    /// See Backend::adopt.
+    std::optional<AdoptedRun> adopt(JobId job, RunHooks& hooks);
     void stop(JobId job, Duration grace);
     /// Ends an attempt as a failure, which may be retried, unless it is already ending.
     void abort(JobId job, const std::string& nodeFailure);
-    Presync& clearance() { return m_clearance; }
+
+    /// For an engine that is leaving. Call the first before the last sync, and the second if no engine is to follow.
+    void revokePresync() { m_presync.revokeAll(); }
     void sayFarewell() { m_supervisors.sayFarewell(); }
 
     std::vector<RunningJob> runningJobs() const;
     const Result<std::string>& cgroupRoot() const { return m_cgroupRoot; }
 
-    /// The attempt is over and the job has its final state, unless the scheduler queues it again.
-    std::function<void(const JobEnded&)> onEnded;
-
 private:
     struct Attempt {
+        Attempt(EventLoop& loop, RunHooks& itsHooks) : hooks(itsHooks), timer(loop), lane(loop) {}
+
+        RunHooks& hooks;
         AttemptRecord record;
         /// A supervisor has the order, or may have it.
         bool launched = false;
         /// No process is left.
         bool over = false;
+        /// Its supervisor has died, and `survivors` are its processes as of the last look.
+        bool orphaned = false;
         std::optional<Survivors> survivors;
-        std::optional<Timer> timer;
-        std::optional<BackgroundTask> workerKill;
+        Timer timer;
+        WorkLane lane;
     };
 
-    void launch(JobId job, const Grant& grant);
+    void launch(JobId job, Launch launch);
+    void sendOrder(JobId job, const std::string& token, const Result<LaunchOrder>& order);
+    bool isStillWanted(JobId job, const std::string& token) const;
     void update(JobId job, const AttemptRecord& record);
     void recoverFromRecord(JobId job);
     void watchSurvivors(JobId job);
-    /// No process is left on this machine.
+    void takeSurvivors(JobId job, Survivors survivors);
     void awaitDevices(JobId job);
-    void clearWorkers(JobId job, int triesLeft);
-    void awaitMemory(JobId job, Duration deadline);
-    std::optional<bool> memoryHasReturned(JobId job) const;
     void conclude(JobId job, std::optional<bool> memoryReturned);
     void giveBack(JobId job);
-    void end(JobId job, Ending ending);
-    const AttemptHandle& handleOf(JobId job) const { return m_journal.live(job)->detail().run.value(); }
+    void end(JobId job, AttemptEnd end);
 
-    EventLoop& m_loop;
-    StatePaths m_paths;
-    Store& m_store;
-    Journal& m_journal;
+    const JobRecord& recordOf(JobId job) const { return *m_context.journal.live(job); }
+    const AttemptHandle& handleOf(JobId job) const { return recordOf(job).detail().run.value(); }
+    std::optional<AttemptRecord> readRecord(JobId job) const;
+
+    BackendContext m_context;
     DeviceMonitor& m_monitor;
-    HealthMonitor& m_health;
-    const ResourcePool& m_pool;
     Result<std::string> m_cgroupRoot;
     SupervisorPool m_supervisors;
-    Presync m_clearance{m_loop, m_journal};
+    Presync m_presync;
     std::map<JobId, Attempt> m_attempts;
     /// The last one read, which a sweep's next job needs too.
     std::pair<std::int64_t, Submitter> m_submitter;

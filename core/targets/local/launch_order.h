@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/devices/provider.h"
 #include "core/model/sweep.h"
 #include "core/process/attempt_record.h"
-#include "core/scheduler/resource_pool.h"
 #include "core/store/records.h"
 #include "core/system/state_paths.h"
 
@@ -10,21 +10,28 @@
 
 namespace pitwall {
 
-/// What a job is told of the devices that it was granted.
-struct Grant {
-    Environment variables;
-    /// Names of inherited variables that would contradict it.
-    std::vector<std::string> removed;
+/// What was decided for an attempt at its start.
+struct Launch {
+    JobId job{};
+    std::shared_ptr<const Batch> batch;
+    std::int64_t position = 0;
+    int attempt = 1;
+    AttemptHandle handle;
+    std::vector<std::string> command;
+    Grant grant;
+    /// The devices that other users' engines must be kept off.
+    std::vector<std::string> locks;
+    /// Where cgroups for limits may be made.
+    std::optional<std::string> cgroupRoot;
 };
-Grant describeGrant(const JobSpec& spec, const DeviceIds& devices, const Inventory& inventory);
 
-/// Everything that a supervisor needs for the job's current attempt, which must have its `RunHandle`.
-/// `cgroupRoot` is where cgroups for limits may be made.
-LaunchOrder makeLaunchOrder(const JobRecord& job, Submitter submitter, const Grant& grant, const StatePaths& paths,
-                            const std::optional<std::string>& cgroupRoot);
+/// Everything that a supervisor needs. For a job with a Python environment, this and the next read its folder.
+LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const StatePaths& paths);
 
 /// The environment in which a run's program is looked up and started, less what depends on its placement.
 Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environment inherited);
+/// By which an attempt knows itself, wherever it runs.
+Environment identityVariables(JobId job, int attempt);
 
 /// A TCP port for a distributed job's rendezvous that is neither in use nor `taken`.
 int chooseFreePort(const std::set<int>& taken);

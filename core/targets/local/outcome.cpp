@@ -1,37 +1,27 @@
 #include "core/targets/local/outcome.h"
 
-#include "core/logs/log_reader.h"
 #include "core/system/identity.h"
-
-#include <fmt/format.h>
+#include "core/targets/attempt_end.h"
 
 namespace pitwall {
-namespace {
 
-std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
-    constexpr std::size_t rowsExamined = 300;
-    std::vector<std::string> rows;
-    for (const LogRow& row : LogReader(logPath).tail(rowsExamined).rows) {
-        if (rows.emplace_back(row.text()).starts_with("--- attempt "))
-            rows.clear();
-    }
-    return rows;
-}
-
-} // namespace
-
-JobState recordOutcome(JobRecord& job, const AttemptRecord& record, const std::string& logPath, FailureSigns signs) {
+AttemptEnd outcomeOf(const JobRecord& job, const AttemptRecord& record) {
     const JobSpec& spec = job.batch->spec;
-    const AttemptHandle handle = job.detail().run.value();
-    JobProgress& progress = job.editDetail().progress;
+    const AttemptHandle& handle = job.detail().run.value();
+    JobProgress progress = job.detail().progress;
     progress.startedAt = record.startedAt;
+    // The clock may have been put back while it ran.
+    if (record.startedAt && record.finishedAt && record.runTime)
+        progress.startedAt =
+            std::min(*record.startedAt, *record.finishedAt - *record.runTime + std::chrono::seconds(1));
     progress.finishedAt = record.finishedAt.value_or(wallClock());
     progress.exitCode = record.exitCode;
     progress.signal = record.signal;
+    const auto ended = [&](JobState state) { return AttemptEnd{state, progress, endingFor(state), record.runTime}; };
     const auto because = [&](JobState state, CauseKind kind, std::string sentence) {
         progress.causeKind = kind;
         progress.cause = std::move(sentence);
-        return state;
+        return ended(state);
     };
 
     const bool seenToEnd = record.phase == RunPhase::Ended;
@@ -58,27 +48,7 @@ JobState recordOutcome(JobRecord& job, const AttemptRecord& record, const std::s
             JobState::Failed, CauseKind::TimeLimit,
             fmt::format("Ended at its time limit of {}.", durationText(spec.timeLimit.value_or(Duration()))));
     }
-    if (record.exitCode == 0)
-        return JobState::Succeeded;
-    explainExit(progress, logPath, std::move(signs));
-    return JobState::Failed;
-}
-
-void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs) {
-    signs.exitCode = progress.exitCode;
-    signs.signal = progress.signal;
-    signs.lastRows = lastRowsOfAttempt(logPath);
-    Cause cause = explainFailure(signs);
-    progress.evidence = std::move(cause.evidence);
-    progress.causeKind = cause.kind;
-    progress.cause = std::move(cause.sentence);
-}
-
-Ending endingFor(JobState state) {
-    return state == JobState::Succeeded ? Ending::Succeeded
-           : state == JobState::Failed  ? Ending::Failed
-           : state == JobState::Killed  ? Ending::Killed
-                                        : Ending::Lost;
+    return ended(record.exitCode == 0 ? JobState::Succeeded : JobState::Failed);
 }
 
 } // namespace pitwall

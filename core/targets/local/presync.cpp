@@ -21,7 +21,7 @@ bool Presync::take(const JobRecord& job) {
          seen < markedAtOnce && m_marked.size() < mostMarked && next != jobs.end() && next->second.batch == job.batch;
          ++seen, ++next) {
         if (next->second.state == JobState::Queued) {
-            m_journal.edit(next->first).editDetail().clearedInBoot = bootId();
+            m_journal.edit(next->first).clearedInBoot = bootId();
             m_marked.insert(next->first);
         }
     }
@@ -50,19 +50,16 @@ void Presync::revokeAll() {
     m_brisk.clear();
     for (const JobId job : std::exchange(m_marked, {})) {
         if (m_journal.live(job) && m_journal.live(job)->detail().clearedInBoot)
-            m_journal.edit(job).editDetail().clearedInBoot.reset();
+            m_journal.edit(job).clearedInBoot.reset();
     }
 }
 
-void Presync::track(JobRecord& job) {
-    const auto boot = job.detail().clearedInBoot;
-    if (boot == bootId()) {
-        m_marked.insert(job.id);
-        expireSoon();
-    } else if (boot) {
-        job.state = JobState::Starting;
-        job.editDetail().run = AttemptHandle{.bootId = *boot};
-    }
+std::optional<std::string> Presync::track(const JobRecord& job) {
+    if (job.detail().clearedInBoot != bootId())
+        return job.detail().clearedInBoot;
+    m_marked.insert(job.id);
+    expireSoon();
+    return std::nullopt;
 }
 
 } // namespace pitwall

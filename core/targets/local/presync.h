@@ -21,8 +21,8 @@ public:
     void noteEnd(const JobRecord& job, std::optional<Duration> runTime);
     void revokeAll();
 
-    /// For every job that joins the queue. One that was marked in another boot becomes a started attempt.
-    void track(JobRecord& job);
+    /// For every job that joins the queue. If it was marked in another boot, in which it may have run, returns that.
+    std::optional<std::string> track(const JobRecord& job);
 
 private:
     void expireSoon();

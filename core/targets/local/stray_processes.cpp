@@ -1,6 +1,5 @@
 #include "core/targets/local/stray_processes.h"
 
-#include "core/system/file.h"
 #include <csignal>
 #include <fmt/format.h>
 
@@ -15,13 +14,12 @@ bool isGone(int pid, std::int64_t startTicks) {
     return !process || process->startTicks != startTicks || process->zombie;
 }
 
-Result<ProcessInfo> prove(const EndProcessRequest& request, const std::vector<Device>& devices) {
+Result<ProcessInfo> identify(const EndProcessRequest& request, const DeviceSamples& samples) {
     const DeviceProcess* listed = nullptr;
-    bool holdsChip = false;
-    for (const Device& device : devices) {
-        for (const DeviceProcess& process : device.readings.knownProcesses()) {
-            listed = process.pid == request.pid ? &process : listed;
-            holdsChip |= process.pid == request.pid && device.isChip();
+    for (const DeviceSample& sample : samples) {
+        for (const SampledDevice& card : sample.cards) {
+            for (const DeviceProcess& process : card.device.readings.knownProcesses())
+                listed = process.pid == request.pid ? &process : listed;
         }
     }
     if (!listed)
@@ -33,31 +31,32 @@ Result<ProcessInfo> prove(const EndProcessRequest& request, const std::vector<De
     if (!listed->own)
         return failure(fmt::format("Process {} belongs to {}, so it was left alone.", request.pid,
                                    listed->owner.value_or("someone else")));
-    // Inside a container the driver gives the host's pids, and here the same number may be anything. A chip's holder
-    // was found by its open files.
-    const auto mappings = readFile(fmt::format("/proc/{}/maps", request.pid));
-    if (!holdsChip && (!mappings || mappings->find("/libcuda.so") == std::string::npos))
-        return failure(fmt::format(
-            "Process {} has not loaded CUDA, so it may not be the one that the driver means. It was left alone.",
-            request.pid));
     return ProcessInfo{request.pid, *request.startTicks};
 }
 
 } // namespace
 
-void StrayProcesses::end(const EndProcessRequest& request, const std::vector<Device>& devices, Receiver done) {
-    if (request.startTicks && isGone(request.pid, *request.startTicks))
-        return done(Done{});
-    const auto process = prove(request, devices);
-    if (!process)
-        return done(process.error());
-    signalProcess(*process, SIGTERM);
-    signalProcess(*process, SIGCONT);
-    watch(m_timers.emplace(m_timers.end(), m_loop), *process, steadyClock() + request.grace, done);
+void StrayProcesses::end(const EndProcessRequest& request, Receiver<Done> done) {
+    m_monitor.afterFreshSample([this, request, done = std::move(done)] {
+        if (request.startTicks && isGone(request.pid, *request.startTicks))
+            return done(Done{});
+        const auto process = identify(request, m_monitor.samples());
+        if (!process)
+            return done(process.error());
+        m_monitor.confirmHolder(request.pid, [=, this](const Status& confirmed) {
+            confirmed ? terminate(*process, request.grace, done) : done(confirmed);
+        });
+    });
+}
+
+void StrayProcesses::terminate(const ProcessInfo& process, Duration grace, const Receiver<Done>& done) {
+    signalProcess(process, SIGTERM);
+    signalProcess(process, SIGCONT);
+    watch(m_timers.emplace(m_timers.end(), m_loop), process, steadyClock() + grace, done);
 }
 
 void StrayProcesses::watch(std::list<Timer>::iterator timer, const ProcessInfo& process, Duration killAt,
-                           const Receiver& done) {
+                           const Receiver<Done>& done) {
     const bool gone = isGone(process.pid, process.startTicks);
     if (gone || steadyClock() > killAt + patienceAfterKill) {
         done(gone ? Status(Done{})

@@ -1,27 +1,28 @@
 #pragma once
 
+#include "core/monitor/device_monitor.h"
 #include "core/process/process_table.h"
 #include "core/protocol/health_messages.h"
-#include "core/system/event_loop.h"
 
 #include <list>
 
 namespace pitwall {
 
-/// Ends the user's own processes that sit on a GPU outside any job.
+/// Ends the user's own processes that sit on a device outside any job.
 class StrayProcesses {
 public:
-    using Receiver = std::function<void(const Status&)>;
+    StrayProcesses(EventLoop& loop, DeviceMonitor& monitor) : m_loop(loop), m_monitor(monitor) {}
 
-    explicit StrayProcesses(EventLoop& loop) : m_loop(loop) {}
-
-    /// `devices` must be freshly read. `done` is called once, when the process is gone or it is clear that it stays.
-    void end(const EndProcessRequest& request, const std::vector<Device>& devices, Receiver done);
+    /// `done` is called once, when the process is gone or it is clear that it stays.
+    void end(const EndProcessRequest& request, Receiver<Done> done);
 
 private:
-    void watch(std::list<Timer>::iterator timer, const ProcessInfo& process, Duration killAt, const Receiver& done);
+    void terminate(const ProcessInfo& process, Duration grace, const Receiver<Done>& done);
+    void watch(std::list<Timer>::iterator timer, const ProcessInfo& process, Duration killAt,
+               const Receiver<Done>& done);
 
     EventLoop& m_loop;
+    DeviceMonitor& m_monitor;
     std::list<Timer> m_timers;
 };
 

@@ -22,13 +22,13 @@ SupervisorPool::Link& SupervisorPool::connect(Fd socket, const std::string& addr
     link->address = address;
     const auto onFrame = [this, link](const Frame& frame) {
         if (const auto record = frame.as<AttemptRecord>(); record && link->job)
-            onRecord(*link->job, *record);
+            m_onRecord(*link->job, *record);
     };
     const auto onClosed = [this, link] {
         const auto job = link->job;
         m_links.erase(link);
         if (job)
-            onGone(*job);
+            m_onGone(*job);
     };
     link->channel.emplace(m_loop, std::move(socket), onFrame, onClosed);
     return *link;

@@ -11,7 +11,12 @@ namespace pitwall {
 /// The engine's ends of its connections to supervisors. Idle ones are kept for the next job.
 class SupervisorPool {
 public:
-    SupervisorPool(EventLoop& loop, Environment environment) : m_loop(loop), m_environment(std::move(environment)) {}
+    using RecordReceiver = std::function<void(JobId, const AttemptRecord&)>;
+
+    /// `onGone` hears that a job's supervisor has exited or died.
+    SupervisorPool(EventLoop& loop, Environment environment, RecordReceiver onRecord, std::function<void(JobId)> onGone)
+        : m_loop(loop), m_environment(std::move(environment)), m_onRecord(std::move(onRecord)),
+          m_onGone(std::move(onGone)) {}
 
     /// Sets a supervisor aside for the job, and returns its address.
     Result<std::string> assign(JobId job);
@@ -21,10 +26,6 @@ public:
     /// Call it only along with storing the attempt's end, or two stored attempts could name the same supervisor.
     void release(JobId job);
     void sayFarewell();
-
-    std::function<void(JobId, const AttemptRecord&)> onRecord;
-    /// The job's supervisor has exited or died.
-    std::function<void(JobId)> onGone;
 
 private:
     struct Link {
@@ -41,6 +42,8 @@ private:
 
     EventLoop& m_loop;
     Environment m_environment;
+    RecordReceiver m_onRecord;
+    std::function<void(JobId)> m_onGone;
     std::list<Link> m_links;
 };
 

@@ -6,6 +6,7 @@
 #include "core/system/file.h"
 #include "core/system/spawn.h"
 #include "core/targets/cluster/shell.h"
+#include "core/targets/registry/target_types.h"
 
 #include <glob.h>
 #include <set>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/engine/server/reply.h"
 #include "core/protocol/engine_messages.h"
 #include "core/system/event_loop.h"
 
@@ -7,12 +8,13 @@
 
 namespace pitwall {
 
-using ClientId = std::uint64_t;
-
 /// The engine's socket and the clients on it. Requests are passed on only from clients that speak our protocol.
 class Server {
 public:
-    Server(EventLoop& loop, std::string address) : m_loop(loop), m_address(std::move(address)) {}
+    using RequestReceiver = std::function<void(ClientId, const Frame&)>;
+
+    Server(EventLoop& loop, std::string address, RequestReceiver onRequest, std::function<void(ClientId)> onLeft)
+        : m_loop(loop), m_address(std::move(address)), m_onRequest(std::move(onRequest)), m_onLeft(std::move(onLeft)) {}
 
     /// The caller must hold the state's lock. It does nothing while the socket's file is still in place.
     Status listen();
@@ -22,10 +24,10 @@ public:
     /// Does nothing if the client has left.
     void send(ClientId client, std::string_view frame);
     void broadcast(std::string_view frame);
+    void disconnect(ClientId client);
+    void disconnectAll() { m_clients.clear(); }
+    bool isConnected(ClientId client) const { return m_clients.contains(client); }
     bool hasClients() const { return !m_clients.empty(); }
-
-    std::function<void(ClientId, const Frame&)> onRequest;
-    std::function<void(ClientId)> onLeft;
 
 private:
     struct Connection {
@@ -37,6 +39,8 @@ private:
 
     EventLoop& m_loop;
     std::string m_address;
+    RequestReceiver m_onRequest;
+    std::function<void(ClientId)> m_onLeft;
     std::optional<Listener> m_listener;
     std::map<ClientId, Connection> m_clients;
     ClientId m_lastClient = 0;

@@ -1,7 +1,4 @@
-#include "core/engine/subscriptions.h"
-
-#include "core/protocol/machine_messages.h"
-#include "core/queue/job_view.h"
+#include "core/engine/server/subscriptions.h"
 
 namespace pitwall {
 namespace {
@@ -11,18 +8,24 @@ constexpr Duration publicationDelay(40);
 
 } // namespace
 
-Subscriptions::Subscriptions(EventLoop& loop, Server& server, JobQueue& queue, std::function<Machine()> machine)
-    : m_server(server), m_queue(queue), m_machine(std::move(machine)), m_publication(loop) {}
+Subscriptions::Subscriptions(EventLoop& loop, Server& server, const JobQueue& queue, JobViews& views,
+                             MachineSource machine)
+    : m_server(server), m_queue(queue), m_views(views), m_machine(std::move(machine)), m_publication(loop) {}
 
-void Subscriptions::addWaiter(ClientId client, const std::vector<JobId>& jobs) {
-    Waiter waiter;
+void Subscriptions::addWaiter(const std::vector<JobId>& jobs, Reply<WaitOutcome> reply) {
+    const ClientId client = reply.client();
+    if (!m_server.isConnected(client))
+        return;
+    Waiter waiter{std::move(reply)};
     for (const JobId job : jobs)
         classify(waiter, job);
-    m_waiters[client] = std::move(waiter);
+    m_waiters.emplace(client, std::move(waiter));
     answerFinishedWaiters();
 }
 
 void Subscriptions::addWatcher(ClientId client) {
+    if (!m_server.isConnected(client))
+        return;
     m_watchers.insert(client);
     publishMachine();
 }
@@ -57,12 +60,12 @@ void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
 
 void Subscriptions::answerFinishedWaiters() {
     std::erase_if(m_waiters, [this](const auto& entry) {
-        const auto& [client, waiter] = entry;
+        const Waiter& waiter = entry.second;
         if (!std::ranges::all_of(waiter.pending, [this](JobId job) { return m_queue.scheduler().isStalled(job); }))
             return false;
         WaitOutcome outcome;
         std::ranges::merge(waiter.unsuccessful, waiter.pending, std::back_inserter(outcome.unsuccessful));
-        m_server.send(client, frameText(replyKind, outcome));
+        waiter.reply(std::move(outcome));
         return true;
     });
 }
@@ -71,7 +74,7 @@ void Subscriptions::publishJobs() {
     std::vector<JobId> page;
     while (!m_unpublished.empty() && page.size() < maxJobsPerPage)
         page.push_back(m_unpublished.extract(m_unpublished.begin()).value());
-    sendToWatchers(frameText(viewJobs(m_queue, page)));
+    sendToWatchers(frameText(m_views.jobs(page)));
     publishMachine();
     if (!m_unpublished.empty() && !m_watchers.empty())
         m_publication.start(publicationDelay, [this] { publishJobs(); });

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "core/engine/server.h"
-#include "core/queue/job_queue.h"
+#include "core/engine/server/server.h"
+#include "core/queue/job_view.h"
 
 namespace pitwall {
+
+using MachineSource = std::function<Machine()>;
 
 /// The clients that are waiting for jobs to finish, or watching everything.
 class Subscriptions {
 public:
-    Subscriptions(EventLoop& loop, Server& server, JobQueue& queue, std::function<Machine()> machine);
+    Subscriptions(EventLoop& loop, Server& server, const JobQueue& queue, JobViews& views, MachineSource machine);
 
-    void addWaiter(ClientId client, const std::vector<JobId>& jobs);
+    void addWaiter(const std::vector<JobId>& jobs, Reply<WaitOutcome> reply);
     void addWatcher(ClientId client);
     void remove(ClientId client);
 
@@ -20,6 +22,7 @@ public:
 
 private:
     struct Waiter {
+        Reply<WaitOutcome> reply;
         std::set<JobId> pending;
         std::set<JobId> unsuccessful;
     };
@@ -30,9 +33,10 @@ private:
     void sendToWatchers(const std::string& frame);
 
     Server& m_server;
-    JobQueue& m_queue;
-    std::function<Machine()> m_machine;
-    std::map<ClientId, Waiter> m_waiters;
+    const JobQueue& m_queue;
+    JobViews& m_views;
+    MachineSource m_machine;
+    std::multimap<ClientId, Waiter> m_waiters;
     std::set<ClientId> m_watchers;
     std::set<JobId> m_unpublished;
     Timer m_publication;

@@ -1,4 +1,4 @@
-#include "core/engine/server.h"
+#include "core/engine/server/server.h"
 
 #include "core/system/unix_socket.h"
 
@@ -16,12 +16,9 @@ Status Server::listen() {
         unlink(m_address.c_str());
         m_listener.emplace(m_loop, listenAt(m_address).orThrow(), [this](Fd socket) {
             const ClientId client = ++m_lastClient;
-            const auto onClosed = [this, client] {
-                m_clients.erase(client);
-                onLeft(client);
-            };
             m_clients[client].channel.emplace(
-                m_loop, std::move(socket), [this, client](const Frame& frame) { receive(client, frame); }, onClosed);
+                m_loop, std::move(socket), [this, client](const Frame& frame) { receive(client, frame); },
+                [this, client] { disconnect(client); });
         });
         return Done{};
     });
@@ -39,7 +36,7 @@ void Server::receive(ClientId client, const Frame& frame) {
         protocol = std::max(hello->oldest.value_or(hello->protocol), std::min(hello->protocol, protocolVersion));
     } else if (protocol == protocolVersion || (protocol && frame.kind == StopRequest::kind)) {
         // Any version may stop the engine, since that is the remedy for a mismatch.
-        onRequest(client, frame);
+        m_onRequest(client, frame);
     } else if (protocol) {
         send(client, frameText(Refusal{failure(
                          fmt::format("The running engine speaks protocol {}, not {}. Run 'pitwall engine stop' and try "
@@ -53,6 +50,11 @@ void Server::receive(ClientId client, const Frame& frame) {
 void Server::send(ClientId client, std::string_view frame) {
     if (const auto found = m_clients.find(client); found != m_clients.end())
         found->second.channel->send(frame);
+}
+
+void Server::disconnect(ClientId client) {
+    m_clients.erase(client);
+    m_onLeft(client);
 }
 
 void Server::broadcast(std::string_view frame) {

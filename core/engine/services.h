@@ -1,0 +1,81 @@
+#pragma once
+
+#include "core/dask/autoscaler.h"
+#include "core/engine/notifier.h"
+#include "core/engine/server/router.h"
+#include "core/engine/server/subscriptions.h"
+#include "core/queue/retention.h"
+#include "core/targets/local/job_runner.h"
+#include "core/targets/local/stray_processes.h"
+#include "core/targets/observation.h"
+
+namespace pitwall {
+
+/// Builds the engine's parts, and passes on what each has to tell the others. No part knows of one that stands above
+/// it, and none is handed out.
+class Services final : private JobQueue::Listener {
+public:
+    /// Takes over whatever the last engine left. `onJobsChanged` is called after each write of changed jobs.
+    Services(EventLoop& loop, const StatePaths& paths, Server& server, Task onJobsChanged);
+
+    void serve(Router& router);
+    void clientLeft(ClientId client) { m_subscriptions.remove(client); }
+    /// Call it once a second. It reads the devices, records them, and tells the watchers.
+    void tick();
+
+    /// Whether jobs or settings call for an engine; and whether this one has anything left to do.
+    bool needsEngine() const { return m_queue.hasWork() || m_settings.keepsEngine(); }
+    bool isBusy() const { return needsEngine() || m_journal.problem() || m_notifier.isBusy(); }
+    bool hasWork() const { return m_queue.hasWork(); }
+
+    /// For while the engine kills its jobs in order to stop.
+    void refuseJobs(bool refuses);
+
+    /// These throw ErrorException.
+    void reportNewDatabase(const std::string& damage, const std::string& keptAs);
+    void killAll() { m_queue.killAndSave(m_queue.unfinishedJobs()); }
+    /// For when the event loop has stopped. With `forGood`, no engine is to follow.
+    void finish(bool forGood);
+
+private:
+    void jobAdded(const JobRecord& job) override { m_dask.add(job); }
+    void attemptEnded(const JobRecord& job) override;
+    void jobFinished(const JobRecord& job) override { m_notifier.announceFinished(job); }
+    void takeEvent(const Event& event, bool isNew);
+
+    BackendContext backendContext();
+    void record(TimePoint time);
+    Machine machine();
+
+    EventLoop& m_loop;
+    const StatePaths& m_paths;
+    Store m_store;
+    Settings m_settings;
+    Journal m_journal;
+    Backends m_backends;
+    JobQueue m_queue;
+    HealthMonitor m_health;
+    DeviceMonitor m_monitor;
+    Recorder m_recorder;
+    JobRunner m_runner;
+    StrayProcesses m_strays;
+    Configuration m_configuration;
+    Admission m_admission;
+    Retention m_retention;
+    JobViews m_views;
+    DaskAutoscaler m_dask;
+    Notifier m_notifier;
+    Subscriptions m_subscriptions;
+
+    TargetObserver m_targetObserver;
+    bool m_tickAwaitsSample = false;
+    std::string m_user;
+    std::optional<std::string> m_logoutWarning;
+    bool m_logoutWasMentioned = false;
+    Duration m_nextLogoutCheck{};
+    WorkLane m_reads;
+    /// Last, since the backends must go before the parts that they use.
+    Backends::Opening m_openBackends;
+};
+
+} // namespace pitwall

@@ -1,0 +1,17 @@
+#pragma once
+
+// What the backends share in saying how an attempt ended.
+
+#include "core/health/failure_cause.h"
+#include "core/targets/attempt_sink.h"
+
+namespace pitwall {
+
+Ending endingFor(JobState state);
+/// For an attempt that ends now, with no exit of its own.
+AttemptEnd endedBy(JobProgress progress, JobState state, CauseKind kind, std::string cause);
+
+/// Gives a failed attempt the cause that its exit, the end of its log and `signs` point to. It reads the log.
+void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs);
+
+} // namespace pitwall

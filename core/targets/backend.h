@@ -1,0 +1,110 @@
+#pragma once
+
+#include "core/model/target.h"
+#include "core/protocol/health_messages.h"
+#include "core/protocol/machine_messages.h"
+#include "core/store/journal.h"
+#include "core/system/state_paths.h"
+#include "core/targets/attempt_sink.h"
+
+namespace pitwall {
+
+class HealthMonitor;
+
+struct Capabilities {
+    /// The target has a queue of its own. Jobs are handed over to it, and hold none of the scheduler's devices.
+    bool ownQueue = false;
+    /// The options that its jobs may use, by their keys in a job file.
+    std::set<std::string_view> jobFields;
+};
+
+/// A spec that has yet to be queued.
+struct Candidate {
+    JobSpec spec;
+    std::shared_ptr<const Submitter> submitter;
+    /// Ask the target itself too, which may take seconds.
+    bool consults = false;
+    /// Give the native text for this many runs.
+    int nativeRuns = 0;
+};
+
+struct Checked {
+    /// As it is to be stored.
+    JobSpec spec;
+    std::vector<std::string> warnings;
+    /// The script, manifest or request that the target would get, with secrets masked.
+    std::optional<std::string> native;
+    /// The target was to be consulted, but did not answer.
+    bool unanswered = false;
+};
+
+/// What a target last said of itself.
+struct TargetSnapshot {
+    TargetStatus status;
+    /// Those that the target hands out itself. The scheduler's come through a DeviceProvider.
+    std::vector<Device> devices;
+    /// Those that were started elsewhere.
+    std::map<JobId, Job> jobs;
+    /// The target records its devices' history, which `readHistory` fetches.
+    bool keepsHistory = false;
+
+    bool isLive() const { return status.polledAt && !status.problem; }
+};
+
+/// What every backend is built with.
+struct BackendContext {
+    EventLoop& loop;
+    const StatePaths& paths;
+    Store& store;
+    Journal& journal;
+    HealthMonitor& health;
+    AttemptSink& sink;
+};
+
+/// Runs jobs on one target, this machine included. It lives on the engine's thread and never blocks it. A receiver is
+/// called once, perhaps before the call returns. Methods with a body here are for what only some targets have.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    virtual const Capabilities& capabilities() const = 0;
+    virtual void check(Candidate candidate, Receiver<Checked> done) = 0;
+    /// How many runs of a sweep the scheduler may let go at once. Zero means any number.
+    virtual int capFor(const JobSpec& spec) const { return spec.maxParallel; }
+    /// For a new job that is about to be stored and then started, so that one sync may serve for both.
+    virtual void presync(JobRecord&) const {}
+
+    /// For every job that joins the queue. Returns the attempt, if an earlier engine began one.
+    virtual std::optional<AdoptedRun> adopt(JobId job) = 0;
+    /// From here or from `adopt` on, the attempt is the backend's until it calls AttemptSink::ended. A backend with a
+    /// queue of its own may also be given a job that its predecessor for the target had already handed over.
+    virtual void start(JobId job, const DeviceIds& devices) = 0;
+    virtual void stop(JobId job, Duration grace) = 0;
+    /// Takes the job back from the target's own queue, unless it has started there.
+    virtual void withdraw(JobId, bool /*holds*/) {}
+
+    virtual const TargetSnapshot& snapshot() const = 0;
+    /// Runs `task` once the target has been heard from, or has had a few seconds.
+    virtual void afterFirstAnswer(Task task) { task(); }
+    /// Asks the target again soon, because the user has changed something there.
+    virtual void refresh(const NodeChangeRequest&) {}
+
+    /// Adds what only the target knows of one of our jobs.
+    virtual void annotate(Job&) const {}
+    /// The jobs that it has taken on for the target's own queue, and how many of them have yet to start there.
+    virtual std::vector<JobId> handedOver() const { return {}; }
+    virtual std::int64_t countWaiting() const { return 0; }
+    /// Brings the job's log here up to date. Without `done` it may be passed over, if that was done just now.
+    virtual void syncLog(JobId, Receiver<Done> done) { done ? done(Done{}) : void(); }
+    /// For jobs of the snapshot.
+    virtual void cancelForeign(const std::vector<JobId>&, Duration /*grace*/, Receiver<Done> done) { done(Done{}); }
+    virtual void readHistory(const HistoryRequest&, Receiver<std::optional<Timeline>> done) {
+        done(std::optional<Timeline>());
+    }
+    /// A page from a web server of the job's, where only the target can reach that.
+    virtual void fetchPage(JobId, const std::string& /*path*/, Receiver<std::string> done) {
+        done(failure("This target does not fetch pages from its jobs"));
+    }
+};
+
+} // namespace pitwall
