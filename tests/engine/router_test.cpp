@@ -16,8 +16,8 @@ class RouterTest : public QObject {
         Line() {
             server.listen().orThrow();
             client.emplace(
-                loop, connectTo(address),
-                [this](const Frame& frame) { received.push_back(frame.kind + ' ' + frame.body); }, [] {});
+                loop, connectTo(address), [this](const Frame& frame) { received.push_back(frame.kind + frame.body); },
+                [] {});
             client->send(frameText(Hello{}));
         }
         [[nodiscard]] bool await(std::size_t count) {
