@@ -42,6 +42,13 @@ add_library(sqlite INTERFACE IMPORTED)
 target_include_directories(sqlite INTERFACE ${SQLITE_INCLUDE_DIR})
 target_link_libraries(sqlite INTERFACE ${SQLITE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
+find_path(MINIZIP_INCLUDE_DIR minizip/zip.h REQUIRED)
+find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
+find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+add_library(minizip INTERFACE IMPORTED)
+target_include_directories(minizip INTERFACE ${MINIZIP_INCLUDE_DIR})
+target_link_libraries(minizip INTERFACE ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY})
+
 find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 lua-5.4 REQUIRED)
 find_library(LUA_LIBRARY NAMES liblua5.4.a lua5.4 lua-5.4 lua REQUIRED)
 add_library(lua INTERFACE IMPORTED)

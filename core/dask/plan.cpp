@@ -4,7 +4,7 @@
 #include "core/input/resource_edit.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
-#include "core/targets/cluster/loose_json.h"
+#include "core/targets/cluster/api_json.h"
 #include "core/targets/kubernetes/manifest.h"
 
 #include <filesystem>

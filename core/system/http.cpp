@@ -4,8 +4,6 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
-#include <fmt/format.h>
-#include <memory>
 
 namespace pitwall {
 namespace {
@@ -18,7 +16,7 @@ constexpr int stopCheckMs = 100;
     X(curl_global_init) X(curl_easy_init) X(curl_easy_setopt) X(curl_easy_getinfo) \
     X(curl_easy_strerror) X(curl_easy_cleanup) X(curl_slist_append) X(curl_slist_free_all) \
     X(curl_multi_init) X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) \
-    X(curl_multi_wait) X(curl_multi_info_read) X(curl_multi_cleanup)
+    X(curl_multi_wait) X(curl_multi_info_read) X(curl_multi_cleanup) X(curl_easy_escape) X(curl_free)
 // clang-format on
 
 // curl.h wraps these two in macros that check their arguments.
@@ -43,9 +41,14 @@ std::optional<Curl> loadCurl() {
     return complete && curl.curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? std::optional(curl) : std::nullopt;
 }
 
+const std::optional<Curl>& libcurl() {
+    static const std::optional<Curl> curl = loadCurl();
+    return curl;
+}
+
 std::size_t takeBody(char* bytes, std::size_t, std::size_t count, void* reply) {
-    std::string& body = static_cast<HttpReply*>(reply)->body;
-    return body.append(bytes, count).size() > maxReplyBytes ? 0 : count;
+    static_cast<HttpReply*>(reply)->body.append(bytes, count);
+    return count;
 }
 
 std::size_t takeHeader(char* bytes, std::size_t, std::size_t count, void* reply) {
@@ -61,7 +64,6 @@ void describeRequest(const Curl& curl, CURL* handle, const HttpRequest& request,
     const auto set = [&](CURLoption option, auto value) { curl.curl_easy_setopt(handle, option, value); };
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.deadline.count()));
     set(CURLOPT_USERAGENT, "pitwall/" PITWALL_VERSION);
     set(CURLOPT_WRITEFUNCTION, takeBody);
     set(CURLOPT_WRITEDATA, &reply);
@@ -81,59 +83,93 @@ void describeRequest(const Curl& curl, CURL* handle, const HttpRequest& request,
         set(CURLOPT_CAINFO, request.trustedCertificates->c_str());
 }
 
-/// Through the multi interface, which unlike the easy one can be left at any moment.
-CURLcode perform(const Curl& curl, CURL* handle, const std::stop_token& stop) {
-    const std::unique_ptr<CURLM, decltype(curl.curl_multi_cleanup)> transfers(curl.curl_multi_init(),
-                                                                              curl.curl_multi_cleanup);
-    curl.curl_multi_add_handle(transfers.get(), handle);
-    int running = 1;
-    while (!stop.stop_requested() && curl.curl_multi_perform(transfers.get(), &running) == CURLM_OK && running > 0)
-        curl.curl_multi_wait(transfers.get(), nullptr, 0, stopCheckMs, nullptr);
-    const CURLMsg* outcome = curl.curl_multi_info_read(transfers.get(), &running);
-    const CURLcode code = outcome ? outcome->data.result : CURLE_ABORTED_BY_CALLBACK;
-    curl.curl_multi_remove_handle(transfers.get(), handle);
-    return code;
-}
-
 } // namespace
 
-HttpReply httpExchange(const HttpRequest& request, const std::stop_token& stop) {
-    static const std::optional<Curl> curl = loadCurl();
-    if (!curl)
-        return {.problem = "libcurl is not installed; on Debian it is in libcurl4", .hopeless = true};
-
+/// Through the multi interface, which unlike the easy one can be left at any moment.
+struct HttpStream::Transfer {
+    const Curl& curl;
+    HttpRequest request;
+    std::stop_token stop;
+    /// With the part of the body that has come and has not been read.
     HttpReply reply;
     curl_slist* headers = nullptr;
-    for (const std::string& header : request.headers)
-        headers = curl->curl_slist_append(headers, header.c_str());
-    CURL* handle = curl->curl_easy_init();
-    describeRequest(*curl, handle, request, reply);
-    curl->curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-    const CURLcode code = perform(*curl, handle, stop);
-    long status = 0;
-    curl->curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    curl->curl_easy_cleanup(handle);
-    curl->curl_slist_free_all(headers);
+    CURL* handle = curl.curl_easy_init();
+    CURLM* transfers = curl.curl_multi_init();
+    std::optional<CURLcode> outcome;
 
-    if (code == CURLE_OK) {
-        reply.status = static_cast<int>(status);
-        return reply;
+    void receive(std::size_t size) {
+        const Duration deadline = steadyClock() + request.deadline;
+        while (!outcome && reply.body.size() < size) {
+            int count = 0;
+            if (stop.stop_requested() || curl.curl_multi_perform(transfers, &count) != CURLM_OK)
+                outcome = CURLE_ABORTED_BY_CALLBACK;
+            else if (const CURLMsg* message = curl.curl_multi_info_read(transfers, &count))
+                outcome = message->data.result;
+            else if (steadyClock() > deadline)
+                outcome = CURLE_OPERATION_TIMEDOUT;
+            else if (reply.body.size() < size)
+                curl.curl_multi_wait(transfers, nullptr, 0, stopCheckMs, nullptr);
+        }
     }
-    return {.problem = code == CURLE_OPERATION_TIMEDOUT ? "there was no answer in " + formatDuration(request.deadline)
-                       : code == CURLE_WRITE_ERROR      ? "the answer is larger than the limit of 32 MiB"
-                                                        : curl->curl_easy_strerror(code),
-            .refused = code == CURLE_COULDNT_CONNECT,
-            .hopeless = code == CURLE_WRITE_ERROR || code == CURLE_PEER_FAILED_VERIFICATION ||
-                        code == CURLE_URL_MALFORMAT || code == CURLE_ABORTED_BY_CALLBACK};
+};
+
+HttpStream::HttpStream(HttpRequest request, std::stop_token stop) {
+    if (!libcurl())
+        return;
+    m_transfer.reset(new Transfer{*libcurl(), std::move(request), std::move(stop)});
+    Transfer& transfer = *m_transfer;
+    const Curl& curl = transfer.curl;
+    for (const std::string& header : transfer.request.headers)
+        transfer.headers = curl.curl_slist_append(transfer.headers, header.c_str());
+    describeRequest(curl, transfer.handle, transfer.request, transfer.reply);
+    curl.curl_easy_setopt(transfer.handle, CURLOPT_HTTPHEADER, transfer.headers);
+    curl.curl_multi_add_handle(transfer.transfers, transfer.handle);
+}
+
+HttpStream::~HttpStream() {
+    if (!m_transfer)
+        return;
+    const Curl& curl = m_transfer->curl;
+    curl.curl_multi_remove_handle(m_transfer->transfers, m_transfer->handle);
+    curl.curl_multi_cleanup(m_transfer->transfers);
+    curl.curl_easy_cleanup(m_transfer->handle);
+    curl.curl_slist_free_all(m_transfer->headers);
+}
+
+HttpReply HttpStream::next(std::size_t size) {
+    if (!m_transfer)
+        return {.problem = "libcurl is not installed; on Debian it is in libcurl4", .hopeless = true};
+    Transfer& transfer = *m_transfer;
+    transfer.receive(size);
+    if (const CURLcode code = transfer.outcome.value_or(CURLE_OK); code != CURLE_OK)
+        return {.problem = code == CURLE_OPERATION_TIMEDOUT
+                               ? "there was no answer in " + formatDuration(transfer.request.deadline)
+                               : transfer.curl.curl_easy_strerror(code),
+                .refused = code == CURLE_COULDNT_CONNECT,
+                .hopeless = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_URL_MALFORMAT ||
+                            code == CURLE_ABORTED_BY_CALLBACK};
+
+    long status = 0;
+    transfer.curl.curl_easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &status);
+    std::string& unread = transfer.reply.body;
+    std::string body = std::exchange(unread, unread.substr(std::min(size, unread.size())));
+    body.resize(std::min(size, body.size()));
+    return {static_cast<int>(status), std::move(body), transfer.reply.headers};
+}
+
+HttpReply httpExchange(HttpRequest request, const std::stop_token& stop) {
+    HttpReply reply = HttpStream(std::move(request), stop).next(maxReplyBytes + 1);
+    if (reply.body.size() > maxReplyBytes)
+        return {.problem = "the answer is larger than the limit of 32 MiB", .hopeless = true};
+    return reply;
 }
 
 std::string percentEncoded(std::string_view text) {
-    std::string encoded;
-    for (const char character : text)
-        encoded += isIdentifier(std::string{'_', character})
-                       ? std::string(1, character)
-                       : fmt::format("%{:02X}", static_cast<unsigned char>(character));
-    return encoded;
+    if (!libcurl() || text.empty())
+        return {};
+    const std::unique_ptr<char, decltype(Curl::curl_free)> encoded(
+        libcurl()->curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), libcurl()->curl_free);
+    return encoded ? encoded.get() : "";
 }
 
 } // namespace pitwall

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 
 #include <map>
+#include <memory>
 #include <stop_token>
 #include <vector>
 
@@ -39,9 +40,24 @@ struct HttpReply {
     bool hopeless = false;
 };
 
-/// Redirects are never followed, and a reply may be up to 32 MiB.
-HttpReply httpExchange(const HttpRequest& request, const std::stop_token& stop = {});
+/// An exchange whose reply is read piece by piece, however long it is. Redirects are never followed.
+class HttpStream {
+public:
+    HttpStream(HttpRequest request, std::stop_token stop);
+    ~HttpStream();
 
+    /// The reply with the next `size` bytes of its body, or fewer at its end. The deadline is for each call.
+    HttpReply next(std::size_t size);
+
+private:
+    struct Transfer;
+    std::unique_ptr<Transfer> m_transfer;
+};
+
+/// For a reply of up to 32 MiB.
+HttpReply httpExchange(HttpRequest request, const std::stop_token& stop = {});
+
+/// Empty without libcurl, when no request can be made either.
 std::string percentEncoded(std::string_view text);
 
 } // namespace pitwall

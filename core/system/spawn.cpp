@@ -155,7 +155,8 @@ Result<std::string> findProgram(const std::string& name, const Environment& envi
     return badInput(fmt::format("the program '{}' was not found on the PATH{}", shown, hint), "command");
 }
 
-Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop) {
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop,
+                               const OutputSink& sink) {
     constexpr Duration stopCheckInterval(100);
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0)
@@ -170,10 +171,11 @@ Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const st
 
     ProgramOutput output;
     const Duration end = steadyClock() + deadline;
+    bool wanted = true;
     for (std::array<char, 16384> buffer;;) {
         pollfd readable{reading.get(), POLLIN, 0};
         const Duration left = end - steadyClock();
-        if (left <= Duration(0) || stop.stop_requested()) {
+        if (!wanted || left <= Duration(0) || stop.stop_requested()) {
             kill(-*pid, SIGKILL);
             break;
         }
@@ -184,7 +186,11 @@ Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const st
         const ssize_t size = readable.revents != 0 ? read(reading.get(), buffer.data(), buffer.size()) : -1;
         if (size == 0)
             break;
-        output.text.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+        const std::string_view piece(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+        if (sink)
+            wanted = sink(piece);
+        else
+            output.text += piece;
     }
     if (const int status = waitFor(*pid); WIFEXITED(status))
         output.exitCode = WEXITSTATUS(status);

@@ -3,6 +3,8 @@
 #include "core/base/clock.h"
 #include "core/base/environment.h"
 #include "core/system/file.h"
+
+#include <functional>
 #include <stop_token>
 
 namespace pitwall {
@@ -42,7 +44,12 @@ struct ProgramOutput {
     std::string text;
 };
 
-/// Runs a program to its end, or until the deadline or a stop request ends it with its process group.
-Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop = {});
+/// Takes a program's output as it comes, and returns whether it wants more.
+using OutputSink = std::function<bool(std::string_view)>;
+
+/// Runs a program to its end, or until the deadline, a stop request or the sink ends it with its process group. With a
+/// sink, no text is kept.
+Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop = {},
+                               const OutputSink& sink = {});
 
 } // namespace pitwall

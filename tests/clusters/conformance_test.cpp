@@ -120,6 +120,40 @@ private slots:
         QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
     }
 
+    void aLogOfSeveralChunksArrivesWhole() {
+        const QString lines = "awk 'BEGIN { for (n = %1; n < %2; n++) printf \"%-999d\\n\", n }'";
+        const auto script = [&](int first, int end) {
+            return QString(lines).replace("%1", QString::number(first)).replace("%2", QString::number(end));
+        };
+        const QString id = m_rig->launchScript(script(0, 4500) + "; " + m_rig->gate("first") + "; " +
+                                               script(4500, 4600) + "; " + m_rig->gate() + "; " + script(4600, 9000));
+        const auto copy = [&] { return fileContent(m_rig->field(id, "log_path")); };
+        const auto copiedSize = [&] { return m_rig->pitwall({"logs", id, "--tail", "1"}), copy().size(); };
+        EVENTUALLY_EQUAL(copiedSize(), 4'500'000);
+        m_rig->crashEngine();
+        m_rig->openGate("first");
+        EVENTUALLY_EQUAL(copiedSize(), 4'600'000);
+        m_rig->openGate();
+        QCOMPARE(m_rig->finished(id)["state"], "succeeded");
+        QVERIFY(copy().trimmed() == m_rig->native(script(0, 9000)));
+    }
+
+    void aJobWhoseRecordWasDroppedIsListedAndKilled() {
+        if (m_rig->engine == "local")
+            QSKIP("This machine cannot be removed");
+        const QString id = fillTheGpus();
+        m_rig->output({"target", "remove", "far", "--force"});
+        m_rig->addTarget();
+        QCOMPARE(m_rig->finished(id)["state"], "lost");
+        EVENTUALLY(!m_rig->findIn("jobs", "state", "running").isEmpty());
+        const QJsonObject stray = m_rig->findIn("jobs", "state", "running");
+        QCOMPARE(stray["id_on_target"], m_rig->field(id, "id_on_target"));
+        QCOMPARE(stray["own"], true);
+        QCOMPARE(m_rig->log(stray["id"].toString()), "holding\n");
+        m_rig->output({"kill", stray["id"].toString(), "--grace", "1"});
+        QCOMPARE(m_rig->finished(m_rig->launchScript("true", {"--gpus", "4"}))["state"], "succeeded");
+    }
+
     void aRepeatedSubmissionRunsOnce() {
         const JobSpec spec{.command = {"sh", "-c", "echo ran >>runs"}, .directory = m_rig->path().toStdString()};
         Client client(m_rig->paths());
@@ -134,12 +168,12 @@ private slots:
             const RemoteBatch submission{
                 context.origin() + "-repeated", specOn(targetType(target.kind), target, spec, {}), {{JobId{99}}}};
             QVERIFY(!open()->find(submission));
-            const auto ids = open()->submit(submission);
-            QCOMPARE(open()->submit(submission), ids);
+            const auto ids = open()->submit(submission, {}).ids;
+            QCOMPARE(open()->submit(submission, {}).ids, ids);
             QVERIFY(open()->find(submission) == ids);
             const auto cluster = open();
-            EVENTUALLY(cluster->survey({{submission.token, 0, ids.front()}}).ours.front().state == JobState::Succeeded);
-            QCOMPARE(cluster->submit(submission), ids);
+            EVENTUALLY(cluster->poll({{submission.token, 0, ids.front()}}).ours.front().state == JobState::Succeeded);
+            QCOMPARE(cluster->submit(submission, {}).ids, ids);
         }
         QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
     }

@@ -78,6 +78,50 @@ private slots:
         EVENTUALLY(rig.findIn("jobs", "name", "theirs").isEmpty());
     }
 
+    void aColleaguesPodInTheSameNamespaceIsNotOurOwn() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.native("kubectl run colleague --image=localhost/busybox:1 -- sh -c 'echo hi; sleep 600'");
+        EVENTUALLY_EQUAL(rig.findIn("jobs", "name", "colleague")["state"], "running");
+        const QJsonObject pod = rig.findIn("jobs", "name", "colleague");
+        QCOMPARE(pod["own"], false);
+        EVENTUALLY_EQUAL(rig.log(pod["id"].toString()), "hi\n");
+        rig.native("kubectl delete pod colleague --grace-period=1");
+    }
+
+    void aJobWithASidecarIsDeletedOnlyOnceItsLogIsHere() {
+        ClusterRig rig;
+        const QString kubectl = R"(#!/bin/sh
+[ $2 = logs ] && [ -e %1 ] && { touch %2; while [ -e %1 ]; do sleep 0.1; done; }
+[ $2 = create ] || exec %3 "$@"
+jq '.spec.template.spec.containers += [{name: "mesh", image: "localhost/busybox:1"}]' | %3 "$@"
+)";
+        writeFile(rig.path("bin/kubectl"),
+                  kubectl.arg(rig.path("stall"), rig.path("stalled"), rig.native("command -v kubectl")).toUtf8(), true);
+        writeFile(rig.path("stall"), {});
+        rig.addTarget();
+        const QString waiting = rig.launch({"--gpus", "5", "--", "true"});
+        const QString id = rig.launchScript("echo last words");
+        EVENTUALLY(QFile::exists(rig.path("stalled")));
+        rig.output({"hold", waiting});
+        EVENTUALLY_EQUAL(rig.state(waiting), "held");
+
+        QFile::remove(rig.path("stall"));
+        QCOMPARE(rig.finished(id)["state"], "succeeded");
+        QCOMPARE(rig.log(id), "last words\n");
+        EVENTUALLY_EQUAL(rig.native("kubectl get -o name job/" + rig.field(id, "id_on_target").section('/', 1)), "");
+    }
+
+    void aQuotaOnJobsRefusesOnlyTheRunsBeyondIt() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.native("kubectl create namespace few && kubectl create quota one --hard=count/jobs.batch=1 -n few && until "
+                   "kubectl get sa default -n few && kubectl get quota -n few | grep 0/1; do sleep 0.1; done");
+        const QStringList runs = rig.submitAll(rig.onTarget({"--namespace", "few", "--sweep", "n=1,2", "--", "true"}));
+        QCOMPARE(rig.finished(runs.value(0))["state"], "succeeded");
+        VERIFY_CONTAINS(rig.finished(runs.value(1))["cause"].toString(), "exceeded quota");
+    }
+
     void theDaskManifestsAreAcceptedAndScheduled() {
         ClusterRig rig;
         rig.environment.insert("V3IO_USERNAME", "test-user");

@@ -1,5 +1,6 @@
 #include "core/dask/plan.h"
 #include "core/input/target_fields.h"
+#include "core/targets/kubernetes/pod_log.h"
 #include "core/targets/registry/target_types.h"
 #include "core/targets/slurm/slurm_text.h"
 #include "tests/support/checks.h"
@@ -30,7 +31,8 @@ QJsonValue containerOf(const QJsonValue& job) {
 }
 
 QJsonValue daskItems(const std::map<std::string, std::string>& fields) {
-    return manifestOf(planDask({"d", fields, JobEdit{{{"on", "k"}}}, {"--lifetime", "1h"}}, {}).orThrow(), v3io)["items"];
+    return manifestOf(planDask({"d", fields, JobEdit{{{"on", "k"}}}, {"--lifetime", "1h"}}, {}).orThrow(),
+                      v3io)["items"];
 }
 
 std::string gpusIn(std::string_view text) {
@@ -43,6 +45,18 @@ std::string gpusIn(std::string_view text) {
 std::string row(std::vector<std::string> fields) {
     fields.emplace_back("\n");
     return join(fields, slurmSeparator());
+}
+
+/// A line as Kubernetes stamps it, `nanoseconds` into a second.
+std::string stamped(int nanoseconds, std::string_view text) {
+    return fmt::format("2026-01-31T08:15:00.{:09}Z {}", nanoseconds, text);
+}
+
+LogChunk podLogAfter(const LogCursor& cursor, std::string_view output, std::size_t pieceSize = 7) {
+    StampedLog log(cursor);
+    while (!output.empty() && log.take(output.substr(0, pieceSize)))
+        output.remove_prefix(std::min(pieceSize, output.size()));
+    return log.finish();
 }
 
 } // namespace
@@ -162,10 +176,37 @@ private slots:
         QVERIFY(!jobs[3].job.progress.exitCode);
     }
 
-    void aRotatedLogIsPickedUp() {
-        QCOMPARE(newPartOf("one\ntwo\n", {4, "one\n"}), "two\n");
-        QCOMPARE(newPartOf("two\nthree\n", {800, "two\n"}), "three\n");
-        QCOMPARE(newPartOf("four\n", {800, "three\n"}), "four\n");
+    void aPodsLogGoesOnWithinASecondAndWithinALine() {
+        std::string output = stamped(1, "one\n") + stamped(5, "two\n") + stamped(5, "\n") + stamped(4, "thr");
+        const LogChunk first = podLogAfter({}, output);
+        QCOMPARE(first.bytes, "one\ntwo\n\nthr");
+        QCOMPARE(podLogAfter(first.next, output).bytes, "");
+
+        output += "ee\n" + stamped(9, "four and five\n");
+        const LogChunk second = podLogAfter(first.next, "the end of an earlier line\n" + output);
+        QCOMPARE(second.bytes, "ee\nfour and five\n");
+        QVERIFY(!second.wasRotated);
+        // A copy that has no anchor yet goes by its size.
+        QCOMPARE(podLogAfter({6}, output).bytes, "o\n\nthree\nfour and five\n");
+    }
+
+    void aPodsLogIsCutIntoChunks() {
+        const std::string line = std::string(5 * mebibyte, 'x') + '\n';
+        const std::string output = stamped(1, "one\n") + stamped(2, line) + stamped(3, "two\n");
+        const LogChunk first = podLogAfter({}, output, 16384);
+        QCOMPARE(std::ssize(first.bytes), LogChunk::mostBytes);
+        QVERIFY(first.hasMore);
+        const LogChunk second = podLogAfter(first.next, output, 16384);
+        QVERIFY(!second.hasMore);
+        QVERIFY(first.bytes + second.bytes == "one\n" + line + "two\n");
+    }
+
+    void aPodsRotatedLogIsPickedUp() {
+        const LogCursor cursor = podLogAfter({}, stamped(1, "a long first line\n")).next;
+        const LogChunk rotated = podLogAfter(cursor, stamped(8, "later\n"));
+        QCOMPARE(rotated.bytes, "later\n");
+        QVERIFY(rotated.wasRotated);
+        QCOMPARE(podLogAfter(cursor, "unable to retrieve container logs for containerd://1").bytes, "");
     }
 };
 

@@ -26,6 +26,18 @@ private slots:
         QCOMPARE(rig.log(id), "packed\n");
     }
 
+    void aLogOf100MegabytesArrivesWholeWithItsCause() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString script = R"(seq -f %0999g 100000; echo "ModuleNotFoundError: No module named 'x'")";
+        // Ray writes a line of its own just after it has started the job.
+        const QString id = rig.launchScript("echo begun; " + rig.gate() + "; " + script + "; exit 1");
+        EVENTUALLY_EQUAL(rig.log(id), "begun\n");
+        rig.openGate();
+        QCOMPARE(rig.finished(id)["cause_kind"], "missing_module");
+        QCOMPARE(rig.native("cksum <" + rig.field(id, "log_path")), rig.native("(echo begun; " + script + ") | cksum"));
+    }
+
     void aJobFromElsewhereIsShownAndStopped() {
         ClusterRig rig;
         rig.addTarget();

@@ -86,6 +86,25 @@ private slots:
         QCOMPARE(fileContent(rig.path("calls")), "call\n");
     }
 
+    void aKillIsAnsweredWhileSbatchHangs() {
+        ClusterRig rig;
+        intercept(
+            rig, "sbatch",
+            R"sh([ "$1" = --parsable ] && [ -e $box/stall ] && { touch $box/stalled; while [ -e $box/stall ]; do sleep 0.1; done; })sh");
+        rig.addTarget();
+        const QString running = rig.launchScript(rig.gate());
+        EVENTUALLY_EQUAL(rig.state(running), "running");
+        writeFile(rig.path("stall"), {});
+        const QString stalled = rig.launchScript("true");
+        EVENTUALLY(QFile::exists(rig.path("stalled")));
+
+        rig.output({"kill", running});
+        QCOMPARE(rig.state(running), "killed");
+        QCOMPARE(rig.state(stalled), "queued");
+        QFile::remove(rig.path("stall"));
+        QCOMPARE(rig.finished(stalled)["state"], "succeeded");
+    }
+
     void aScriptThatSlurmTookTwiceRunsOnce() {
         ClusterRig rig;
         intercept(

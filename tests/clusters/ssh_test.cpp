@@ -35,6 +35,8 @@ private slots:
         QCOMPARE(rig.log(rig.findIn("jobs", "name", "typed-there")["id"].toString()), "hello\n");
         QCOMPARE(rig.list("jobs").size(), 4);
 
+        // The next engine has only its records to tell it which of the host's jobs were ours.
+        rig.output({"engine", "stop"});
         const QJsonDocument history = QJsonDocument::fromJson(rig.pitwall({"history", "--since", "5m", "--json"}).out);
         const QJsonArray spans = history["spans"].toArray();
         QVERIFY(std::ranges::any_of(spans, [&](const QJsonValue& span) {
@@ -83,6 +85,59 @@ private slots:
         QVERIFY(rig.log(copied).startsWith(rig.path("far/.pitwall/work/my code-").toUtf8()));
         QVERIFY(rig.log(copied).endsWith("\ntrain.sh\n"));
         QVERIFY(!rig.log(copied).contains("ckpt"));
+    }
+
+    void aKillIsAnsweredWhileADirectoryIsBeingCopied() {
+        ClusterRig rig;
+        writeFile(rig.path("code/mark"), {});
+        writeFile(rig.path("bin/rsync"),
+                  QString("#!/bin/sh\n[ -e %1 ] && touch %1ed && exec sleep 600\nexec /usr/bin/rsync \"$@\"\n")
+                      .arg(rig.path("stall"))
+                      .toUtf8(),
+                  true);
+        rig.addTarget({"--copy"});
+        const QString running = rig.launchScript(rig.gate(), {"--cwd", "code"});
+        EVENTUALLY_EQUAL(rig.state(running), "running");
+        writeFile(rig.path("stall"), {});
+        const QString stalled = rig.launchScript("true", {"--cwd", "code"});
+        EVENTUALLY(QFile::exists(rig.path("stalled")));
+
+        rig.output({"kill", running, stalled});
+        QCOMPARE(rig.state(running), "killed");
+        QCOMPARE(rig.state(stalled), "killed");
+    }
+
+    void aReleasedEngineOnTheHostIsStillDriven() {
+        const QString released = qEnvironmentVariable("PITWALL_RELEASED");
+        if (released.isEmpty())
+            QSKIP("PITWALL_RELEASED does not name a folder with the released programs");
+        ClusterRig rig;
+        QDir().mkpath(rig.path("far"));
+        const auto asReleased = [&](const QStringList& arguments) {
+            return rig.run("/usr/bin/env",
+                           QStringList{"-u", "PITWALL_HOME", "HOME=" + rig.path("far"), released + "/pitwall"} +
+                               arguments);
+        };
+        QCOMPARE(asReleased({"run", "--name", "older", "--", "sh", "-c", rig.gate("older")}).status, 0);
+        const QByteArray engine = asReleased({"engine", "status", "--json"}).out;
+        const int pid = QJsonDocument::fromJson(engine)["pid"].toInt();
+        QCOMPARE(QFile::symLinkTarget(QString("/proc/%1/exe").arg(pid)),
+                 QFileInfo(released + "/pitwall-engine").canonicalFilePath());
+
+        rig.addTarget();
+        const QString running = rig.launchScript("echo over there; " + rig.gate(), {"--gpus", "4"});
+        EVENTUALLY_EQUAL(rig.log(running), "over there\n");
+        const QString waiting = rig.launchScript("exit 3", {"--gpus", "4"});
+        EVENTUALLY(rig.field(waiting, "waiting_reason").contains("Needs 4"));
+        rig.output({"hold", waiting});
+        EVENTUALLY_EQUAL(rig.state(waiting), "held");
+        rig.output({"kill", running});
+        QCOMPARE(rig.state(running), "killed");
+        rig.output({"release", waiting});
+        QCOMPARE(rig.finished(waiting)["exit_code"], 3);
+        QCOMPARE(rig.findIn("jobs", "name", "older")["state"], "running");
+        EVENTUALLY(rig.output({"history", "--since", "5m", "--json"}).contains("\"job\": \"" + running.toUtf8() + '"'));
+        QVERIFY(isRunning(pid));
     }
 
     void aJumpHostIsUsed() {

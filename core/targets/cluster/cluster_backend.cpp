@@ -4,8 +4,6 @@
 #include "core/targets/cluster/review.h"
 #include "core/targets/cluster/snapshot.h"
 
-#include <atomic>
-
 namespace pitwall {
 namespace {
 
@@ -17,9 +15,8 @@ constexpr Duration longestPauseInOutage = 30s;
 constexpr Duration longestPoll = 90s;
 constexpr Duration firstPollPatience = 3s;
 constexpr Duration checkPatience = 15s;
-constexpr Duration logPatience = 30s;
 constexpr Duration cancelPatience = 1min;
-constexpr Duration historyPatience = 1s;
+constexpr Duration historyPatience = 5s;
 constexpr Duration pagePatience = 10s;
 constexpr std::size_t mostReviewsAtOnce = 64;
 constexpr std::size_t longestBacklog = 5;
@@ -27,47 +24,29 @@ constexpr std::size_t longestBacklog = 5;
 } // namespace
 
 ClusterBackend::ClusterBackend(const BackendContext& context, const Target& target, const TargetType& type)
-    : m_context(context), m_type(type), m_lane(context.loop), m_reviews(context.loop, mostReviewsAtOnce),
-      m_connection(std::make_shared<Connection>(
-          Connection{contextFor(target, context.paths, context.paths.serviceEnvironment(), m_lane.stopToken())})),
-      m_remoteJobs(context, m_connection->context, type), m_snapshot{{target}},
-      m_firstPoll(context.loop, firstPollPatience), m_timer(context.loop), m_pause(target.pollInterval) {
-    m_connection->driver = type.open(m_connection->context);
+    : m_context(context), m_type(type),
+      m_cluster(contextFor(target, context.paths, context.paths.serviceEnvironment(), {})),
+      m_remoteJobs(context, m_cluster, type), m_aliases(target.name), m_snapshot{{target}},
+      m_firstPoll(context.loop, firstPollPatience), m_control(context.loop, type, m_cluster),
+      m_handovers(context, type, m_cluster, m_remoteJobs, [this] { hurry(); }),
+      m_logs(context.loop, type, m_cluster, m_remoteJobs, [this] { hurry(); }),
+      m_questions(context.loop, type, m_cluster), m_reviews(context.loop, mostReviewsAtOnce), m_timer(context.loop),
+      m_pause(target.pollInterval) {
     m_timer.start({}, [this] { beginPoll(); });
 }
 
 ClusterBackend::~ClusterBackend() {
     for (const JobId job : clearJobs(m_snapshot))
         m_context.journal.announce(job);
-    for (const auto& [number, asked] : m_asked)
-        m_context.loop.post([fail = asked.second] { fail(failure("The target was removed or changed")); });
-}
-
-template <class Value>
-void ClusterBackend::ask(std::function<Value(ClusterDriver&)> work, Duration patience, Receiver<Value> done) {
-    const auto answer = [this, number = ++m_lastAsked, done](Result<Value> result) {
-        if (const auto asked = m_asked.extract(number))
-            done(std::move(result));
-    };
-    auto& [timer, fail] = m_asked[m_lastAsked] = {std::make_unique<Timer>(m_context.loop), done};
-    // Work that nobody waits for any more must not pile up before the next poll.
-    const auto givenUp = std::make_shared<std::atomic<bool>>();
-    const Error slow = failure(target().name + " is slow to answer.");
-    timer->start(patience, [answer, givenUp, slow] {
-        *givenUp = true;
-        answer(slow);
-    });
-    m_lane.run([connection = m_connection, work = std::move(work), givenUp,
-                slow](const std::stop_token&) { return *givenUp ? Result<Value>(slow) : work(*connection->driver); },
-               answer);
 }
 
 void ClusterBackend::check(Candidate candidate, Receiver<Checked> done) {
-    m_reviews.run([&type = m_type, context = m_connection->context, candidate, site = Site::of(m_snapshot)](
+    m_reviews.run([&type = m_type, context = m_cluster, candidate, site = Site::of(m_snapshot)](
                       const std::stop_token&) { return review(type, context, site, candidate); },
                   [this, candidate, done = std::move(done)](Result<Checked> checked) {
-                      checked&& candidate.consults ? consult(candidate, std::move(*checked), done)
-                                                   : done(std::move(checked));
+                      if (checked && candidate.consults)
+                          return consult(candidate, std::move(*checked), done);
+                      done(std::move(checked));
                   });
 }
 
@@ -83,9 +62,9 @@ void ClusterBackend::consult(const Candidate& candidate, Checked checked, Receiv
     };
     if (const auto& problem = m_snapshot.status.problem)
         return Receiver<Done>(take)(failure(*problem));
-    ask<Done>([trial = trialBatch(m_type, m_connection->context, candidate, 2)](
-                  ClusterDriver& cluster) { return cluster.check(trial), Done{}; },
-              checkPatience, take);
+    m_questions.ask<Done>([trial = trialBatch(m_type, m_cluster, candidate, 2)](
+                              ClusterDriver& driver) { return driver.check(trial), Done{}; },
+                          checkPatience, take);
 }
 
 int ClusterBackend::capFor(const JobSpec& spec) const {
@@ -109,6 +88,7 @@ void ClusterBackend::start(JobId job, const DeviceIds&) {
 
 void ClusterBackend::stop(JobId job, Duration grace) {
     m_remoteJobs.stop(job, grace);
+    collectLogOf(job);
     hurry();
 }
 
@@ -123,7 +103,7 @@ void ClusterBackend::annotate(Job& job) const {
 }
 
 void ClusterBackend::syncLog(JobId job, Receiver<Done> done) {
-    if (!done && (steadyClock() < m_nextIdleCopy || m_lane.backlog() > 1))
+    if (!done && (steadyClock() < m_nextIdleCopy || !m_logs.isIdle()))
         return;
     m_nextIdleCopy = steadyClock() + std::max<Duration>(800ms, target().pollInterval / 5);
     done = done ? done : [](const Status&) {};
@@ -133,46 +113,46 @@ void ClusterBackend::syncLog(JobId job, Receiver<Done> done) {
         copy = {{.id = foreign->second.idOnTarget.value()}, foreign->second.logPath};
     if (!copy || problem())
         return done(copy ? failure(*problem()) : Status(Done{}));
-    ask<Done>([copy = *copy](ClusterDriver& cluster) { return copyLog(cluster, copy), Done{}; }, logPatience,
-              std::move(done));
+    m_logs.copyNow(*copy, std::move(done));
 }
 
 void ClusterBackend::cancelForeign(const std::vector<JobId>& jobs, Duration grace, Receiver<Done> done) {
     std::vector<Ticket> tickets;
     for (const JobId job : jobs)
         tickets.push_back({.id = m_snapshot.jobs.at(job).idOnTarget.value()});
-    ask<Done>([tickets, grace](ClusterDriver& cluster) { return cluster.cancel(tickets, grace), Done{}; },
-              cancelPatience, std::move(done));
+    m_control.ask<Done>([tickets, grace](ClusterDriver& driver) { return driver.cancel(tickets, grace), Done{}; },
+                        cancelPatience, std::move(done));
     hurry();
 }
 
 void ClusterBackend::readHistory(const HistoryRequest& request, Receiver<std::optional<Timeline>> done) {
-    if (problem() || m_lane.backlog() > longestBacklog)
+    if (problem() || m_questions.backlog() > longestBacklog)
         return done(std::optional<Timeline>());
-    ask<std::optional<Timeline>>([request](ClusterDriver& cluster) { return cluster.history(request); },
-                                 historyPatience, std::move(done));
+    m_questions.ask<std::optional<Timeline>>([request](ClusterDriver& driver) { return driver.history(request); },
+                                             historyPatience,
+                                             [this, done = std::move(done)](Result<std::optional<Timeline>> timeline) {
+                                                 if (timeline && *timeline)
+                                                     m_aliases.translate(**timeline);
+                                                 done(std::move(timeline));
+                                             });
 }
 
 void ClusterBackend::fetchPage(JobId job, const std::string& path, Receiver<std::string> done) {
-    ask<std::string>([path, ticket = m_remoteJobs.logOf(job).value_or(LogCopy()).ticket](
-                         ClusterDriver& cluster) { return cluster.daskPage(ticket, path); },
-                     pagePatience, std::move(done));
+    m_questions.ask<std::string>([path, ticket = m_remoteJobs.logOf(job).value_or(LogCopy()).ticket](
+                                     ClusterDriver& driver) { return driver.daskPage(ticket, path); },
+                                 pagePatience, std::move(done));
 }
 
 std::optional<std::string> ClusterBackend::problem() const {
     if (!m_snapshot.isLive())
         return m_snapshot.status.problem.value_or(target().name + " has not answered yet.");
     if (m_busySince && steadyClock() - *m_busySince > longestPoll)
-        return target().name + " is busy, perhaps with the copy of a directory.";
+        return target().name + " is slow to answer.";
     return std::nullopt;
 }
 
-void ClusterBackend::quickenPace() {
-    m_pause = std::max<Duration>(100ms, target().pollInterval / 20);
-}
-
 void ClusterBackend::hurry() {
-    quickenPace();
+    m_pause = std::max<Duration>(100ms, target().pollInterval / 20);
     if (!std::exchange(m_hurried, true) && !m_busySince)
         m_timer.start(gatheringTime, [this] { beginPoll(); });
 }
@@ -180,55 +160,80 @@ void ClusterBackend::hurry() {
 void ClusterBackend::beginPoll() {
     m_busySince = steadyClock();
     m_hurried = false;
-    // Until then a job is certainly not on the cluster, and can be killed or held with no word from there.
-    if (!m_snapshot.isLive() || m_snapshot.status.noJobsReason || !m_remoteJobs.seal())
-        return sendPoll();
-    m_context.journal.afterSync([this, gone = m_lane.stopToken()] {
-        if (!gone.stop_requested())
-            sendPoll();
-    });
-}
-
-void ClusterBackend::sendPoll() {
-    auto planned = tryCall([this] { return std::make_shared<const Poll>(m_remoteJobs.plan()); });
+    offerJobs();
+    auto planned =
+        tryCall([this] { return std::make_shared<const Poll>(m_remoteJobs.plan(m_handovers.tokenInFlight())); });
     if (!planned)
-        return takePoll({}, {.survey = planned.error()});
-    m_lane.run([connection = m_connection,
-                poll = *planned](const std::stop_token&) { return perform(*poll, *connection->driver); },
-               [this, poll = *planned](Result<PollResult> result) {
-                   takePoll(*poll, result ? std::move(*result) : PollResult{.survey = result.error()});
-               });
+        return takePoll({}, {planned.error()});
+    m_control.run([poll = *planned, type = m_type](ClusterDriver& driver) { return perform(*poll, type, driver); },
+                  [this, poll = *planned](Result<PollResult> result) {
+                      takePoll(*poll, result ? std::move(*result) : PollResult{result.error()});
+                  });
 }
 
 void ClusterBackend::takePoll(const Poll& poll, PollResult result) {
     const bool wasLive = m_snapshot.isLive();
-    std::map<JobId, JobId> ours;
-    for (const Poll::Watched& run : poll.watched)
-        ours[foreignJobId(target().name, run.log.ticket.id)] = run.job;
-    for (const JobId job : result.survey ? takeState(m_snapshot, *result.survey, ours, m_context.paths)
-                                         : takeSilence(m_snapshot, result.survey.error().message))
-        m_context.journal.announce(job);
-    // A host that is only watched has no engine to keep it.
-    m_snapshot.keepsHistory = m_type.keepsHistory && !m_snapshot.status.noJobsReason;
-
-    if (result.survey && m_type.keepsHistory)
-        m_context.health.takeEventsOf(target().name, result.survey->events);
-    else if (result.survey)
-        m_context.health.assessNodes(target().name, m_snapshot.devices);
+    if (result.state) {
+        learn(*result.state);
+    } else {
+        for (const JobId job : takeSilence(m_snapshot, result.state.error().message))
+            m_context.journal.announce(job);
+        m_handovers.pause();
+    }
+    m_remoteJobs.take(poll, result);
 
     const bool turned = wasLive != m_snapshot.isLive();
-    if (turned) {
-        for (const JobId job : m_remoteJobs.jobs())
+    for (const JobId job : m_remoteJobs.jobs()) {
+        if (turned)
             m_context.journal.announce(job);
+        collectLogOf(job);
     }
-    if (m_remoteJobs.take(poll, result) || (turned && m_snapshot.isLive() && m_remoteJobs.hasNewJobs()))
-        quickenPace();
+    if (turned && m_snapshot.isLive()) {
+        offerJobs();
+        m_questions.run([](ClusterDriver& driver) { driver.connect(); }, [](const Status&) {});
+    }
 
     m_pause = std::min(m_pause * 3 / 2, m_snapshot.isLive() ? target().pollInterval
                                                             : std::max(target().pollInterval, longestPauseInOutage));
     m_busySince.reset();
     m_timer.start(m_hurried ? gatheringTime : m_pause, [this] { beginPoll(); });
     m_firstPoll.arrive();
+}
+
+void ClusterBackend::learn(ClusterState& state) {
+    dropRecorded(state, m_remoteJobs.tokens(), m_snapshot);
+    updateAliases(state);
+    m_aliases.translate(state);
+    for (const JobId job : takeState(m_snapshot, state, m_context.paths))
+        m_context.journal.announce(job);
+    // A host that is only watched has no engine to keep it.
+    m_snapshot.keepsHistory = m_type.keepsHistory && !m_snapshot.status.noJobsReason;
+    if (m_type.keepsHistory)
+        m_context.health.takeEventsOf(target().name, state.events);
+    else
+        m_context.health.assessNodes(target().name, m_snapshot.devices);
+}
+
+void ClusterBackend::updateAliases(const ClusterState& state) {
+    if (!m_type.keepsHistory)
+        m_aliases.clear();
+    else if (!state.tokens.empty() && !std::exchange(m_hasRecalled, true))
+        (void)guarded("recalling finished jobs", [this] { m_aliases.recall(m_context.store); });
+    for (const JobId job : m_remoteJobs.jobs()) {
+        if (const auto& handover = m_remoteJobs.handoverOf(job); handover && handover->id)
+            m_aliases.add(*handover->id, job);
+    }
+}
+
+void ClusterBackend::offerJobs() {
+    if (m_snapshot.isLive() && !m_snapshot.status.noJobsReason)
+        m_handovers.proceed();
+}
+
+/// That of a job which was killed goes first, as somebody waits for it.
+void ClusterBackend::collectLogOf(JobId job) {
+    if (m_snapshot.isLive() && m_remoteJobs.needsLog(job))
+        m_logs.collect(job, m_remoteJobs.handoverOf(job)->killGrace.has_value());
 }
 
 } // namespace pitwall

@@ -1,12 +1,15 @@
 #pragma once
 
-#include "core/targets/cluster/remote_jobs.h"
+#include "core/targets/cluster/handover_lane.h"
+#include "core/targets/cluster/job_aliases.h"
+#include "core/targets/cluster/log_lane.h"
 #include "core/targets/first_answer.h"
 
 namespace pitwall {
 
-/// A target with a queue of its own, reached through a ClusterDriver. It is polled one poll at a time: soon after
-/// anything has been asked for, and ever less often down to the target's own pace.
+/// A target with a queue of its own. It is reached through four lanes with a driver each, so that nothing but a poll is
+/// ever in the way of a kill. It is polled soon after anything has been asked for, and then ever less often down to the
+/// target's own pace.
 class ClusterBackend : public Backend {
 public:
     /// `type` must outlive it.
@@ -36,36 +39,38 @@ public:
     void fetchPage(JobId job, const std::string& path, Receiver<std::string> done) override;
 
 private:
-    /// Shared with the work that uses it, which may outlive this object.
-    struct Connection {
-        ClusterDriver::Context context;
-        std::unique_ptr<ClusterDriver> driver;
-    };
-
     const Target& target() const { return m_snapshot.status.target; }
     /// Why what it last said may no longer hold.
     std::optional<std::string> problem() const;
     void consult(const Candidate& candidate, Checked checked, Receiver<Checked> done);
-    /// `done` gets a failure after a while if the cluster is slow.
-    template <class Value>
-    void ask(std::function<Value(ClusterDriver&)> work, Duration patience, Receiver<Value> done);
 
-    void quickenPace();
     /// Has the next poll begin soon.
     void hurry();
     void beginPoll();
-    void sendPoll();
     void takePoll(const Poll& poll, PollResult result);
+    void learn(ClusterState& state);
+    void updateAliases(const ClusterState& state);
+    void offerJobs();
+    void collectLogOf(JobId job);
 
     BackendContext m_context;
     const TargetType& m_type;
     Capabilities m_capabilities{.ownQueue = true};
-    WorkLane m_lane;
-    WorkLane m_reviews;
-    std::shared_ptr<Connection> m_connection;
+    ClusterDriver::Context m_cluster;
     RemoteJobs m_remoteJobs;
+    JobAliases m_aliases;
+    bool m_hasRecalled = false;
     TargetSnapshot m_snapshot;
     FirstAnswer m_firstPoll;
+
+    /// Polls, kills and holds.
+    DriverLane m_control;
+    HandoverLane m_handovers;
+    LogLane m_logs;
+    /// Checks of new submissions, history and pages.
+    DriverLane m_questions;
+    /// These ask the cluster nothing, but look at the user's folders.
+    WorkLane m_reviews;
 
     Timer m_timer;
     Duration m_pause;
@@ -73,10 +78,6 @@ private:
     std::optional<Duration> m_busySince;
     bool m_hurried = false;
     Duration m_nextIdleCopy{};
-
-    /// Each unanswered `ask`: its patience, and how to fail it.
-    std::map<std::uint64_t, std::pair<std::unique_ptr<Timer>, std::function<void(Error)>>> m_asked;
-    std::uint64_t m_lastAsked = 0;
 };
 
 } // namespace pitwall

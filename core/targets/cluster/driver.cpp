@@ -28,12 +28,14 @@ ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths,
     return {target, paths, overlaid(std::move(forTools), target.variables), std::move(stop)};
 }
 
-std::string newPartOf(const std::string& log, const LogPosition& position) {
-    const auto offset = static_cast<std::size_t>(position.offset);
-    if (log.size() >= offset && std::string_view(log).substr(0, offset).ends_with(position.tail))
-        return log.substr(offset);
-    const auto seam = log.rfind(position.tail);
-    return seam == std::string::npos ? log : log.substr(seam + position.tail.size());
+std::optional<std::string> ClusterDriver::Context::tokenIn(std::string_view name) const {
+    const std::string own = origin() + '-';
+    const std::string_view stem = std::string_view(own).substr(own.find('-'));
+    const auto start = name.rfind(stem);
+    if (start == std::string_view::npos)
+        return std::nullopt;
+    name.remove_prefix(start + stem.size());
+    return own + std::string(name.substr(0, name.find('-')));
 }
 
 Job remoteJob(const Target& target, const std::string& idOnTarget, JobState state) {

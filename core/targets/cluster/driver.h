@@ -6,6 +6,7 @@
 #include "core/model/target.h"
 #include "core/protocol/health_messages.h"
 #include "core/system/state_paths.h"
+#include "core/targets/cluster/log_cursor.h"
 
 #include <memory>
 #include <stop_token>
@@ -33,7 +34,14 @@ struct RemoteBatch {
     int cap = 0;
 };
 
-/// One of our runs.
+/// What a cluster said to a submission that it took.
+struct Receipt {
+    /// One for each run. It is empty for one that was refused while others were taken, and `refusal` then says why.
+    std::vector<std::string> ids;
+    std::string refusal;
+};
+
+/// One of our runs, or without a token a job that has no record here.
 struct Ticket {
     std::string token;
     int index = 0;
@@ -45,26 +53,22 @@ struct Ticket {
 struct ClusterState {
     /// One for each ticket. A job that the cluster has forgotten is `Lost`; one that it did not mention is `Unknown`.
     std::vector<Job> ours;
-    /// Those that were started elsewhere.
+    /// Whatever has no ticket.
     std::vector<Job> others;
+    /// For those of the others that this state once handed over.
+    std::map<JobId, std::string> tokens;
     std::vector<Device> devices;
     std::int64_t nodeCount = 0;
     TargetChoices offers;
     std::map<std::string, std::string> facts;
     std::optional<std::string> noJobsReason;
-    /// Those since the last survey.
+    /// Those since the last poll.
     std::vector<Event> events;
 };
 
-/// How much of a log has been read.
-struct LogPosition {
-    Bytes offset = 0;
-    /// The last of those bytes, by which a log that has been rotated can be picked up.
-    std::string tail;
-};
-
-/// A target that has a queue of its own. Calls block, come from one thread, and throw ErrorException: `BadInput` means
-/// that the cluster said no, and `Failed` that its answer is not known.
+/// A target that has a queue of its own. Calls block, come one at a time, and throw ErrorException: `BadInput` means
+/// that the cluster said no, and `Failed` that its answer is not known. Several drivers of one target work side by side
+/// and share nothing. Only `poll`, `cancel` and `withdraw` are sure to come to the same one.
 class ClusterDriver {
 public:
     struct Context {
@@ -76,25 +80,34 @@ public:
 
         /// What the tokens of this state's submissions to this target begin with.
         std::string origin() const;
+        /// The token of this state's that is part of `name`, with or without its first word.
+        std::optional<std::string> tokenIn(std::string_view name) const;
     };
 
     virtual ~ClusterDriver() = default;
 
-    virtual ClusterState survey(const std::vector<Ticket>& tickets) = 0;
-    /// Asks whether the cluster would take it, and whether its directory is there.
-    virtual void check(const RemoteBatch& submission) = 0;
-    /// Returns an id for each run. A submission that the cluster already has is not queued again.
-    virtual std::vector<std::string> submit(const RemoteBatch& submission) = 0;
-    /// Its ids, if an earlier `submit` got through.
-    virtual std::optional<std::vector<std::string>> find(const RemoteBatch& submission) = 0;
+    /// Every call connects if it must. This is for getting that done before one that is in a hurry.
+    virtual void connect() {}
+
+    /// Changes nothing on the cluster.
+    virtual ClusterState poll(const std::vector<Ticket>& tickets) = 0;
     virtual void cancel(const std::vector<Ticket>& tickets, Duration grace) = 0;
     /// Cancels those that have not started.
     virtual void withdraw(const std::vector<Ticket>& tickets) = 0;
-    /// What follows `position`. A job that was started elsewhere has a ticket with no token.
-    virtual std::string readLog(const Ticket& ticket, const LogPosition& position) = 0;
+    /// Deletes what finished runs still hold there. Their logs may go with it.
+    virtual void release(const std::vector<Ticket>&) {}
 
-    /// Whether cancelling a job that has finished would erase its result and its log.
-    virtual bool cancelErases() const { return false; }
+    /// Asks whether the cluster would take it, and whether its directory is there.
+    virtual void check(const RemoteBatch& batch) = 0;
+    /// Brings the spec's directory there, if the target copies it, and returns what `submit` must know of that.
+    virtual std::string stage(const JobSpec&) { return {}; }
+    /// A run that the cluster already has is not queued again.
+    virtual Receipt submit(const RemoteBatch& batch, const std::string& staged) = 0;
+    /// Its ids, if an earlier `submit` got through.
+    virtual std::optional<std::vector<std::string>> find(const RemoteBatch& batch) = 0;
+
+    virtual LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) = 0;
+
     /// Nothing unless the cluster keeps a history of its own.
     virtual std::optional<Timeline> history(const HistoryRequest&) { return std::nullopt; }
     /// A page from the web server of a Dask scheduler.
@@ -114,6 +127,8 @@ struct TargetType {
     bool capsSweeps = false;
     /// Its devices come with their own events and history.
     bool keepsHistory = false;
+    /// Cancelling a job erases its result and its log.
+    bool cancelErases = false;
 };
 
 /// As the cluster is to get it: with the target's defaults, and with what its kind takes from the submitter.
@@ -124,9 +139,6 @@ bool leavesCapToCluster(const TargetType& type, const JobSpec& spec);
 /// The engine's environment, with the user's tools as they were found when the target was added.
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,
                                   std::stop_token stop);
-
-/// For a cluster that gives only whole logs.
-std::string newPartOf(const std::string& log, const LogPosition& position);
 
 /// A job with nothing but its names.
 Job remoteJob(const Target& target, const std::string& idOnTarget, JobState state);

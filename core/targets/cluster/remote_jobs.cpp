@@ -11,10 +11,18 @@ namespace pitwall {
 namespace {
 
 constexpr Duration leastTimeBetweenCancels = std::chrono::seconds(2);
-constexpr int mostLogFailures = 3;
+constexpr Duration longestWaitForLog = std::chrono::seconds(3);
 
 Job reportOf(JobState state, std::optional<CauseKind> kind = {}, std::optional<std::string> cause = {}) {
     return {.state = state, .progress = {.cause = std::move(cause), .causeKind = kind}};
+}
+
+Job refusalOf(const std::string& reason) {
+    return reportOf(JobState::Failed, CauseKind::CannotStart, "Cannot start: " + reason);
+}
+
+Ticket ticketOf(const Handover& handover) {
+    return {handover.token, handover.index, handover.id.value()};
 }
 
 } // namespace
@@ -25,6 +33,8 @@ void RemoteJobs::stop(JobId job, Duration grace) {
     if (!handoverOf(job))
         return end(job, endedBy(m_journal.live(job)->detail().progress, JobState::Killed, CauseKind::Killed,
                                 "Killed before it started."));
+    if (m_type.cancelErases && m_journal.live(job)->state == JobState::Running)
+        m_jobs.at(job).awaitsLogUntil = steadyClock() + longestWaitForLog;
     auto& killGrace = m_journal.edit(job).handover->killGrace;
     killGrace = std::min(killGrace.value_or(grace), grace);
     m_sink.progressed(job, JobState::Stopping);
@@ -43,7 +53,7 @@ void RemoteJobs::withdraw(JobId job, bool holds) {
     handover.holds |= holds;
 }
 
-bool RemoteJobs::seal() {
+std::vector<Offer> RemoteJobs::offers() const {
     // A cluster applies a cap to each submission, so a second one has to wait for the first.
     std::set<BatchId> capped;
     for (const auto& [job, watch] : m_jobs) {
@@ -51,126 +61,181 @@ bool RemoteJobs::seal() {
         if (batch.spec.maxParallel > 0 && handoverOf(job) && leavesCapToCluster(m_type, batch.spec))
             capped.insert(batch.id);
     }
-    std::map<BatchId, Handover> open;
+    std::vector<Offer> offers;
+    std::map<std::pair<BatchId, std::string>, std::size_t> places;
     for (const auto& [job, watch] : m_jobs) {
-        if (handoverOf(job) || capped.contains(m_journal.live(job)->batch->id))
-            continue;
-        const JobRecord& record = *m_journal.live(job);
-        Handover& next = open[record.batch->id];
-        if (next.token.empty() || next.index == mostRunsAtOnce)
-            next = {m_context.origin() + '-' + randomToken().substr(0, 12)};
-        const int attempt = record.detail().progress.attempt;
-        next.logStart = attempt == 1 ? 0
-                                     : fileSize(openFile(m_context.paths.jobLog(job), O_RDONLY).get()) +
-                                           std::ssize(attemptHeading(attempt));
-        m_journal.edit(job) = {.progress = {.attempt = attempt}, .handover = next};
-        ++next.index;
-    }
-    return !open.empty();
-}
-
-RemoteBatch RemoteJobs::submissionOf(const std::vector<JobId>& jobs) const {
-    const Batch& batch = *m_journal.live(jobs.front())->batch;
-    const Target& target = m_context.target;
-    RemoteBatch submission{handoverOf(jobs.front())->token,
-                           specOn(m_type, target, batch.spec, m_store.submitter(batch.submitterId).environment),
-                           {},
-                           leavesCapToCluster(m_type, batch.spec) ? batch.spec.maxParallel : 0};
-    for (const JobId job : jobs)
-        submission.runs.push_back({job, m_journal.live(job)->detail().progress.attempt, m_journal.live(job)->position});
-    return submission;
-}
-
-std::optional<LogCopy> RemoteJobs::logOf(JobId job) const {
-    const auto handover = m_jobs.contains(job) ? handoverOf(job) : std::nullopt;
-    if (!handover || !handover->id)
-        return std::nullopt;
-    return LogCopy{{handover->token, handover->index, *handover->id},
-                   m_context.paths.jobLog(job),
-                   handover->logStart,
-                   attemptHeading(m_journal.live(job)->detail().progress.attempt)};
-}
-
-Poll RemoteJobs::plan() {
-    Poll poll;
-    // By their first job, so that they reach the cluster in the order of submission.
-    std::map<std::string, JobId> firstOf;
-    std::map<JobId, std::vector<JobId>> unanswered;
-    for (auto& [job, watch] : m_jobs) {
+        const BatchId batch = m_journal.live(job)->batch->id;
         const auto& handover = handoverOf(job);
-        if (handover && !handover->id)
-            unanswered[firstOf.try_emplace(handover->token, job).first->second].push_back(job);
-        if (!handover || !handover->id)
+        if (handover ? handover->id.has_value() : capped.contains(batch))
             continue;
-        auto& run =
-            poll.watched.emplace_back(Poll::Watched{job,
-                                                    logOf(job).value(),
-                                                    m_journal.live(job)->detail().progress.startedAt.has_value(),
-                                                    {},
-                                                    handover->withdraws});
-        const auto grace = handover->killGrace;
-        if (grace &&
-            (!watch.cancelledAt || steadyClock() > *watch.cancelledAt + std::max(*grace, leastTimeBetweenCancels)))
-            run.cancels = std::exchange(watch.cancelledAt, steadyClock()) ? Duration() : *grace;
-    }
-    for (const auto& [first, jobs] : unanswered)
-        poll.offers.push_back({submissionOf(jobs), std::ranges::all_of(jobs, [this](JobId job) {
-                                   return handoverOf(job)->killGrace || handoverOf(job)->withdraws;
-                               })});
-    return poll;
-}
-
-bool RemoteJobs::take(const Poll& poll, const PollResult& result) {
-    bool more = false;
-    for (std::size_t index = 0; index < result.answers.size(); ++index)
-        more |= takeAnswer(poll.offers[index], result.answers[index]);
-
-    for (std::size_t index = 0; index < poll.watched.size(); ++index) {
-        const JobId job = poll.watched[index].job;
-        Watch& watch = m_jobs.at(job);
-        if (result.cancelProblem && poll.watched[index].cancels)
-            watch.cancelledAt.reset();
-        watch.askedBack |= result.withdrawn.contains(job);
-        if (!result.survey)
-            continue;
-
-        const Job& seen = result.survey->ours[index];
-        const auto log = result.logs.find(job);
-        if (log == result.logs.end()) {
-            follow(job, seen);
-            if (result.cancelProblem && (poll.watched[index].cancels || poll.watched[index].withdraws))
-                watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
-        } else if (log->second ? *log->second : ++watch.logFailures >= mostLogFailures) {
-            if (!log->second)
-                writeAll(openFile(m_context.paths.jobLog(job), O_WRONLY | O_APPEND).get(),
-                         fmt::format("\n--- The rest could not be fetched: {} ---\n", log->second.error().message));
-            conclude(job, seen);
-        } else {
-            more |= static_cast<bool>(log->second);
+        const std::string token = handover ? handover->token : "";
+        std::size_t& place = places.try_emplace({batch, token}, offers.size()).first->second;
+        if (place == offers.size() || std::ssize(offers[place].jobs) == mostRunsAtOnce) {
+            place = offers.size();
+            offers.push_back({{}, token});
         }
+        offers[place].jobs.push_back(job);
     }
-    return more;
+    return offers;
 }
 
-bool RemoteJobs::takeAnswer(const Poll::Offer& offer, const Result<std::optional<std::vector<std::string>>>& answer) {
-    const auto& runs = offer.submission.runs;
-    for (std::size_t index = 0; index < runs.size(); ++index) {
-        const JobId job = runs[index].id;
-        if (answer && *answer && (*answer)->size() == runs.size()) {
-            m_journal.edit(job).handover->id = (**answer)[index];
+bool RemoteJobs::narrow(Offer& offer) const {
+    std::erase_if(offer.jobs, [&](JobId job) {
+        if (!m_jobs.contains(job))
+            return true;
+        const auto& handover = handoverOf(job);
+        return handover ? handover->id || handover->token != offer.token : !offer.token.empty();
+    });
+    return !offer.jobs.empty() && !isAbandoned(offer);
+}
+
+bool RemoteJobs::isAbandoned(const Offer& offer) const {
+    return !offer.token.empty() && std::ranges::all_of(offer.jobs, [this](JobId job) {
+        return handoverOf(job)->killGrace || handoverOf(job)->withdraws;
+    });
+}
+
+void RemoteJobs::seal(Offer& offer) {
+    offer.token = m_context.origin() + '-' + randomToken().substr(0, 12);
+    for (int index = 0; const JobId job : offer.jobs) {
+        const int attempt = m_journal.live(job)->detail().progress.attempt;
+        const Bytes logStart = attempt == 1 ? 0
+                                            : fileSize(openFile(m_context.paths.jobLog(job), O_RDONLY).get()) +
+                                                  std::ssize(attemptHeading(attempt));
+        m_journal.edit(job) = {.progress = {.attempt = attempt},
+                               .handover = Handover{.token = offer.token, .index = index++, .logStart = logStart}};
+    }
+}
+
+std::shared_ptr<const Batch> RemoteJobs::storedBatchOf(const Offer& offer) const {
+    return m_journal.live(offer.jobs.front())->batch;
+}
+
+RemoteBatch RemoteJobs::batchOf(const Offer& offer) const {
+    const Batch& batch = *storedBatchOf(offer);
+    RemoteBatch remote{offer.token,
+                       specOn(m_type, m_context.target, batch.spec, m_store.submitter(batch.submitterId).environment),
+                       {},
+                       leavesCapToCluster(m_type, batch.spec) ? batch.spec.maxParallel : 0};
+    for (const JobId job : offer.jobs)
+        remote.runs.push_back({job, m_journal.live(job)->detail().progress.attempt, m_journal.live(job)->position});
+    return remote;
+}
+
+void RemoteJobs::takeAnswer(const Offer& offer, const Result<Receipt>& answer) {
+    const bool wasTaken = answer && answer->ids.size() == offer.jobs.size();
+    const bool wasRefused = !answer && answer.error().kind == ErrorKind::BadInput;
+    for (std::size_t index = 0; index < offer.jobs.size(); ++index) {
+        const JobId job = offer.jobs[index];
+        // The failure of one run can halt its sweep, and so take back the next.
+        if (!m_jobs.contains(job))
+            continue;
+        if (wasRefused || (wasTaken && answer->ids[index].empty())) {
+            conclude(job, refusalOf(wasRefused ? answer.error().message : answer->refusal));
+        } else if (wasTaken) {
+            m_journal.edit(job).handover->id = answer->ids[index];
             m_jobs.at(job) = {.waitingReason = "It has just been handed to " + m_context.target.name + '.'};
-        } else if (answer && !*answer) {
-            conclude(job, reportOf(JobState::Killed));
-        } else if (!answer && answer.error().kind == ErrorKind::BadInput && !offer.abandoned) {
-            conclude(job,
-                     reportOf(JobState::Failed, CauseKind::CannotStart, "Cannot start: " + answer.error().message));
         } else {
             m_jobs.at(job).waitingReason =
                 "It will be offered again, and cannot be queued twice. " + (answer ? "" : answer.error().message);
             m_journal.announce(job);
         }
     }
-    return answer && *answer;
+}
+
+Poll RemoteJobs::plan(const std::string& tokenInFlight) {
+    Poll poll{.released = *m_releasable};
+    for (const Offer& offer : offers()) {
+        if (offer.token != tokenInFlight && isAbandoned(offer))
+            poll.abandoned.push_back(batchOf(offer));
+    }
+    for (auto& [job, watch] : m_jobs) {
+        if (const auto& handover = handoverOf(job); handover && handover->id && !watch.outcome)
+            poll.watched.push_back({job, ticketOf(*handover), graceOfDueCancel(job, watch), handover->withdraws});
+    }
+    return poll;
+}
+
+/// A job that is still there after its grace period is cancelled again, with none.
+std::optional<Duration> RemoteJobs::graceOfDueCancel(JobId job, Watch& watch) {
+    const auto grace = handoverOf(job)->killGrace;
+    const Duration now = steadyClock();
+    if (!grace || now < watch.awaitsLogUntil ||
+        (watch.cancelledAt && now <= *watch.cancelledAt + std::max(*grace, leastTimeBetweenCancels)))
+        return std::nullopt;
+    return std::exchange(watch.cancelledAt, now) ? Duration() : *grace;
+}
+
+void RemoteJobs::take(const Poll& poll, const PollResult& result) {
+    if (result.hasReleased)
+        m_releasable->erase(m_releasable->begin(), m_releasable->begin() + std::ssize(poll.released));
+
+    for (std::size_t index = 0; index < result.found.size(); ++index) {
+        const auto& found = result.found[index];
+        Offer offer{{}, poll.abandoned[index].token};
+        std::ranges::transform(poll.abandoned[index].runs, std::back_inserter(offer.jobs), &ClusterRun::id);
+        if (!found || *found) {
+            takeAnswer(offer, found ? Result(Receipt{**found}) : failure(found.error().message));
+            continue;
+        }
+        for (const JobId job : offer.jobs)
+            conclude(job, reportOf(JobState::Killed));
+    }
+
+    for (std::size_t index = 0; index < poll.watched.size(); ++index) {
+        const Poll::Watched& run = poll.watched[index];
+        Watch& watch = m_jobs.at(run.job);
+        if (result.cancelProblem && run.cancels)
+            watch.cancelledAt.reset();
+        watch.askedBack |= result.withdrawn.contains(run.job);
+        if (!result.state)
+            continue;
+
+        const Job& seen = result.state->ours.at(index);
+        if (isFinished(seen.state)) {
+            finish(run.job, seen);
+            continue;
+        }
+        follow(run.job, seen);
+        if (result.cancelProblem && (run.cancels || run.withdraws))
+            watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
+    }
+}
+
+void RemoteJobs::finish(JobId job, const Job& seen) {
+    Watch& watch = m_jobs.at(job);
+    const bool wasSeenToRun =
+        seen.progress.startedAt || seen.progress.exitCode || m_journal.live(job)->detail().progress.startedAt;
+    // What was cancelled while it waited has no log.
+    if (!wasSeenToRun && (seen.state == JobState::Killed || watch.askedBack || watch.cancelledAt))
+        return conclude(job, seen);
+    watch.outcome = std::make_shared<const Job>(seen);
+    watch.unknown = false;
+}
+
+std::optional<LogCopy> RemoteJobs::logOf(JobId job) const {
+    const auto handover = m_jobs.contains(job) ? handoverOf(job) : std::nullopt;
+    if (!handover || !handover->id)
+        return std::nullopt;
+    return LogCopy{ticketOf(*handover), m_context.paths.jobLog(job), handover->logStart,
+                   attemptHeading(m_journal.live(job)->detail().progress.attempt)};
+}
+
+const Job* RemoteJobs::outcomeOf(JobId job) const {
+    const auto found = m_jobs.find(job);
+    return found == m_jobs.end() ? nullptr : found->second.outcome.get();
+}
+
+bool RemoteJobs::needsLog(JobId job) const {
+    if (!m_jobs.contains(job))
+        return false;
+    const JobRecord& record = *m_journal.live(job);
+    return outcomeOf(job) ||
+           (m_type.cancelErases && record.state == JobState::Stopping && record.detail().progress.startedAt);
+}
+
+bool RemoteJobs::stopAwaitingLog(JobId job) {
+    return m_jobs.contains(job) && std::exchange(m_jobs.at(job).awaitsLogUntil, std::nullopt);
 }
 
 void RemoteJobs::follow(JobId job, const Job& seen) {
@@ -181,15 +246,12 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     if (std::tie(watch.waitingReason, watch.warning, watch.unknown) !=
         std::tie(seen.waitingReason, seen.warning, unknown))
         m_journal.announce(job);
-    watch = {seen.waitingReason,
-             seen.warning,
-             seen.timeToStart,
-             seen.timeToFinish,
-             unknown,
-             watch.cancelledAt,
-             watch.cancelledAt.has_value() && !unknown,
-             watch.logFailures,
-             watch.askedBack};
+    watch.waitingReason = seen.waitingReason;
+    watch.warning = seen.warning;
+    watch.timeToStart = seen.timeToStart;
+    watch.timeToFinish = seen.timeToFinish;
+    watch.unknown = unknown;
+    watch.outlivedKill = watch.cancelledAt && !unknown;
 
     if (seen.idOnTarget && !seen.idOnTarget->empty() && seen.idOnTarget != handover.id)
         m_journal.edit(job).handover->id = seen.idOnTarget;
@@ -213,11 +275,11 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
         m_journal.editWithoutSaving(job).progress.usage = seen.progress.usage;
 }
 
-void RemoteJobs::conclude(JobId job, const Job& seen) {
+void RemoteJobs::conclude(JobId job, const Job& outcome) {
     const JobRecord& record = *m_journal.live(job);
-    const Handover handover = record.detail().handover.value();
+    const Handover handover = record.detail().handover.value_or(Handover());
     const JobProgress& before = record.detail().progress;
-    JobProgress progress = seen.progress;
+    JobProgress progress = outcome.progress;
     progress.attempt = before.attempt;
     progress.devices = progress.devices.empty() ? before.devices : progress.devices;
     progress.startedAt = before.startedAt ? before.startedAt : progress.startedAt;
@@ -226,20 +288,19 @@ void RemoteJobs::conclude(JobId job, const Job& seen) {
     const bool neverRan = !progress.startedAt && !progress.exitCode;
     // A job that has merely vanished may have run unseen, and must not run again.
     if (handover.withdraws && !handover.killGrace && neverRan &&
-        (m_jobs.at(job).askedBack || seen.state == JobState::Killed))
+        (m_jobs.at(job).askedBack || outcome.state == JobState::Killed))
         return giveBack(job, handover.holds);
 
     constexpr int shellSignalBase = 128;
-    const bool cutShort = seen.state == JobState::Killed || seen.state == JobState::Lost || neverRan ||
+    const bool cutShort = outcome.state == JobState::Killed || outcome.state == JobState::Lost || neverRan ||
                           progress.signal || progress.exitCode > shellSignalBase;
-    JobState state = seen.state;
+    JobState state = outcome.state;
     // A job that had ended by itself before the kill reached it keeps its own outcome.
     if (handover.killGrace && (cutShort || m_jobs.at(job).outlivedKill)) {
         state = JobState::Killed;
         progress.causeKind = CauseKind::Killed;
         progress.cause = neverRan ? "Killed before it started." : "Killed on request.";
-    } else if (seen.state == JobState::Failed && !progress.cause) {
-        explainExit(progress, m_context.paths.jobLog(job), {});
+        progress.evidence = {};
     }
     end(job, {state, std::move(progress),
               handover.killGrace && state == JobState::Failed ? Ending::Killed : endingFor(state)});
@@ -251,8 +312,12 @@ void RemoteJobs::giveBack(JobId job, bool holds) {
 }
 
 void RemoteJobs::end(JobId job, AttemptEnd end) {
+    const auto log = logOf(job);
     m_jobs.erase(job);
     m_sink.ended(job, std::move(end));
+    // An engine that died before this would find the job gone, and call it lost.
+    if (log)
+        m_journal.afterWrite([releasable = m_releasable, ticket = log->ticket] { releasable->push_back(ticket); });
 }
 
 void RemoteJobs::describe(Job& job, const std::optional<std::string>& problem) const {
@@ -261,7 +326,7 @@ void RemoteJobs::describe(Job& job, const std::optional<std::string>& problem) c
         return;
     const Watch& watch = found->second;
     if (!handoverOf(job.id)) {
-        job.waitingReason = problem.value_or("It is being handed to " + job.target + '.');
+        job.waitingReason = problem.value_or(watch.waitingReason.value_or("It is being handed to " + job.target + '.'));
     } else if (problem || watch.unknown) {
         job.state = JobState::Unknown;
         job.warning = problem ? problem : watch.warning;
@@ -277,6 +342,15 @@ std::vector<JobId> RemoteJobs::jobs() const {
     std::vector<JobId> all;
     for (const auto& [job, watch] : m_jobs)
         all.push_back(job);
+    return all;
+}
+
+std::set<std::string> RemoteJobs::tokens() const {
+    std::set<std::string> all;
+    for (const auto& [job, watch] : m_jobs) {
+        if (const auto& handover = handoverOf(job))
+            all.insert(handover->token);
+    }
     return all;
 }
 

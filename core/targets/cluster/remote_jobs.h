@@ -1,12 +1,20 @@
 #pragma once
 
 #include "core/targets/backend.h"
+#include "core/targets/cluster/log_copy.h"
 #include "core/targets/cluster/poll.h"
 
 namespace pitwall {
 
-/// Our jobs on one cluster, from the moment that the scheduler lets them go until the cluster says how they ended. It
-/// plans each poll and takes in its result.
+/// Jobs of one batch that go to the cluster together.
+struct Offer {
+    std::vector<JobId> jobs;
+    /// Empty until they have been sealed.
+    std::string token;
+};
+
+/// Our jobs on one cluster, from the moment that the scheduler lets them go until they have ended here. It says what
+/// each lane has to do, and takes in what came of that.
 class RemoteJobs {
 public:
     RemoteJobs(const BackendContext& engine, const ClusterDriver::Context& context, const TargetType& type)
@@ -17,21 +25,36 @@ public:
     void stop(JobId job, Duration grace);
     void withdraw(JobId job, bool holds);
 
-    /// Gives the new jobs their tokens, which must be on disk before the next poll. Returns whether there were any.
-    bool seal();
-    bool hasNewJobs() const {
-        return std::ranges::any_of(m_jobs, [this](const auto& entry) { return !handoverOf(entry.first); });
-    }
-    Poll plan();
-    /// Returns whether it is worth looking again soon.
-    bool take(const Poll& poll, const PollResult& result);
+    /// All that has yet to be submitted or was never answered, in the order of submission.
+    std::vector<Offer> offers() const;
+    /// Leaves out the jobs that are no longer due. Returns whether any is left that is still wanted.
+    bool narrow(Offer& offer) const;
+    /// Gives it a token, which must be on disk before the cluster hears of it.
+    void seal(Offer& offer);
+    std::shared_ptr<const Batch> storedBatchOf(const Offer& offer) const;
+    /// It throws if the store does.
+    RemoteBatch batchOf(const Offer& offer) const;
+    void takeAnswer(const Offer& offer, const Result<Receipt>& answer);
+
+    Poll plan(const std::string& tokenInFlight);
+    void take(const Poll& poll, const PollResult& result);
+
+    /// Nothing until the cluster has given the job an id.
+    std::optional<LogCopy> logOf(JobId job) const;
+    /// Null until the cluster has called the job finished.
+    const Job* outcomeOf(JobId job) const;
+    /// Whether its end or its kill waits for its log.
+    bool needsLog(JobId job) const;
+    /// Lets a kill go ahead that waited for the log. Returns whether there was one.
+    bool stopAwaitingLog(JobId job);
+    void conclude(JobId job, const Job& outcome);
 
     /// Adds what only the cluster knows. Without a `problem` it was heard in the last poll.
     void describe(Job& job, const std::optional<std::string>& problem) const;
     std::vector<JobId> jobs() const;
     std::int64_t countWaiting() const;
-    /// Nothing until the cluster has given the job an id.
-    std::optional<LogCopy> logOf(JobId job) const;
+    std::set<std::string> tokens() const;
+    const std::optional<Handover>& handoverOf(JobId job) const { return m_journal.live(job)->detail().handover; }
 
 private:
     /// What is not worth keeping over a restart.
@@ -42,16 +65,17 @@ private:
         std::optional<Duration> timeToFinish;
         bool unknown = false;
         std::optional<Duration> cancelledAt;
+        /// Until when a kill that would erase the log waits for a copy of it.
+        std::optional<Duration> awaitsLogUntil;
         bool outlivedKill = false;
-        int logFailures = 0;
         bool askedBack = false;
+        std::shared_ptr<const Job> outcome;
     };
 
-    const std::optional<Handover>& handoverOf(JobId job) const { return m_journal.live(job)->detail().handover; }
-    RemoteBatch submissionOf(const std::vector<JobId>& jobs) const;
-    bool takeAnswer(const Poll::Offer& offer, const Result<std::optional<std::vector<std::string>>>& answer);
+    bool isAbandoned(const Offer& offer) const;
+    std::optional<Duration> graceOfDueCancel(JobId job, Watch& watch);
     void follow(JobId job, const Job& seen);
-    void conclude(JobId job, const Job& seen);
+    void finish(JobId job, const Job& seen);
     void giveBack(JobId job, bool holds);
     void end(JobId job, AttemptEnd end);
 
@@ -61,6 +85,8 @@ private:
     Journal& m_journal;
     AttemptSink& m_sink;
     std::map<JobId, Watch> m_jobs;
+    /// Those that have ended on disk. It is shared with the journal's callbacks, which may outlive this object.
+    std::shared_ptr<std::vector<Ticket>> m_releasable = std::make_shared<std::vector<Ticket>>();
 };
 
 } // namespace pitwall

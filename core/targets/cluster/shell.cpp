@@ -61,14 +61,15 @@ std::vector<std::string> Shell::sshCommand(const std::string& command) {
     return words;
 }
 
-std::string Shell::explain(const ToolOutput& output) const {
+std::string Shell::explain(const ToolOutput& output, bool asked) const {
     const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
     std::string remedy;
     if (says("IDENTIFICATION HAS CHANGED"))
         remedy = " Its host key has changed. If that is expected, remove the old one with ssh-keygen -R.";
     else if (says("Permission denied") || says("Host key verification failed"))
-        remedy = fmt::format(" Sign in from the target's details, or with 'pitwall target connect {}'.",
-                             m_context.target.name);
+        remedy = asked ? ""
+                       : fmt::format(" Sign in from the target's details, or with 'pitwall target connect {}'.",
+                                     m_context.target.name);
     else if (says("Could not resolve") || says("timed out") || says("No route") || says("refused"))
         remedy = " Check the name, and whether it needs a VPN or a jump host.";
     const std::string complaint = output.complaint();
@@ -81,10 +82,8 @@ void Shell::signIn(const Environment& variables) {
     words.insert(words.end(), {"--", m_context.target.host.value(), "true"});
     ClusterDriver::Context asking = m_context;
     asking.environment = overlaid(asking.environment, variables);
-    if (const ToolOutput output = runTool(asking, words, {}, signInDeadline); output.status != 0) {
-        const std::string why = explain(output);
-        failWith(why.substr(0, why.find(" Sign in from")));
-    }
+    if (const ToolOutput output = runTool(asking, words, {}, signInDeadline); output.status != 0)
+        failWith(explain(output, true));
 }
 
 void Shell::refuseWhileDenied() {

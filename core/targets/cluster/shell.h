@@ -26,11 +26,11 @@ public:
 
     /// The words that run `command` on the host, asking the user nothing.
     std::vector<std::string> sshCommand(const std::string& command);
-    /// Why ssh failed, and what to do about it.
-    std::string explain(const ToolOutput& output) const;
 
 private:
     std::vector<std::string> sshWords(bool asks);
+    /// Why ssh failed, and what to do about it. `asked` tells that the user has just been asked to sign in.
+    std::string explain(const ToolOutput& output, bool asked = false) const;
     void refuseWhileDenied();
 
     ClusterDriver::Context m_context;

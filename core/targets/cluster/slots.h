@@ -22,7 +22,7 @@ std::string deviceId(const Target& target, const std::string& node, DeviceKind k
 void makeUnavailable(Device& device, std::string reason, Health health = Health::Healthy);
 
 /// Gives jobs their places among a node's devices, where the cluster tells only how many each has. A job keeps its
-/// places from one survey to the next.
+/// places from one poll to the next.
 class Slots {
 public:
     struct Claim {

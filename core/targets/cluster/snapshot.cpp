@@ -1,5 +1,6 @@
 #include "core/targets/cluster/snapshot.h"
 
+#include "core/targets/cluster/log_copy.h"
 #include "core/targets/cluster/slots.h"
 
 #include <algorithm>
@@ -18,8 +19,15 @@ auto likenessOf(const Job& job) {
 
 } // namespace
 
-std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, const std::map<JobId, JobId>& ours,
-                             const StatePaths& paths) {
+void dropRecorded(ClusterState& state, const std::set<std::string>& liveTokens, const TargetSnapshot& snapshot) {
+    std::erase_if(state.others, [&](const Job& job) {
+        const auto token = state.tokens.find(job.id);
+        return token != state.tokens.end() &&
+               (liveTokens.contains(token->second) || (isFinished(job.state) && !snapshot.jobs.contains(job.id)));
+    });
+}
+
+std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, const StatePaths& paths) {
     snapshot.status = {snapshot.status.target,
                        wallClock(),
                        std::nullopt,
@@ -35,10 +43,6 @@ std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, cons
         state.devices.resize(std::min(state.devices.size(), mostDevices));
     }
     snapshot.devices = std::move(state.devices);
-    for (Device& device : snapshot.devices) {
-        for (JobId& holder : device.jobs)
-            holder = ours.contains(holder) ? ours.at(holder) : holder;
-    }
 
     std::vector<JobId> changed;
     std::map<JobId, Job> present;
@@ -57,7 +61,8 @@ std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, cons
 std::vector<JobId> clearJobs(TargetSnapshot& snapshot) {
     std::vector<JobId> gone;
     for (const auto& [id, job] : std::exchange(snapshot.jobs, {})) {
-        unlink(job.logPath.c_str());
+        if (unlink(job.logPath.c_str()) == 0)
+            forgetCursor(job.logPath);
         gone.push_back(id);
     }
     return gone;

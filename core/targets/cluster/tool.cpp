@@ -1,7 +1,6 @@
 #include "core/targets/cluster/tool.h"
 
 #include "core/system/file.h"
-#include "core/system/spawn.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,7 +15,7 @@ std::string ToolOutput::complaint() const {
 }
 
 ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std::string>& command,
-                   std::string_view input, Duration deadline) {
+                   std::string_view input, Duration deadline, const OutputSink& sink) {
     const auto program = findProgram(command.front(), context.environment, "/");
     if (!program)
         failWith(command.front() + " is not installed, or is not on the PATH");
@@ -27,13 +26,17 @@ ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std:
     if (!given || !errors || !writeAll(given.get(), input) || lseek(given.get(), 0, SEEK_SET) != 0)
         throw ErrorException(systemFailure("Cannot run " + command.front()));
 
+    bool wanted = true;
+    const OutputSink watched = [&](std::string_view piece) { return wanted = sink(piece); };
     ProgramOutput output = runToEnd({.program = *program,
                                      .arguments = command,
                                      .environment = context.environment,
                                      .input = given.get(),
                                      .errors = errors.get()},
-                                    deadline, context.stop)
+                                    deadline, context.stop, sink ? watched : nullptr)
                                .orThrow();
+    if (!wanted)
+        return {};
     if (!output.exitCode)
         failWith(context.stop.stop_requested()
                      ? "It was cancelled"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/system/spawn.h"
 #include "core/targets/cluster/driver.h"
 
 namespace pitwall {
@@ -15,9 +16,10 @@ struct ToolOutput {
 
 inline constexpr Duration toolDeadline = std::chrono::seconds(60);
 
-/// Runs one of the user's programs. It throws if that is missing, or is cut short by the deadline or a stop.
+/// Runs one of the user's programs. It throws if that is missing, or is cut short by the deadline or a stop. With a
+/// sink, `out` stays empty, and a program that the sink has had enough of counts as having succeeded.
 ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std::string>& command,
-                   std::string_view input = {}, Duration deadline = toolDeadline);
+                   std::string_view input = {}, Duration deadline = toolDeadline, const OutputSink& sink = {});
 
 [[noreturn]] inline void failWith(std::string message) {
     throw ErrorException(failure(std::move(message)));

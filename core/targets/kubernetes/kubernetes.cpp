@@ -1,8 +1,9 @@
 #include "core/targets/kubernetes/kubernetes.h"
 
-#include "core/base/field_reader.h"
+#include "core/targets/kubernetes/kubectl.h"
 #include "core/targets/kubernetes/manifest.h"
 #include "core/targets/kubernetes/objects.h"
+#include "core/targets/kubernetes/pod_log.h"
 
 #include <algorithm>
 #include <set>
@@ -10,15 +11,12 @@
 namespace pitwall {
 namespace {
 
-using Words = std::vector<std::string>;
+using Words = Kubectl::Words;
 
 // Every node and every pod of a large cluster are megabytes, so they are asked for less often than our own.
 constexpr int pollsPerOverview = 3;
 constexpr std::size_t namesPerCall = 200;
-
-bool says(const ToolOutput& output, std::string_view text) {
-    return output.errors.find(text) != std::string::npos;
-}
+constexpr std::size_t longestLabel = 63;
 
 std::string nameSpaceOf(const std::string& id) {
     return id.substr(0, id.find('/'));
@@ -37,79 +35,101 @@ std::string idOfPod(const Json& pod) {
     return runOf(pod).empty() ? qualifiedName(pod) : nameSpaceOf(qualifiedName(pod)) + '/' + runOf(pod);
 }
 
+std::set<std::string> nameSpacesOf(const std::vector<Ticket>& tickets) {
+    std::set<std::string> nameSpaces;
+    for (const Ticket& ticket : tickets)
+        nameSpaces.insert(nameSpaceOf(ticket.id));
+    return nameSpaces;
+}
+
+/// What some namespaces hold at one moment.
+struct Listing {
+    /// Both by id.
+    std::map<std::string, Json> pods;
+    std::map<std::string, Json> jobs;
+    /// The events that tell why a pod was not created, by namespace. They are asked for only when one is missing.
+    std::map<std::string, Json::array_t> refusals;
+};
+
 class Kubernetes : public ClusterDriver {
 public:
     explicit Kubernetes(const Context& context) : m_context(context) {}
 
-    ClusterState survey(const std::vector<Ticket>& tickets) override {
-        const Target& target = m_context.target;
+    ClusterState poll(const std::vector<Ticket>& tickets) override {
         if (steadyClock() >= m_nextOverview)
             readOverview();
-
-        std::set<std::string> nameSpaces{ownNameSpace()};
-        for (const Ticket& ticket : tickets)
-            nameSpaces.insert(nameSpaceOf(ticket.id));
-        m_pods.clear();
-        m_refusals.clear();
-        std::map<std::string, Json> jobs;
-        for (const std::string& nameSpace : nameSpaces) {
-            for (Json& item : itemsOf(output({"get", "jobs,pods", "--namespace", nameSpace, "--output=json"}))) {
-                Json& place = textAt(item, {"kind"}) == "Pod" ? m_pods[idOfPod(item)] : jobs[qualifiedName(item)];
-                place = std::move(item);
-            }
+        auto nameSpaces = nameSpacesOf(tickets);
+        nameSpaces.insert(ownNameSpace());
+        // The overview is too old to say whether a run of ours is still going.
+        for (const Json& pod : m_acceleratedPods) {
+            if (m_context.tokenIn(runOf(pod)))
+                nameSpaces.insert(nameSpaceOf(qualifiedName(pod)));
         }
+        Listing listing = list(nameSpaces);
         for (const Json& pod : m_acceleratedPods) {
             if (!nameSpaces.contains(nameSpaceOf(qualifiedName(pod))))
-                m_pods[idOfPod(pod)] = pod;
+                listing.pods[idOfPod(pod)] = pod;
         }
 
-        std::map<std::string, Job> sighted;
-        for (const auto& [id, pod] : m_pods)
-            sighted.emplace(id, readPod(target, pod, id)).first->second.own = nameSpaceOf(id) == ownNameSpace();
-        ClusterState survey{.nodeCount = std::ssize(m_nodes), .offers = {.nameSpaces = m_nameSpaces}, .facts = m_facts};
-        placePods(sighted, survey);
-
-        // A sidecar keeps its pod and the devices after the job has ended, whose log has been copied by now.
-        std::vector<Ticket> lingering = std::exchange(m_lingering, {});
-        std::erase_if(lingering,
-                      [&](const Ticket& each) { return std::ranges::count(tickets, each.id, &Ticket::id) > 0; });
-        remove("jobs", lingering, {});
+        std::map<std::string, Job> seen;
+        for (const auto& [id, pod] : listing.pods)
+            seen.emplace(id, readPod(m_context.target, pod, id));
+        ClusterState state{.nodeCount = std::ssize(m_nodes), .offers = {.nameSpaces = m_nameSpaces}, .facts = m_facts};
+        placePods(listing, seen, state);
 
         for (const Ticket& ticket : tickets) {
-            auto found = sighted.extract(ticket.id);
-            survey.ours.push_back(found ? std::move(found.mapped()) : withoutPod(ticket, jobs));
-            if (found && isFinished(survey.ours.back().state) &&
-                textAt(m_pods.at(ticket.id), {"status", "phase"}) == "Running")
-                m_lingering.push_back(ticket);
-            // A Service would outlive its scheduler.
-            if (found && isFinished(survey.ours.back().state) &&
-                textAt(m_pods.at(ticket.id), {"metadata", "labels", "pitwall/role"}) == "scheduler")
-                remove("services", {ticket}, {});
+            auto found = seen.extract(ticket.id);
+            state.ours.push_back(found ? std::move(found.mapped()) : withoutPod(ticket, listing));
         }
-        const std::string origin = m_context.origin().substr(std::string_view("pitwall").size());
-        for (auto& [id, job] : sighted) {
-            if (id.find(origin) == std::string::npos)
-                survey.others.push_back(std::move(job));
+        for (auto& [id, job] : seen) {
+            // Kubernetes does not record who made a pod, and a namespace may be shared.
+            const auto token = m_context.tokenIn(runOf(listing.pods.at(id)));
+            job.own = token.has_value();
+            if (token)
+                state.tokens[job.id] = *token;
+            state.others.push_back(std::move(job));
         }
-        return survey;
+        return state;
     }
 
-    void check(const RemoteBatch& submission) override { create(submission, true); }
+    void check(const RemoteBatch& submission) override { Kubectl::expectSuccess(create(submission, true)); }
 
-    std::vector<std::string> submit(const RemoteBatch& submission) override {
-        create(submission, false);
-        return idsOf(submission);
+    /// Its names come from the token, so what an earlier try made is not made again.
+    Receipt submit(const RemoteBatch& submission, const std::string&) override {
+        ToolOutput said = create(submission, false);
+        std::string present = said.out;
+        std::vector<std::string> complaints;
+        for (const std::string& line : linesOf(said.errors)) {
+            if (hasReason(line, "AlreadyExists"))
+                present += line;
+            else if (!line.starts_with("Warning:"))
+                complaints.push_back(line);
+        }
+        Receipt receipt{idsOf(submission)};
+        if (said.status == 0 || (complaints.empty() && present != said.out))
+            return receipt;
+
+        said.errors = join(complaints, "\n");
+        const Error problem = tryCall([&] { return Kubectl::expectSuccess(said), Done{}; }).error();
+        if (problem.kind != ErrorKind::BadInput || present.empty())
+            throw ErrorException(problem);
+        // The runs that were created are going, whatever was said of the rest.
+        receipt.refusal = problem.message;
+        for (std::string& id : receipt.ids) {
+            if (present.find(fmt::format("/{}\n", nameIn(id))) == std::string::npos &&
+                present.find(fmt::format("\"{}\"", nameIn(id))) == std::string::npos)
+                id.clear();
+        }
+        return receipt;
     }
 
     /// Objects are created one by one, so some may be there. The others then count as deleted.
     std::optional<std::vector<std::string>> find(const RemoteBatch& submission) override {
         const auto ids = idsOf(submission);
-        const std::string found = output({"get", "job", nameIn(ids.front()), "--namespace", nameSpaceOf(ids.front()),
-                                          "--ignore-not-found", "--output=name"});
+        const std::string found = m_kubectl.output({"get", "job", nameIn(ids.front()), "--namespace",
+                                                    nameSpaceOf(ids.front()), "--ignore-not-found", "--output=name"});
         return found.empty() ? std::nullopt : std::optional(ids);
     }
-
-    bool cancelErases() const override { return true; }
 
     void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
         std::vector<Ticket> runs;
@@ -117,9 +137,9 @@ public:
         const std::string period =
             fmt::format("--grace-period={}", std::max<std::int64_t>(1, grace / std::chrono::seconds(1)));
         for (const Ticket& ticket : tickets) {
-            if (const auto pod = m_pods.find(ticket.id); pod != m_pods.end() && runOf(pod->second).empty())
-                expectSuccess(kubectl({"delete", "pod", nameIn(ticket.id), "--namespace", nameSpaceOf(ticket.id),
-                                       "--wait=false", "--ignore-not-found", period}));
+            if (const auto pod = ticket.token.empty() ? podOf(ticket) : std::nullopt; pod && runOf(*pod).empty())
+                m_kubectl.output({"delete", "pod", nameIn(ticket.id), "--namespace", nameSpaceOf(ticket.id),
+                                  "--wait=false", "--ignore-not-found", period});
             else
                 runs.push_back(ticket);
         }
@@ -129,89 +149,94 @@ public:
     }
 
     void withdraw(const std::vector<Ticket>& tickets) override {
-        const ClusterState now = survey(tickets);
+        Listing listing = list(nameSpacesOf(tickets));
         std::vector<Ticket> waiting;
-        for (std::size_t index = 0; index < tickets.size(); ++index) {
-            if (now.ours[index].state == JobState::Queued)
-                waiting.push_back(tickets[index]);
-        }
+        std::ranges::copy_if(tickets, std::back_inserter(waiting), [&](const Ticket& ticket) {
+            const auto pod = listing.pods.find(ticket.id);
+            return (pod == listing.pods.end() ? withoutPod(ticket, listing)
+                                              : readPod(m_context.target, pod->second, {}))
+                       .state == JobState::Queued;
+        });
         cancel(waiting, {});
     }
 
-    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
-        const auto pod = m_pods.find(ticket.id);
-        if (pod == m_pods.end() || !readPod(m_context.target, pod->second, {}).progress.startedAt)
+    /// A sidecar would keep its pod and the devices after the job has ended, and a Service outlive its scheduler.
+    void release(const std::vector<Ticket>& tickets) override {
+        Listing listing = list(nameSpacesOf(tickets));
+        std::vector<Ticket> lingering;
+        std::vector<Ticket> schedulers;
+        for (const Ticket& ticket : tickets) {
+            const Json& pod = listing.pods[ticket.id];
+            if (textAt(pod, {"status", "phase"}) == "Running")
+                lingering.push_back(ticket);
+            if (textAt(pod, {"metadata", "labels", "pitwall/role"}) == "scheduler")
+                schedulers.push_back(ticket);
+        }
+        remove("jobs", lingering, {});
+        remove("services", schedulers, {});
+    }
+
+    LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
+        const auto pod = podOf(ticket);
+        if (!pod || !readPod(m_context.target, *pod, {}).progress.startedAt)
             return {};
-        Words words{"logs", textAt(pod->second, {"metadata", "name"}), "--namespace", nameSpaceOf(ticket.id)};
-        if (!runOf(pod->second).empty())
+        Words words{"logs", textAt(*pod, {"metadata", "name"}), "--namespace", nameSpaceOf(ticket.id), "--timestamps"};
+        if (!runOf(*pod).empty())
             words.emplace_back("--container=base");
-        const ToolOutput log = kubectl(words);
-        if (says(log, "NotFound") || log.out.starts_with("unable to retrieve container logs"))
+        if (!cursor.anchor.empty())
+            words.push_back("--since-time=" + cursor.anchor);
+        StampedLog log(cursor);
+        const ToolOutput said = m_kubectl.run(words, {}, [&](std::string_view output) { return log.take(output); });
+        if (hasReason(said.errors, "NotFound"))
             return {};
-        expectSuccess(log);
-        return newPartOf(log.out, position);
+        Kubectl::expectSuccess(said);
+        return log.finish();
     }
 
     std::string daskPage(const Ticket& ticket, const std::string& path) override {
-        const auto pod = m_pods.find(ticket.id);
-        if (pod == m_pods.end())
+        const auto pod = podOf(ticket);
+        if (!pod)
             failWith("Its scheduler has no pod yet");
-        return output({"get", "--request-timeout=3s", "--raw",
-                       fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", nameSpaceOf(ticket.id),
-                                   textAt(pod->second, {"metadata", "name"}), daskWebPort, path)});
+        return m_kubectl.output({"get", "--request-timeout=3s", "--raw",
+                                 fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", nameSpaceOf(ticket.id),
+                                             textAt(*pod, {"metadata", "name"}), daskWebPort, path)});
     }
 
 private:
-    ToolOutput kubectl(Words words, std::string_view input = {}) const {
-        words.insert(words.begin(), {"kubectl", "--request-timeout=30s"});
-        if (m_context.target.context)
-            words.push_back("--context=" + *m_context.target.context);
-        return runTool(m_context, words, input, input.empty() ? toolDeadline : 10 * toolDeadline);
+    Listing list(const std::set<std::string>& nameSpaces) const {
+        Listing listing;
+        for (const std::string& nameSpace : nameSpaces) {
+            for (Json& item : m_kubectl.list({"jobs,pods", "--namespace", nameSpace})) {
+                Json& place =
+                    textAt(item, {"kind"}) == "Pod" ? listing.pods[idOfPod(item)] : listing.jobs[qualifiedName(item)];
+                place = std::move(item);
+            }
+        }
+        return listing;
     }
 
-    static void expectSuccess(const ToolOutput& output) {
-        if (output.status == 0)
-            return;
-        const auto lines = linesOf(output.errors);
-        const std::string last = lines.empty() ? output.complaint() : abbreviated(lines.back(), 500);
-        if (says(output, "(Forbidden)") || says(output, "(Invalid)") || says(output, "(BadRequest)") ||
-            says(output, "(NotFound)") || says(output, " is invalid") || says(output, "denied the request"))
-            refuseField("", "Kubernetes refuses: " + last);
-        failWith("kubectl failed: " + last +
-                 (says(output, "logged in") || says(output, "credentials") ? " Sign in as you do for kubectl." : ""));
-    }
-
-    std::string output(Words words) const {
-        ToolOutput said = kubectl(std::move(words));
-        expectSuccess(said);
-        return std::move(said.out);
-    }
-
-    static Json::array_t itemsOf(const std::string& text) {
-        Json list = parsedAnswer(text, "kubectl");
-        if (!at(list, {"items"}).is_array())
-            failWith("kubectl's answer is not a list");
-        return std::move(list["items"].get_ref<Json::array_t&>());
-    }
-
-    /// Nothing if the user has no right to it.
-    std::optional<Json::array_t> listIfAllowed(Words words) const {
-        words.insert(words.begin(), {"get", "--output=json"});
-        const ToolOutput said = kubectl(std::move(words));
-        if (says(said, "(Forbidden)"))
+    /// Without a token, the id may be a run's name or a pod's own.
+    std::optional<Json> podOf(const Ticket& ticket) const {
+        const std::string name = nameIn(ticket.id);
+        const auto matching = [&](const std::string& selector) {
+            return m_kubectl.list({"pods", "--namespace", nameSpaceOf(ticket.id), selector});
+        };
+        auto pods = ticket.token.empty() ? matching("--field-selector=metadata.name=" + name) : Json::array_t();
+        if (pods.empty() && name.size() <= longestLabel)
+            pods = matching(fmt::format("--selector={}={}", runLabel, name));
+        if (pods.empty())
             return std::nullopt;
-        expectSuccess(said);
-        return itemsOf(said.out);
+        return std::optional<Json>(std::in_place, std::move(pods.back()));
     }
 
     std::string ownNameSpace() const { return m_context.target.defaults.nameSpace.value_or("default"); }
 
     void readOverview() {
-        const auto nodes = listIfAllowed({"nodes"});
+        const auto nodes = m_kubectl.listIfAllowed({"nodes"});
         // On a large cluster this may time out, which must not keep us from our own jobs.
         const auto listed = tryCall([&] {
-            return nodes ? listIfAllowed({"pods", "--all-namespaces",
-                                          "--field-selector=status.phase!=Succeeded,status.phase!=Failed"})
+            return nodes ? m_kubectl.listIfAllowed({"pods", "--all-namespaces",
+                                                    "--field-selector=status.phase!=Succeeded,status.phase!=Failed"})
                          : std::nullopt;
         });
         const auto pods = listed ? *listed : std::nullopt;
@@ -222,7 +247,7 @@ private:
 
         if (m_nameSpaces.empty()) {
             std::set<std::string> names{ownNameSpace()};
-            for (const Json& nameSpace : listIfAllowed({"namespaces"}).value_or(Json::array_t()))
+            for (const Json& nameSpace : m_kubectl.listIfAllowed({"namespaces"}).value_or(Json::array_t()))
                 names.insert(textAt(nameSpace, {"metadata", "name"}));
             m_nameSpaces.assign(names.begin(), names.end());
         }
@@ -236,12 +261,12 @@ private:
             steadyClock() + (listed ? pollsPerOverview * m_context.target.pollInterval : std::chrono::minutes(10));
     }
 
-    void placePods(std::map<std::string, Job>& sighted, ClusterState& survey) {
+    void placePods(const Listing& listing, std::map<std::string, Job>& seen, ClusterState& state) {
         std::map<std::pair<std::string, std::string>, std::vector<Slots::Claim>> claims;
-        for (auto& [id, job] : sighted) {
+        for (auto& [id, job] : seen) {
             for (const auto& [resource, count] :
-                 isActive(job.state) ? acceleratorsOf(m_pods.at(id)) : std::map<std::string, int>())
-                claims[{textAt(m_pods.at(id), {"spec", "nodeName"}), resource}].push_back({&job, count});
+                 isActive(job.state) ? acceleratorsOf(listing.pods.at(id)) : std::map<std::string, int>())
+                claims[{textAt(listing.pods.at(id), {"spec", "nodeName"}), resource}].push_back({&job, count});
         }
         std::set<std::string> types;
         for (const Json& node : m_nodes) {
@@ -252,14 +277,15 @@ private:
                         types.insert({resource, device.name});
                     if (!m_seesAllPods && device.schedulable && device.jobs.empty())
                         makeUnavailable(device, "may be in use in a namespace that you cannot see");
-                    survey.devices.push_back(std::move(device));
+                    state.devices.push_back(std::move(device));
                 }
             }
         }
-        survey.offers.gpuTypes.assign(types.begin(), types.end());
+        state.offers.gpuTypes.assign(types.begin(), types.end());
     }
 
-    Job withoutPod(const Ticket& ticket, const std::map<std::string, Json>& jobs) {
+    Job withoutPod(const Ticket& ticket, Listing& listing) const {
+        const auto& jobs = listing.jobs;
         Job job = remoteJob(m_context.target, ticket.id, JobState::Lost);
         const auto found = jobs.find(ticket.id);
         const auto count = [&](const char* key) {
@@ -267,10 +293,7 @@ private:
         };
         job.progress = {.cause = "It was deleted from Kubernetes before its end was seen.",
                         .causeKind = CauseKind::Lost};
-        if (found == jobs.end() && m_partlyRefused.contains(ticket.token)) {
-            job.state = JobState::Failed;
-            job.progress = {.cause = m_partlyRefused.at(ticket.token), .causeKind = CauseKind::CannotStart};
-        } else if (count("succeeded") > 0) {
+        if (count("succeeded") > 0) {
             job.state = JobState::Succeeded;
             job.progress = {.exitCode = 0};
         } else if (count("failed") > 0) {
@@ -280,17 +303,18 @@ private:
         } else if (found != jobs.end()) {
             job.state = JobState::Queued;
             job.progress = {};
-            job.waitingReason = whyNoPod(ticket.id);
+            job.waitingReason = whyNoPod(ticket.id, listing);
         }
         return job;
     }
 
     /// A quota or a policy that refuses the pod shows only in an event.
-    std::string whyNoPod(const std::string& id) {
-        const auto [events, isNew] = m_refusals.try_emplace(nameSpaceOf(id));
+    std::string whyNoPod(const std::string& id, Listing& listing) const {
+        const auto [events, isNew] = listing.refusals.try_emplace(nameSpaceOf(id));
         if (isNew)
             events->second =
-                listIfAllowed({"events", "--namespace", nameSpaceOf(id), "--field-selector=reason=FailedCreate"})
+                m_kubectl
+                    .listIfAllowed({"events", "--namespace", nameSpaceOf(id), "--field-selector=reason=FailedCreate"})
                     .value_or(Json::array_t());
         for (const Json& event : events->second) {
             if (textAt(event, {"involvedObject", "name"}) == nameIn(id))
@@ -307,24 +331,10 @@ private:
         return ids;
     }
 
-    void create(const RemoteBatch& submission, bool dryRun) {
-        ToolOutput said = kubectl({"create", "--namespace", nameSpaceOf(idsOf(submission).front()), "--validate=false",
-                                   dryRun ? "--dry-run=server" : "--dry-run=none", "--filename=-"},
-                                  (dryRun ? fullManifestFor : manifestFor)(m_context.target, submission));
-        // Its names come from the token, so what an earlier try made is not made again.
-        auto complaints = linesOf(said.errors);
-        const auto repeats = std::erase_if(complaints, [](const std::string& line) {
-            return line.find("(AlreadyExists)") != std::string::npos || line.starts_with("Warning:");
-        });
-        said.errors = join(complaints, "\n");
-        if (repeats > 0 && complaints.empty())
-            return;
-        const Status created = tryCall([&] { return expectSuccess(said), Done{}; });
-        // The runs that were created are going, whatever was said of the rest.
-        if (!created && created.error().kind == ErrorKind::BadInput && !dryRun && (!said.out.empty() || repeats > 0))
-            m_partlyRefused[submission.token] = created.error().message;
-        else
-            Status(created).orThrow();
+    ToolOutput create(const RemoteBatch& submission, bool dryRun) const {
+        return m_kubectl.run({"create", "--namespace", nameSpaceOf(idsOf(submission).front()), "--validate=false",
+                              "--output=name", dryRun ? "--dry-run=server" : "--dry-run=none", "--filename=-"},
+                             (dryRun ? fullManifestFor : manifestFor)(m_context.target, submission));
     }
 
     void remove(const std::string& kind, const std::vector<Ticket>& tickets, const std::string& period) const {
@@ -337,30 +347,25 @@ private:
         }
         for (const auto& [nameSpace, all] : batches) {
             for (const Words& names : all) {
-                const ToolOutput said = kubectl({"delete", kind, "--namespace", nameSpace, "--wait=false",
-                                                 kind == "pods" ? period : "--cascade=background",
-                                                 fmt::format("--selector={} in ({})", runLabel, join(names, ","))});
+                const ToolOutput said =
+                    m_kubectl.run({"delete", kind, "--namespace", nameSpace, "--wait=false",
+                                   kind == "pods" ? period : "--cascade=background",
+                                   fmt::format("--selector={} in ({})", runLabel, join(names, ","))});
                 // One who may not see Services has made none.
                 if (kind != "services")
-                    expectSuccess(said);
+                    Kubectl::expectSuccess(said);
             }
         }
     }
 
     Context m_context;
+    Kubectl m_kubectl{m_context};
     Duration m_nextOverview{};
     Json::array_t m_nodes;
     Json::array_t m_acceleratedPods;
     bool m_seesAllPods = false;
     std::vector<std::string> m_nameSpaces;
     std::map<std::string, std::string> m_facts;
-    /// By id, as of the last survey.
-    std::map<std::string, Json> m_pods;
-    /// By namespace, as of the last survey.
-    std::map<std::string, Json::array_t> m_refusals;
-    std::vector<Ticket> m_lingering;
-    /// By token.
-    std::map<std::string, std::string> m_partlyRefused;
     Slots m_slots;
 };
 
@@ -372,7 +377,8 @@ TargetType kubernetesType() {
             },
             .describe = fullManifestFor,
             .review = reviewForKubernetes,
-            .complete = completeForKubernetes};
+            .complete = completeForKubernetes,
+            .cancelErases = true};
 }
 
 } // namespace pitwall

@@ -3,8 +3,8 @@
 #include "core/base/field_reader.h"
 #include "core/model/dask_worker.h"
 #include "core/model/sweep.h"
+#include "core/targets/cluster/api_json.h"
 #include "core/targets/cluster/job_script.h"
-#include "core/targets/cluster/loose_json.h"
 
 namespace pitwall {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/targets/cluster/loose_json.h"
+#include "core/targets/cluster/api_json.h"
 #include "core/targets/cluster/slots.h"
 
 // What the objects of the Kubernetes API say, in Pitwall's terms.

@@ -1,8 +1,8 @@
 #include "core/targets/ray/ray.h"
 
 #include "core/base/field_reader.h"
-#include "core/system/http.h"
 #include "core/targets/cluster/slots.h"
+#include "core/targets/ray/job_logs.h"
 #include "core/targets/ray/job_request.h"
 #include "core/targets/ray/package.h"
 
@@ -12,7 +12,6 @@
 namespace pitwall {
 namespace {
 
-constexpr int notFound = 404;
 constexpr std::string_view actorPrefix = "_ray_internal_job_actor_";
 constexpr std::string_view typePrefix = "accelerator_type:";
 
@@ -29,80 +28,87 @@ class Ray : public ClusterDriver {
 public:
     explicit Ray(const Context& context) : m_context(context) {}
 
-    ClusterState survey(const std::vector<Ticket>& tickets) override {
-        const Json listed = get("/api/jobs/");
+    ClusterState poll(const std::vector<Ticket>& tickets) override {
+        const Json listed = m_dashboard.get("/api/jobs/");
         if (!listed.is_array())
             failWith(m_context.target.address() + " does not answer as Ray's dashboard does");
         std::map<std::string, Job> jobs;
-        m_listed.clear();
+        std::map<std::string, std::string> nodeOfJob;
         for (const Json& json : listed) {
             Job job = readRayJob(m_context.target, json);
             const std::string id = job.idOnTarget.value();
             noteStart(job, json);
-            m_listed[id] = json;
+            nodeOfJob[id] = textAt(json, {"driver_node_id"});
             jobs.emplace(id, std::move(job));
         }
         std::erase_if(m_starts, [&](const auto& entry) { return !jobs.contains(entry.first); });
 
-        ClusterState survey;
+        ClusterState state;
         // A dashboard without the state API can still run jobs.
-        if (const Status read = tryCall([&] { return readResources(jobs), readNodes(jobs, survey), Done{}; }); !read)
-            survey = {.facts = {{"Readings", "It gives no nodes: " + read.error().message}}};
+        if (const Status read = tryCall([&] { return readResources(jobs), readNodes(jobs, nodeOfJob, state), Done{}; });
+            !read)
+            state = {.facts = {{"Readings", "It gives no nodes: " + read.error().message}}};
         for (const Ticket& ticket : tickets) {
-            Job& job = survey.ours.emplace_back(jobs.contains(ticket.id)
-                                                    ? jobs.at(ticket.id)
-                                                    : remoteJob(m_context.target, ticket.id, JobState::Unknown));
-            if (!jobs.contains(ticket.id) && exchange({.url = jobPath(ticket.id)}).status == notFound) {
+            auto found = jobs.extract(ticket.id);
+            Job& job = state.ours.emplace_back(found ? std::move(found.mapped())
+                                                     : remoteJob(m_context.target, ticket.id, JobState::Unknown));
+            if (!found &&
+                m_dashboard.exchange({.url = RayDashboard::jobPath(ticket.id)}).status == RayDashboard::notFound) {
                 job.state = JobState::Lost;
                 job.progress = {.cause = "Ray no longer knows it. Its head node may have restarted.",
                                 .causeKind = CauseKind::Lost};
             }
         }
-        const std::string origin = m_context.origin();
         for (auto& [id, job] : jobs) {
-            if (!id.starts_with(origin))
-                survey.others.push_back(std::move(job));
+            if (const auto token = m_context.tokenIn(id))
+                state.tokens[job.id] = *token;
+            state.others.push_back(std::move(job));
         }
-        return survey;
+        return state;
     }
 
     /// Ray has no dry run, and its autoscaler may find room for what no present node could take.
     void check(const RemoteBatch& submission) override {
         if (m_context.target.copiesDirectory && submission.spec.after.empty())
-            packageOf(m_context, submission.spec.directory);
+            filesToPack(m_context, submission.spec.directory);
     }
 
-    std::vector<std::string> submit(const RemoteBatch& submission) override {
-        std::string package;
-        if (m_context.target.copiesDirectory) {
-            std::string archive = packageOf(m_context, submission.spec.directory);
-            const std::string name = fmt::format("_ray_pkg_{:016x}.zip", stableHash(archive));
-            expectSuccess(exchange({.url = "/api/packages/gcs/" + name,
-                                    .headers = {"Content-Type: application/octet-stream"},
-                                    .body = std::move(archive),
-                                    .deadline = std::chrono::minutes(10),
-                                    .method = "PUT"}));
-            package = "gcs://" + name;
-        }
+    /// Returns the package's URI. Its name follows from its content, so that a node unpacks the same code only once.
+    std::string stage(const JobSpec& spec) override {
+        if (!m_context.target.copiesDirectory)
+            return {};
+        std::string archive = zipArchiveOf(spec.directory, filesToPack(m_context, spec.directory));
+        const std::string name = fmt::format("_ray_pkg_{:016x}.zip", stableHash(archive));
+        m_dashboard.expectSuccess(m_dashboard.exchange({.url = "/api/packages/gcs/" + name,
+                                                        .headers = {"Content-Type: application/octet-stream"},
+                                                        .body = std::move(archive),
+                                                        .deadline = std::chrono::minutes(10),
+                                                        .method = "PUT"}));
+        return "gcs://" + name;
+    }
+
+    Receipt submit(const RemoteBatch& submission, const std::string& package) override {
         for (std::size_t index = 0; index < submission.runs.size(); ++index) {
             const HttpReply reply =
-                exchange({.url = "/api/jobs/",
-                          .headers = {"Content-Type: application/json"},
-                          .body = jsonText(jobRequest(m_context.target, submission, index, package))});
-            if (reply.status == 400 && index == 0)
-                refuseField("", "Ray refuses it: " + lastLineOf(reply));
+                m_dashboard.exchange({.url = "/api/jobs/",
+                                      .headers = {"Content-Type: application/json"},
+                                      .body = jsonText(jobRequest(m_context.target, submission, index, package))});
+            if (reply.status == RayDashboard::badRequest && index == 0)
+                refuseField("", "Ray refuses it: " + RayDashboard::complaintIn(reply));
             // An id that Ray has already is answered with 500, and means that an earlier try got through.
-            if (reply.status != 200 && exchange({.url = jobPath(submissionIdOf(submission, index))}).status != 200)
-                expectSuccess(reply);
+            if (reply.status != RayDashboard::ok &&
+                m_dashboard.exchange({.url = RayDashboard::jobPath(submissionIdOf(submission, index))}).status !=
+                    RayDashboard::ok)
+                m_dashboard.expectSuccess(reply);
         }
-        return idsOf(submission);
+        return {idsOf(submission)};
     }
 
     std::optional<std::vector<std::string>> find(const RemoteBatch& submission) override {
-        const HttpReply reply = exchange({.url = jobPath(submissionIdOf(submission, 0))});
-        if (reply.status == notFound)
+        const HttpReply reply = m_dashboard.exchange({.url = RayDashboard::jobPath(submissionIdOf(submission, 0))});
+        if (reply.status == RayDashboard::notFound)
             return std::nullopt;
-        expectSuccess(reply);
+        m_dashboard.expectSuccess(reply);
         return idsOf(submission);
     }
 
@@ -110,11 +116,12 @@ public:
         // Where that fails, the stop takes effect when the job starts.
         (void)tryCall([&] { return withdraw(tickets), Done{}; });
         for (const Ticket& ticket : tickets) {
-            const HttpReply reply = exchange({.url = jobPath(ticket.id) + "/stop", .body = ""});
-            if (reply.status == 400)
-                refuseField("", "Ray refuses: " + lastLineOf(reply));
-            if (reply.status != notFound)
-                expectSuccess(reply);
+            const HttpReply reply =
+                m_dashboard.exchange({.url = RayDashboard::jobPath(ticket.id) + "/stop", .body = ""});
+            if (reply.status == RayDashboard::badRequest)
+                refuseField("", "Ray refuses: " + RayDashboard::complaintIn(reply));
+            if (reply.status != RayDashboard::notFound)
+                m_dashboard.expectSuccess(reply);
         }
     }
 
@@ -123,39 +130,15 @@ public:
         for (const auto& [id, actor] : supervisors("PENDING_CREATION")) {
             const std::string path = "/api/actors/kill?force_kill=true&no_restart=true&actor_id=" +
                                      percentEncoded(textAt(actor, {"actor_id"}));
-            if (std::ranges::count(tickets, id, &Ticket::id) > 0 && exchange({.url = path}).status != 200)
+            if (std::ranges::count(tickets, id, &Ticket::id) > 0 &&
+                m_dashboard.exchange({.url = path}).status != RayDashboard::ok)
                 failWith("This version of Ray cannot take back a job that waits.");
         }
     }
 
-    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
-        const Json& job = m_listed[ticket.id];
-        if (textAt(job, {"driver_node_id"}).empty())
-            return {};
-        const HttpReply reply = exchange({.url = jobPath(ticket.id) + "/logs"});
-        if (reply.status == 400 || reply.status == notFound || reply.hopeless)
-            refuseField("", "Ray gives no log of it: " + (reply.hopeless ? reply.problem : lastLineOf(reply)));
-        expectSuccess(reply);
-
-        // Ray writes two lines of its own among the job's.
-        std::string log = textAt(parsedAnswer(reply.body, "Ray"), {"logs"});
-        if (const auto end = log.find('\n');
-            end != std::string::npos && log.substr(0, end).ends_with("Runtime env is setting up."))
-            log.erase(0, end + 1);
-        const std::string announcement =
-            fmt::format("Running entrypoint for job {}: {}\n", ticket.id, textAt(job, {"entrypoint"}));
-        if (const auto start = log.find(announcement); start != std::string::npos)
-            log.erase(start, announcement.size());
-        return newPartOf(log, position);
-    }
+    LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override { return m_logs.read(ticket.id, cursor); }
 
 private:
-    static std::string jobPath(const std::string& id) { return "/api/jobs/" + percentEncoded(id); }
-
-    static std::string lastLineOf(const HttpReply& reply) {
-        return abbreviated(linesOf("-\n" + reply.body).back(), 300);
-    }
-
     static std::vector<std::string> idsOf(const RemoteBatch& submission) {
         std::vector<std::string> ids;
         while (ids.size() < submission.runs.size())
@@ -163,40 +146,13 @@ private:
         return ids;
     }
 
-    /// The request's URL is a path.
-    HttpReply exchange(HttpRequest request) const {
-        const std::string base = m_context.target.url.value();
-        request.url = base + request.url;
-        request.bypassProxy = base.find("//127.") != std::string::npos || base.find("//localhost") != std::string::npos;
-        if (const auto token = lookUp(m_context.environment, "RAY_AUTH_TOKEN"))
-            request.headers.push_back("Authorization: Bearer " + printable(*token));
-        return httpExchange(request, m_context.stop);
-    }
-
-    void expectSuccess(const HttpReply& reply) const {
-        const std::string where = m_context.target.address();
-        if (reply.status == 0)
-            failWith(fmt::format("Cannot reach {}: {}.{}", where, reply.problem,
-                                 reply.refused ? " Is the dashboard running, or its tunnel open?" : ""));
-        if (reply.status == 401 || reply.status == 403)
-            failWith(where + " wants a token. Set RAY_AUTH_TOKEN where Pitwall's engine starts.");
-        if (reply.status != 200)
-            failWith(fmt::format("{} answered {}: {}", where, reply.status, lastLineOf(reply)));
-    }
-
-    Json get(const std::string& path) const {
-        const HttpReply reply = exchange({.url = path});
-        expectSuccess(reply);
-        return parsedAnswer(reply.body, m_context.target.address());
-    }
-
     /// The actors that run jobs, by the job's id.
     std::map<std::string, Json> supervisors(std::string_view state) const {
-        const Json actors =
-            get(fmt::format("/api/v0/"
-                            "actors?limit=10000&detail=1&filter_keys=class_name&filter_predicates=%3D&filter_values="
-                            "JobSupervisor&filter_keys=state&filter_predicates=%3D&filter_values={}",
-                            state));
+        const Json actors = m_dashboard.get(
+            fmt::format("/api/v0/"
+                        "actors?limit=10000&detail=1&filter_keys=class_name&filter_predicates=%3D&filter_values="
+                        "JobSupervisor&filter_keys=state&filter_predicates=%3D&filter_values={}",
+                        state));
         std::map<std::string, Json> found;
         for (const Json& actor : at(actors, {"data", "result", "result"})) {
             if (const std::string name = textAt(actor, {"name"}); name.starts_with(actorPrefix))
@@ -224,11 +180,12 @@ private:
             job.progress.startedAt = std::min(start, job.progress.finishedAt.value_or(start));
     }
 
-    void readNodes(std::map<std::string, Job>& jobs, ClusterState& survey) {
-        const Json nodes = get("/api/v0/nodes?limit=10000");
-        const Json status = get("/api/cluster_status");
+    void readNodes(std::map<std::string, Job>& jobs, const std::map<std::string, std::string>& nodeOfJob,
+                   ClusterState& state) {
+        const Json nodes = m_dashboard.get("/api/v0/nodes?limit=10000");
+        const Json status = m_dashboard.get("/api/cluster_status");
         const Json& load = at(status, {"data", "clusterStatus", "loadMetricsReport"});
-        const auto summary = tryCall([&] { return get("/nodes?view=summary"); });
+        const auto summary = tryCall([&] { return m_dashboard.get("/nodes?view=summary"); });
 
         std::set<std::string> types;
         for (const Json& node : at(nodes, {"data", "result", "result"})) {
@@ -237,7 +194,7 @@ private:
             // Ray lists for ever the nodes that its autoscaler has taken away.
             if (textAt(node, {"state"}) != "ALIVE")
                 continue;
-            ++survey.nodeCount;
+            ++state.nodeCount;
             std::string model;
             for (const auto& item : at(node, {"resources_total"}).items()) {
                 if (item.key().starts_with(typePrefix))
@@ -249,8 +206,7 @@ private:
                                                             countAt(node, {"resources_total", resource}).value_or(0)});
                 std::vector<Slots::Claim> claims;
                 for (auto& [name, job] : jobs) {
-                    if (kind == DeviceKind::Gpu && job.state == JobState::Running &&
-                        textAt(m_listed[name], {"driver_node_id"}) == id)
+                    if (kind == DeviceKind::Gpu && job.state == JobState::Running && nodeOfJob.at(name) == id)
                         claims.push_back({&job, job.resources.gpus});
                 }
                 m_slots.assign(devices, claims);
@@ -264,14 +220,14 @@ private:
                             takeReadings(devices[static_cast<std::size_t>(index)].readings, gpu);
                     }
                 }
-                std::ranges::move(devices, std::back_inserter(survey.devices));
+                std::ranges::move(devices, std::back_inserter(state.devices));
             }
         }
-        survey.offers.gpuTypes.assign(types.begin(), types.end());
-        survey.facts["Readings"] = "Ray tells how many GPUs of a node are in use, but not which";
+        state.offers.gpuTypes.assign(types.begin(), types.end());
+        state.facts["Readings"] = "Ray tells how many GPUs of a node are in use, but not which";
         for (const char* resource : {"CPU", "GPU", "TPU"}) {
             if (const Json& use = at(load, {"usage", resource}); use.is_array() && use.size() == 2)
-                survey.facts[fmt::format("{}s in use", resource)] =
+                state.facts[fmt::format("{}s in use", resource)] =
                     fmt::format("{:g} of {:g}", numberAt(use[0]).value_or(0), numberAt(use[1]).value_or(0));
         }
     }
@@ -296,8 +252,8 @@ private:
     }
 
     Context m_context;
-    /// By id, as of the last survey.
-    std::map<std::string, Json> m_listed;
+    RayDashboard m_dashboard{m_context};
+    RayLogs m_logs{m_dashboard};
     std::map<std::string, TimePoint> m_starts;
     std::map<std::string, std::string> m_firstNodeAt;
     Slots m_slots;

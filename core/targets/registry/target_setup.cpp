@@ -110,11 +110,11 @@ Trial tryCluster(Target target, const StatePaths& paths, const Environment& envi
     if (target.kind == TargetKind::Ssh)
         target.hostName = trimmed(Shell(context).output("uname -n"));
 
-    const ClusterState survey = targetType(target.kind).open(context)->survey({});
-    std::string summary = fmt::format("{} has {} and {}.", target.name, counted(survey.nodeCount, "node"),
-                                      counted(std::ssize(survey.devices), "device"));
-    if (survey.noJobsReason)
-        summary += ' ' + *survey.noJobsReason;
+    const ClusterState state = targetType(target.kind).open(context)->poll({});
+    std::string summary = fmt::format("{} has {} and {}.", target.name, counted(state.nodeCount, "node"),
+                                      counted(std::ssize(state.devices), "device"));
+    if (state.noJobsReason)
+        summary += ' ' + *state.noJobsReason;
     if (target.kind == TargetKind::Ssh &&
         Shell(context).run("command -v sbatch || bash -lc 'command -v sbatch'").status == 0)
         summary += " It has Slurm's commands: to use that cluster, add a Slurm target with this host.";

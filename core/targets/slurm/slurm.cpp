@@ -2,7 +2,6 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
-#include "core/protocol/cluster_messages.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/slurm/batch_script.h"
 #include "core/targets/slurm/run_follower.h"
@@ -37,7 +36,7 @@ class Slurm : public ClusterDriver {
 public:
     explicit Slurm(const Context& context) : m_context(context), m_shell(context) {}
 
-    ClusterState survey(const std::vector<Ticket>& tickets) override {
+    ClusterState poll(const std::vector<Ticket>& tickets) override {
         if (m_user.empty())
             introduce();
         const Target& target = m_context.target;
@@ -45,32 +44,35 @@ public:
         SlurmNodes nodes = parseNodes(target, m_nodeText ? *m_nodeText : "");
         placeJobs(jobs, nodes);
 
-        ClusterState survey{.nodeCount = std::ssize(nodes.devices),
-                            .offers = {{nodes.partitions.begin(), nodes.partitions.end()},
-                                       m_accounts,
-                                       {},
-                                       {nodes.gpuTypes.begin(), nodes.gpuTypes.end()}},
-                            .facts = {{"Version", m_version},
-                                      {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
+        ClusterState state{.nodeCount = std::ssize(nodes.devices),
+                           .offers = {{nodes.partitions.begin(), nodes.partitions.end()},
+                                      m_accounts,
+                                      {},
+                                      {nodes.gpuTypes.begin(), nodes.gpuTypes.end()}},
+                           .facts = {{"Version", m_version},
+                                     {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
         if (!m_nodeText)
-            survey.facts["Readings"] = "sinfo gives no nodes: " + m_nodeText.error().message;
+            state.facts["Readings"] = "sinfo gives no nodes: " + m_nodeText.error().message;
         for (auto& [name, devices] : nodes.devices)
-            std::ranges::move(devices, std::back_inserter(survey.devices));
+            std::ranges::move(devices, std::back_inserter(state.devices));
 
         std::map<std::string, Job> ours;
-        const std::string origin = m_context.origin();
         std::set<std::string> awaited;
         for (const Ticket& ticket : tickets)
             awaited.insert(ticket.id);
-        // A site's plug-in may rewrite the comment.
         for (SlurmJob& each : jobs) {
-            if (each.job.own && (each.comment.starts_with(origin) || awaited.contains(*each.job.idOnTarget)))
-                ours.emplace(each.job.idOnTarget.value(), std::move(each.job));
-            else
-                survey.others.push_back(std::move(each.job));
+            Job& job = each.job;
+            if (job.own && awaited.contains(*job.idOnTarget)) {
+                ours.emplace(*job.idOnTarget, job);
+                continue;
+            }
+            // A site's plug-in may rewrite the comment, but the submission's folder is named for the token too.
+            if (const auto token = job.own ? m_context.tokenIn(each.comment + '-' + job.directory) : std::nullopt)
+                state.tokens[job.id] = *token;
+            state.others.push_back(std::move(job));
         }
-        survey.ours = m_follower.follow(tickets, ours);
-        return survey;
+        state.ours = m_follower.follow(tickets, ours);
+        return state;
     }
 
     void check(const RemoteBatch& submission) override {
@@ -83,19 +85,23 @@ public:
         }
     }
 
-    std::vector<std::string> submit(const RemoteBatch& submission) override {
+    std::string stage(const JobSpec& spec) override {
+        if (m_context.target.copiesDirectory)
+            m_shell.copyDirectory(spec.directory, directoryOn(m_context.target, spec));
+        return {};
+    }
+
+    Receipt submit(const RemoteBatch& submission, const std::string&) override {
         const Target& target = m_context.target;
         if (auto earlier = find(submission))
-            return *earlier;
-        if (target.copiesDirectory)
-            m_shell.copyDirectory(submission.spec.directory, directoryOn(target, submission.spec));
+            return {*earlier};
         const ToolOutput sent =
             m_shell.run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
 said=$({1}) || {{ echo "$said" >&2; exit 1; }}
 echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh",
                                     submission.token, sbatchCommand(target, submission, "--parsable")));
         if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
-            return *ids;
+            return {*ids};
         refuseIfFinal(sent);
         failWith(sent.complaint());
     }
@@ -132,15 +138,18 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
             m_follower.noteCancelled(tickets);
     }
 
-    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
+    LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
         const std::string path =
             ticket.token.empty()
                 ? fmt::format("$(scontrol show job {} | sed -n 's/^ *StdOut=//p' | head -n 1)", shellQuoted(ticket.id))
                 : fmt::format("$runs/{}/{}.log", ticket.token, ticket.index);
-        return m_shell.output(
-            fmt::format("log={}\n[ -e \"$log\" ] || exit 0\n[ -r \"$log\" ] || {{ echo \"You may not read "
-                        "$log\" >&2; exit 1; }}\ntail -c +{} \"$log\" | head -c {}",
-                        path, position.offset + 1, ReadLogRequest::mostBytes));
+        return chunkOfFile(cursor, [&](Bytes offset) {
+            return m_shell.output(fmt::format(R"sh(log={}
+[ -e "$log" ] || exit 0
+[ -r "$log" ] || {{ echo "You may not read $log" >&2; exit 1; }}
+tail -c +{} "$log" | head -c {})sh",
+                                              path, offset + 1, LogChunk::mostBytes));
+        });
     }
 
 private:
@@ -236,7 +245,7 @@ private:
                 if (!device)
                     continue;
                 device->jobs.push_back(each.job.id);
-                if (device->unavailableReason == "is in use") {
+                if (nodes.busy.contains(id)) {
                     device->unavailableReason.reset();
                     device->schedulable = true;
                 }

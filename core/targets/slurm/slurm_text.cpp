@@ -315,16 +315,19 @@ SlurmNodes parseNodes(const Target& target, std::string_view text) {
                                                  static_cast<int>(devices.size()), gres.count}),
                               std::back_inserter(devices));
         }
+        for (Device& device : devices)
+            takeNodeState(device, fields[node::State], fields[node::Reason]);
         for (const Gres& used : parseGpus(fields[node::GresUsed])) {
             int unplaced = used.indices.empty() ? used.count : 0;
             for (Device& device : devices) {
-                if (std::ranges::count(used.indices, device.index) > 0 ||
-                    ((used.type.empty() || used.type == device.name) && unplaced-- > 0))
+                const bool isUsed = std::ranges::count(used.indices, device.index) > 0 ||
+                                    ((used.type.empty() || used.type == device.name) && unplaced-- > 0);
+                if (isUsed && device.schedulable) {
                     makeUnavailable(device, "is in use");
+                    nodes.busy.insert(device.id);
+                }
             }
         }
-        for (Device& device : devices)
-            takeNodeState(device, fields[node::State], fields[node::Reason]);
     }
     return nodes;
 }

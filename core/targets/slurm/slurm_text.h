@@ -44,6 +44,8 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text);
 struct SlurmNodes {
     /// Those in use are not schedulable.
     std::map<std::string, std::vector<Device>> devices;
+    /// The ids of those that are kept from jobs only by being in use.
+    std::set<std::string> busy;
     std::set<std::string> partitions;
     std::set<std::string> gpuTypes;
 };

@@ -38,7 +38,8 @@ const std::string& installFolder() {
 
 } // namespace
 
-RemoteEngine::RemoteEngine(const ClusterDriver::Context& context, Shell& shell) : m_context(context), m_shell(shell) {
+RemoteEngine::RemoteEngine(const ClusterDriver::Context& context, Shell& shell, NoticeSink onNotice)
+    : m_context(context), m_shell(shell), m_onNotice(std::move(onNotice)) {
     const Status started = tryCall([this] { return start(install()), Done{}; });
     if (!started) {
         hangUp();
@@ -48,6 +49,11 @@ RemoteEngine::RemoteEngine(const ClusterDriver::Context& context, Shell& shell) 
 
 RemoteEngine::~RemoteEngine() {
     hangUp();
+}
+
+bool RemoteEngine::isOpen() const {
+    pollfd ended{m_socket.get(), POLLRDHUP, 0};
+    return m_socket && poll(&ended, 1, 0) == 0;
 }
 
 std::string RemoteEngine::install() {
@@ -130,8 +136,7 @@ std::string RemoteEngine::exchange(const std::string& request) {
             refusal->error.message = fmt::format("on {}, {}", m_context.target.name, refusal->error.message);
             throw ErrorException(refusal->error);
         }
-        if (onNotice)
-            onNotice(frame);
+        m_onNotice(frame);
     }
 }
 

@@ -12,9 +12,11 @@ namespace pitwall {
 /// A conversation with the engine of an SSH host, through a bridge that ssh runs there.
 class RemoteEngine {
 public:
+    using NoticeSink = std::function<void(const Frame&)>;
+
     /// Copies the programs there if they are missing, and starts the engine. `BadInput` means that they cannot run
     /// there, and `Failed` that the host cannot be reached.
-    RemoteEngine(const ClusterDriver::Context& context, Shell& shell);
+    RemoteEngine(const ClusterDriver::Context& context, Shell& shell, NoticeSink onNotice);
     ~RemoteEngine();
 
     /// A refusal is `BadInput` if the engine said so. After any other failure the conversation may be over.
@@ -23,10 +25,9 @@ public:
         return decode<typename Request::Reply>(exchange(frameText(request))).orThrow();
     }
 
-    bool isOpen() const { return static_cast<bool>(m_socket); }
+    /// False too once the other end has hung up, which may be long after the last call.
+    bool isOpen() const;
     const Submitter& submitter() const { return m_greeting.submitter; }
-
-    std::function<void(const Frame&)> onNotice;
 
 private:
     std::string install();
@@ -38,6 +39,7 @@ private:
 
     const ClusterDriver::Context& m_context;
     Shell& m_shell;
+    NoticeSink m_onNotice;
     int m_pid = 0;
     Fd m_socket;
     Fd m_errors;

@@ -14,9 +14,9 @@
 namespace pitwall {
 namespace {
 
-constexpr std::string_view identityLine = "export PITWALL_JOB_ID=";
 constexpr Duration retryAfterUnfit = std::chrono::minutes(10);
 constexpr std::size_t mostRefreshed = 100;
+static_assert(LogChunk::mostBytes == ReadLogRequest::mostBytes);
 
 /// The name of a variable that marks a job as part of that submission. The host lists names but not values.
 std::string markOf(std::string token) {
@@ -65,7 +65,9 @@ class SshHost : public ClusterDriver {
 public:
     explicit SshHost(const Context& context) : m_context(context), m_shell(context) {}
 
-    ClusterState survey(const std::vector<Ticket>& tickets) override {
+    void connect() override { whyNoEngine(); }
+
+    ClusterState poll(const std::vector<Ticket>& tickets) override {
         const Target& target = m_context.target;
         if (const auto reason = whyNoEngine())
             return {.ours = std::vector(tickets.size(), remoteJob(target, {}, JobState::Unknown)),
@@ -73,33 +75,40 @@ public:
                     .nodeCount = 1,
                     .noJobsReason = reason};
 
+        watch();
         const Machine machine = engine().call(MachineRequest{});
         refreshJobs(tickets);
-        ClusterState survey{.nodeCount = 1,
-                            .facts = {{"Machine", machine.hostName + " · " + summaryOf(machine.host)},
-                                      {"Its queue", summaryOf(machine.queue)}}};
+        ClusterState state{.nodeCount = 1,
+                           .facts = {{"Machine", machine.hostName + " · " + summaryOf(machine.host)},
+                                     {"Its queue", summaryOf(machine.queue)}}};
         if (machine.driver.problem)
-            survey.facts["Driver"] = *machine.driver.problem;
+            state.facts["Driver"] = *machine.driver.problem;
         for (const Device& device : machine.devices) {
             if (device.target != localTarget)
                 continue;
-            survey.devices.push_back(seenFromHere(device));
-            if (device.isGpu() && std::ranges::count(survey.offers.gpuTypes, device.name) == 0)
-                survey.offers.gpuTypes.push_back(device.name);
+            state.devices.push_back(seenFromHere(device));
+            if (device.isGpu() && std::ranges::count(state.offers.gpuTypes, device.name) == 0)
+                state.offers.gpuTypes.push_back(device.name);
         }
+        std::set<JobId> ticketed;
         for (const Ticket& ticket : tickets) {
             const Job* job = jobOf(ticket);
-            survey.ours.push_back(job ? seenFromHere(*job) : remoteJob(target, ticket.id, JobState::Lost));
-            if (!job)
-                survey.ours.back().progress = {.cause = "The host's engine no longer knows it.",
-                                               .causeKind = CauseKind::Lost};
+            state.ours.push_back(job ? seenFromHere(*job) : remoteJob(target, ticket.id, JobState::Lost));
+            if (job)
+                ticketed.insert(job->id);
+            else
+                state.ours.back().progress = {.cause = "The host's engine no longer knows it.",
+                                              .causeKind = CauseKind::Lost};
         }
         for (const auto& [id, job] : m_jobs) {
-            if (!ownIdOf(job))
-                survey.others.push_back(seenFromHere(job));
+            if (ticketed.contains(id))
+                continue;
+            state.others.push_back(seenFromHere(job));
+            if (const auto token = tokenOf(job))
+                state.tokens[idFromHere(id)] = *token;
         }
-        survey.events = std::exchange(m_events, {});
-        return survey;
+        state.events = std::exchange(m_events, {});
+        return state;
     }
 
     void check(const RemoteBatch& submission) override {
@@ -115,13 +124,15 @@ public:
         engine().call(PreviewRequest{std::move(request), 0});
     }
 
-    std::vector<std::string> submit(const RemoteBatch& submission) override {
-        const SubmitRequest request = requestFor(submission);
-        if (auto earlier = find(submission))
-            return *earlier;
+    std::string stage(const JobSpec& spec) override {
         if (m_context.target.copiesDirectory)
-            m_shell.copyDirectory(submission.spec.directory, request.specs.front().directory);
-        return selectionOf(engine().call(request).jobs);
+            m_shell.copyDirectory(spec.directory, directoryOn(m_context.target, spec));
+        return {};
+    }
+
+    Receipt submit(const RemoteBatch& submission, const std::string&) override {
+        const auto earlier = find(submission);
+        return {earlier ? *earlier : selectionOf(engine().call(requestFor(submission)).jobs)};
     }
 
     /// A repeated token gets the first request's jobs, and a request with no specs queues nothing.
@@ -139,13 +150,15 @@ public:
         engine().call(ControlRequest{JobAction::Kill, selectionOf(held)});
     }
 
-    std::string readLog(const Ticket& ticket, const LogPosition& position) override {
-        const Job* job = jobOf(ticket);
-        return job ? engine().call(ReadLogRequest{job->id, position.offset}).bytes : "";
+    LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
+        if (provenIds({ticket}).empty())
+            return {};
+        const JobId job = jobOf(ticket)->id;
+        return chunkOfFile(cursor, [&](Bytes offset) { return engine().call(ReadLogRequest{job, offset}).bytes; });
     }
 
     std::optional<Timeline> history(const HistoryRequest& request) override {
-        if (!m_engine || !m_engine->isOpen())
+        if (whyNoEngine())
             return std::nullopt;
         const std::string prefix = m_context.target.name + '/';
         HistoryRequest asked = request;
@@ -175,7 +188,7 @@ private:
         if (m_engine && m_engine->isOpen())
             return std::nullopt;
         m_engine.reset();
-        const Status connected = tryCall([this] { return connect(), Done{}; });
+        const Status connected = tryCall([this] { return openEngine(), Done{}; });
         if (connected)
             return std::nullopt;
         m_engine.reset();
@@ -193,22 +206,30 @@ private:
         return *m_engine;
     }
 
-    void connect() {
+    void openEngine() {
         const Target& target = m_context.target;
         if (const std::string name(trimmed(m_shell.output("uname -n"))); target.hostName && name != target.hostName)
             failWith(fmt::format(
                 "{} now leads to {}, but its queue is on {}. Give the target the address of that one machine.",
                 target.address(), printable(name), *target.hostName));
-        m_engine.emplace(m_context, m_shell).onNotice = [this](const Frame& frame) {
+        m_jobs.clear();
+        m_isWatching = false;
+        m_engine.emplace(m_context, m_shell, [this](const Frame& frame) {
             if (const auto list = frame.as<JobList>())
                 takeJobs(*list);
             else if (const auto news = frame.as<EventList>())
                 takeEvents(*news);
-        };
-        m_jobs.clear();
+        });
+    }
+
+    /// Only for a driver that polls, as no other would read its notices in time.
+    void watch() {
+        if (m_isWatching)
+            return;
         m_engine->call(WatchRequest{});
         takeJobs(m_engine->call(ListRequest{}));
         takeEvents(m_engine->call(EventsRequest{}));
+        m_isWatching = true;
     }
 
     void takeJobs(const JobList& list) {
@@ -268,23 +289,17 @@ private:
         return ids;
     }
 
-    /// The id that it has here, if this state handed it over.
-    std::optional<JobId> ownIdOf(const Job& job) const {
-        const auto start = job.command.empty() ? std::string::npos : job.command.front().find(identityLine);
-        if (start == std::string::npos || job.variableNames.empty() || !job.variableNames.front().starts_with(m_mark))
-            return std::nullopt;
-        return parseJobId(linesOf(job.command.front().substr(start + identityLine.size(), 20) + "\n0").front());
+    std::optional<std::string> tokenOf(const Job& job) const {
+        std::string mark = job.variableNames.empty() ? "" : job.variableNames.front();
+        std::ranges::replace(mark, '_', '-');
+        return m_context.tokenIn(mark);
     }
 
-    JobId idFromHere(JobId id) const {
-        const auto found = m_jobs.find(id);
-        return (found == m_jobs.end() ? std::nullopt : ownIdOf(found->second))
-            .value_or(foreignJobId(m_context.target.name, toString(id)));
-    }
+    JobId idFromHere(JobId id) const { return foreignJobId(m_context.target.name, toString(id)); }
 
     Job seenFromHere(Job job) const {
         job.idOnTarget = toString(job.id);
-        job.id = foreignJobId(m_context.target.name, *job.idOnTarget);
+        job.id = idFromHere(job.id);
         job.target = m_context.target.name;
         job.sweep.reset();
         job.after.clear();
@@ -320,8 +335,8 @@ private:
 
     Context m_context;
     Shell m_shell;
-    std::string m_mark = markOf(m_context.origin());
     std::optional<RemoteEngine> m_engine;
+    bool m_isWatching = false;
     /// Why the engine cannot run there, and when to try again.
     std::optional<std::pair<std::string, Duration>> m_unfit;
     /// The latest of the host's own, by their ids there.
