@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/client/report.h"
+#include "core/client/job_listing.h"
 #include "core/display/job_cells.h"
 #include "core/display/summaries.h"
 #include "core/protocol/machine_messages.h"
@@ -16,57 +16,104 @@ Row jobRow(const Job& job, const SweepProgress* sweep, const CellContext& contex
     return {cell(Id), abbreviated(cell(Name), widestName), cell(State), cell(Devices), cell(Time), cell(Note)};
 }
 
+std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& machine) {
+    std::vector<Row> rows{{"ID", "NAME", "STATE", "DEVICES", "TIME", "NOTE"}};
+    for (const ListedRow& row : listed) {
+        if (const auto* sweep = std::get_if<FoldedSweep>(&row)) {
+            const SweepProgress progress = sweep->progress();
+            rows.push_back(jobRow(sweep->first, &progress, {machine.devices, machine.time, sweep->last}));
+        } else {
+            rows.push_back(jobRow(std::get<Job>(row), nullptr, {machine.devices, machine.time}));
+        }
+    }
+    return rows;
+}
+
+std::string stateNames() {
+    constexpr auto names = enumNames(JobState{});
+    return join({names.begin(), names.end()}, ", ");
+}
+
 class JobsCommand : public Command {
     std::vector<Option> options() override {
         return {{"--expand", &m_expand, "", "A row for each run of a sweep"},
                 {"--all", &m_all, "", "Other people's jobs on the clusters too, which JSON always has"},
                 {"--unfinished", &m_unfinished, "", "Leave out what has finished"},
+                {"--state", &m_states, "STATE,...", "Only jobs in these states: " + stateNames()},
+                {"--since", &m_since, "DURATION", "Only jobs that were submitted or have finished within this time"},
+                {"--match", &m_words, "WORDS",
+                 "Only jobs with all of these in their name, command, parameters, "
+                 "template or target"},
+                {"--limit", &m_limit, "N", "Only the newest N rows"},
                 jsonFlag(m_json)};
     }
 
     int run() override {
-        auto jobs = allJobs(client()).orThrow();
-        std::erase_if(jobs, [this](const Job& job) { return !job.own && !m_all && !m_json; });
+        const ListQuery query{{states(), since(), words()}, limit(), !m_json && !m_expand, m_all || m_json};
+        auto listed = listJobs(client(), query).orThrow();
         if (m_json) {
-            std::erase_if(jobs, [this](const Job& job) { return m_unfinished && isFinished(job.state); });
-            print(displayJson(jobs));
-        } else if (jobs.empty()) {
+            print(displayJson(jobsIn(std::move(listed))));
+        } else if (listed.empty() && (m_states || m_since || m_words)) {
+            note("no job matches");
+        } else if (listed.empty() && listJobs(client(), {.limit = 1, .includesOthers = m_all}).orThrow().empty()) {
             note("no jobs yet; queue one with: pitwall run -- COMMAND");
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
-            printTable(rowsFor(jobs, machine));
+            printTable(jobTable(listed, machine));
             print('\n' + summaryOf(machine.queue) + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;
     }
 
-    std::vector<Row> rowsFor(const std::vector<Job>& jobs, const Machine& machine) const {
-        std::vector<Row> rows{{"ID", "NAME", "STATE", "DEVICES", "TIME", "NOTE"}};
-        for (auto next = jobs.begin(); next != jobs.end();) {
-            const Job& job = *next;
-            if (!job.sweep || m_expand) {
-                if (!m_unfinished || !isFinished(job.state)) {
-                    rows.push_back(jobRow(job, nullptr, {machine.devices, machine.time}));
-                }
-                ++next;
-                continue;
+    std::vector<JobState> states() const {
+        std::vector<JobState> chosen;
+        if (!m_states && !m_unfinished)
+            return chosen;
+        for (const std::string& name : split(m_states.value_or(stateNames()), ',')) {
+            const auto state = enumNamed<JobState>(lowercased(trimmed(name)));
+            if (!state) {
+                throw ErrorException(badInput(
+                    fmt::format("'{}' is not a state; they are: {}", abbreviated(name, 40), stateNames()), "state"));
             }
-            SweepProgress sweep;
-            const auto first = next;
-            for (; next != jobs.end() && next->sweep == job.sweep; ++next)
-                sweep.add(*next);
-            const auto last =
-                sweep.last ? std::optional(*std::ranges::find(first, next, sweep.last->id, &Job::id)) : std::nullopt;
-            if (!m_unfinished || !isFinished(sweep.state())) {
-                rows.push_back(jobRow(job, &sweep, {machine.devices, machine.time, last}));
-            }
+            if (!m_unfinished || !isFinished(*state))
+                chosen.push_back(*state);
         }
-        return rows;
+        if (chosen.empty())
+            throw ErrorException(badInput("it names only finished states, which --unfinished leaves out", "state"));
+        return chosen;
+    }
+
+    std::optional<TimePoint> since() const {
+        const auto age = readDuration(m_since, "since");
+        return age ? std::optional(wallClock() - *age) : std::nullopt;
+    }
+
+    std::vector<std::string> words() const {
+        auto all = split(printable(m_words.value_or("")), ' ');
+        std::erase(all, "");
+        if (m_words && all.empty())
+            throw ErrorException(badInput("give at least one word", "match"));
+        return all;
+    }
+
+    std::optional<std::size_t> limit() const {
+        if (!m_limit)
+            return std::nullopt;
+        const auto count = parseInteger(trimmed(*m_limit));
+        if (!count || *count < 1) {
+            throw ErrorException(
+                badInput(fmt::format("'{}' is not a whole number of 1 or more", abbreviated(*m_limit, 40)), "limit"));
+        }
+        return static_cast<std::size_t>(*count);
     }
 
     bool m_expand = false;
     bool m_all = false;
     bool m_unfinished = false;
+    FieldText m_states;
+    FieldText m_since;
+    FieldText m_words;
+    FieldText m_limit;
     bool m_json = false;
 };
 

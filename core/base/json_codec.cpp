@@ -27,6 +27,9 @@ bool nestsTooDeeply(std::string_view text) {
 
 } // namespace
 
+UnknownWord::UnknownWord(const std::string& word)
+    : ErrorException(badInput(fmt::format("this Pitwall does not know the word '{}'", abbreviated(word, 40)))) {}
+
 std::string readText(const Parsed& json) {
     if (json.is_string())
         return json.get<std::string>();

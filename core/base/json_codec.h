@@ -50,7 +50,7 @@ void write(Writer& out, const T& value) {
     } else if constexpr (std::is_same_v<T, Duration>) {
         out.number(toSeconds(value));
     } else if constexpr (std::is_enum_v<T>) {
-        out.text(nameOf(value));
+        out.text(nameOf(value, out.vocabulary()));
     } else if constexpr (isA<T, std::optional>) {
         value ? write(out, *value) : out.literal("null");
     } else if constexpr (isA<T, std::vector>) {
@@ -80,8 +80,8 @@ void write(Writer& out, const T& value) {
 }
 
 template <class T>
-std::string written(const T& value, Style style) {
-    Writer out(style);
+std::string written(const T& value, Style style, Vocabulary vocabulary = Vocabulary::Current) {
+    Writer out(style, vocabulary);
     write(out, value);
     return out.take();
 }
@@ -91,6 +91,27 @@ T required(const std::optional<T>& value, std::string_view expected, const Parse
     if (!value)
         refuse(expected, json);
     return *value;
+}
+
+template <class Enum>
+concept IsLeftOut = std::is_same_v<decltype(enumFallback(Enum{})), LeftOut>;
+
+/// Thrown for a word that is to be left out. With no list around it, it is an error like any other.
+struct UnknownWord : ErrorException {
+    explicit UnknownWord(const std::string& word);
+};
+
+template <class Enum>
+Enum readWord(const Parsed& json) {
+    const std::string word = readText(json);
+    if (const auto known = enumNamed<Enum>(word))
+        return *known;
+    if constexpr (IsLeftOut<Enum>)
+        throw UnknownWord(word);
+    else if constexpr (requires { enumFallback(Enum{}); })
+        return enumFallback(Enum{});
+    else
+        throw ErrorException(UnknownWord(word).error());
 }
 
 template <class T>
@@ -122,15 +143,24 @@ void read(const Parsed& json, T& value) {
         expect(json.is_number(), "a number of seconds");
         value = fromSeconds(json.get<double>());
     } else if constexpr (std::is_enum_v<T>) {
-        value = required(enumNamed<T>(readText(json)), "a known name", json);
+        value = readWord<T>(json);
     } else if constexpr (isA<T, std::optional>) {
-        if (!json.is_null())
+        if (json.is_null())
+            return;
+        if constexpr (IsLeftOut<typename T::value_type>)
+            value = enumNamed<typename T::value_type>(readText(json));
+        else
             read(json, value.emplace());
     } else if constexpr (isA<T, std::vector>) {
         expect(json.is_array(), "a list");
         value.clear();
-        for (const Parsed& item : json)
-            read(item, value.emplace_back());
+        for (const Parsed& item : json) {
+            try {
+                read(item, value.emplace_back());
+            } catch (const UnknownWord&) {
+                value.pop_back();
+            }
+        }
     } else if constexpr (isA<T, std::map>) {
         expect(json.is_object(), "an object");
         for (const auto& item : json.items())
@@ -149,8 +179,8 @@ void read(const Parsed& json, T& value) {
 namespace pitwall {
 
 template <class T>
-std::string encode(const T& value) {
-    return codec::written(value, codec::Style::Lossless);
+std::string encode(const T& value, Vocabulary vocabulary) {
+    return codec::written(value, codec::Style::Lossless, vocabulary);
 }
 
 template <class T>
@@ -171,7 +201,7 @@ std::string displayJson(const T& value) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define PITWALL_JSON_CODEC(Type)                                                                                       \
-    template std::string encode(const Type&);                                                                          \
+    template std::string encode(const Type&, Vocabulary);                                                              \
     template Result<Type> decode(std::string_view);                                                                    \
     template std::string displayJson(const Type&)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/enum_words.h"
+
 #include <cstdint>
 #include <string>
 
@@ -10,9 +12,11 @@ enum class Style { Lossless, Display };
 /// Writes JSON as it goes. Building a library's tree first took several times as long, for every job and reading.
 class Writer {
 public:
-    explicit Writer(Style style) : m_style(style) {}
+    explicit Writer(Style style, Vocabulary vocabulary = Vocabulary::Current)
+        : m_style(style), m_vocabulary(vocabulary) {}
 
     Style style() const { return m_style; }
+    Vocabulary vocabulary() const { return m_vocabulary; }
     std::string take() { return std::move(m_text); }
 
     void open(char bracket);
@@ -32,6 +36,7 @@ private:
     void breakLine();
 
     Style m_style;
+    Vocabulary m_vocabulary;
     std::string m_text;
     std::size_t m_depth = 0;
     bool m_justOpened = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/enum_words.h"
+
 #include <array>
 #include <exception>
 #include <string>
@@ -13,6 +15,9 @@ enum class ErrorKind { Failed, BadInput };
 
 constexpr auto enumNames(ErrorKind) {
     return std::to_array<std::string_view>({"failed", "bad_input"});
+}
+constexpr auto enumFallback(ErrorKind) {
+    return ErrorKind::Failed;
 }
 
 /// An expected failure, told in a sentence that names the action, the object and the cause.

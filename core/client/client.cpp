@@ -44,7 +44,7 @@ Client::Client(StatePaths paths, EngineStarter startEngine)
 bool Client::attach() {
     if (!m_socket) {
         Fd socket = connectTo(m_paths.socket);
-        if (socket && sendAll(socket.get(), frameText(Hello{})))
+        if (socket && sendAll(socket.get(), frameText(Hello{.oldest = oldestProtocolVersion})))
             setSocket(std::move(socket));
     }
     return static_cast<bool>(m_socket);

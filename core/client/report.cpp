@@ -1,6 +1,6 @@
 #include "core/client/report.h"
 
-#include "core/protocol/cluster_messages.h"
+#include "core/client/job_listing.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
 
@@ -10,18 +10,7 @@
 namespace pitwall {
 
 Result<std::vector<Job>> allJobs(Client& client) {
-    return tryCall([&] {
-        std::vector<Job> jobs;
-        for (ListRequest request;; request.before = jobs.back().id) {
-            JobList page = client.call(request).orThrow();
-            std::ranges::move(page.jobs, std::back_inserter(jobs));
-            if (page.jobs.size() < maxJobsPerPage)
-                break;
-        }
-        std::ranges::reverse(jobs);
-        std::ranges::move(client.call(ForeignJobsRequest{}).orThrow().jobs, std::back_inserter(jobs));
-        return jobs;
-    });
+    return tryCall([&] { return jobsIn(listJobs(client, {}).orThrow()); });
 }
 
 Result<std::string> reportText(Client& client, const std::vector<JobId>& selection) {

@@ -13,6 +13,10 @@ enum class ComputeMode { Shared, OneProcess, Prohibited };
 constexpr auto enumNames(ComputeMode) {
     return std::to_array<std::string_view>({"shared", "one_process", "prohibited"});
 }
+/// The card is then used, but not shared.
+constexpr auto enumFallback(ComputeMode) {
+    return ComputeMode::OneProcess;
+}
 
 /// A device as its driver or its API describes it.
 struct SampledDevice {

@@ -31,6 +31,22 @@ std::string energyText(double joules) {
     return wattHours < 1000 ? fmt::format("{:.1f} Wh", wattHours) : fmt::format("{:.1f} kWh", wattHours / 1000);
 }
 
+/// "failed after 3 min on local, devices 0–1 (2 × NVIDIA A100). Exited with status 1."
+std::string attemptText(const JobAttempt& attempt, const std::vector<Device>& devices) {
+    const auto length =
+        JobOutline{{}, attempt.state, attempt.startedAt}.elapsed(attempt.finishedAt.value_or(TimePoint()));
+    std::string text(nameOf(attempt.state));
+    if (length)
+        text += " after " + formatDuration(*length);
+    if (attempt.target)
+        text += " on " + *attempt.target;
+    if (!attempt.devices.empty())
+        text += (attempt.devices.size() == 1 ? ", device " : ", devices ") + deviceNumbers(attempt.devices, devices);
+    if (attempt.hardware)
+        text += " (" + *attempt.hardware + ')';
+    return text + '.' + (attempt.cause ? ' ' + *attempt.cause : "");
+}
+
 } // namespace
 
 std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const std::vector<Device>& devices,
@@ -95,6 +111,11 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     addKnown("Starts", job.timeToStart, fromNow);
     addKnown("Finishes", job.timeToFinish, fromNow);
     add("Attempt", job.retries > 0 ? fmt::format("{} of {}", progress.attempt, job.retries + 1) : "");
+    // A job's only attempt is what the rest describes.
+    if (progress.attempt > 1 && job.attempts) {
+        for (const JobAttempt& attempt : *job.attempts)
+            add(fmt::format("Attempt {}", attempt.number).c_str(), attemptText(attempt, devices));
+    }
     add("Priority", job.priority != 0 ? number(job.priority) : "");
     add("After", join(job.after, ", "));
     add("Sweep", job.sweep ? toString(*job.sweep) : "");

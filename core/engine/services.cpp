@@ -29,7 +29,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
           loop, paths, [this] { return m_runner.runningJobs(); },
           [this](DeviceSamples& samples) {
               m_health.assess(samples, m_backends.statuses());
-              m_queue.setInventory(m_monitor.inventory(m_settings));
+              refreshInventory();
           }),
       m_recorder(loop, paths, m_journal, m_health, [this] { return m_runner.runningJobs(); }),
       m_runner(backendContext(), m_monitor), m_strays(loop, m_monitor),
@@ -50,7 +50,8 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
     m_backends.setTargets(m_settings.targets);
     // The inventory comes last: nothing may start until every adopted job has its devices back.
     m_queue.enqueue(m_store.unfinishedJobs());
-    m_queue.setInventory(m_monitor.inventory(m_settings));
+    refreshInventory();
+    m_store.reportDamageTo([this](const Damage& damage) { takeDamage(damage); });
     m_retention.applySetting();
 }
 
@@ -58,15 +59,28 @@ BackendContext Services::backendContext() {
     return {m_loop, m_paths, m_store, m_journal, m_health, m_queue};
 }
 
+void Services::refreshInventory() {
+    m_queue.setInventory(m_lostRuns.withheldFrom(m_monitor.inventory(m_settings)));
+}
+
+void Services::takeDamage(const Damage& damage) {
+    // The store is in the middle of a read.
+    m_loop.post([this, event = eventFor(damage)] {
+        m_health.record(event);
+        if (event.job)
+            m_journal.announce(*event.job);
+    });
+}
+
 void Services::serve(Router& router) {
     // An engine warns once, and not for each of a hundred jobs in a loop.
     serveSubmissions(router, m_admission, m_store, m_queue,
                      [this] { return std::exchange(m_logoutWasMentioned, true) ? std::nullopt : m_logoutWarning; });
-    serveJobQueries(router, m_views, m_queue, m_backends, m_subscriptions);
+    serveJobQueries(router, m_lists, m_views, m_queue, m_backends, m_subscriptions);
     serveJobControl(router, m_queue, m_backends, m_retention, m_journal);
     serveLogs(router, m_reads, m_paths, m_backends);
     serveMachine(
-        router, [this] { return machine(); }, m_monitor, m_backends, m_subscriptions);
+        router, [this] { return machine(); }, m_views, m_monitor, m_backends, m_subscriptions);
     serveSettings(router, m_configuration, m_retention, m_dask, m_monitor, m_subscriptions);
     serveHealth(router, m_health, m_recorder, m_strays, m_monitor, m_backends, m_subscriptions, m_journal);
 }

@@ -4,8 +4,10 @@
 #include "core/engine/notifier.h"
 #include "core/engine/server/router.h"
 #include "core/engine/server/subscriptions.h"
+#include "core/queue/job_lists.h"
 #include "core/queue/retention.h"
 #include "core/targets/local/job_runner.h"
+#include "core/targets/local/lost_runs.h"
 #include "core/targets/local/stray_processes.h"
 #include "core/targets/observation.h"
 
@@ -44,6 +46,8 @@ private:
     void takeEvent(const Event& event, bool isNew);
 
     BackendContext backendContext();
+    void refreshInventory();
+    void takeDamage(const Damage& damage);
     void record(TimePoint time);
     Machine machine();
 
@@ -58,11 +62,13 @@ private:
     DeviceMonitor m_monitor;
     Recorder m_recorder;
     JobRunner m_runner;
+    LostRuns m_lostRuns{m_paths, m_store};
     StrayProcesses m_strays;
     Configuration m_configuration;
     Admission m_admission;
     Retention m_retention;
     JobViews m_views;
+    JobLists m_lists{m_loop, m_store, m_journal, m_views};
     DaskAutoscaler m_dask;
     Notifier m_notifier;
     Subscriptions m_subscriptions;

@@ -10,6 +10,9 @@ enum class Health { Healthy, Degraded, Faulty, Unknown };
 constexpr auto enumNames(Health) {
     return std::to_array<std::string_view>({"healthy", "degraded", "faulty", "unknown"});
 }
+constexpr auto enumFallback(Health) {
+    return Health::Unknown;
+}
 
 struct DeviceProcess {
     /// The driver's number for it, which inside a container need not be ours.
@@ -50,6 +53,9 @@ struct DeviceProcess {
 enum class Slowdown { PowerCap, Heat, PowerBrake, Hardware };
 constexpr auto enumNames(Slowdown) {
     return std::to_array<std::string_view>({"power_cap", "heat", "power_brake", "hardware"});
+}
+constexpr auto enumFallback(Slowdown) {
+    return LeftOut{};
 }
 
 /// The state of a card's memory. Errors are counted since the driver was loaded or the card was reset.
@@ -118,12 +124,18 @@ enum class DeviceKind { Gpu, Tpu };
 constexpr auto enumNames(DeviceKind) {
     return std::to_array<std::string_view>({"gpu", "tpu"});
 }
+constexpr auto enumFallback(DeviceKind) {
+    return LeftOut{};
+}
 
 /// A TPU chip has readings only while a program holds it and serves them.
 enum class ChipActivity { Idle, Reporting, NoMetrics, Unreachable };
 
 constexpr auto enumNames(ChipActivity) {
     return std::to_array<std::string_view>({"idle", "reporting", "no_metrics", "unreachable"});
+}
+constexpr auto enumFallback(ChipActivity) {
+    return LeftOut{};
 }
 
 std::string_view activityText(ChipActivity activity);

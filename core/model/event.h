@@ -9,6 +9,9 @@ enum class Severity { Info, Warning, Fault };
 constexpr auto enumNames(Severity) {
     return std::to_array<std::string_view>({"info", "warning", "fault"});
 }
+constexpr auto enumFallback(Severity) {
+    return Severity::Warning;
+}
 
 /// Something that happened to a device or the host, or to a job through no act of its own.
 struct Event {
@@ -27,6 +30,8 @@ struct Event {
     bool ongoing = false;
     std::optional<TimePoint> endedAt;
     bool acknowledged = false;
+    /// The target whose own engine reported it.
+    std::optional<std::string> target;
 
     /// A warning that has passed asks for nothing more, but a fault has to be seen by someone.
     bool needsAttention() const {
@@ -46,6 +51,7 @@ struct Event {
         key("ongoing", self.ongoing);
         key("ended_at", self.endedAt);
         key("acknowledged", self.acknowledged);
+        key("target", self.target);
     }
 };
 

@@ -21,6 +21,9 @@ constexpr auto enumNames(JobState) {
     return std::to_array<std::string_view>({"queued", "held", "starting", "running", "stopping", "unknown", "succeeded",
                                             "failed", "killed", "skipped", "lost"});
 }
+constexpr auto enumFallback(JobState) {
+    return JobState::Unknown;
+}
 
 constexpr bool isWaiting(JobState state) {
     return state <= JobState::Held;
@@ -54,14 +57,27 @@ enum class CauseKind {
     Exception,
     TpuUnrecoverable,
     Preempted,
-    SharedMemory
+    SharedMemory,
+    DamagedRecord
 };
 
 constexpr auto enumNames(CauseKind) {
-    return std::to_array<std::string_view>(
-        {"exit_status", "signal", "cannot_start", "killed", "memory_limit", "time_limit", "gpu_out_of_memory",
-         "port_in_use", "dependency", "lost", "host_out_of_memory", "hardware_fault", "gpu_program_fault",
-         "collective_timeout", "missing_module", "exception", "tpu_unrecoverable", "preempted", "shared_memory"});
+    return std::to_array<std::string_view>({"exit_status",        "signal",
+                                            "cannot_start",       "killed",
+                                            "memory_limit",       "time_limit",
+                                            "gpu_out_of_memory",  "port_in_use",
+                                            "dependency",         "lost",
+                                            "host_out_of_memory", "hardware_fault",
+                                            "gpu_program_fault",  "collective_timeout",
+                                            "missing_module",     "exception",
+                                            "tpu_unrecoverable",  "preempted",
+                                            "shared_memory",      "damaged_record"});
+}
+constexpr auto enumFallback(CauseKind) {
+    return LeftOut{};
+}
+constexpr auto enumStandIns(CauseKind) {
+    return std::array{std::pair{CauseKind::DamagedRecord, CauseKind::Lost}};
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -120,6 +136,36 @@ struct JobProgress {
     }
 };
 
+/// An attempt that has ended.
+struct JobAttempt {
+    int number = 1;
+    std::optional<std::string> target;
+    std::vector<std::string> devices;
+    /// The models of those devices: "2 × NVIDIA A100".
+    std::optional<std::string> hardware;
+    std::optional<TimePoint> startedAt;
+    std::optional<TimePoint> finishedAt;
+    JobState state = JobState::Lost;
+    std::optional<int> exitCode;
+    std::optional<int> signal;
+    std::optional<std::string> cause;
+    std::optional<CauseKind> causeKind;
+
+    static void describe(auto& self, auto&& key) {
+        key("attempt", self.number);
+        key("target", self.target);
+        key("devices", self.devices);
+        key("hardware", self.hardware);
+        key("started_at", self.startedAt);
+        key("finished_at", self.finishedAt);
+        key("state", self.state);
+        key("exit_code", self.exitCode);
+        key("signal", self.signal);
+        key("cause", self.cause);
+        key("cause_kind", self.causeKind);
+    }
+};
+
 /// As much of a job as it takes to time it, and to sum it up with others.
 struct JobOutline {
     JobId id{};
@@ -142,6 +188,8 @@ struct Job {
     JobState state = JobState::Queued;
     TimePoint submittedAt;
     JobProgress progress;
+    /// Oldest first. A list that has no filter gives them only for a job that has been tried again.
+    std::optional<std::vector<JobAttempt>> attempts;
 
     std::optional<std::string> waitingReason;
     /// Other people's processes that keep it waiting. With any, its reason ends in the `ignoreAdvice` for the first.
@@ -216,6 +264,7 @@ struct Job {
         key("id_on_target", self.idOnTarget);
         key("owner", self.owner);
         key("own", self.own);
+        key("attempts", self.attempts);
     }
 };
 

@@ -47,17 +47,27 @@ enum class DriverState {
 constexpr auto enumNames(DriverState) {
     return std::to_array<std::string_view>({"starting", "ready", "absent", "unreadable"});
 }
+constexpr auto enumFallback(DriverState) {
+    return DriverState::Unreadable;
+}
 
 /// The ways of being unreadable that have a remedy of their own.
 enum class DriverTrouble { Mismatch, Hung };
 constexpr auto enumNames(DriverTrouble) {
     return std::to_array<std::string_view>({"mismatch", "hung"});
 }
+constexpr auto enumFallback(DriverTrouble) {
+    return LeftOut{};
+}
 
 /// Why one card cannot be read while the driver can.
 enum class CardFault { Lost, NeedsReset, CannotOpen };
 constexpr auto enumNames(CardFault) {
     return std::to_array<std::string_view>({"lost", "needs_reset", "cannot_open"});
+}
+/// Without a fault the card would pass for healthy.
+constexpr auto enumFallback(CardFault) {
+    return CardFault::CannotOpen;
 }
 
 struct DriverStatus {
@@ -92,6 +102,9 @@ struct IgnoredProcess {
 enum class Notify { All, Problems, None };
 constexpr auto enumNames(Notify) {
     return std::to_array<std::string_view>({"all", "problems", "none"});
+}
+constexpr auto enumFallback(Notify) {
+    return Notify::Problems;
 }
 
 struct Settings {

@@ -14,6 +14,9 @@ enum class TargetKind { Ssh, Slurm, Kubernetes, Ray, CloudTpu };
 constexpr auto enumNames(TargetKind) {
     return std::to_array<std::string_view>({"ssh", "slurm", "kubernetes", "ray", "cloud-tpu"});
 }
+constexpr auto enumFallback(TargetKind) {
+    return LeftOut{};
+}
 
 /// "SSH host", "Slurm".
 std::string_view titleOf(TargetKind kind);

@@ -13,6 +13,9 @@ constexpr auto enumNames(Metric) {
     return std::to_array<std::string_view>({"utilization_percent", "memory_used_bytes", "temperature_c", "power_w",
                                             "sm_clock_mhz", "memory_clock_mhz", "cpu_percent"});
 }
+constexpr auto enumFallback(Metric) {
+    return LeftOut{};
+}
 inline constexpr std::array deviceMetrics{Metric::Utilization, Metric::Memory, Metric::Temperature,
                                           Metric::Power,       Metric::Clock,  Metric::MemoryClock};
 inline constexpr std::array processMetrics{Metric::Cpu, Metric::Memory};
@@ -60,6 +63,9 @@ struct Series {
 enum class SpanKind { Health, Job, Foreign };
 constexpr auto enumNames(SpanKind) {
     return std::to_array<std::string_view>({"health", "job", "foreign_process"});
+}
+constexpr auto enumFallback(SpanKind) {
+    return LeftOut{};
 }
 
 /// A stretch of time in which a device had one health, or one user.

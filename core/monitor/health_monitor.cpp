@@ -157,16 +157,24 @@ void HealthMonitor::assessNodes(const std::string& target, const std::vector<Dev
 }
 
 void HealthMonitor::takeEventsOf(const std::string& target, const std::vector<Event>& events) {
-    const std::string prefix = target + ": ";
+    if (events.empty())
+        return;
     TimePoint newest;
-    for (auto next = m_book.records().rbegin(); !events.empty() && next != m_book.records().rend(); ++next) {
-        if (next->second.event.message.starts_with(prefix))
-            newest = std::max(newest, next->second.event.time);
+    // Format 1 marked no event, and its migration could mark only those of the targets that there were.
+    std::set<std::pair<TimePoint, std::string>> unmarked;
+    for (const auto& [id, record] : m_book.records()) {
+        if (record.event.target == target)
+            newest = std::max(newest, record.event.time);
+    }
+    for (const auto& [id, record] : m_book.records()) {
+        if (!record.event.target && record.event.time > newest)
+            unmarked.emplace(record.event.time, record.event.message);
     }
     for (Event event : events) {
-        if (event.time <= newest)
+        event.message.insert(0, target + ": ");
+        if (event.time <= newest || unmarked.contains({event.time, event.message}))
             continue;
-        event.message.insert(0, prefix);
+        event.target = target;
         // Its end comes as an event of its own.
         event.ongoing = false;
         m_book.record(std::move(event));

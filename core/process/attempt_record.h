@@ -68,11 +68,18 @@ enum class RunPhase {
 constexpr auto enumNames(RunPhase) {
     return std::to_array<std::string_view>({"claimed", "running", "stopping", "ended", "device_busy"});
 }
+/// The attempt then keeps its devices for as long as its supervisor lives.
+constexpr auto enumFallback(RunPhase) {
+    return RunPhase::Running;
+}
 
 enum class StopReason { Request, MemoryLimit, TimeLimit };
 
 constexpr auto enumNames(StopReason) {
     return std::to_array<std::string_view>({"request", "memory_limit", "time_limit"});
+}
+constexpr auto enumFallback(StopReason) {
+    return LeftOut{};
 }
 
 /// All that a supervisor knows of an attempt. Each change is appended to the record file, then sent to the engine.

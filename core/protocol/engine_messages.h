@@ -8,9 +8,14 @@
 
 namespace pitwall {
 
-inline constexpr int protocolVersion = 1;
+/// A peer that speaks 2 tolerates words that it does not know. The messages are otherwise those of 1.
+inline constexpr int protocolVersion = 2;
 inline constexpr int oldestProtocolVersion = 1;
 inline constexpr std::string_view replyKind = "ok";
+
+constexpr Vocabulary vocabularyOf(int protocol) {
+    return protocol == 1 ? Vocabulary::Protocol1 : Vocabulary::Current;
+}
 
 /// Sent in place of a reply.
 struct Refusal {

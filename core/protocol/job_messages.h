@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/job.h"
+#include "core/model/job_filter.h"
 
 // The part of the protocol that is about jobs once they are queued.
 
@@ -16,23 +16,31 @@ struct JobList {
     std::vector<Job> jobs;
     /// In a notice: jobs that have been cleared, or that their cluster no longer lists.
     std::vector<JobId> gone;
+    /// Newest first. Its absence from the answer to a filter tells that the engine has ignored that.
+    std::optional<std::vector<FoldedSweep>> sweeps;
 
     static void describe(auto& self, auto&& key) {
         key("jobs", self.jobs);
         key("gone", self.gone);
+        key("sweeps", self.sweeps);
     }
 };
 
-/// A page of all jobs, newest first.
+/// A page of jobs, newest first. It has `limit` rows unless it is the last.
 struct ListRequest {
     static constexpr std::string_view kind = "list";
     using Reply = JobList;
     std::optional<JobId> before;
     int limit = maxJobsPerPage;
+    std::optional<JobFilter> filter;
+    /// With a filter: a sweep is one row, which sums up all of its runs if the filter admits any.
+    std::optional<bool> foldsSweeps;
 
     static void describe(auto& self, auto&& key) {
         key("before", self.before);
         key("limit", self.limit);
+        key("filter", self.filter);
+        key("fold", self.foldsSweeps);
     }
 };
 

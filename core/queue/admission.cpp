@@ -119,6 +119,7 @@ Admission::Plans Admission::draft(const RerunRequest& request) {
             continue;
         const JobRecord job = m_store.job(id).value();
         if (job.batch != std::exchange(original, job.batch)) {
+            requireReadable(*original);
             JobSpec spec = original->spec;
             spec.held = false;
             // One that has been cleared had finished, and a rerun waits for no such parent.

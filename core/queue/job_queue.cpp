@@ -133,7 +133,7 @@ void JobQueue::killAndSave(const std::vector<JobId>& jobs) {
 }
 
 void JobQueue::dispatch(SchedulerEvent event, Duration grace) {
-    m_forecastIsStale = true;
+    m_estimates.queueChanged();
     m_events.emplace_back(std::move(event), grace);
     if (std::exchange(m_dispatching, true))
         return;
@@ -179,10 +179,40 @@ void JobQueue::ended(JobId job, AttemptEnd end) {
     m_journal.edit(job).progress = std::move(end.progress);
     m_journal.setState(job, end.state);
     const JobRecord& record = *m_journal.live(job);
+    if (end.ending != Ending::NeverStarted && end.ending != Ending::Held)
+        saveAttempt(record);
     m_listener.attemptEnded(record);
     dispatch(JobEnded{job, end.ending, end.runTime});
     if (isFinished(record.state))
         m_listener.jobFinished(record);
+}
+
+void JobQueue::saveAttempt(const JobRecord& job) {
+    const JobProgress& progress = job.detail().progress;
+    const auto& elsewhere = backendOf(job.id).snapshot().devices;
+    std::map<std::string, int> models;
+    for (const std::string& id : progress.devices) {
+        const Device* device =
+            job.batch->ownQueue ? findDevice(elsewhere, id) : m_scheduler.pool().inventory().find(id);
+        if (device)
+            ++models[device->name];
+    }
+    std::vector<std::string> hardware;
+    for (const auto& [model, count] : models)
+        hardware.push_back(fmt::format("{} × {}", count, model));
+
+    JobAttempt attempt{.number = progress.attempt,
+                       .target = job.batch->spec.targetName(),
+                       .devices = progress.devices,
+                       .hardware = hardware.empty() ? std::nullopt : std::optional(join(hardware, ", ")),
+                       .startedAt = progress.startedAt,
+                       .finishedAt = progress.finishedAt,
+                       .state = job.state,
+                       .exitCode = progress.exitCode,
+                       .signal = progress.signal,
+                       .cause = progress.cause,
+                       .causeKind = progress.causeKind};
+    m_journal.write([id = job.id, attempt = std::move(attempt)](Store& store) { store.saveAttempt(id, attempt); });
 }
 
 void JobQueue::drop(const DropJob& action) {
@@ -246,16 +276,6 @@ std::vector<JobId> JobQueue::unfinishedJobs() const {
             ids.push_back(id);
     }
     return ids;
-}
-
-const Forecast& JobQueue::forecast() {
-    if (const Duration now = steadyClock(); m_forecastIsStale && now >= m_nextForecast) {
-        const Duration cpuBefore = cpuClock();
-        m_forecast = Forecaster(m_scheduler, wallClock()).play();
-        m_forecastIsStale = false;
-        m_nextForecast = now + 20 * (cpuClock() - cpuBefore - Duration(1));
-    }
-    return m_forecast;
 }
 
 std::vector<Device> JobQueue::devices() const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/protocol/job_messages.h"
-#include "core/scheduler/forecast.h"
+#include "core/queue/estimates.h"
 #include "core/targets/backends.h"
 
 #include <deque>
@@ -49,8 +49,9 @@ public:
     std::vector<Device> devices() const;
     const Scheduler& scheduler() const { return m_scheduler; }
 
-    /// Worked out again only when that is cheap beside the time that has passed.
-    const Forecast& forecast();
+    /// See Estimates.
+    const Forecast& forecast() { return m_estimates.latest(); }
+    void afterForecast(Task task) { m_estimates.afterRefresh(std::move(task)); }
     /// How long a family's unfinished work will take, if that is above the limit.
     std::optional<Duration> familyWaitAbove(const std::string& family, Duration limit);
     void takeScore(const ScoreRequest& score);
@@ -67,6 +68,7 @@ private:
 
     void dispatch(SchedulerEvent event, Duration grace = defaultGrace);
     void carryOut(const Action& action, Duration grace);
+    void saveAttempt(const JobRecord& job);
     void drop(const DropJob& action);
     void requeue(const QueueJob& action);
 
@@ -81,9 +83,7 @@ private:
     std::deque<std::pair<SchedulerEvent, Duration>> m_events;
     bool m_dispatching = false;
 
-    Forecast m_forecast;
-    bool m_forecastIsStale = true;
-    Duration m_nextForecast{};
+    Estimates m_estimates{m_loop, m_scheduler};
 };
 
 } // namespace pitwall

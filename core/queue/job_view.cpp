@@ -68,33 +68,28 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
     return job;
 }
 
-JobList JobViews::jobs(const std::vector<JobId>& ids) {
-    const Forecast& forecast = m_queue.forecast();
-    JobList list;
-    // Holding the previous record keeps its batch loaded for the next.
-    std::optional<JobRecord> stored;
-    for (const JobId id : ids) {
-        if (const JobRecord* live = m_journal.live(id))
-            list.jobs.push_back(view(*live, forecast));
-        else if (const Job* foreign = isForeign(id) ? m_backends.foreignJob(id) : nullptr)
-            list.jobs.push_back(*foreign);
-
-        else if ((stored = m_store.job(id)))
-            list.jobs.push_back(view(*stored, forecast));
-        else
-            list.gone.push_back(id);
+std::optional<Job> JobViews::job(JobId id, Attempts attempts, std::shared_ptr<const Batch>& batch) {
+    if (isForeign(id)) {
+        const Job* foreign = m_backends.foreignJob(id);
+        return foreign ? std::optional(*foreign) : std::nullopt;
     }
-    return list;
+    const JobRecord* live = m_journal.live(id);
+    const auto stored = live ? std::nullopt : m_store.job(id);
+    if (!live && !stored)
+        return std::nullopt;
+    const JobRecord& record = live ? *live : *stored;
+    batch = record.batch;
+    Job job = view(record, m_queue.forecast());
+    if (job.progress.attempt > 1 || (attempts == Attempts::Always && isFinished(record.state)))
+        job.attempts = m_store.attemptsOf(id);
+    else if (attempts == Attempts::Always)
+        job.attempts.emplace();
+    return job;
 }
 
-JobList JobViews::page(const ListRequest& request) {
-    const Forecast& forecast = m_queue.forecast();
-    JobList list;
-    for (const JobRecord& stored : m_store.jobsBefore(request.before, std::clamp(request.limit, 0, maxJobsPerPage))) {
-        const JobRecord* live = m_journal.live(stored.id);
-        list.jobs.push_back(view(live ? *live : stored, forecast));
-    }
-    return list;
+void JobViews::addTo(JobList& list, JobId id, std::shared_ptr<const Batch>& batch) {
+    auto found = job(id, Attempts::Always, batch);
+    found ? list.jobs.push_back(std::move(*found)) : list.gone.push_back(id);
 }
 
 QueueSummary JobViews::summary() {
@@ -108,6 +103,7 @@ QueueSummary JobViews::summary() {
 
 JobSpec JobViews::spec(const std::string& id) {
     const JobRecord job = m_store.job(m_queue.resolve({id}).front()).value();
+    requireReadable(*job.batch);
     return parseBatchId(id) ? job.batch->spec : SweepPoint(job.batch->spec, job.position).alone();
 }
 

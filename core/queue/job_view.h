@@ -13,8 +13,14 @@ public:
         : m_paths(paths), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_health(health),
           m_recorder(recorder) {}
 
-    JobList jobs(const std::vector<JobId>& ids);
-    JobList page(const ListRequest& request);
+    enum class Attempts { Always, IfRetried };
+
+    /// Runs `task` once the estimates that the views show are as fresh as they will get.
+    void afterEstimates(Task task) { m_queue.afterForecast(std::move(task)); }
+    /// `batch` is set to the job's. Holding that keeps it loaded for the next run of a sweep.
+    std::optional<Job> job(JobId id, Attempts attempts, std::shared_ptr<const Batch>& batch);
+    /// As a job, or as one that is gone.
+    void addTo(JobList& list, JobId id, std::shared_ptr<const Batch>& batch);
     QueueSummary summary();
     /// What a job or a sweep was submitted as.
     JobSpec spec(const std::string& id);

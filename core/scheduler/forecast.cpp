@@ -102,7 +102,7 @@ bool Forecaster::frees(const Scheduler& from, JobId job) const {
 }
 
 Forecast Forecaster::play(const std::stop_token& stop) && {
-    if (m_ends.empty())
+    if (!hasAnythingToPlay())
         return std::move(m_forecast);
     for (const auto& [id, line] : m_future.m_lines) {
         m_future.m_order[line.rank] = id;

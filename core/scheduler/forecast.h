@@ -33,6 +33,7 @@ public:
     /// It shares nothing that changes with the scheduler, so `play` may run on another thread.
     Forecaster(const Scheduler& scheduler, TimePoint now, ForecastBudget budget = {});
 
+    bool hasAnythingToPlay() const { return !m_ends.empty(); }
     Forecast play(const std::stop_token& stop = {}) &&;
 
 private:

@@ -33,6 +33,10 @@ bool Query::next() {
     return code == SQLITE_ROW;
 }
 
+bool Query::isNull(int column) const {
+    return sqlite3_column_type(m_statement, column) == SQLITE_NULL;
+}
+
 std::int64_t Query::integer(int column) const {
     return sqlite3_column_int64(m_statement, column);
 }

@@ -33,6 +33,7 @@ public:
 
     /// Moves to the next row.
     bool next();
+    bool isNull(int column) const;
     std::int64_t integer(int column) const;
     double real(int column) const;
     /// Empty for NULL. Valid until the next row.
@@ -44,6 +45,10 @@ public:
     void bind(int index, Blob value);
     /// Empty text is stored as NULL.
     void bind(int index, std::string_view value);
+    template <class Value>
+    void bind(int index, const std::optional<Value>& value) {
+        value ? bind(index, *value) : bind(index, std::string_view());
+    }
 
 private:
     sqlite3_stmt* m_statement;

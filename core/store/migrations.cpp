@@ -39,6 +39,66 @@ constexpr std::array jobSteps{R"sql(
         PRIMARY KEY (family, hardware)) WITHOUT ROWID;
     CREATE TABLE events (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE settings (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL);
+)sql",
+                              R"sql(
+    -- Times are milliseconds since 1970. A row that is not JSON is passed over here, and met when it is read.
+    ALTER TABLE jobs ADD COLUMN started_at INTEGER;
+    ALTER TABLE jobs ADD COLUMN finished_at INTEGER;
+    -- Those of an active job, which are then still known if its detail is damaged.
+    ALTER TABLE jobs ADD COLUMN devices TEXT;
+    UPDATE jobs SET
+        started_at = round((julianday(json_extract(detail, '$.started_at')) - 2440587.5) * 86400000),
+        finished_at = round((julianday(json_extract(detail, '$.finished_at')) - 2440587.5) * 86400000),
+        devices = CASE WHEN finished = 0 THEN nullif(json_extract(detail, '$.devices'), '[]') END
+        WHERE detail IS NOT NULL AND json_valid(detail);
+    CREATE INDEX jobs_by_ending ON jobs (state) WHERE finished = 1;
+    CREATE INDEX jobs_by_finish ON jobs (finished_at) WHERE finished_at IS NOT NULL;
+
+    -- The stored words are all of a job's keywords unless there are parameters, placeholders, escapes or lines.
+    ALTER TABLE batches ADD COLUMN keywords TEXT;
+    UPDATE batches SET keywords = (
+        SELECT words || ' local ' || char(8230)
+        FROM (SELECT json_extract(body, '$.spec.command', '$.spec.name', '$.spec.template', '$.spec.on',
+                                  '$.spec.parameters', '$.spec.lines') AS words LIMIT 1)
+        WHERE instr(words, '{') = 0 AND instr(words, char(92)) = 0 AND substr(words, -4) = ',[]]')
+        WHERE json_valid(body);
+
+    CREATE TABLE attempts (
+        job INTEGER NOT NULL REFERENCES jobs,
+        number INTEGER NOT NULL,
+        target TEXT,
+        devices TEXT,
+        hardware TEXT,
+        started_at INTEGER,
+        finished_at INTEGER,
+        state TEXT NOT NULL,
+        exit_code INTEGER,
+        signal INTEGER,
+        cause TEXT,
+        cause_kind TEXT,
+        PRIMARY KEY (job, number)) WITHOUT ROWID;
+    -- Of a finished job only the last attempt is known. A sweep's long body is read once, not for each of its runs.
+    CREATE TABLE batch_targets (batch INTEGER PRIMARY KEY, path TEXT);
+    INSERT INTO batch_targets
+        SELECT id, coalesce(json_extract(body, '$.spec.on'), 'local') || '/' FROM batches WHERE json_valid(body);
+    INSERT INTO attempts
+        SELECT id, coalesce(json_extract(detail, '$.attempt'), 1), substr(path, 1, instr(path, '/') - 1),
+            nullif(json_extract(detail, '$.devices'), '[]'), NULL, started_at, finished_at, state,
+            json_extract(detail, '$.exit_code'), json_extract(detail, '$.signal'), json_extract(detail, '$.cause'),
+            json_extract(detail, '$.cause_kind')
+        FROM jobs LEFT JOIN batch_targets USING (batch)
+        WHERE finished = 1 AND finished_at IS NOT NULL AND (started_at IS NOT NULL OR state IN ('failed', 'lost'));
+    DROP TABLE batch_targets;
+
+    -- An event from a target's own engine used to be known only by the start of its message.
+    UPDATE events SET body = coalesce((
+        SELECT json_set(events.body, '$.target', name.value)
+        FROM settings, json_tree(CASE WHEN json_valid(settings.body) THEN settings.body ELSE '{}' END, '$.targets') AS name
+        WHERE name.key = 'name' AND instr(json_extract(events.body, '$.message'), name.value || ': ') = 1), body)
+        WHERE json_valid(body);
+
+    CREATE TABLE damaged_rows (source TEXT NOT NULL, key TEXT, text TEXT, found_at INTEGER NOT NULL);
+    CREATE INDEX damaged_rows_by_key ON damaged_rows (source, key);
 )sql"};
 
 constexpr std::array historySteps{R"sql(

@@ -21,6 +21,8 @@ struct Batch {
     std::int64_t submitterId = 0;
     /// Its target has a queue of its own, to which the jobs are handed over.
     bool ownQueue = false;
+    /// Its row cannot be read, so the spec is only a stand-in. All of its jobs have finished.
+    bool damaged = false;
 
     static void describe(auto& self, auto&& key) {
         key("spec", self.spec);
@@ -31,6 +33,12 @@ struct Batch {
         key("for_cluster", self.ownQueue);
     }
 };
+
+/// For whatever would run a batch's spec again.
+inline void requireReadable(const Batch& batch) {
+    if (batch.damaged)
+        throw ErrorException(failure("The record of what it ran cannot be read; submit it anew"));
+}
 
 /// What a later engine needs to take over a started attempt. It is on disk before the job starts.
 struct AttemptHandle {
@@ -115,6 +123,15 @@ struct JobRecord {
         return storedDetail ? *storedDetail : untouched;
     }
     JobDetail& editDetail() { return *(storedDetail ? storedDetail : storedDetail = std::make_unique<JobDetail>()); }
+};
+
+/// What a job's row says without its JSON being read.
+struct JobStub {
+    JobId id{};
+    BatchId batch{};
+    std::int64_t position = 0;
+    /// Without it only the job's whole record can tell.
+    std::optional<JobOutline> ended;
 };
 
 /// The work and time of a family's successful runs on one kind of hardware.

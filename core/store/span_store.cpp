@@ -114,7 +114,8 @@ std::vector<Span> SpanStore::read(TimePoint from, TimePoint to, Duration step) {
     for (Query rows = m_database.query("SELECT * FROM spans WHERE until > ? AND since < ? ORDER BY until",
                                        millisecondsOf(from), millisecondsOf(to));
          rows.next();) {
-        if (!m_growing.contains(rows.integer(0)) && !m_ended.contains(rows.integer(0)))
+        if (!m_growing.contains(rows.integer(0)) && !m_ended.contains(rows.integer(0)) &&
+            enumNamed<SpanKind>(rows.text(4)))
             take(spanIn(rows));
     }
     for (const auto* held : {&m_ended, &m_growing}) {

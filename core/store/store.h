@@ -1,26 +1,33 @@
 #pragma once
 
-#include "core/model/event.h"
+#include "core/model/job_filter.h"
 #include "core/model/machine.h"
+#include "core/store/damage.h"
 #include "core/store/database.h"
 #include "core/store/records.h"
+
 #include <functional>
+#include <set>
 
 namespace pitwall {
 
+struct StoredSettings;
+
 /// Everything that one engine keeps. A committed transaction has been synced. Failures throw ErrorException.
+///
+/// A row that cannot be read costs only itself: a job reads as lost, a batch as a stand-in, and the settings as those
+/// of a drained machine; a template, an event or a target is left out. The next transaction first saves its text.
 class Store {
 public:
     explicit Store(const std::string& path);
 
-    template <class Steps>
-    void transaction(Steps&& steps) {
-        m_database.transaction(std::forward<Steps>(steps));
-    }
+    void transaction(const std::function<void()>& steps);
 
     /// It outlives the process, but not a power cut, until `sync` or the next transaction.
     void unsyncedTransaction(const std::function<void()>& steps);
     void sync() { m_database.sync(); }
+    /// It is told of each damaged row once, also of those found so far. It must not use the store before it returns.
+    void reportDamageTo(std::function<void(const Damage&)> receiver);
 
     std::int64_t addSubmitter(const Submitter& submitter);
     Submitter submitter(std::int64_t id);
@@ -31,6 +38,8 @@ public:
     std::shared_ptr<const Batch> batch(BatchId id);
     std::vector<BatchId> batchesWithToken(const std::string& token);
     std::vector<BatchId> latestBatches(int limit);
+    /// For most batches of one job: text that has all of that job's keywords, and is far cheaper to read.
+    std::optional<std::string> keywordsOfSingle(BatchId id);
 
     /// For a new store: the next job's id is above `last`.
     void continueAfter(JobId last);
@@ -45,9 +54,19 @@ public:
     std::vector<JobId> jobsOf(BatchId id);
     std::int64_t countJobs(BatchId id, JobState state);
 
+    /// Newest first: the finished jobs in these states, or with none in any, and all the unfinished ones.
+    std::vector<JobStub> stubsBefore(JobId id, const std::vector<JobState>& states, int limit);
+    /// Oldest first.
+    std::vector<JobStub> stubsOf(BatchId id, JobId after, int limit);
+    /// An id below which no job has finished since then. It is not the highest such id if very many have.
+    JobId noneFinishedSinceBefore(TimePoint since);
+
+    void saveAttempt(JobId job, const JobAttempt& attempt);
+    std::vector<JobAttempt> attemptsOf(JobId job);
+
     /// Oldest first.
     std::vector<JobRecord> finishedJobsAfter(JobId id, int limit);
-    /// With its submission, if it is the last job of that.
+    /// With its attempts, and with its submission if it is the last job of that.
     void removeJob(const JobRecord& job);
     void removeUnusedSubmitters();
 
@@ -66,13 +85,28 @@ public:
     void saveSettings(const Settings& settings);
 
 private:
+    JobRecord readJob(const Query& row);
     std::vector<JobRecord> readJobs(Query rows);
+    void readStubs(Query rows, std::vector<JobStub>& stubs) const;
+    std::shared_ptr<const Batch> standInFor(BatchId id, std::string_view body);
     std::shared_ptr<const Batch> share(Batch batch);
+    StoredSettings storedSettings();
+
+    void noteDamage(Damage damage);
+    void keepDamage();
+    void saveLosses();
 
     Database m_database;
     /// Lets all of a batch's jobs share one copy of it.
     std::map<BatchId, std::weak_ptr<const Batch>> m_sharedBatches;
     std::size_t m_sweepSharedBatchesAt = 1024;
+
+    std::set<std::pair<Damage::Source, std::string>> m_seenDamage;
+    std::vector<Damage> m_unkeptDamage;
+    std::vector<Damage> m_unreportedDamage;
+    std::function<void(const Damage&)> m_damageReceiver;
+    /// Jobs that have been read as lost, and whose rows do not say so yet.
+    std::map<JobId, JobRecord> m_unsavedLosses;
 };
 
 } // namespace pitwall

@@ -1,18 +1,31 @@
 #include "core/system/frame.h"
 
+#include "core/base/text.h"
+#include "core/system/log.h"
+
+#include <fmt/format.h>
+
 #include <unistd.h>
 
 #include <algorithm>
 
 namespace pitwall {
 
+void Frame::logAsDropped(const Error& why) const {
+    logLine(fmt::format("dropped a '{}' frame of {} bytes: {}", abbreviated(kind, 40), body.size(), why.message));
+}
+
 FrameReader::Fill FrameReader::fillFrom(int descriptor) {
     std::array<char, 65536> bytes;
     const ssize_t size = ::read(descriptor, bytes.data(), bytes.size());
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return Fill::Nothing;
-    if (size <= 0 || m_buffer.size() - m_consumed > maxFrameBytes)
+    if (size <= 0)
         return Fill::Ended;
+    if (m_buffer.size() - m_consumed > maxFrameBytes) {
+        logLine(fmt::format("ended a connection whose frame was longer than {} bytes", maxFrameBytes));
+        return Fill::Ended;
+    }
     append({bytes.data(), static_cast<std::size_t>(size)});
     return Fill::More;
 }

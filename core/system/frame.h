@@ -13,19 +13,23 @@ struct Frame {
     std::string kind;
     std::string body;
 
-    /// The body, if this frame is of that message's kind and reads as one.
+    /// The body, if this frame is of that message's kind and reads as one. One that does not is logged.
     template <class Message>
     std::optional<Message> as() const {
         if (kind != Message::kind)
             return std::nullopt;
         auto message = decode<Message>(body);
-        return message ? std::optional(std::move(*message)) : std::nullopt;
+        if (message)
+            return std::move(*message);
+        logAsDropped(message.error());
+        return std::nullopt;
     }
+    void logAsDropped(const Error& why) const;
 };
 
 template <class Body>
-std::string frameText(std::string_view kind, const Body& body) {
-    return std::string(kind) + ' ' + encode(body) + '\n';
+std::string frameText(std::string_view kind, const Body& body, Vocabulary vocabulary = Vocabulary::Current) {
+    return std::string(kind) + ' ' + encode(body, vocabulary) + '\n';
 }
 
 template <class Message>

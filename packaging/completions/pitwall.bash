@@ -9,6 +9,10 @@ _pitwall() {
         return
     elif ((COMP_CWORD == 1)); then
         choices=$(cut -d' ' -f1 <<<"$commands" | uniq)
+    elif [[ $command == jobs && ${COMP_WORDS[COMP_CWORD-1]} == --state ]]; then
+        # After a comma, each choice continues what has been typed.
+        choices=$(pitwall jobs --help | sed -n 's/.*these states: //p' | tr -s ', ' '\n' |
+            typed=${word%"${word##*,}"} awk '{ print ENVIRON["typed"] $0 }')
     elif [[ -n $command && $word == -* ]]; then
         # shellcheck disable=SC2086 # A command may be two words.
         choices=$(pitwall $command --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -e '--.*')

@@ -8,6 +8,8 @@ if ((CURRENT == 2)); then
     compadd -- ${commands%% *}
 elif [[ -z $command ]]; then
     compadd -- ${${(M)commands:#${words[2]} *}#* }
+elif [[ $command == jobs && ${words[CURRENT-1]} == --state ]]; then
+    _values -s , state $(pitwall jobs --help | sed -n 's/.*these states: //p' | tr -d ,)
 elif [[ $PREFIX == -* ]]; then
     compadd -- $(pitwall ${=command} --help | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -e '--.*')
 else

@@ -239,7 +239,7 @@ private slots:
             sendAll(socket.get(), text);
             return FrameReader().read(socket.get()).value_or(Frame()).body;
         };
-        VERIFY_CONTAINS(answerTo("hello {\"protocol\": 2}\nlist {}\n"), "speaks protocol 1, not 2");
+        VERIFY_CONTAINS(answerTo("hello {\"protocol\": 3}\nlist {}\n"), "speaks protocol 2, not 3");
         VERIFY_CONTAINS(answerTo("list {}\n"), "begin with hello");
         VERIFY_CONTAINS(answerTo("hello {}\nsubmit {\"specs\": 1}\n"), "expected a list");
         VERIFY_CONTAINS(answerTo("hello {}\n\xff\n"), "no request");

@@ -1,7 +1,9 @@
 pitwall_lean_program(stamp SOURCES stamp.cpp)
 pitwall_lean_program(pitwall-benchmark USES pitwall_process pitwall_client pitwall_scheduler pitwall_store SOURCES benchmark.cpp)
 add_dependencies(pitwall-benchmark pitwall stamp)
-add_custom_target(benchmarks DEPENDS pitwall-benchmark)
+pitwall_lean_program(pitwall-query-benchmark USES pitwall_client pitwall_store SOURCES query_benchmark.cpp)
+add_dependencies(pitwall-query-benchmark pitwall)
+add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark)
 
 if(NOT PITWALL_WITH_QT)
     return()

@@ -256,6 +256,24 @@ class Programs(Case):
     def test_this_client_drives_the_released_engine(self):
         self.take_tour(client=PROGRAMS, engine=RELEASED)
 
+    def test_this_client_filters_and_folds_for_the_released_engine(self):
+        home = self.home()
+        home.pitwall("run --wait --name Alpha -- false", RELEASED, status=1)
+        home.pitwall("run --wait --sweep n=7,8,9 -- test x{n} != x8", RELEASED, status=1)
+        home.pitwall("run --hold --gpus 1 --sweep n=1..3 -- echo alpha", RELEASED)
+        home.pitwall("run --wait -- true", RELEASED)
+        filters = ["", "--unfinished", "--state failed", "--limit 2", "--match alpha", "--match x7 --since 1h"]
+
+        def answers():
+            tables = [home.pitwall(f"jobs {flags}{rows}") for flags in filters for rows in ("", " --expand")]
+            return tables, [[job["id"] for job in home.json(f"jobs --json {flags}")] for flags in filters]
+
+        with contextlib.closing(Connection.to(home.address(), tour.HELLO)):
+            from_released = answers()
+        self.assertEqual(from_released[1][2:4], [["1", "3"], ["7", "8"]])
+        home.pitwall("engine stop")
+        self.assertEqual(answers(), from_released)
+
     def test_this_engine_adopts_the_jobs_of_the_released_one(self):
         home = self.home()
         for _ in range(2):

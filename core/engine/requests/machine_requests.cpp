@@ -2,10 +2,11 @@
 
 namespace pitwall {
 
-void serveMachine(Router& router, MachineSource machine, DeviceMonitor& monitor, Backends& backends,
+void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,
                   Subscriptions& subscriptions) {
-    router.on<MachineRequest>([machine, &monitor, &backends](const MachineRequest&, const Reply<Machine>& reply) {
-        answerFromFreshReading(monitor, backends, reply, machine);
+    router.on<MachineRequest>([machine, &views, &monitor, &backends](const MachineRequest&,
+                                                                     const Reply<Machine>& reply) {
+        views.afterEstimates([=, &monitor, &backends] { answerFromFreshReading(monitor, backends, reply, machine); });
     });
 
     router.on<WatchRequest>([&](const WatchRequest&, const Reply<Done>& reply) {

@@ -5,6 +5,7 @@
 #include "core/dask/autoscaler.h"
 #include "core/engine/server/router.h"
 #include "core/engine/server/subscriptions.h"
+#include "core/queue/job_lists.h"
 #include "core/queue/retention.h"
 
 namespace pitwall {
@@ -14,11 +15,11 @@ class StrayProcesses;
 /// `caveat` gives a warning about this machine that goes with the next submission, if there is one.
 void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue,
                       std::function<std::optional<std::string>()> caveat);
-void serveJobQueries(Router& router, JobViews& views, const JobQueue& queue, Backends& backends,
+void serveJobQueries(Router& router, JobLists& lists, JobViews& views, const JobQueue& queue, Backends& backends,
                      Subscriptions& subscriptions);
 void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retention& retention, Journal& journal);
 void serveLogs(Router& router, WorkLane& lane, const StatePaths& paths, Backends& backends);
-void serveMachine(Router& router, MachineSource machine, DeviceMonitor& monitor, Backends& backends,
+void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,
                   Subscriptions& subscriptions);
 void serveSettings(Router& router, Configuration& configuration, Retention& retention, DaskAutoscaler& dask,
                    DeviceMonitor& monitor, Subscriptions& subscriptions);

@@ -12,6 +12,8 @@ SavedSpecs viewSavedSpecs(Store& store) {
     SavedSpecs library{.templates = store.templates()};
     for (const BatchId id : store.latestBatches(batchesExamined)) {
         const auto batch = store.batch(id);
+        if (!batch || batch->damaged)
+            continue;
         const auto isSame = [&](const JobSpec& other) {
             return other.command == batch->spec.command && other.directory == batch->spec.directory;
         };

@@ -31,7 +31,12 @@ void Router::serve(ClientId client, Frame frame) {
 }
 
 void Router::send(ClientId client, Pace pace, const Result<std::string>& frame) {
-    frame ? m_server.send(client, *frame) : m_server.send(client, frameText(Refusal{frame.error()}));
+    if (frame)
+        m_server.send(client, *frame);
+    else
+        m_server.send(client, frameText(Refusal::kind, Refusal{frame.error()}, m_server.vocabularyFor(client)));
+    if (pace == Pace::Bulky)
+        m_server.releaseNotices(client);
     if (pace != Pace::Patient)
         serveNext(client);
 }

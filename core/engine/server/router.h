@@ -12,7 +12,7 @@ class Router {
 public:
     enum class Pace {
         Usual,
-        /// The reply may be large, and is encoded off the event loop.
+        /// The reply may be large, and is encoded off the event loop. Notices wait for it.
         Bulky,
         /// The reply may take days, so the client's later requests go ahead.
         Patient
@@ -26,6 +26,8 @@ public:
         m_routes[std::string(Request::kind)] = [this, handler, pace](ClientId client, std::string body) {
             const auto serve = [this, handler, pace, client](Result<Request> request) {
                 const auto reply = replyTo<typename Request::Reply>(client, pace);
+                if (pace == Pace::Bulky)
+                    m_server.holdNotices(client);
                 reply.unlessDone([&] { handler(std::move(request).orThrow(), reply); });
                 if (pace == Pace::Patient)
                     serveNext(client);
@@ -51,9 +53,8 @@ private:
                         return;
                     if (!result || !*result)
                         return send(client, pace, result ? result->error() : dropped());
-                    auto text = [value = std::move(**result)](const std::stop_token&) {
-                        return frameText(replyKind, value);
-                    };
+                    auto text = [value = std::move(**result), words = m_server.vocabularyFor(client)](
+                                    const std::stop_token&) { return frameText(replyKind, value, words); };
                     if (pace != Pace::Bulky)
                         return send(client, pace, text({}));
                     m_codec.run(std::move(text),

@@ -34,7 +34,8 @@ void Server::receive(ClientId client, const Frame& frame) {
     auto& protocol = m_clients.at(client).protocol;
     if (const auto hello = frame.as<Hello>()) {
         protocol = std::max(hello->oldest.value_or(hello->protocol), std::min(hello->protocol, protocolVersion));
-    } else if (protocol == protocolVersion || (protocol && frame.kind == StopRequest::kind)) {
+    } else if ((protocol >= oldestProtocolVersion && protocol <= protocolVersion) ||
+               (protocol && frame.kind == StopRequest::kind)) {
         // Any version may stop the engine, since that is the remedy for a mismatch.
         m_onRequest(client, frame);
     } else if (protocol) {
@@ -50,6 +51,30 @@ void Server::receive(ClientId client, const Frame& frame) {
 void Server::send(ClientId client, std::string_view frame) {
     if (const auto found = m_clients.find(client); found != m_clients.end())
         found->second.channel->send(frame);
+}
+
+void Server::notify(ClientId client, std::string_view frame) {
+    if (const auto found = m_clients.find(client); found != m_clients.end() && found->second.heldNotices)
+        found->second.heldNotices->append(frame);
+    else
+        send(client, frame);
+}
+
+void Server::holdNotices(ClientId client) {
+    if (const auto found = m_clients.find(client); found != m_clients.end())
+        found->second.heldNotices.emplace();
+}
+
+void Server::releaseNotices(ClientId client) {
+    const auto found = m_clients.find(client);
+    if (const auto held = found == m_clients.end() ? std::nullopt : std::exchange(found->second.heldNotices, {});
+        held && !held->empty())
+        send(client, *held);
+}
+
+Vocabulary Server::vocabularyFor(ClientId client) const {
+    const auto found = m_clients.find(client);
+    return vocabularyOf(found == m_clients.end() ? protocolVersion : found->second.protocol.value_or(protocolVersion));
 }
 
 void Server::disconnect(ClientId client) {

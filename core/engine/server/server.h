@@ -8,7 +8,7 @@
 
 namespace pitwall {
 
-/// The engine's socket and the clients on it. Requests are passed on only from clients that speak our protocol.
+/// The engine's socket and the clients on it. Requests are passed on only from clients that speak one of our protocols.
 class Server {
 public:
     using RequestReceiver = std::function<void(ClientId, const Frame&)>;
@@ -23,6 +23,12 @@ public:
 
     /// Does nothing if the client has left.
     void send(ClientId client, std::string_view frame);
+    /// For what the client has not asked for.
+    void notify(ClientId client, std::string_view frame);
+    /// Keeps notices back while a reply takes several turns, so that the reply never undoes their news.
+    void holdNotices(ClientId client);
+    void releaseNotices(ClientId client);
+    Vocabulary vocabularyFor(ClientId client) const;
     void broadcast(std::string_view frame);
     void disconnect(ClientId client);
     void disconnectAll() { m_clients.clear(); }
@@ -33,6 +39,7 @@ private:
     struct Connection {
         std::optional<Channel> channel;
         std::optional<int> protocol;
+        std::optional<std::string> heldNotices;
     };
 
     void receive(ClientId client, const Frame& frame);

@@ -3,8 +3,11 @@
 namespace pitwall {
 namespace {
 
-// A burst of short jobs reaches a window as a few updates, and a huge sweep a page at a time.
+// A burst of short jobs reaches a window as a few updates, and a huge sweep a piece at a time.
 constexpr Duration publicationDelay(40);
+constexpr Duration delayBetweenNotices(5);
+constexpr std::size_t jobsPerNotice = 400;
+constexpr Duration patienceForEstimates(100);
 
 } // namespace
 
@@ -55,7 +58,7 @@ void Subscriptions::jobsChanged(const std::set<JobId>& jobs) {
         return;
     m_unpublished.insert(jobs.begin(), jobs.end());
     if (!m_publication.isPending())
-        m_publication.start(std::max(publicationDelay, 10 * m_machineCost), [this] { publishJobs(); });
+        m_publication.start(std::max(publicationDelay, 10 * m_machineCost), [this] { publishJobsSoon(); });
 }
 
 void Subscriptions::answerFinishedWaiters() {
@@ -70,32 +73,51 @@ void Subscriptions::answerFinishedWaiters() {
     });
 }
 
-void Subscriptions::publishJobs() {
-    std::vector<JobId> page;
-    while (!m_unpublished.empty() && page.size() < maxJobsPerPage)
-        page.push_back(m_unpublished.extract(m_unpublished.begin()).value());
-    sendToWatchers(frameText(m_views.jobs(page)));
-    publishMachine();
+template <class Notice>
+void Subscriptions::sendToWatchers(const Notice& notice) {
+    std::map<Vocabulary, std::string> frames;
+    for (const ClientId client : m_watchers) {
+        const auto [frame, isNew] = frames.try_emplace(m_server.vocabularyFor(client));
+        if (isNew)
+            frame->second = frameText(Notice::kind, notice, frame->first);
+        m_server.notify(client, frame->second);
+    }
+}
+
+void Subscriptions::publishJobsSoon() {
+    const Task publish = [this] {
+        if (std::exchange(m_awaitsEstimates, false))
+            publishJobs(true);
+    };
+    m_awaitsEstimates = true;
+    m_publication.start(patienceForEstimates, publish);
+    m_views.afterEstimates(publish);
+}
+
+void Subscriptions::publishJobs(bool withMachine) {
+    m_publication.cancel();
+    JobList list;
+    std::shared_ptr<const Batch> batch;
+    for (std::size_t count = 0; !m_unpublished.empty() && count < jobsPerNotice; ++count)
+        m_views.addTo(list, m_unpublished.extract(m_unpublished.begin()).value(), batch);
+    sendToWatchers(list);
+    if (withMachine || m_unpublished.empty())
+        publishMachine();
     if (!m_unpublished.empty() && !m_watchers.empty())
-        m_publication.start(publicationDelay, [this] { publishJobs(); });
+        m_publication.start(delayBetweenNotices, [this] { publishJobs(false); });
 }
 
 void Subscriptions::publishMachine(bool tick) {
     if (m_watchers.empty())
         return;
     const Duration cpuBefore = cpuClock();
-    sendToWatchers(frameText(MachineUpdate{m_machine(), tick}));
+    sendToWatchers(MachineUpdate{m_machine(), tick});
     m_machineCost = cpuClock() - cpuBefore;
 }
 
 void Subscriptions::publishEvent(const Event& event) {
     if (!m_watchers.empty())
-        sendToWatchers(frameText(EventList{{event}}));
-}
-
-void Subscriptions::sendToWatchers(const std::string& frame) {
-    for (const ClientId client : m_watchers)
-        m_server.send(client, frame);
+        sendToWatchers(EventList{{event}});
 }
 
 } // namespace pitwall

@@ -29,8 +29,10 @@ private:
 
     void classify(Waiter& waiter, JobId job) const;
     void answerFinishedWaiters();
-    void publishJobs();
-    void sendToWatchers(const std::string& frame);
+    void publishJobsSoon();
+    void publishJobs(bool withMachine);
+    template <class Notice>
+    void sendToWatchers(const Notice& notice);
 
     Server& m_server;
     const JobQueue& m_queue;
@@ -40,6 +42,7 @@ private:
     std::set<ClientId> m_watchers;
     std::set<JobId> m_unpublished;
     Timer m_publication;
+    bool m_awaitsEstimates = false;
     /// What it last took to describe the machine, which grows with the number of devices.
     Duration m_machineCost{};
 };

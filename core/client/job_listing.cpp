@@ -1,0 +1,117 @@
+#include "core/client/job_listing.h"
+
+#include "core/protocol/cluster_messages.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+const Job& firstJobOf(const ListedRow& row) {
+    const auto* sweep = std::get_if<FoldedSweep>(&row);
+    return sweep ? sweep->first : std::get<Job>(row);
+}
+
+JobId firstIdOf(const ListedRow& row) {
+    return firstJobOf(row).id;
+}
+
+TimePoint submissionOf(const ListedRow& row) {
+    return firstJobOf(row).submittedAt;
+}
+
+std::vector<ListedRow> selectHere(Client& client, const ListQuery& query) {
+    std::vector<Job> jobs;
+    for (ListRequest request;; request.before = jobs.back().id) {
+        JobList page = client.call(request).orThrow();
+        std::ranges::move(page.jobs, std::back_inserter(jobs));
+        if (page.jobs.size() < maxJobsPerPage)
+            break;
+    }
+    std::ranges::reverse(jobs);
+
+    std::vector<ListedRow> rows;
+    for (auto first = jobs.begin(), end = first; first != jobs.end(); first = end) {
+        const bool folds = query.foldsSweeps && first->sweep;
+        end = std::find_if(first + 1, jobs.end(), [&](const Job& job) { return !folds || job.sweep != first->sweep; });
+        if (std::none_of(first, end, [&](const Job& job) { return query.filter.admits(job); }))
+            continue;
+        if (!folds) {
+            rows.emplace_back(std::move(*first));
+            continue;
+        }
+        SweepProgress progress;
+        std::for_each(first, end, [&](const Job& job) { progress.add(job); });
+        const auto last = progress.last ? std::ranges::find(first, end, progress.last->id, &Job::id) : end;
+        rows.emplace_back(FoldedSweep::of(*first, progress, last == end ? std::nullopt : std::optional(*last)));
+    }
+    return rows;
+}
+
+std::vector<ListedRow> ownRows(Client& client, const ListQuery& query) {
+    std::vector<ListedRow> rows;
+    ListRequest request{.filter = query.filter, .foldsSweeps = query.foldsSweeps};
+    for (const std::size_t limit = query.limit.value_or(SIZE_MAX); rows.size() < limit;) {
+        request.limit = static_cast<int>(std::min<std::size_t>(limit - rows.size(), maxJobsPerPage));
+        JobList page = client.call(request).orThrow();
+        if (!page.sweeps)
+            return selectHere(client, query);
+        const auto before = std::ssize(rows);
+        std::ranges::move(page.jobs, std::back_inserter(rows));
+        std::ranges::move(*page.sweeps, std::back_inserter(rows));
+        std::ranges::inplace_merge(rows.begin() + before, rows.begin() + before + std::ssize(page.jobs), rows.end(),
+                                   std::greater(), firstIdOf);
+        if (std::ssize(rows) - before < request.limit)
+            break;
+        request.before = firstIdOf(rows.back());
+    }
+    std::ranges::reverse(rows);
+    return rows;
+}
+
+/// Each list keeps its order.
+void keepNewest(std::vector<ListedRow>& own, std::vector<ListedRow>& foreign, std::size_t limit) {
+    std::vector<std::pair<TimePoint, JobId>> ages;
+    for (const ListedRow& row : foreign)
+        ages.emplace_back(submissionOf(row), firstIdOf(row));
+    std::ranges::sort(ages);
+    auto oldestOwn = own.begin();
+    auto oldestForeign = ages.begin();
+    for (std::size_t count = own.size() + foreign.size(); count > limit; --count) {
+        if (oldestOwn == own.end() || (oldestForeign != ages.end() && oldestForeign->first < submissionOf(*oldestOwn)))
+            ++oldestForeign;
+        else
+            ++oldestOwn;
+    }
+    own.erase(own.begin(), oldestOwn);
+    std::erase_if(foreign, [&](const ListedRow& row) {
+        return oldestForeign == ages.end() || std::pair(submissionOf(row), firstIdOf(row)) < *oldestForeign;
+    });
+}
+
+} // namespace
+
+Result<std::vector<ListedRow>> listJobs(Client& client, const ListQuery& query) {
+    return tryCall([&] {
+        std::vector<ListedRow> rows = ownRows(client, query);
+        std::vector<ListedRow> foreign;
+        for (Job& job : client.call(ForeignJobsRequest{}).orThrow().jobs) {
+            if ((job.own || query.includesOthers) && query.filter.admits(job))
+                foreign.emplace_back(std::move(job));
+        }
+        if (query.limit)
+            keepNewest(rows, foreign, *query.limit);
+        std::ranges::move(foreign, std::back_inserter(rows));
+        return rows;
+    });
+}
+
+std::vector<Job> jobsIn(std::vector<ListedRow> rows) {
+    std::vector<Job> jobs;
+    jobs.reserve(rows.size());
+    for (ListedRow& row : rows)
+        jobs.push_back(std::get<Job>(std::move(row)));
+    return jobs;
+}
+
+} // namespace pitwall

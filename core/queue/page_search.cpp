@@ -1,0 +1,108 @@
+#include "core/queue/page_search.h"
+
+#include "core/model/sweep.h"
+
+#include <algorithm>
+
+namespace pitwall {
+namespace {
+
+constexpr int stubsAtOnce = 128;
+
+} // namespace
+
+PageSearch::PageSearch(ListRequest request, Store& store, const Journal& journal, JobViews& views)
+    : m_store(store), m_journal(journal), m_views(views), m_filter(request.filter.value_or(JobFilter())),
+      m_folds(request.filter && request.foldsSweeps.value_or(false)),
+      m_attempts(request.filter ? JobViews::Attempts::Always : JobViews::Attempts::IfRetried),
+      m_rowsLeft(std::clamp(request.limit, 0, maxJobsPerPage)), m_reached(request.before.value_or(JobId{INT64_MAX})) {
+    if (m_filter.since)
+        m_oldestRecentFinish = store.noneFinishedSinceBefore(*m_filter.since);
+}
+
+bool PageSearch::step(JobList& list) {
+    if (m_fold) {
+        foldSome(list);
+        return true;
+    }
+    if (m_rowsLeft == 0 || m_candidates.empty())
+        return m_rowsLeft > 0 && fetchCandidates();
+
+    const JobStub stub = m_candidates.front();
+    m_candidates.pop_front();
+    auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
+    if (!job || !m_filter.admits(*job))
+        return true;
+    if (m_folds && job->sweep) {
+        m_fold = Fold{*job->sweep};
+    } else {
+        list.jobs.push_back(std::move(*job));
+        --m_rowsLeft;
+    }
+    return true;
+}
+
+bool PageSearch::fetchCandidates() {
+    const bool onlyUnfinished = m_reached <= m_oldestRecentFinish;
+    const auto stubs =
+        m_store.stubsBefore(m_reached, onlyUnfinished ? std::vector{JobState::Queued} : m_filter.states, stubsAtOnce);
+    m_candidates.assign(stubs.begin(), stubs.end());
+    if (!stubs.empty())
+        m_reached = stubs.back().id;
+    return !stubs.empty();
+}
+
+bool PageSearch::mayAdmit(const JobStub& stub) {
+    if (const JobRecord* live = m_journal.live(stub.id)) {
+        // A target with a queue of its own has a say in the state that is shown.
+        if ((!live->batch->ownQueue && !m_filter.admits(live->state)) ||
+            !m_filter.admits(live->batch->submittedAt, live->detail().progress.finishedAt))
+            return false;
+        m_batch = live->batch;
+    } else if (const auto& ended = stub.ended) {
+        if (!m_filter.admits(ended->state) || (ended->finishedAt && ended->finishedAt < m_filter.since))
+            return false;
+    }
+    return m_filter.words.empty() || mayHaveWords(stub);
+}
+
+bool PageSearch::mayHaveWords(const JobStub& stub) {
+    if (!m_batch || m_batch->id != stub.batch) {
+        if (const auto keywords = m_store.keywordsOfSingle(stub.batch))
+            return m_filter.admitsKeywords(*keywords);
+        m_batch = m_store.batch(stub.batch);
+    }
+    const bool isOnTheGrid = m_batch && stub.position >= 0 && stub.position < runCount(m_batch->spec);
+    return !isOnTheGrid || m_filter.admitsKeywords(keywordsOf(m_batch->spec, stub.position));
+}
+
+void PageSearch::foldSome(JobList& list) {
+    Fold& fold = *m_fold;
+    const auto stubs = m_store.stubsOf(fold.sweep, fold.reached, stubsAtOnce);
+    for (const JobStub& stub : stubs) {
+        if (!fold.first)
+            fold.first = view(stub.id);
+        fold.reached = stub.id;
+        const JobRecord* live = m_journal.live(stub.id);
+        if (live && !live->storedDetail && !live->batch->ownQueue)
+            fold.progress.add(JobOutline{stub.id, live->state});
+        else if (!live && stub.ended)
+            fold.progress.add(*stub.ended);
+        else
+            fold.progress.add(view(stub.id).value());
+    }
+    if (stubs.size() == stubsAtOnce)
+        return;
+
+    // The runs of a sweep have consecutive ids.
+    std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.batch == fold.sweep; });
+    if (fold.first) {
+        m_reached = std::min(m_reached, fold.first->id);
+        const auto& last = fold.progress.last;
+        list.sweeps->push_back(FoldedSweep::of(*fold.first, fold.progress, last ? view(last->id) : std::nullopt));
+        --m_rowsLeft;
+    }
+    m_fold.reset();
+}
+
+} // namespace pitwall
