@@ -30,7 +30,7 @@ pitwall_layer(targets/ssh ABOVE targets/cluster USES ${json})
 pitwall_layer(targets/slurm ABOVE targets/cluster)
 pitwall_layer(targets/kubernetes ABOVE targets/cluster USES ${json})
 pitwall_layer(targets/ray ABOVE targets/cluster USES minizip ${json})
-pitwall_layer(targets/local ABOVE targets USES pitwall_targets_cluster)
+pitwall_layer(targets/local ABOVE targets)
 pitwall_layer(targets/cloud_tpu ABOVE targets/local USES ${json})
 pitwall_layer(targets/registry ABOVE targets/cloud_tpu targets/kubernetes targets/ray targets/slurm targets/ssh
     devices/simulated)

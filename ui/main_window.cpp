@@ -2,6 +2,7 @@
 
 #include "core/client/report.h"
 #include "core/display/summaries.h"
+#include "core/protocol/submission_messages.h"
 #include "ui/bench/benchmarks_page.h"
 #include "ui/dask/dask_dialogs.h"
 #include "ui/devices/device_dialog.h"

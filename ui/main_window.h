@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/submission_messages.h"
+#include "core/base/ids.h"
 #include "ui/settings/preferences.h"
 
 #include <QMainWindow>
@@ -18,6 +18,7 @@ class HealthPage;
 class JobBrowser;
 class LaunchDialog;
 class Session;
+struct Submitted;
 class Sidebar;
 
 class MainWindow : public QMainWindow {

@@ -10,6 +10,7 @@
 #include "core/bench/report_history.h"
 #include "core/bench/scheduler_benchmark.h"
 #include "core/protocol/machine_messages.h"
+#include "core/protocol/submission_messages.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>

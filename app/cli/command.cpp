@@ -2,6 +2,7 @@
 
 #include "app/cli/output.h"
 #include "core/display/job_notes.h"
+#include "core/input/job_fields.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
@@ -79,30 +80,19 @@ std::string flagOf(std::string key) {
     return "--" + key;
 }
 
-void printDryRun(Client& client, SubmitRequest request) {
-    const auto previews = client.call(PreviewRequest{std::move(request)}).orThrow();
-    for (const Preview& preview : previews)
-        reportWarnings(preview.warnings);
-    if (previews.size() != 1)
-        print(displayJson(previews));
-    else
-        print(previews.front().native ? std::string(trimmed(*previews.front().native)) : displayJson(previews.front()));
+std::string flagForField(const std::string& key) {
+    const JobField* field = findJobField(key);
+    if (!field)
+        return flagOf(key == "gpu_pool" ? "gpus" : key);
+    if (!field->flag.name)
+        return key;
+    // Nobody could tell the member of a map from its flag.
+    return key.find('.') == std::string::npos ? field->flag.name : fmt::format("{} ({})", field->flag.name, key);
 }
 
 void reportWarnings(const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings)
         note("warning: " + warning);
-}
-
-void reportSubmission(const Submitted& submitted, bool json) {
-    reportWarnings(submitted.warnings);
-    if (json)
-        print(displayJson(selectionOf(submitted.jobs)));
-    else if (!submitted.jobs.empty())
-        print(join(selectionOf(submitted.jobs), "\n"));
-    for (const BatchId sweep : submitted.sweeps)
-        note(fmt::format("queued the sweep {0}; its id works wherever a job's does, as in 'pitwall wait {0}'",
-                         toString(sweep)));
 }
 
 void become(std::string_view program) {

@@ -4,7 +4,6 @@
 
 #include "core/base/field_text.h"
 #include "core/client/client.h"
-#include "core/protocol/submission_messages.h"
 
 #include <algorithm>
 #include <memory>
@@ -78,13 +77,11 @@ std::optional<Duration> readDuration(const FieldText& text, const char* field);
 Job fetchJob(Client& client, const std::string& id);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.
 int awaitJobs(Client& client, const Selection& ids);
-/// Prints what a cluster would get, or for this machine the request with its runs.
-void printDryRun(Client& client, SubmitRequest request);
 /// "ssh_config" as "--ssh-config".
 std::string flagOf(std::string key);
+/// The flag that sets a field which an error names, or the field itself.
+std::string flagForField(const std::string& key);
 void reportWarnings(const std::vector<std::string>& warnings);
-/// Prints the new ids, and any warnings.
-void reportSubmission(const Submitted& submitted, bool json);
 /// Replaces this process by another of Pitwall's programs.
 [[noreturn]] void become(std::string_view program);
 

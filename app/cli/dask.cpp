@@ -1,5 +1,6 @@
 #include "app/cli/job_options.h"
 #include "app/cli/output.h"
+#include "app/cli/submission.h"
 #include "core/base/field_reader.h"
 #include "core/dask/plan.h"
 #include "core/display/summaries.h"

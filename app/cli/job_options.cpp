@@ -75,14 +75,4 @@ JobSpec JobOptions::appliedTo(JobSpec base) const {
     return applyEdit(std::move(base), withAbsoluteDirectory(edit(), currentDirectory())).orThrow();
 }
 
-std::string flagForField(const std::string& key) {
-    const JobField* field = findJobField(key);
-    if (!field)
-        return flagOf(key == "gpu_pool" ? "gpus" : key);
-    if (!field->flag.name)
-        return key;
-    // Nobody could tell the member of a map from its flag.
-    return key.find('.') == std::string::npos ? field->flag.name : fmt::format("{} ({})", field->flag.name, key);
-}
-
 } // namespace pitwall::cli

@@ -47,7 +47,4 @@ private:
     bool m_replace = false;
 };
 
-/// The flag that sets a field which an error names, or the field itself.
-std::string flagForField(const std::string& key);
-
 } // namespace pitwall::cli

@@ -1,4 +1,4 @@
-#include "app/cli/job_options.h"
+#include "app/cli/command.h"
 #include "app/cli/output.h"
 #include "core/system/identity.h"
 

@@ -1,5 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
+#include "app/cli/submission.h"
 #include "core/base/field_reader.h"
 #include "core/system/identity.h"
 

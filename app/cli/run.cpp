@@ -1,5 +1,6 @@
 #include "app/cli/job_options.h"
 #include "app/cli/output.h"
+#include "app/cli/submission.h"
 #include "core/system/identity.h"
 
 namespace pitwall::cli {

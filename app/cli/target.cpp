@@ -9,7 +9,7 @@
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/registry/kind_traits.h"
-#include "core/targets/registry/trial.h"
+#include "core/targets/registry/target_setup.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,6 +2,7 @@
 #include "app/cli/output.h"
 #include "core/base/shell_words.h"
 #include "core/input/job_warnings.h"
+#include "core/protocol/submission_messages.h"
 
 namespace pitwall::cli {
 namespace {

@@ -18,10 +18,8 @@ PlannedJobs planJobsOf(const JobSpec& spec, std::int64_t count) {
             firstFault = *workload.fault;
         planned.jobs.push_back({.position = position, .workload = workload.cost});
     }
-    if (faults > 0) {
-        planned.warning = fmt::format("The workload is taken as {:g}{}, because the expression failed: {}.",
-                                      defaultWorkload, count > 1 ? " for " + counted(faults, "run") : "", firstFault);
-    }
+    if (faults > 0)
+        planned.warning = workloadWarning(firstFault, count > 1 ? std::optional(faults) : std::nullopt);
     return planned;
 }
 

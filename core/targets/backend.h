@@ -6,6 +6,7 @@
 #include "core/store/journal.h"
 #include "core/system/state_paths.h"
 #include "core/targets/attempt_sink.h"
+#include "core/targets/job_support.h"
 
 namespace pitwall {
 
@@ -14,8 +15,7 @@ class HealthMonitor;
 struct Capabilities {
     /// The target has a queue of its own. Jobs are handed over to it, and hold none of the scheduler's devices.
     bool ownQueue = false;
-    /// The options that its jobs may use, by their keys in a job file.
-    std::set<std::string_view> jobFields;
+    JobSupport takes;
 };
 
 /// A spec that has yet to be queued.

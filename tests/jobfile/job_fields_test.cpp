@@ -1,5 +1,6 @@
 #include "core/base/json.h"
 #include "core/input/job_file.h"
+#include "core/targets/registry/kind_traits.h"
 #include "tests/jobfile/full_spec.h"
 #include "tests/support/checks.h"
 
@@ -77,6 +78,25 @@ private slots:
             fmt::format("{}", fmt::join(taken, " ")),
             "account gpu_memory gpu_uuids gpus image limits.cpu limits.memory longest_wait mount namespace nodes on "
             "on_workers partition priority python_env tpus worker_cwd");
+    }
+
+    void everyKindOfTargetNamesOnlyFieldsThatATargetMayLack() {
+        for (std::size_t kind = 0; kind < enumNames(TargetKind{}).size(); ++kind) {
+            const JobSupport takes = traitsOf(static_cast<TargetKind>(kind)).takes;
+            QVERIFY(!takes.fields.empty());
+            for (const std::string_view key : takes.fields)
+                QVERIFY2(findJobField(key) && findJobField(key)->need.what, std::string(key).c_str());
+        }
+    }
+
+    void aRefusalNamesTheFieldAndTheTarget() {
+        const Target ray{.name = "r", .kind = TargetKind::Ray};
+        const auto refusal = [&](const JobSpec& spec) {
+            return tryCall([&] { return traitsOf(ray.kind).takes.check(spec, ray), Done{}; }).error();
+        };
+        QCOMPARE(refusal({.priority = 1}).field, "priority");
+        QCOMPARE(refusal({.priority = 1}).message, "r (Ray) cannot honour a priority");
+        VERIFY_CONTAINS(refusal({.dask = DaskRole()}).message, "a Dask cluster runs on");
     }
 
     void aTemplatePassesOnNeitherItsHoldNorItsParents() {

@@ -1,4 +1,6 @@
+#include "tests/jobfile/full_spec.h"
 #include "tests/ui/window_rig.h"
+#include "ui/launch/job_form.h"
 
 #include <QComboBox>
 #include <QInputDialog>
@@ -49,6 +51,26 @@ private slots:
         rig.click("launch");
         VERIFY_CONTAINS(rig.text("retries.error"), "not a whole number");
         QCOMPARE(box.list("jobs").size(), 0);
+    }
+
+    void everyRowGivesBackWhatItWasFilledWith() {
+        const Theme theme(ThemeChoice::Light);
+        for (const TargetKind kind : {TargetKind::Slurm, TargetKind::Kubernetes, TargetKind::CloudTpu}) {
+            JobForm form;
+            form.offerPlaces({.targets = {{.target = {.name = "far", .kind = kind}}}});
+            for (JobSpec spec : fullSpecs()) {
+                form.setEdit(editFor(spec));
+                // What the target does not take is left behind.
+                const ClusterOptions all = spec.cluster;
+                spec.onWorkers &= kind == TargetKind::CloudTpu;
+                spec.cluster = {};
+                if (kind == TargetKind::Slurm)
+                    spec.cluster = {.nodes = all.nodes, .partition = all.partition, .account = all.account};
+                if (kind == TargetKind::Kubernetes)
+                    spec.cluster = {.nameSpace = all.nameSpace, .image = all.image, .mounts = all.mounts};
+                QCOMPARE(displayJson(applyEdit({}, form.edit().orThrow()).orThrow()), displayJson(spec));
+            }
+        }
     }
 
     void previewsASweepAndItsWorkloadAsOneTypes() {

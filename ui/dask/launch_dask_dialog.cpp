@@ -58,7 +58,7 @@ private:
     void offerPlaces() {
         std::vector<std::string> places;
         for (const TargetStatus& status : m_session.machine()->targets) {
-            if (traitsOf(status.target.kind).hostsDask)
+            if (traitsOf(status.target.kind).takes.dask)
                 places.push_back(status.target.name);
         }
         offerChoices(m_place, places);

@@ -33,7 +33,9 @@ int indexOfTab(Tab tab) {
 JobForm::JobForm()
     : m_form(new Form(this)), m_tabs(new QTabWidget), m_shell(new QCheckBox(tr("Always use a shell"))),
       m_eachLine(new QCheckBox(tr("Each line is a job"))), m_pythonHint(wrappedLabel({}, "muted")),
-      m_workloadHint(label({}, "muted")), m_native(codeEdit("native", {}, 3)) {
+      m_workloadHint(label({}, "muted")),
+      m_noTargetHint(wrappedLabel(tr("Choose a target under Run on, and its options appear here."), "muted")),
+      m_native(codeEdit("native", {}, 3)) {
     setLayout(column({buildTab(Tab::Top), {m_tabs, 1}}, 12));
     for (const auto& [tab, title] : tabTitles)
         m_tabs->addTab(widgetWith(column({buildTab(tab), Stretch{}}, 0, {0, 12, 0, 0})), tr(title));
@@ -69,7 +71,7 @@ JobForm::JobForm()
 }
 
 QLayout* JobForm::buildTab(Tab tab) {
-    QBoxLayout* all = column({});
+    QBoxLayout* all = tab == Tab::Target ? column({m_noTargetHint}) : column({});
     if (QLayout* whole = buildSide(tab, JobField::Side::Whole))
         all->addLayout(whole);
     if (QLayout* left = buildSide(tab, JobField::Side::Left))
@@ -118,7 +120,7 @@ const TargetStatus* JobForm::chosenTarget() const {
 
 bool JobForm::shows(const JobField& field) const {
     const TargetStatus* status = chosenTarget();
-    return field.row.tab != Tab::Target || (status && traitsOf(status->target.kind).jobFields.contains(field.key));
+    return field.row.tab != Tab::Target || (status && traitsOf(status->target.kind).takes.fields.contains(field.key));
 }
 
 void JobForm::showChosenTarget() {
@@ -136,7 +138,7 @@ void JobForm::showChosenTarget() {
     }
     if (status && traitsOf(status->target.kind).grantsNodes)
         m_inputs.at("worker_cwd").setHint(tr("The workers' home folder"));
-    m_tabs->setTabVisible(indexOfTab(Tab::Target), status != nullptr);
+    m_noTargetHint->setHidden(status != nullptr);
     m_pythonHint->setHidden(status && traitsOf(status->target.kind).ownQueue);
 }
 
@@ -164,6 +166,8 @@ void JobForm::setEdit(JobEdit edit) {
     m_templateName = edit.text("template");
     for (auto& [key, input] : m_inputs)
         input.load(edit);
+    // Naming TPUs has just cleared it. A job that asks for both must be refused, and not quietly changed.
+    m_inputs.at("gpus").load(edit);
     findChild<QPlainTextEdit*>("command")->selectAll();
     m_eachLine->setChecked(edit.lines.has_value());
     m_shell->setChecked(edit.isOn("shell"));
@@ -199,8 +203,7 @@ void JobForm::offerPlaces(const Machine& machine) {
 
 void JobForm::setPlace(const QString& place) {
     m_inputs.at("on").setText(place);
-    if (chosenTarget())
-        m_tabs->setCurrentIndex(indexOfTab(Tab::Target));
+    m_tabs->setCurrentIndex(indexOfTab(Tab::Target));
 }
 
 void JobForm::setNativeText(const std::optional<std::string>& text) {

@@ -60,6 +60,7 @@ private:
     QCheckBox* m_eachLine;
     QLabel* m_pythonHint;
     QLabel* m_workloadHint;
+    QLabel* m_noTargetHint;
     QPlainTextEdit* m_native;
     std::vector<TargetStatus> m_targets;
     TargetChoices m_ownChoices;

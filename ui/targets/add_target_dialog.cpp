@@ -1,6 +1,6 @@
 #include "ui/targets/add_target_dialog.h"
 
-#include "core/targets/registry/trial.h"
+#include "core/targets/registry/target_setup.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
 #include "ui/session/task_status.h"

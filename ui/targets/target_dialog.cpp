@@ -2,7 +2,7 @@
 
 #include "core/display/target_facts.h"
 #include "core/targets/registry/kind_traits.h"
-#include "core/targets/registry/trial.h"
+#include "core/targets/registry/target_setup.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/fact_list.h"
 #include "ui/kit/question.h"

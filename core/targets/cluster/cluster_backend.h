@@ -55,7 +55,7 @@ private:
 
     BackendContext m_context;
     const TargetType& m_type;
-    Capabilities m_capabilities{.ownQueue = true};
+    Capabilities m_capabilities{.ownQueue = true, .takes = m_type.takes};
     ClusterDriver::Context m_cluster;
     RemoteJobs m_remoteJobs;
     JobAliases m_aliases;

@@ -7,6 +7,7 @@
 #include "core/protocol/health_messages.h"
 #include "core/system/state_paths.h"
 #include "core/targets/cluster/log_cursor.h"
+#include "core/targets/job_support.h"
 
 #include <memory>
 #include <stop_token>
@@ -116,10 +117,11 @@ public:
 
 /// What a kind of cluster can do, and what can be said of it without asking.
 struct TargetType {
+    JobSupport takes;
     std::unique_ptr<ClusterDriver> (*open)(const ClusterDriver::Context& context);
     /// The script, manifest or request.
     std::string (*describe)(const Target& target, const RemoteBatch& submission);
-    /// Throws for what it cannot honour, and returns warnings.
+    /// For a spec that it `takes`: throws for what it still cannot honour, and returns warnings.
     std::vector<std::string> (*review)(const Target& target, const JobSpec& spec);
     /// Adds what the spec takes from the submitter's environment. It may be null.
     JobSpec (*complete)(JobSpec spec, const Environment& submitter) = nullptr;

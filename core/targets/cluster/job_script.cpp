@@ -1,6 +1,5 @@
 #include "core/targets/cluster/job_script.h"
 
-#include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
 #include "core/model/sweep.h"
 #include "core/targets/cluster/shell.h"
@@ -65,50 +64,6 @@ JobSpec withoutSecrets(JobSpec spec) {
             entry = std::string(variableName(entry)) + "=***";
     }
     return spec;
-}
-
-void refuseOptionsBeyond(const std::set<std::string_view>& supported, const Target& target, const JobSpec& spec) {
-    struct Use {
-        std::string_view field;
-        bool used;
-        std::string_view what;
-    };
-    const Resources& resources = spec.resources;
-    const ClusterOptions& options = spec.cluster;
-    const std::array uses{
-        Use{"on", spec.nodeName().has_value(), "a choice of node"},
-        Use{"on_workers", spec.onWorkers, "a Cloud TPU's workers"},
-        Use{"worker_cwd", spec.workerDirectory.has_value(), "a directory of its own"},
-        Use{"python_env", spec.pythonEnvironment.has_value(),
-            "an environment of this machine; activate one in the target's set-up script"},
-        Use{"gpus", resources.gpus > 0, "GPUs"},
-        Use{"tpus", resources.tpus > 0, "a count of TPU chips"},
-        Use{"gpu_memory", resources.gpuMemoryBytes.has_value(), "sharing a card by memory"},
-        Use{"gpu_uuids", spec.exportUuids, "UUIDs in CUDA_VISIBLE_DEVICES"},
-        Use{"limits.cpu", resources.limits.cpus.has_value(), "a CPU limit"},
-        Use{"limits.memory", resources.limits.memoryBytes.has_value(), "a memory limit"},
-        Use{"priority", spec.priority != 0, "a priority"},
-        Use{"longest_wait", spec.longestWait.has_value(), "a longest wait"},
-        Use{"nodes", options.nodes > 1, "a job on several nodes"},
-        Use{"partition", options.partition.has_value(), "a partition"},
-        Use{"account", options.account.has_value(), "an account"},
-        Use{"namespace", options.nameSpace.has_value(), "a namespace"},
-        Use{"image", options.image.has_value(), "a container image"},
-        Use{"mount", !options.mounts.empty(), "mounts"},
-    };
-    const std::string where =
-        target.name == localTarget ? "this machine" : fmt::format("{} ({})", target.name, titleOf(target.kind));
-    for (const Use& use : uses) {
-        if (use.used && !supported.contains(use.field))
-            refuseField(use.field, fmt::format("{} cannot honour {}", where, use.what));
-    }
-    if (spec.dask && !supported.contains("dask"))
-        refuseField("on", "a Dask cluster runs on this machine or on Kubernetes");
-    for (const std::string& entry : spec.environment) {
-        if (target.name != localTarget && target.isCluster() && !isIdentifier(variableName(entry)))
-            refuseField(
-                "env", fmt::format("{} cannot set a variable named '{}'", where, abbreviated(variableName(entry), 40)));
-    }
 }
 
 } // namespace pitwall

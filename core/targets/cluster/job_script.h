@@ -2,8 +2,6 @@
 
 #include "core/targets/cluster/driver.h"
 
-#include <set>
-
 // What a run is on any cluster: its place, its variables and its shell text.
 
 namespace pitwall {
@@ -22,8 +20,5 @@ std::string preamble(const Target& target, const std::optional<std::string>& dir
 
 /// With the values masked of variables whose names suggest a secret.
 JobSpec withoutSecrets(JobSpec spec);
-
-/// Refuses every option that the spec uses and that is not in `supported`, by its key in a job file.
-void refuseOptionsBeyond(const std::set<std::string_view>& supported, const Target& target, const JobSpec& spec);
 
 } // namespace pitwall

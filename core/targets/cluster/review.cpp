@@ -18,7 +18,14 @@ Checked review(const TargetType& type, const ClusterDriver::Context& context, co
                const Candidate& candidate) {
     const Target& target = context.target;
     const JobSpec& spec = candidate.spec;
-    Checked checked{spec, type.review(target, specOn(type, target, spec, candidate.submitter->environment))};
+    const JobSpec complete = specOn(type, target, spec, candidate.submitter->environment);
+    type.takes.check(complete, target);
+    for (const std::string& entry : complete.environment) {
+        if (!isIdentifier(variableName(entry)))
+            refuseField("env", fmt::format("{} ({}) cannot set a variable named '{}'", target.name,
+                                           titleOf(target.kind), abbreviated(variableName(entry), 40)));
+    }
+    Checked checked{spec, type.review(target, complete)};
     if (site.noJobsReason)
         refuseField("on", *site.noJobsReason);
     if (target.copiesDirectory && spec.after.empty() && !isDirectory(spec.directory))

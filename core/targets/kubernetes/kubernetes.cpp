@@ -372,7 +372,10 @@ private:
 } // namespace
 
 TargetType kubernetesType() {
-    return {.open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "limits.cpu", "limits.memory", "namespace",
+                                 "image", "mount"},
+                      .dask = true},
+            .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Kubernetes>(context);
             },
             .describe = fullManifestFor,

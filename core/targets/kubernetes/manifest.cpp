@@ -243,9 +243,6 @@ JobSpec completeForKubernetes(JobSpec spec, const Environment& submitter) {
 }
 
 std::vector<std::string> reviewForKubernetes(const Target& target, const JobSpec& spec) {
-    refuseOptionsBeyond(
-        {"on", "worker_cwd", "gpus", "tpus", "limits.cpu", "limits.memory", "namespace", "image", "mount", "dask"},
-        target, spec);
     requireUtf8(spec);
     if (!spec.cluster.image)
         refuseField("image", "a job on Kubernetes needs one; name it here or in the target's settings");

@@ -3,7 +3,6 @@
 #include "core/base/field_reader.h"
 #include "core/process/python_environment.h"
 #include "core/system/spawn.h"
-#include "core/targets/cluster/job_script.h"
 
 #include <unistd.h>
 
@@ -45,9 +44,9 @@ SupervisedBackend::SupervisedBackend(EventLoop& loop, const Target& target, Capa
 
 void SupervisedBackend::checkFiles(Candidate candidate, std::optional<std::string> launcher, Receiver<Checked> done) {
     m_checks.run(
-        [candidate = std::move(candidate), launcher = std::move(launcher), fields = m_capabilities.jobFields,
+        [candidate = std::move(candidate), launcher = std::move(launcher), takes = m_capabilities.takes,
          target = m_snapshot.status.target](const std::stop_token&) mutable {
-            refuseOptionsBeyond(fields, target, candidate.spec);
+            takes.check(candidate.spec, target);
             return Checked{runnable(std::move(candidate.spec), *candidate.submitter, launcher)};
         },
         std::move(done));

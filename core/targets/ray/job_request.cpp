@@ -79,7 +79,6 @@ std::string describeRequests(const Target& target, const RemoteBatch& submission
 }
 
 std::vector<std::string> reviewForRay(const Target& target, const JobSpec& spec) {
-    refuseOptionsBeyond({"worker_cwd", "gpus", "tpus"}, target, spec);
     requireUtf8(spec);
     if (target.copiesDirectory && spec.workerDirectory)
         refuseField("worker_cwd", "Ray chooses where a copied directory goes");

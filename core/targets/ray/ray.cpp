@@ -262,7 +262,8 @@ private:
 } // namespace
 
 TargetType rayType() {
-    return {.open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+    return {.takes = {.fields = {"worker_cwd", "gpus", "tpus"}},
+            .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Ray>(context);
             },
             .describe = describeRequests,

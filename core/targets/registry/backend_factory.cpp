@@ -6,6 +6,7 @@
 #include "core/targets/cloud_tpu/cloud_tpu_backend.h"
 #include "core/targets/cluster/cluster_backend.h"
 #include "core/targets/local/local_backend.h"
+#include "core/targets/registry/kind_traits.h"
 #include "core/targets/registry/target_types.h"
 
 namespace pitwall {
@@ -18,8 +19,9 @@ std::vector<std::shared_ptr<DeviceProvider>> openDeviceProviders(EventLoop& loop
 }
 
 std::unique_ptr<Backend> openLocalBackend(const BackendContext& context, DeviceMonitor& monitor, JobRunner& runner) {
-    const Capabilities capabilities{.jobFields = {"python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                                                  "limits.memory", "priority", "longest_wait", "dask"}};
+    const Capabilities capabilities{.takes = {.fields = {"python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids",
+                                                         "limits.cpu", "limits.memory", "priority", "longest_wait"},
+                                              .dask = true}};
     return std::make_unique<LocalBackend>(context, capabilities, monitor, runner);
 }
 
@@ -27,8 +29,7 @@ std::unique_ptr<Backend> openBackend(const Target& target, const BackendContext&
                                      JobRunner& runner) {
     if (target.isCluster())
         return std::make_unique<ClusterBackend>(context, target, targetType(target.kind));
-    const Capabilities capabilities{.jobFields = {"on", "on_workers", "worker_cwd", "python_env", "gpu_uuids",
-                                                  "limits.cpu", "limits.memory", "priority", "longest_wait"}};
+    const Capabilities capabilities{.takes = traitsOf(target.kind).takes};
     return std::make_unique<CloudTpuBackend>(context, target, capabilities, monitor, runner);
 }
 

@@ -1,16 +1,15 @@
 #include "core/targets/registry/kind_traits.h"
 
+#include "core/targets/registry/target_types.h"
+
 namespace pitwall {
 
 KindTraits traitsOf(TargetKind kind) {
-    static const std::map<TargetKind, JobFieldKeys> fields{
-        {TargetKind::Ssh, {"worker_cwd"}},
-        {TargetKind::Slurm, {"worker_cwd", "nodes", "partition", "account"}},
-        {TargetKind::Kubernetes, {"worker_cwd", "namespace", "image", "mount"}},
-        {TargetKind::Ray, {"worker_cwd"}},
-        {TargetKind::CloudTpu, {"worker_cwd", "on_workers"}}};
-    const bool isCluster = kind != TargetKind::CloudTpu;
-    return {fields.at(kind), isCluster, !isCluster, isCluster, kind == TargetKind::Kubernetes};
+    if (kind != TargetKind::CloudTpu)
+        return {.takes = targetType(kind).takes, .ownQueue = true, .editable = true};
+    return {.takes = {.fields = {"on", "on_workers", "worker_cwd", "python_env", "gpu_uuids", "limits.cpu",
+                                 "limits.memory", "priority", "longest_wait"}},
+            .grantsNodes = true};
 }
 
 } // namespace pitwall

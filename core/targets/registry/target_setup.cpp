@@ -5,6 +5,7 @@
 #include "core/input/target_fields.h"
 #include "core/system/file.h"
 #include "core/system/spawn.h"
+#include "core/targets/cloud_tpu/tpu_client.h"
 #include "core/targets/cluster/shell.h"
 #include "core/targets/registry/target_types.h"
 
@@ -99,8 +100,10 @@ std::vector<Target> discoverTargets(const StatePaths& paths, const Environment& 
     return found;
 }
 
-Trial tryCluster(Target target, const StatePaths& paths, const Environment& environment, const Prompter& prompter,
-                 const std::stop_token& stop) {
+Trial trialOf(Target target, const StatePaths& paths, const Environment& environment, const Prompter& prompter,
+              const std::stop_token& stop) {
+    if (!target.isCluster())
+        return {target, tryTarget(target, environment, stop)};
     if (target.sshConfig)
         target.sshConfig = absolutePath(*target.sshConfig, currentDirectory());
     if (target.kind == TargetKind::Kubernetes)

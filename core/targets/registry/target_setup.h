@@ -16,8 +16,8 @@ struct Trial {
     std::string summary;
 };
 
-/// Signs in to a cluster and looks at it. It throws ErrorException with the cause and the remedy.
-Trial tryCluster(Target target, const StatePaths& paths, const Environment& environment, const Prompter& prompter,
-                 const std::stop_token& stop);
+/// Signs in to a target of any kind and looks at it. It throws ErrorException with the cause and the remedy.
+Trial trialOf(Target target, const StatePaths& paths, const Environment& environment, const Prompter& prompter,
+              const std::stop_token& stop);
 
 } // namespace pitwall

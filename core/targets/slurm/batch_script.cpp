@@ -110,10 +110,7 @@ std::string sbatchCommand(const Target& target, const RemoteBatch& submission, s
     return command;
 }
 
-std::vector<std::string> reviewForSlurm(const Target& target, const JobSpec& spec) {
-    refuseOptionsBeyond(
-        {"on", "worker_cwd", "gpus", "limits.cpu", "limits.memory", "priority", "nodes", "partition", "account"},
-        target, spec);
+std::vector<std::string> reviewForSlurm(const Target&, const JobSpec& spec) {
     const auto& [requests, limits, gpus, gpuType, gpuMemory, tpus] = spec.resources;
     if (gpuType && !isPlainName(*gpuType))
         refuseField("gpu_type", fmt::format("'{}' is not a GRES type, such as a100", abbreviated(*gpuType, 40)));

@@ -269,7 +269,9 @@ private:
 } // namespace
 
 TargetType slurmType() {
-    return {.open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "limits.cpu", "limits.memory", "priority", "nodes",
+                                 "partition", "account"}},
+            .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Slurm>(context);
             },
             .describe = batchScript,

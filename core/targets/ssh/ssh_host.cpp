@@ -344,10 +344,7 @@ private:
     std::vector<Event> m_events;
 };
 
-std::vector<std::string> review(const Target& target, const JobSpec& spec) {
-    refuseOptionsBeyond({"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                         "limits.memory", "priority"},
-                        target, spec);
+std::vector<std::string> review(const Target& target, const JobSpec&) {
     if (!target.installs)
         refuseField(
             "on",
@@ -360,7 +357,9 @@ std::vector<std::string> review(const Target& target, const JobSpec& spec) {
 } // namespace
 
 TargetType sshHostType() {
-    return {.open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+    return {.takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
+                                 "limits.memory", "priority"}},
+            .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<SshHost>(context);
             },
             .describe = [](const Target& target,

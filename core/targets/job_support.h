@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/input/job_fields.h"
+
+namespace pitwall {
+
+struct Target;
+
+/// Which jobs one kind of target takes. The engine refuses by it, and the window's forms offer by it.
+struct JobSupport {
+    JobFieldKeys fields;
+    /// Those of a Dask cluster.
+    bool dask = false;
+
+    /// Throws ErrorException, with the field at fault, for a spec that asks for more.
+    void check(const JobSpec& spec, const Target& target) const;
+};
+
+} // namespace pitwall
