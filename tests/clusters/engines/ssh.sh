@@ -23,6 +23,9 @@ PasswordAuthentication no
 KbdInteractiveAuthentication no
 MaxStartups 100
 AcceptEnv FAR_HOME FAR_PATH SLURM_CONF PITWALL_SIMULATE
+# Or every command would first run root's own .bashrc.
+SetEnv HOME=$HOME
+PermitUserRC no
 ForceCommand $S/login
 END
 mkdir /run/sshd
