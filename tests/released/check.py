@@ -28,7 +28,7 @@ from rig import (
 )
 
 PROGRAMS = Path(sys.argv.pop(1))
-RELEASED = os.environ.get("PITWALL_TEST_RELEASED")
+RELEASED = os.environ.get("PITWALL_RELEASED")
 # Readings and estimates, and sentences that are made when they are asked for.
 UNSTEADY_KEYS = {"eta_s", "polled_at", "usage", "waiting_reason", "facts"}
 
@@ -248,7 +248,7 @@ class State(Case):
         self.assertEqual(self.box.pitwall(f"logs {tour.QUEUED}"), "later\n")
 
 
-@unittest.skipUnless(RELEASED, "PITWALL_TEST_RELEASED names no folder of released programs; see tests/run --released")
+@unittest.skipUnless(RELEASED, "PITWALL_RELEASED names no folder of released programs; see tests/run --released")
 class Programs(Case):
     def test_the_released_client_drives_this_engine(self):
         self.take_tour(client=RELEASED, engine=PROGRAMS)
