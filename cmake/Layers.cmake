@@ -1,7 +1,5 @@
 # Every folder of core/ and ui/ is a layer, whose files may include only itself and the layers that it stands above.
 
-file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/upward_includes.txt PITWALL_UPWARD_INCLUDES)
-
 # pitwall_check_layer(FOLDER [layer...]), with folders named from the project's root.
 function(pitwall_check_layer folder)
     set(visible ${folder})
@@ -21,7 +19,7 @@ function(pitwall_check_layer folder)
         foreach(include IN LISTS includes)
             string(REGEX REPLACE "^#include \"([^\"]*)\".*" "\\1" header "${include}")
             cmake_path(GET header PARENT_PATH layer)
-            if(NOT layer IN_LIST visible AND NOT "${file} ${header}" IN_LIST PITWALL_UPWARD_INCLUDES)
+            if(NOT layer IN_LIST visible)
                 message(SEND_ERROR "${file} ${header}: this include points up or sideways from ${folder}")
             endif()
         endforeach()
