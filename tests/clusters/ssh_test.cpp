@@ -37,6 +37,7 @@ private slots:
 
         // The next engine has only its records to tell it which of the host's jobs were ours.
         rig.output({"engine", "stop"});
+        EVENTUALLY(!rig.findIn("devices", "target", "far").isEmpty());
         const QJsonDocument history = QJsonDocument::fromJson(rig.pitwall({"history", "--since", "5m", "--json"}).out);
         const QJsonArray spans = history["spans"].toArray();
         QVERIFY(std::ranges::any_of(spans, [&](const QJsonValue& span) {
