@@ -47,7 +47,8 @@ find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 add_library(minizip INTERFACE IMPORTED)
 target_include_directories(minizip INTERFACE ${MINIZIP_INCLUDE_DIR})
-target_link_libraries(minizip INTERFACE ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY})
+# Qt loads the shared zlib, and a program must not have two.
+target_link_libraries(minizip INTERFACE ${MINIZIP_LIBRARY} $<IF:$<BOOL:$<TARGET_PROPERTY:PITWALL_LEAN>>,${ZLIB_LIBRARY},z>)
 
 find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 lua-5.4 REQUIRED)
 find_library(LUA_LIBRARY NAMES liblua5.4.a lua5.4 lua-5.4 lua REQUIRED)

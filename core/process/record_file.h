@@ -2,7 +2,7 @@
 
 #include "core/system/file.h"
 
-// The file in which a supervisor keeps an attempt's `RunRecord`s.
+// The file in which a supervisor keeps an attempt's `AttemptRecord`s.
 
 namespace pitwall {
 

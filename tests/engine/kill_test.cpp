@@ -9,7 +9,7 @@ class KillTest : public QObject {
     static QString unruly(const QString& steps) { return program("unruly") + ' ' + steps; }
 
 private slots:
-    void f2EndsEveryProcessHoweverItHides() {
+    void endsEveryProcessHoweverItHides() {
         const Sandbox box;
         const QStringList tree{unruly("pid child pid child pid"), unruly("setsid orphan setsid orphan pid"),
                                unruly("ignore-term pid"), unruly("pid stop"),

@@ -78,7 +78,7 @@ private slots:
         QCOMPARE(holders(rig), "12");
     }
 
-    void p10FinishedJobsFreeTheirOwnCardsOnce() {
+    void finishedJobsFreeTheirOwnCardsOnce() {
         Rig rig = runningOnEach(3);
         rig.end(1);
         QCOMPARE(holders(rig), "-23");
@@ -97,7 +97,7 @@ private slots:
         QCOMPARE(rig.send(InventoryChanged{machineWith(1)}), Numbers{1});
     }
 
-    void p13AJobStartsWhenACardIsOrBecomesFree() {
+    void aJobStartsWhenACardIsOrBecomesFree() {
         Rig rig(machineWith(2));
         QCOMPARE(rig.submitGpus(1), Numbers{1});
         QCOMPARE(rig.submitGpus(1), Numbers{2});

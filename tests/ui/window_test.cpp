@@ -191,7 +191,7 @@ private slots:
         EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("3 of 3 done, 3 killed."));
     }
 
-    void f24TheLogFollowsRendersSearchesAndPages() {
+    void theLogFollowsRendersSearchesAndPages() {
         const Sandbox box;
         const WindowRig rig(box);
         box.submit({"--shell", "--",

@@ -23,7 +23,7 @@ private slots:
                  "len(a)");
     }
 
-    void w7ComputesFromDecodedParameters() {
+    void computesFromDecodedParameters() {
         const std::map<std::string, double> table{{"len(a) * len(b)", 6},
                                                   {"0", 0},
                                                   {"sum(b) + a[1]", 10},
@@ -41,7 +41,7 @@ private slots:
         QVERIFY(!costOf({}).fault);
     }
 
-    void w5AFaultGivesTheDefaultWithAReason() {
+    void aFaultGivesTheDefaultWithAReason() {
         for (const char* expression :
              {"len(missing)", "1 +", "-1", "0/0", "1/0", "model", "(function() while true do end end)()",
               "(function() local s = 'x' while true do s = s .. s end end)()",

@@ -34,7 +34,8 @@ public:
             };
             if (body.size() <= largestDecodedAtOnce)
                 return serve(decode<Request>(body));
-            m_codec.run([body = std::move(body)](const std::stop_token&) { return decode<Request>(body); }, serve);
+            const auto text = std::make_shared<const std::string>(std::move(body));
+            m_codec.run([text](const std::stop_token&) { return decode<Request>(*text); }, serve);
         };
     }
 
