@@ -4,6 +4,7 @@
 #include "core/system/spawn.h"
 #include "core/system/unix_socket.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 using namespace pitwall;
@@ -18,6 +19,8 @@ int main(int argc, char** argv) {
     auto listener = listenAt(argv[1]);
     if (!listener)
         return 1;
+    // It may have been started through a descriptor, whose number would then be its name.
+    prctl(PR_SET_NAME, "pitwall-supervisor");
     detach();
 
     if (!Supervisor(Fd(channelDescriptor), std::move(*listener), *service).run())

@@ -10,7 +10,7 @@ pitwall_layer(input ABOVE model USES utfcpp ${json})
 pitwall_layer(protocol ABOVE model USES ${json})
 pitwall_layer(store ABOVE system USES sqlite ${json})
 pitwall_layer(logs ABOVE system)
-pitwall_layer(process ABOVE system USES ${json})
+pitwall_layer(process ABOVE logs USES ${json})
 
 pitwall_layer(devices ABOVE process)
 pitwall_layer(devices/host ABOVE devices)

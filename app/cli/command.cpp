@@ -1,5 +1,6 @@
 #include "app/cli/command.h"
 
+#include "app/cli/interruption.h"
 #include "app/cli/output.h"
 #include "core/display/job_notes.h"
 #include "core/input/job_fields.h"
@@ -31,7 +32,16 @@ const StatePaths& Command::paths() {
 }
 
 Client& Command::client() {
-    return m_client ? *m_client : m_client.emplace(paths());
+    if (!m_client)
+        m_client.emplace(paths()).watchSilence([this](const auto& problem) { return onSilence(problem); });
+    return *m_client;
+}
+
+Status Command::onSilence(const std::optional<std::string>& problem) {
+    if (problem && problem != m_lastProblem)
+        note(*problem);
+    m_lastProblem = problem;
+    return Done{};
 }
 
 Option jsonFlag(bool& value) {
@@ -42,8 +52,9 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
     return {.names = std::move(name), .value = value, .help = std::move(help), .required = true};
 }
 
-Option graceOption(FieldText& value) {
-    return {"--grace", &value, "DURATION", "Time between SIGTERM and SIGKILL (default: 10s)"};
+Option graceOption(FieldText& value, std::string_view usual) {
+    return {"--grace", &value, "DURATION",
+            fmt::format("Time between the first signal and SIGKILL (default: {})", usual)};
 }
 
 std::optional<Duration> readDuration(const FieldText& text, const char* field) {
@@ -63,9 +74,20 @@ Job fetchJob(Client& client, const std::string& id) {
 
 int awaitJobs(Client& client, const Selection& ids) {
     constexpr std::size_t mostNamed = 10;
+    sayWhenInterrupted(ids.size() == 1
+                           ? fmt::format("{0} goes on; end it with 'pitwall kill {1}'",
+                                         (parseJobId(ids.front()) ? "job " : "sweep ") + ids.front(), ids.front())
+                           : "the jobs go on; 'pitwall jobs' lists them, and 'pitwall kill' ends them");
     auto failed = client.call(WaitRequest{ids}).orThrow().unsuccessful;
-    if (failed.empty())
+    if (failed.empty()) {
+        for (const Job& job : ids.size() == 1 && parseJobId(ids.front())
+                                  ? client.call(ShowRequest{ids}).valueOr({}).jobs
+                                  : std::vector<Job>()) {
+            if (job.progress.warning)
+                reportWarnings({fmt::format("job {}: {}", toString(job.id), *job.progress.warning)});
+        }
         return exitSuccess;
+    }
     const std::size_t unnamed = failed.size() - std::min(failed.size(), mostNamed);
     failed.resize(failed.size() - unnamed);
     for (const Job& job : client.call(ShowRequest{selectionOf(failed)}).orThrow().jobs)

@@ -42,10 +42,13 @@ public:
 protected:
     const StatePaths& paths();
     Client& client();
+    /// See Client::SilenceWatcher. It names the problem once, and goes on waiting.
+    virtual Status onSilence(const std::optional<std::string>& problem);
 
 private:
     std::optional<StatePaths> m_paths;
     std::optional<Client> m_client;
+    std::optional<std::string> m_lastProblem;
 };
 
 struct CommandEntry {
@@ -68,7 +71,7 @@ struct Listed {
 };
 
 Option jsonFlag(bool& value);
-Option graceOption(FieldText& value);
+Option graceOption(FieldText& value, std::string_view usual = "10s");
 Option requiredArgument(std::string name, decltype(Option::value) value, std::string help);
 
 /// Nothing if the option was not given. `field` names it in an error.

@@ -21,6 +21,10 @@ class DoctorCommand : public Command {
         return std::ranges::count(findings, Verdict::Problem, &Finding::verdict) > 0 ? exitFailure : exitSuccess;
     }
 
+    Status onSilence(const std::optional<std::string>& problem) override {
+        return problem ? failure(*problem) : Status(Done{});
+    }
+
     bool m_json = false;
 };
 

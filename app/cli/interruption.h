@@ -17,4 +17,7 @@ private:
     std::jthread m_listener;
 };
 
+/// From now on, Ctrl+C prints this note before it ends the program as usual.
+void sayWhenInterrupted(std::string_view note);
+
 } // namespace pitwall::cli

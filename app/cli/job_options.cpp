@@ -68,7 +68,10 @@ JobEdit JobOptions::edit() const {
 
 std::vector<JobSpec> JobOptions::specs(Client& client) const {
     SpecBuilder builder(client, currentDirectory());
-    return m_file ? builder.buildFromFile(*m_file, edit()).orThrow() : std::vector{builder.build(edit()).orThrow()};
+    auto specs =
+        m_file ? builder.buildFromFile(*m_file, edit()).orThrow() : std::vector{builder.build(edit()).orThrow()};
+    reportWarnings(builder.warnings());
+    return specs;
 }
 
 JobSpec JobOptions::appliedTo(JobSpec base) const {

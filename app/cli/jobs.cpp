@@ -57,6 +57,8 @@ class JobsCommand : public Command {
             note("no job matches");
         } else if (listed.empty() && listJobs(client(), {.limit = 1, .includesOthers = m_all}).orThrow().empty()) {
             note("no jobs yet; queue one with: pitwall run -- COMMAND");
+            if (const auto advice = paths().otherHostsAdvice())
+                note(*advice);
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
             printTable(jobTable(listed, machine));

@@ -51,6 +51,41 @@ bool matters(const Option& option, const std::vector<std::string>& arguments) {
            });
 }
 
+/// CLI11 would list what it did not expect backwards, and offer nothing.
+void refuseUnknownOptions(const std::vector<Option>& options, const std::vector<std::string>& arguments,
+                          const CommandEntry& entry, bool takesCommand) {
+    std::vector<std::string> names{"--help"};
+    for (const Option& option : options)
+        std::ranges::move(split(option.names, ','), std::back_inserter(names));
+    std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
+
+    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+        const std::string name = word->substr(0, word->find('='));
+        const auto known = std::ranges::find_if(options, [&](const Option& option) {
+            return name.starts_with('-') && std::ranges::count(split(option.names, ','), name) > 0;
+        });
+        if (known != options.end()) {
+            word +=
+                !std::holds_alternative<bool*>(known->value) && name == *word && word + 1 != arguments.end() ? 1 : 0;
+        } else if (name.starts_with('-')) {
+            const std::string bare = name.substr(std::min(name.size(), name.find_first_not_of('-')));
+            const auto meant = closestTo("--" + bare, names);
+            throw ErrorException(
+                badInput(fmt::format("there is no option {}{} See 'pitwall {} --help'.", abbreviated(name, 40),
+                                     meant ? fmt::format("; did you mean {}?", *meant) : ".", entry.name)));
+        } else if (takesCommand) {
+            const bool hasDash = name.starts_with("–") || name.starts_with("—");
+            throw ErrorException(badInput(
+                fmt::format("'{}' was not expected. {} See 'pitwall {} --help'.", abbreviated(*word, 40),
+                            hasDash ? "It starts with a typographic dash; write --."
+                            : mentions(*word, "=") && std::ranges::count(arguments, "--sweep") > 0
+                                ? "The shell may have expanded braces; write a sweep as --sweep NAME=1..5 or NAME=A,B."
+                                : "The command to run goes after --.",
+                            entry.name)));
+        }
+    }
+}
+
 int execute(const CommandEntry& entry, std::vector<std::string> arguments) {
     const auto command = entry.make();
     // Only this command's parser is built, which keeps start-up short.
@@ -70,12 +105,13 @@ int execute(const CommandEntry& entry, std::vector<std::string> arguments) {
     }
 
     try {
-        std::ranges::reverse(arguments);
-        parser.parse(arguments);
+        parser.parse(std::vector(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::CallForHelp&) {
         print(trimmed(parser.help()));
         return exitSuccess;
     } catch (const CLI::ParseError& error) {
+        if (dynamic_cast<const CLI::ExtrasError*>(&error) || dynamic_cast<const CLI::RequiredError*>(&error))
+            refuseUnknownOptions(command->options(), arguments, entry, command->trailingArguments() != nullptr);
         throw ErrorException(badInput(
             fmt::format("{}. {}See 'pitwall {} --help'.", error.what(),
                         command->trailingArguments() ? "The command to run goes after --. " : "", entry.name)));
@@ -105,9 +141,15 @@ int dispatch(const std::vector<std::string>& arguments) {
         if (entry.name.starts_with(group))
             members.emplace_back(entry.name.substr(group.size()));
     }
-    if (members.empty())
+    if (members.empty()) {
+        std::vector<std::string> names;
+        for (const auto& [place, entry] : allCommands())
+            names.emplace_back(entry.name.substr(0, entry.name.find(' ')));
+        const auto meant = closestTo(first, names);
         throw ErrorException(
-            badInput(fmt::format("there is no command '{}'; 'pitwall --help' lists them", abbreviated(first, 40))));
+            badInput(fmt::format("there is no command '{}'; {}'pitwall --help' lists them", abbreviated(first, 40),
+                                 meant ? "did you mean " + *meant + "? " : "")));
+    }
     if (!asksForHelp(second))
         throw ErrorException(badInput(fmt::format("'{}' takes one of: {}", first, join(members, ", "))));
     print(usage(group));

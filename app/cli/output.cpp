@@ -7,12 +7,23 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
+#include <cwchar>
 
 namespace pitwall::cli {
 namespace {
 
+/// In a terminal's columns.
 std::size_t widthOf(std::string_view text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+    static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const locale_t before = uselocale(unicode);
+    std::size_t width = 0;
+    while (!text.empty()) {
+        const int columns = wcwidth(static_cast<wchar_t>(takeCharacter(text).value_or(replacementCharacter)));
+        width += columns < 0 ? 1 : static_cast<std::size_t>(columns);
+    }
+    uselocale(before);
+    return width;
 }
 
 } // namespace

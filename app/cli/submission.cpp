@@ -23,6 +23,8 @@ void reportSubmission(const Submitted& submitted, bool json) {
     for (const BatchId sweep : submitted.sweeps)
         note(fmt::format("queued the sweep {0}; its id works wherever a job's does, as in 'pitwall wait {0}'",
                          toString(sweep)));
+    for (const BatchId sweep : submitted.joinedSweeps)
+        note(fmt::format("in the sweep {}, the reruns take the place of the runs that they repeat", toString(sweep)));
 }
 
 } // namespace pitwall::cli

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <ctime>
+#include <span>
 #include <sstream>
 
 namespace pitwall {
@@ -17,11 +18,13 @@ namespace {
 struct Unit {
     std::string_view letters;
     std::string_view word;
+    std::string_view abbreviation;
     double seconds;
 };
 
-constexpr std::array units{Unit{"d", "days", 86400}, Unit{"h", "hours", 3600}, Unit{"m", "minutes", 60},
-                           Unit{"s", "seconds", 1}, Unit{"ms", "milliseconds", 0.001}};
+constexpr std::array units{Unit{"w", "weeks", "wk", 604800}, Unit{"d", "days", "day", 86400},
+                           Unit{"h", "hours", "hr", 3600},   Unit{"m", "minutes", "min", 60},
+                           Unit{"s", "seconds", "sec", 1},   Unit{"ms", "milliseconds", "msec", 0.001}};
 
 std::optional<double> takeNumber(std::string_view& text) {
     const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
@@ -44,7 +47,8 @@ std::optional<double> secondsFromUnits(std::string_view text) {
             return amount;
         const std::string_view name = text.substr(0, text.find_first_of("0123456789. "));
         const auto* unit = std::find_if(smallerUnits, units.end(), [&](const Unit& candidate) {
-            return name == candidate.letters || (name.size() >= 3 && candidate.word.starts_with(name));
+            return name == candidate.letters || (name.size() >= 3 && candidate.word.starts_with(name)) ||
+                   isAmong(name, {candidate.abbreviation, fmt::format("{}s", candidate.abbreviation)});
         });
         if (unit == units.end())
             return std::nullopt;
@@ -64,6 +68,15 @@ std::optional<double> secondsFromClock(const std::vector<std::string>& parts) {
         total = total * 60 + static_cast<double>(*value);
     }
     return total;
+}
+
+/// Slurm's "1-12", "1-12:30" and "1-12:30:00".
+std::optional<double> secondsFromDays(std::string_view text) {
+    const auto days = parseInteger(text.substr(0, text.find('-')));
+    auto parts = split(text.substr(text.find('-') + 1), ':');
+    parts.resize(std::max<std::size_t>(parts.size(), 3), "0");
+    const auto rest = secondsFromClock(parts);
+    return days && rest ? std::optional(static_cast<double>(*days) * 86400 + *rest) : std::nullopt;
 }
 
 } // namespace
@@ -137,11 +150,14 @@ std::string formatLocalTime(TimePoint time) {
 Result<Duration> parseDuration(std::string_view text) {
     const std::string lower = lowercased(trimmed(text));
     const auto parts = split(lower, ':');
-    const auto seconds = parts.size() == 1 ? secondsFromUnits(lower) : secondsFromClock(parts);
+    const bool hasDays = mentions(lower, "-");
+    const auto seconds = hasDays             ? secondsFromDays(lower)
+                         : parts.size() == 1 ? secondsFromUnits(lower)
+                                             : secondsFromClock(parts);
     const std::string shown = abbreviated(text, 40);
     if (!seconds || parts.size() > 3)
-        return badInput(fmt::format("'{}' is not a duration; write 90, 90s, 15m, 2h30m or 1:30:00", shown));
-    if (parts.size() == 2)
+        return badInput(fmt::format("'{}' is not a duration; write 90s, 15m, 2h30m, 1:30:00 or 1-12:00:00", shown));
+    if (parts.size() == 2 && !hasDays)
         return badInput(
             fmt::format("'{0}' could be {1}h{2}m or {1}m{2}s; write one of those", shown, parts[0], parts[1]));
     if (*seconds > toSeconds(longestDuration))
@@ -166,7 +182,8 @@ std::string formatDuration(Duration duration) {
 
 std::string durationText(Duration duration) {
     std::string text;
-    for (const Unit& unit : units) {
+    // A week is not written, as earlier releases cannot read it.
+    for (const Unit& unit : std::span(units).subspan(1)) {
         const Duration length = fromSeconds(unit.seconds);
         if (duration >= length)
             text += fmt::format("{}{}", duration / length, unit.letters);

@@ -33,7 +33,7 @@ std::optional<TimePoint> parseRfc3339(std::string_view text);
 /// "2026-01-31 09:15:00" in the user's time zone.
 std::string formatLocalTime(TimePoint time);
 
-/// Reads "90", "90s", "15m", "2h30m", "1d" or "1:30:00".
+/// Reads "90", "90s", "15m", "2h30m", "1d", "1w", "1:30:00" or Slurm's "1-12:00:00".
 Result<Duration> parseDuration(std::string_view text);
 /// Rounded for people: "41 s", "6 min", "2 h 14 min", "3 d 4 h".
 std::string formatDuration(Duration duration);

@@ -138,7 +138,8 @@ void read(const Parsed& json, T& value) {
     } else if constexpr (std::is_same_v<T, EventId>) {
         value = required(parseEventId(readText(json)), "an event's id", json);
     } else if constexpr (std::is_same_v<T, TimePoint>) {
-        value = required(parseTimestamp(readText(json)), "a time", json);
+        const auto ours = parseTimestamp(readText(json));
+        value = required(ours ? ours : parseRfc3339(readText(json)), "a time", json);
     } else if constexpr (std::is_same_v<T, Duration>) {
         expect(json.is_number(), "a number of seconds");
         value = fromSeconds(json.get<double>());

@@ -86,7 +86,7 @@ void Writer::quote(std::string_view value) {
         value.remove_prefix(plain);
         if (value.empty())
             break;
-        if (const char32_t character = takeCharacter(value).value_or(replacementCharacter); character > '~')
+        if (const char32_t character = takeCharacter(value).value_or(replacementCharacter); character >= 0xA0)
             appendUtf8(m_text, character);
         else
             m_text += escaped(character);

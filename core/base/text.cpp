@@ -38,6 +38,34 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     return fmt::format("{}", fmt::join(parts, separator));
 }
 
+bool isAmong(std::string_view text, std::initializer_list<std::string_view> choices) {
+    return std::ranges::find(choices, text) != choices.end();
+}
+
+std::optional<std::string> closestTo(std::string_view typed, const std::vector<std::string>& choices) {
+    constexpr std::size_t longestCompared = 64;
+    // Two neighbours that have changed places count as one slip.
+    const auto slips = [one = typed.substr(0, longestCompared)](std::string_view other) {
+        std::vector table(one.size() + 1, std::vector<std::size_t>(other.size() + 1));
+        for (std::size_t i = 0; i <= one.size(); ++i) {
+            for (std::size_t j = 0; j <= other.size(); ++j) {
+                table[i][j] = i == 0 || j == 0 ? i + j
+                                               : std::min({table[i - 1][j] + 1, table[i][j - 1] + 1,
+                                                           table[i - 1][j - 1] + (one[i - 1] == other[j - 1] ? 0 : 1)});
+                if (i > 1 && j > 1 && one[i - 1] == other[j - 2] && one[i - 2] == other[j - 1])
+                    table[i][j] = std::min(table[i][j], table[i - 2][j - 2] + 1);
+            }
+        }
+        return table.back().back();
+    };
+    const auto nearest = std::ranges::min_element(choices, {}, slips);
+    if (nearest != choices.end() && slips(*nearest) <= std::max<std::size_t>(1, typed.size() / 4))
+        return *nearest;
+    const auto akin = std::ranges::find_if(
+        choices, [&](const std::string& choice) { return choice.starts_with(typed) || typed.starts_with(choice); });
+    return akin == choices.end() || typed.empty() ? std::nullopt : std::optional(*akin);
+}
+
 bool isIdentifier(std::string_view text) {
     const auto isLetter = [](char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
     return !text.empty() && isLetter(text.front()) &&
@@ -95,7 +123,9 @@ std::string abbreviated(std::string_view text, std::size_t maxCharacters) {
         const char32_t character = takeCharacter(text).value_or(replacementCharacter);
         if (count >= maxCharacters && !text.empty())
             return shown + "…";
-        const bool control = character < 0x20 || (character >= 0x7F && character < 0xA0);
+        const bool control = character < 0x20 || (character >= 0x7F && character < 0xA0) ||
+                             (character >= 0x202A && character <= 0x202E) ||
+                             (character >= 0x2066 && character <= 0x2069);
         appendUtf8(shown, control ? U' ' : character);
     }
     return shown;

@@ -15,6 +15,12 @@ std::string lowercased(std::string_view text);
 /// Empty parts are kept, so "a,,b" has three and "" has one.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+inline bool mentions(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+bool isAmong(std::string_view text, std::initializer_list<std::string_view> choices);
+/// The choice that a mistyped word was most likely meant to be, if any is close.
+std::optional<std::string> closestTo(std::string_view typed, const std::vector<std::string>& choices);
 /// Letters, digits and underscores, not starting with a digit: a shell variable's name.
 bool isIdentifier(std::string_view text);
 
@@ -29,7 +35,8 @@ std::uint64_t stableHash(std::string_view text);
 std::optional<char32_t> takeCharacter(std::string_view& text);
 void appendUtf8(std::string& text, char32_t character);
 bool isValidUtf8(std::string_view text);
-/// One line that is safe to show: malformed bytes become U+FFFD and control characters become spaces.
+/// One line that is safe to show: malformed bytes become U+FFFD, and control characters become spaces, as do those
+/// that reverse the direction of what follows.
 std::string printable(std::string_view text);
 /// `printable`, cut to `maxCharacters` with an ellipsis.
 std::string abbreviated(std::string_view text, std::size_t maxCharacters);

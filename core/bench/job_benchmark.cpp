@@ -8,6 +8,7 @@
 #include "core/input/job_edit.h"
 #include "core/input/json_document.h"
 #include "core/input/parameter_text.h"
+#include "core/model/placeholders.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
 #include "core/workload/cost_expression.h"
@@ -25,7 +26,21 @@ constexpr std::size_t longestScript = 127 * kibibyte;
 
 using Dataset = std::vector<std::vector<Parameter>>;
 
-Dataset readDataset(const std::string& path) {
+/// An item without a key that others have would run with the placeholder left in.
+void requireKeys(const JsonNode& items, const JobSpec& spec, const std::string& path) {
+    const auto used = placeholdersIn(join(spec.command, " ") + join(spec.lines, " ") + join(spec.environment, " "));
+    for (const std::string& name : std::set(used.begin(), used.end())) {
+        const auto hasIt = [&](const JsonNode& item) { return item.find(name) != nullptr; };
+        const auto lacking = std::ranges::find_if_not(items.children, hasIt);
+        if (lacking != items.children.end() && std::ranges::any_of(items.children, hasIt) &&
+            std::ranges::count(spec.parameters, name, &Parameter::name) == 0)
+            refuseField("dataset", fmt::format("{0}: line {1}: the item has no '{2}'. Add it, or give a default with "
+                                               "--param {2}=VALUE",
+                                               path, lacking->line, name));
+    }
+}
+
+Dataset readDataset(const std::string& path, const JobSpec& spec) {
     const auto bytes = readFile(path);
     if (!bytes)
         refuseField("dataset", bytes.error().message);
@@ -48,6 +63,7 @@ Dataset readDataset(const std::string& path) {
             dataset.back().push_back({value.key, {value.type == JsonNode::Type::Text ? value.text : value.toJson()}});
         }
     }
+    requireKeys(*document, spec, path);
     return dataset;
 }
 
@@ -170,7 +186,7 @@ void scoreRounds(BenchReport& report) {
 }
 
 BenchReport JobBenchmark::run(const BenchContext& context) const {
-    const Dataset items = dataset ? readDataset(absolutePath(*dataset, currentDirectory())) : Dataset(1);
+    const Dataset items = dataset ? readDataset(absolutePath(*dataset, currentDirectory()), spec) : Dataset(1);
     BenchReport report =
         beginReport(BenchKind::Job, context.client.call(MachineRequest{}).orThrow(), context, spec.directory);
     describeOptions(*this, items, report);

@@ -1,5 +1,6 @@
 #include "core/client/client.h"
 
+#include "core/process/process_table.h"
 #include "core/protocol/engine_messages.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -18,6 +19,12 @@ namespace {
 constexpr Duration startDeadline = std::chrono::seconds(60);
 // An engine that keeps dying on the same request must not be restarted for ever.
 constexpr int maxQuickLosses = 20;
+
+bool becomesReadable(const Fd& socket) {
+    constexpr int patienceMs = 3000;
+    pollfd readable{socket.get(), POLLIN, 0};
+    return poll(&readable, 1, patienceMs) != 0;
+}
 
 } // namespace
 
@@ -86,7 +93,14 @@ Result<std::string> Client::exchange(const std::string& request) {
 std::optional<Result<std::string>> Client::exchangeOnce(const std::string& request, const NoticeReceiver& onNotice) {
     // If the engine has gone, reading tells how.
     sendAll(m_socket.get(), request);
-    while (auto frame = nextNotice()) {
+    for (;;) {
+        if (const Status awaited = awaitAnswer(); !awaited) {
+            setSocket({});
+            return awaited.error();
+        }
+        auto frame = nextNotice();
+        if (!frame)
+            return std::nullopt;
         if (frame->kind == replyKind)
             return std::move(frame->body);
         if (const auto refusal = frame->as<Refusal>())
@@ -94,7 +108,29 @@ std::optional<Result<std::string>> Client::exchangeOnce(const std::string& reque
         if (onNotice)
             onNotice(*frame);
     }
-    return std::nullopt;
+}
+
+Status Client::awaitAnswer() {
+    while (m_onSilence && m_socket && m_reader.isEmpty() && !becomesReadable(m_socket)) {
+        if (Status goesOn = m_onSilence(whyUnanswered()); !goesOn)
+            return goesOn;
+    }
+    return Done{};
+}
+
+/// A request may rightly take days, so the engine is asked something that does not.
+std::optional<std::string> Client::whyUnanswered() const {
+    const auto engine = readProcess(peerProcess(m_socket).value_or(0));
+    if (engine && engine->suspended)
+        return fmt::format("The engine, process {0}, is suspended, as by Ctrl+Z. Continue it with: kill -CONT {0}",
+                           engine->pid);
+    const Fd probe = connectTo(m_paths.socket);
+    if (!probe ||
+        !sendAll(probe.get(), frameText(Hello{.oldest = oldestProtocolVersion}) + frameText(StatusRequest{})) ||
+        becomesReadable(probe))
+        return std::nullopt;
+    return fmt::format("The engine{} does not answer. Its disk may be hanging; ending it harms no job.",
+                       engine ? fmt::format(", process {},", engine->pid) : "");
 }
 
 std::optional<Frame> Client::nextNotice() {

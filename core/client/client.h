@@ -39,6 +39,12 @@ public:
                     : std::nullopt;
     }
 
+    /// It is called every few seconds while a request has no answer, with the reason if that is the engine's fault. A
+    /// failure gives the request up.
+    using SilenceWatcher = std::function<Status(const std::optional<std::string>& problem)>;
+    void watchSilence(SilenceWatcher watcher) { m_onSilence = std::move(watcher); }
+
+    const StatePaths& paths() const { return m_paths; }
     /// Connects if an engine is running. Starts nothing.
     bool attach();
     /// The next notice after a `WatchRequest`, or nothing when the engine has gone.
@@ -53,12 +59,15 @@ public:
 private:
     Result<std::string> exchange(const std::string& request);
     std::optional<Result<std::string>> exchangeOnce(const std::string& request, const NoticeReceiver& onNotice);
+    Status awaitAnswer();
+    std::optional<std::string> whyUnanswered() const;
     Status connect();
     bool isInterrupted();
     void setSocket(Fd socket);
 
     StatePaths m_paths;
     EngineStarter m_startEngine;
+    SilenceWatcher m_onSilence;
     FrameReader m_reader;
     bool m_engineWasStopped = false;
 

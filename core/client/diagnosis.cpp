@@ -106,6 +106,8 @@ std::vector<Finding> diagnose(Client& client) {
     }
     if (machine->host.healthReason)
         findings.push_back({"Host", Verdict::Note, "It " + *machine->host.healthReason + '.'});
+    if (const auto advice = client.paths().otherHostsAdvice())
+        findings.push_back({"Host name", Verdict::Note, *advice});
     const auto cudaBenchmark = findCudaBenchmark();
     findings.push_back({"Benchmarks", cudaBenchmark ? Verdict::Ok : Verdict::Note,
                         cudaBenchmark ? "The device benchmark is installed." : cudaBenchmark.error().message});

@@ -1,7 +1,11 @@
 #include "core/client/spec_builder.h"
 
+#include "core/base/shell_words.h"
+#include "core/input/command_list.h"
 #include "core/input/job_file.h"
+#include "core/input/job_warnings.h"
 #include "core/input/text_file.h"
+#include "core/model/sweep.h"
 
 #include <fmt/format.h>
 
@@ -51,7 +55,16 @@ JobSpec SpecBuilder::baseFor(const FieldText& templateName) {
     return base;
 }
 
+void SpecBuilder::noteWarnings(const JobEdit& edit) {
+    constexpr std::size_t mostKept = 10;
+    for (std::string& warning : warningsFor(edit)) {
+        if (m_warnings.size() < mostKept && std::ranges::count(m_warnings, warning) == 0)
+            m_warnings.push_back(std::move(warning));
+    }
+}
+
 Result<JobSpec> SpecBuilder::build(const JobEdit& edit) {
+    noteWarnings(edit);
     return tryCall(
         [&] { return applyEdit(baseFor(edit.text("template")), withAbsoluteDirectory(edit, m_directory)).orThrow(); });
 }
@@ -62,7 +75,9 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
         return entries.error();
 
     const std::string fileDirectory = path == "-" ? m_directory : parentDirectory(absolutePath(path, m_directory));
+    noteWarnings(overrides);
     std::vector<JobSpec> specs;
+    std::int64_t runs = 0;
     for (JobFileEntry& entry : *entries) {
         if (const FieldText name = overrides.text("template"))
             entry.edit.values.try_emplace("template", *name);
@@ -75,11 +90,33 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
         auto spec = applyEdit(*written, onTop);
         if (!spec)
             return spec.error();
+        // A template or a flag may give every entry a sweep.
+        if ((runs += runCount(*spec)) > maxUnfinishedJobs)
+            return inFile(path, entry.locate(badInput(fmt::format("the file has more runs than the queue's limit of {}",
+                                                                  maxUnfinishedJobs))));
         spec->held |= written->held;
         spec->after.insert(spec->after.end(), written->after.begin(), written->after.end());
         specs.push_back(std::move(*spec));
     }
     return specs;
+}
+
+Result<std::optional<std::string>> commandForScript(const std::string& path) {
+    return parseFile(path, [&](std::string_view bytes) -> Result<std::optional<std::string>> {
+        const auto text = normalizedText(bytes);
+        if (!text)
+            return text.error();
+        const bool namesInterpreter = text->starts_with("#!");
+        if (!namesInterpreter && !mentions('\n' + *text, "\n#SBATCH") && !path.ends_with(".py"))
+            return std::optional<std::string>();
+        const std::string interpreter = namesInterpreter ? std::string(trimmed(text->substr(2, text->find('\n') - 2)))
+                                        : path.ends_with(".py") ? "python"
+                                                                : "bash";
+        // No shell can read a file that was saved for Windows, so the job gets the text itself.
+        if (*text != bytes && mentions(interpreter, "sh"))
+            return std::optional(*text);
+        return std::optional(interpreter + ' ' + shellQuoted(path));
+    });
 }
 
 Result<std::vector<std::string>> readCommandList(const std::string& path) {

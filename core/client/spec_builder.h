@@ -17,17 +17,23 @@ public:
     Result<JobSpec> build(const JobEdit& edit);
     /// A spec for each job in the file, with `overrides` on top. "-" is standard input.
     Result<std::vector<JobSpec>> buildFromFile(const std::string& path, const JobEdit& overrides = {});
+    /// About the spelling of what has been built so far.
+    const std::vector<std::string>& warnings() const { return m_warnings; }
 
 private:
+    void noteWarnings(const JobEdit& edit);
     JobSpec baseFor(const FieldText& templateName);
 
     Client& m_client;
     std::string m_directory;
     std::optional<SavedSpecs> m_library;
+    std::vector<std::string> m_warnings;
 };
 
 JobEdit withAbsoluteDirectory(JobEdit edit, const std::string& base);
 
+/// The command that runs the file, if it is a script and not a list of commands.
+Result<std::optional<std::string>> commandForScript(const std::string& path);
 /// The commands in a file of one a line. "-" is standard input.
 Result<std::vector<std::string>> readCommandList(const std::string& path);
 

@@ -89,7 +89,7 @@ void DaskAutoscaler::tend() {
         forgetFinishedWorkers(group);
         const JobRecord* scheduler = group.scheduler ? m_journal.live(*group.scheduler) : nullptr;
         if (!scheduler || isFinished(scheduler->state)) {
-            m_queue.control(JobAction::Kill, group.workers, defaultGrace);
+            m_queue.control(JobAction::Kill, group.workers);
             std::error_code ignored;
             std::filesystem::remove_all(daskFolder({.id = id}, m_paths), ignored);
             m_groups.erase(std::string(id));
@@ -139,7 +139,7 @@ void DaskAutoscaler::resize(const std::string& id, Group& group) {
     }
     // The newest have least to lose, and may not even have started.
     if (wanted < present)
-        m_queue.control(JobAction::Kill, {group.workers.begin() + wanted, group.workers.end()}, defaultGrace);
+        m_queue.control(JobAction::Kill, {group.workers.begin() + wanted, group.workers.end()});
 }
 
 void DaskAutoscaler::findScheduler(const std::string& id, Group& group) {

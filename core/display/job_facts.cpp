@@ -68,10 +68,12 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Job", fmt::format("{} ({})", toString(job.id), job.name));
     add("State", std::string(nameOf(job.state)));
     add("Waiting", job.waitingReason.value_or(""));
-    add("Warning", job.warning.value_or(""));
+    add("Warning", job.progress.warning.value_or(""));
     add("Cause", progress.cause.value_or(""));
     for (const std::string& line : progress.evidence)
         add("Evidence", line);
+    add("Next step", progress.nextStep.value_or(""));
+    add("Rerun as", job.rerunAs ? "job " + toString(*job.rerunAs) : "");
     addKnown("Exit status", progress.exitCode, number);
     addKnown("Signal", progress.signal, number);
     addKnown("GPU memory", progress.gpuMemoryReturned,
@@ -92,6 +94,9 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Requests", amountsText(job.resources.requests));
     add("Limits", amountsText(job.resources.limits));
     addKnown("Time limit", job.timeLimit, durationText);
+    add("Stop signal", job.stopping.signal.value_or(""));
+    addKnown("Time to save", job.stopping.grace, durationText);
+    add("Background", job.stopping.waitsForBackground ? "awaited" : "");
     addKnown("Process", progress.pid, number);
     add("Submitted", formatLocalTime(job.submittedAt));
     addKnown("Started", progress.startedAt, formatLocalTime);

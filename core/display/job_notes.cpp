@@ -9,8 +9,8 @@ std::string noteOn(const Job& job) {
     if (isForeign(job.id))
         sentences.push_back(fmt::format("Job {} on {}{}.", job.idOnTarget.value_or(""), job.target,
                                         job.owner ? ", of " + *job.owner : ""));
-    if (job.warning)
-        sentences.push_back(*job.warning);
+    if (job.progress.warning)
+        sentences.push_back(*job.progress.warning);
     if (isWaiting(job.state) && job.timeToStart && *job.timeToStart >= std::chrono::seconds(1))
         sentences.push_back("Starts in about " + formatDuration(*job.timeToStart) + '.');
     if (job.state == JobState::Running && job.timeToFinish)
@@ -21,6 +21,8 @@ std::string noteOn(const Job& job) {
         sentences.push_back(*job.waitingReason);
     if (job.progress.cause)
         sentences.push_back(*job.progress.cause);
+    if (job.rerunAs)
+        sentences.insert(sentences.begin(), fmt::format("Rerun as job {}.", toString(*job.rerunAs)));
     if (job.progress.gpuMemoryReturned == false)
         sentences.emplace_back("Its GPU memory did not come back.");
     else if (job.progress.gpuMemoryReturned && job.state == JobState::Killed)

@@ -74,7 +74,9 @@ private:
 
 Result<std::unique_ptr<Engine>> Engine::open(const StatePaths& paths, Hosting hosting) {
     return guarded("starting the engine", [&] {
+        liftOwnLimits();
         paths.createDirectories().orThrow();
+        paths.markHostFolder();
         logTo(paths.engineLog());
         Fd lock = takeLock(paths.lock());
         return std::unique_ptr<Engine>(lock ? new Engine(std::make_unique<Core>(paths, hosting, std::move(lock)))

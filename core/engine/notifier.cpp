@@ -1,5 +1,6 @@
 #include "core/engine/notifier.h"
 
+#include "core/health/symptoms.h"
 #include "core/model/sweep.h"
 #include <fmt/format.h>
 
@@ -63,25 +64,39 @@ void Notifier::announceFinished(const JobRecord& job) {
     const Batch& batch = *job.batch;
     // A lost job has a stored event.
     if (job.state != JobState::Lost && (m_sender || m_settings.eventCommand)) {
-        const auto& cause = job.detail().progress.cause;
+        const JobProgress& progress = job.detail().progress;
+        const bool failed = job.state == JobState::Failed;
+        const auto nextStep =
+            progress.nextStep || !progress.causeKind ? progress.nextStep : nextStepFor(*progress.causeKind);
         const Event event{.time = wallClock(),
-                          .severity = job.state == JobState::Failed ? Severity::Warning : Severity::Info,
+                          .severity = failed || progress.warning ? Severity::Warning : Severity::Info,
                           .job = job.id,
                           .kind = "job_" + std::string(nameOf(job.state)),
                           .message = printable(fmt::format(
-                              "Job {} ({}) {}{}.{}", toString(job.id), SweepPoint(batch.spec, job.position).name(),
+                              "Job {} ({}) {}{}.{}{}", toString(job.id), SweepPoint(batch.spec, job.position).name(),
                               job.state == JobState::Killed ? "was " : "", nameOf(job.state),
-                              job.state == JobState::Failed && cause ? ' ' + *cause : ""))};
+                              failed && progress.cause ? ' ' + *progress.cause : "",
+                              progress.warning ? ' ' + *progress.warning : "")),
+                          .nextStep = failed ? nextStep : std::nullopt};
         runCommand(event);
-        if (job.state == JobState::Failed || (job.state == JobState::Succeeded && batch.jobCount == 1))
+        if (failed || (job.state == JobState::Succeeded && (!batch.sweep() || progress.warning)))
             show(event);
     }
-    if (batch.jobCount == 1 || m_queue.scheduler().hasUnfinishedJobs(batch.id))
+    if (!batch.sweep() || m_queue.scheduler().hasUnfinishedJobs(batch.id))
         return;
     // The count must wait until the last run is stored.
-    m_journal.afterSync([this, sweep = job.batch, killed = job.state == JobState::Killed] {
-        const auto succeeded = tryCall([&] { return m_store.countJobs(sweep->id, JobState::Succeeded); });
-        if (!succeeded)
+    m_journal.afterSync([this, last = job.batch, killed = job.state == JobState::Killed] {
+        std::shared_ptr<const Batch> sweep;
+        const auto succeeded = tryCall([&] {
+            sweep = m_store.batch(last->sweep().value());
+            std::int64_t count = 0;
+            for (const BatchId part : m_store.batchesOf(last->sweep().value())) {
+                count += m_store.countJobs(part, JobState::Succeeded);
+                sweep = m_queue.scheduler().hasUnfinishedJobs(part) ? nullptr : sweep;
+            }
+            return count;
+        });
+        if (!succeeded || !sweep)
             return;
         const Event event{.time = wallClock(),
                           .severity = *succeeded == sweep->jobCount ? Severity::Info : Severity::Warning,

@@ -32,7 +32,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
               refreshInventory();
           }),
       m_recorder(loop, paths, m_journal, m_health, [this] { return m_runner.runningJobs(); }),
-      m_runner(backendContext(), m_monitor), m_strays(loop, m_monitor),
+      m_runner(backendContext(), m_monitor, [this] { refreshInventory(); }), m_strays(loop, m_monitor),
       m_configuration(m_settings, m_store, m_journal, m_queue, m_backends, m_monitor),
       m_admission(loop, m_store, m_journal, m_queue, m_backends, m_monitor,
                   [this](const BatchPlan& plan) { m_dask.checkLaunch(plan); }),
@@ -60,7 +60,9 @@ BackendContext Services::backendContext() {
 }
 
 void Services::refreshInventory() {
-    m_queue.setInventory(m_lostRuns.withheldFrom(m_monitor.inventory(m_settings)));
+    Inventory inventory = m_lostRuns.withheldFrom(m_monitor.inventory(m_settings));
+    inventory.cap = m_runner.assess(m_queue.scheduler().count(Phase::Queued) > 0);
+    m_queue.setInventory(std::move(inventory));
 }
 
 void Services::takeDamage(const Damage& damage) {
@@ -74,7 +76,7 @@ void Services::takeDamage(const Damage& damage) {
 
 void Services::serve(Router& router) {
     // An engine warns once, and not for each of a hundred jobs in a loop.
-    serveSubmissions(router, m_admission, m_store, m_queue,
+    serveSubmissions(router, m_admission, m_store, m_queue, m_runner,
                      [this] { return std::exchange(m_logoutWasMentioned, true) ? std::nullopt : m_logoutWarning; });
     serveJobQueries(router, m_lists, m_views, m_queue, m_backends, m_subscriptions);
     serveJobControl(router, m_queue, m_backends, m_retention, m_journal);
@@ -101,6 +103,7 @@ void Services::takeEvent(const Event& event, bool isNew) {
 }
 
 void Services::tick() {
+    m_runner.checkSupervisors();
     if (m_logoutWarning && steadyClock() >= m_nextLogoutCheck) {
         m_nextLogoutCheck = Duration::max();
         m_reads.run([user = m_user](const std::stop_token&) { return logoutWarning(user); },

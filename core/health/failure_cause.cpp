@@ -1,126 +1,148 @@
 #include "core/health/failure_cause.h"
 
+#include "core/base/signal_names.h"
 #include "core/health/device_conditions.h"
+#include "core/health/log_ending.h"
+#include "core/health/symptoms.h"
 
 #include <algorithm>
 #include <csignal>
 #include <fmt/format.h>
-#include <set>
 
 namespace pitwall {
 namespace {
 
-struct Symptom {
-    std::string_view lowercaseText;
-    CauseKind kind;
-    std::string_view meaning;
-};
-
-constexpr std::string_view gpuMemory = "CUDA ran out of memory";
-constexpr std::string_view hostMemory = "The host ran out of memory";
-constexpr std::string_view sharedMemory = "A data loader ran out of shared memory in /dev/shm";
-constexpr std::string_view collective = "A collective timed out waiting for a peer";
-
-constexpr std::array symptoms{
-    Symptom{"cuda out of memory", CauseKind::GpuOutOfMemory, gpuMemory},
-    Symptom{"cuda error: out of memory", CauseKind::GpuOutOfMemory, gpuMemory},
-    Symptom{"cuda_error_out_of_memory", CauseKind::GpuOutOfMemory, gpuMemory},
-    Symptom{"cudaerrormemoryallocation", CauseKind::GpuOutOfMemory, gpuMemory},
-    Symptom{"cublas_status_alloc_failed", CauseKind::GpuOutOfMemory, gpuMemory},
-    Symptom{"resource_exhausted: out of memory", CauseKind::GpuOutOfMemory, "The accelerator ran out of memory"},
-    Symptom{"uncorrectable ecc error", CauseKind::HardwareFault, "CUDA met an uncorrectable memory error"},
-    Symptom{"defaultcpuallocator: can't allocate memory", CauseKind::HostOutOfMemory, hostMemory},
-    Symptom{"cannot allocate memory", CauseKind::HostOutOfMemory, hostMemory},
-    Symptom{"_arraymemoryerror", CauseKind::HostOutOfMemory, hostMemory},
-    Symptom{"std::bad_alloc", CauseKind::HostOutOfMemory, hostMemory},
-    Symptom{"watchdog caught collective operation timeout", CauseKind::CollectiveTimeout, collective},
-    Symptom{"timed out waiting", CauseKind::CollectiveTimeout, collective},
-    Symptom{"address already in use", CauseKind::PortInUse, "A port was already in use"},
-    Symptom{"eaddrinuse", CauseKind::PortInUse, "A port was already in use"},
-    Symptom{"insufficient shared memory", CauseKind::SharedMemory, sharedMemory},
-    Symptom{"out of shared memory", CauseKind::SharedMemory, sharedMemory},
-    Symptom{"no module named", CauseKind::MissingModule, "A Python module is missing"},
-};
-
-// A program may report a problem and carry on, so only its last words count. torchrun adds pages of its own.
-constexpr int lastWords = 25;
-constexpr std::string_view launcherError = "ChildFailedError";
 constexpr std::size_t longestQuote = 300;
 
-/// Without the "[rank3]: " that PyTorch puts before each line of a traceback.
-std::string_view withoutRank(std::string_view row) {
-    const auto end = row.starts_with("[rank") ? row.find("]:") : std::string_view::npos;
-    return end == std::string_view::npos
-               ? row
-               : row.substr(std::min(row.size(), end + (row.substr(end + 2).starts_with(' ') ? 3 : 2)));
+/// A long line keeps both of its ends, and the words by which it is known.
+std::string quoted(std::string_view line, std::string_view words = {}) {
+    constexpr std::size_t tail = 100;
+    if (line.size() <= longestQuote)
+        return printable(line);
+    const std::size_t known = lowercased(line).find(words);
+    std::size_t from = known != std::string::npos && known > longestQuote - tail - words.size() ? known : line.size();
+    from = std::min(from, line.size() - tail);
+    while (from < line.size() && (line[from] & 0xC0) == 0x80)
+        ++from;
+    const std::string start = abbreviated(line.substr(0, from), longestQuote - tail);
+    return start + abbreviated(line.substr(from), 2 * tail);
 }
 
-/// The first line after a traceback's frames names the exception.
-std::set<std::size_t> exceptionRows(const std::vector<std::string>& rows) {
-    std::set<std::size_t> found;
-    bool inFrames = false;
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-        const std::string_view row = withoutRank(rows[index]);
-        std::string name(row.substr(0, row.find(':')));
-        std::erase(name, '.');
-        if (row.starts_with("  File \"")) {
-            inFrames = true;
-        } else if (inFrames && isIdentifier(name)) {
-            found.insert(index);
-            inFrames = false;
-        } else if (!row.starts_with(' ') && !row.empty()) {
-            inFrames = false;
-        }
-    }
-    return found;
+Cause causeOf(std::string_view line, const Symptom* symptom) {
+    const std::string quote = quoted(line, symptom ? symptom->words.front() : "");
+    if (!symptom)
+        return {CauseKind::Exception, quote, {quote}};
+    Cause cause{symptom->kind, symptom->meaning.empty() ? quote : std::string(symptom->meaning), {quote}};
+    if (!symptom->nextStep.empty())
+        cause.nextStep = symptom->nextStep;
+    if (const std::string_view words = symptom->words.front(); symptom->kind == CauseKind::MissingModule)
+        cause.sentence += ": " + abbreviated(trimmed(line.substr(lowercased(line).find(words) + words.size())), 60);
+    return cause;
 }
 
-std::optional<Cause> causeInRow(std::string_view row, bool isException) {
-    const std::string quote = abbreviated(trimmed(row), longestQuote);
-    const std::string lower = lowercased(row);
-    for (const Symptom& symptom : symptoms) {
-        // Anything can time out waiting; it is a collective when Gloo says so.
-        if (symptom.lowercaseText == "timed out waiting" && lower.find("gloo") == std::string::npos)
+/// Exceptions of one process that led to each other, oldest first.
+using Chain = std::vector<const LoggedError*>;
+
+/// A process ends at its first uncaught exception, so its last chain is the one that it did not survive. Of several
+/// processes, the one that the launcher blames counts, or else the first to fail.
+Chain fatalChain(const LogEnding& ending) {
+    std::map<std::string_view, Chain> open;
+    std::map<std::string_view, Chain> fatal;
+    for (const LoggedError& error : ending.errors) {
+        if (!error.isException)
             continue;
-        const auto at = lower.find(symptom.lowercaseText);
-        // The loader "cannot allocate memory in static TLS block" with plenty of memory free.
-        if (at == std::string::npos || lower.find("static tls") != std::string::npos)
-            continue;
-        const std::string module = abbreviated(trimmed(row.substr(at + symptom.lowercaseText.size())), 60);
-        return Cause{symptom.kind,
-                     std::string(symptom.meaning) + (symptom.kind == CauseKind::MissingModule ? ": " + module : ""),
-                     {quote}};
+        Chain& chain = open[error.source];
+        if (!error.isChained)
+            chain.clear();
+        if (!error.isFollowOn)
+            chain.push_back(&error);
+        if (!chain.empty())
+            fatal[error.source] = chain;
     }
-    if (!isException || row.find(launcherError) != std::string_view::npos)
+    for (const char* lead : {"rank", "default"}) {
+        if (const auto blamed = fatal.find(fmt::format("[{}{}]", lead, ending.rootRank.value_or("")));
+            blamed != fatal.end())
+            return blamed->second;
+    }
+    // What has no prefix among ranks that have one is a launcher's, or was logged on the way.
+    if (fatal.size() > 1 && fatal.contains("") && !fatal.at("").front()->isUncaught)
+        fatal.erase("");
+    const auto first = std::ranges::min_element(fatal, {}, [](const auto& entry) { return entry.second.front(); });
+    return first == fatal.end() ? Chain() : first->second;
+}
+
+const LoggedError& mostTelling(const Chain& chain) {
+    // Code often tries one import and then another.
+    const auto known = std::ranges::find_if(chain, [&](const LoggedError* error) {
+        return error->symptom && (error->symptom->kind != CauseKind::MissingModule || error == chain.back() ||
+                                  (!chain.back()->symptom && chain.back()->text.starts_with("ImportError")));
+    });
+    return known == chain.end() ? *chain.back() : **known;
+}
+
+/// The first real error that the program did not get past.
+std::optional<Cause> causeInErrors(const LogEnding& ending) {
+    const Chain chain = fatalChain(ending);
+    const LoggedError* chosen = chain.empty() ? nullptr : &mostTelling(chain);
+    const auto sign = std::ranges::find(ending.errors, false, &LoggedError::isException);
+    if (sign != ending.errors.end()) {
+        const bool explains = chosen && !chosen->symptom && sign->symptom->kind != CauseKind::CollectiveTimeout;
+        if (!chosen || &*sign < chosen || explains)
+            chosen = &*sign;
+    }
+    if (!chosen)
         return std::nullopt;
-    if (row.starts_with("MemoryError"))
-        return Cause{CauseKind::HostOutOfMemory, std::string(hostMemory), {quote}};
-    return Cause{CauseKind::Exception, quote, {quote}};
+    Cause cause = causeOf(chosen->text, chosen->symptom);
+    for (const LoggedError* error : chain.empty() ? Chain() : Chain{chain.front(), chain.back()}) {
+        if (const std::string quote = causeOf(error->text, error->symptom).evidence.front();
+            std::ranges::count(cause.evidence, quote) == 0)
+            cause.evidence.push_back(quote);
+    }
+    return cause;
 }
 
-std::optional<Cause> causeInLog(const std::vector<std::string>& rows) {
-    const auto exceptions = exceptionRows(rows);
-    const bool launched =
-        std::ranges::any_of(rows, [](const std::string& row) { return row.find(launcherError) != std::string::npos; });
-    int examined = 0;
-    std::optional<Cause> lastException;
-    bool chained = false;
-    for (std::size_t index = rows.size(); index-- > 0 && (launched || lastException || examined < lastWords);) {
-        const std::string_view row = withoutRank(rows[index]);
-        examined += trimmed(row).empty() || row.starts_with("frame #") ? 0 : 1;
-        chained |= row.starts_with("During handling of the above") || row.starts_with("The above exception was");
-        // A traceback's frames quote source code, which may name an error that did not happen.
-        if (row.starts_with("    ") || (lastException && !exceptions.contains(index)))
-            continue;
-        // An earlier exception counts only if it led to the later one.
-        if (lastException && !std::exchange(chained, false))
-            break;
-        const auto cause = causeInRow(row, exceptions.contains(index));
-        if (cause && cause->kind != CauseKind::Exception)
-            return cause;
-        lastException = lastException ? lastException : cause;
+/// No program ends itself in these ways, so what it logged before is something that it survived.
+bool cutsShort(std::optional<int> signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGKILL;
+}
+
+Cause causeOf(const ReportedSignal& reported) {
+    Cause cause{CauseKind::Signal, fmt::format("One of its processes was ended by {}", signalName(reported.signal))};
+    for (const std::string& line : reported.lines)
+        cause.evidence.push_back(quoted(line));
+    return cause;
+}
+
+std::optional<Cause> causeInLog(const LogEnding& ending, std::optional<int> ownSignal) {
+    auto logged = causeInErrors(ending);
+    const auto& child = ending.childSignal;
+    if (cutsShort(ownSignal) || (child && cutsShort(child->signal))) {
+        const auto sign = std::ranges::find_if(ending.errors, [](const LoggedError& error) {
+            return error.symptom && (error.symptom->standsAlone || error.symptom->kind == CauseKind::SharedMemory) &&
+                   error.symptom->kind != CauseKind::CollectiveTimeout;
+        });
+        if (sign != ending.errors.end())
+            return causeOf(sign->text, sign->symptom);
+        return cutsShort(ownSignal) ? std::nullopt : std::optional(causeOf(*child));
     }
-    return lastException;
+    if (logged)
+        return logged;
+    if (const Symptom* symptom = symptomIn(lowercased(ending.lastWords.value_or(""))))
+        return causeOf(ending.lastWords.value_or(""), symptom);
+    if (child && !ownSignal)
+        return causeOf(*child);
+    return std::nullopt;
+}
+
+/// With nothing else to go by, a follow-on error is still better than an earlier line.
+std::optional<std::string> lastWordsOf(const LogEnding& ending) {
+    const auto lost = std::ranges::find_if(ending.errors, [](const LoggedError& error) {
+        return !mentions(error.text, "ChildFailedError") && !mentions(error.text, "CalledProcessError");
+    });
+    const bool blamesOther = lost != ending.errors.end() && !lost->source.empty() && ending.rootRank;
+    if (lost != ending.errors.end() && !blamesOther)
+        return lost->text;
+    return ending.lastWords || ending.errors.empty() ? ending.lastWords : ending.errors.front().text;
 }
 
 std::optional<Cause> causeInEvents(const std::vector<Event>& incidents, CauseKind kind) {
@@ -137,41 +159,45 @@ std::optional<Cause> causeInEvents(const std::vector<Event>& incidents, CauseKin
     return cause;
 }
 
-bool endedBySigkill(const FailureSigns& signs) {
-    const auto namesIt = [](const std::string& row) {
-        return row.find("SIGKILL") != std::string::npos || row.find("Killed") != std::string::npos;
-    };
-    return signs.signal == SIGKILL || signs.exitCode == 128 + SIGKILL || std::ranges::any_of(signs.lastRows, namesIt);
-}
-
 } // namespace
 
 Cause explainFailure(const FailureSigns& signs) {
     const std::string status = signs.signal ? fmt::format("signal {} ({})", *signs.signal, strsignal(*signs.signal))
                                             : fmt::format("status {}", signs.exitCode.value_or(0));
-    // No program ends itself in these ways, so what it logged before is something that it survived.
-    const bool cutShort = signs.signal == SIGSEGV || signs.signal == SIGBUS || signs.signal == SIGKILL;
-    const auto logged = cutShort ? std::nullopt : causeInLog(signs.lastRows);
+    const LogEnding ending = readLogEnding(signs.lastRows);
+    const auto logged = causeInLog(ending, signs.signal);
+    const bool wasKilled = signs.signal == SIGKILL || signs.exitCode == 128 + SIGKILL ||
+                           (ending.childSignal && ending.childSignal->signal == SIGKILL);
     auto cause = causeInEvents(signs.incidents, CauseKind::HardwareFault);
-    if (!cause && signs.kernelKilled && endedBySigkill(signs))
+    if (!cause && signs.kernelKilled && wasKilled)
         cause = {CauseKind::HostOutOfMemory,
-                 std::string(hostMemory),
+                 "The host ran out of memory",
                  {"The kernel's count of out-of-memory kills rose as the job was killed."}};
     // An Xid tells more than the exception that it led to, but less than a symptom with a remedy of its own.
-    if (!cause && (!logged || logged->kind == CauseKind::Exception))
+    if (!cause && (!logged || logged->kind == CauseKind::Exception || logged->kind == CauseKind::Signal))
         cause = causeInEvents(signs.incidents, CauseKind::GpuProgramFault);
     if (cause && logged)
         cause->evidence.push_back(logged->evidence.front());
     if (!cause)
         cause = logged;
-    if (!cause)
-        return signs.signal ? Cause{CauseKind::Signal, fmt::format("Ended by {}.", status)}
-                            : Cause{CauseKind::ExitStatus, fmt::format("Exited with {}.", status)};
+    if (!cause) {
+        cause = signs.signal ? Cause{CauseKind::Signal, fmt::format("Ended by {}.", status)}
+                             : Cause{CauseKind::ExitStatus, fmt::format("Exited with {}.", status)};
+        if (const auto words = signs.signal ? ending.lastWords : lastWordsOf(ending))
+            cause->sentence += " Its last line: " + cause->evidence.emplace_back(quoted(*words));
+        return *cause;
+    }
 
     if (cause->sentence.ends_with('.'))
         cause->sentence.pop_back();
     cause->sentence += fmt::format(". It ended with {}.", status);
     return *cause;
+}
+
+std::optional<std::string> uncaughtErrorIn(const std::vector<std::string>& lastRows) {
+    const LogEnding ending = readLogEnding(lastRows);
+    const Chain chain = fatalChain(ending);
+    return !chain.empty() && chain.back()->isUncaught ? std::optional(quoted(chain.back()->text)) : std::nullopt;
 }
 
 } // namespace pitwall

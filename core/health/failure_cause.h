@@ -20,9 +20,13 @@ struct Cause {
     CauseKind kind;
     std::string sentence;
     std::vector<std::string> evidence;
+    /// Where more can be said than of any cause of its kind.
+    std::optional<std::string> nextStep;
 };
 
 /// It guesses nothing: without a sign that it knows, the cause is the exit status.
 Cause explainFailure(const FailureSigns& signs);
+/// The exception that a log ends in, if nothing seems to have caught it.
+std::optional<std::string> uncaughtErrorIn(const std::vector<std::string>& lastRows);
 
 } // namespace pitwall

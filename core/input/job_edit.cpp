@@ -92,12 +92,18 @@ std::vector<std::string> JobEdit::items(const JobField& field) const {
     return typed;
 }
 
+void JobEdit::addAxis(Parameter axis) {
+    if (axis.values.size() == 1)
+        axesOfOne.push_back(axis);
+    parameters.push_back(std::move(axis));
+}
+
 void JobEdit::addItems(const JobField& field, const std::vector<std::string>& typed) {
     for (const std::string& item : typed) {
         if (field.shape == JobField::Shape::Parameters) {
             parameters.push_back(parseParameter(item).orThrow());
         } else if (field.shape == JobField::Shape::Axes) {
-            parameters.push_back(parseSweepAxis(item).orThrow());
+            addAxis(parseSweepAxis(item).orThrow());
         } else {
             FieldValue& list = values.try_emplace(field.key, std::vector<std::string>()).first->second;
             std::get<std::vector<std::string>>(list).push_back(item);

@@ -13,7 +13,10 @@ struct JobEdit {
     std::optional<std::vector<std::string>> lines;
     /// Each replaces the parameter of the same name.
     std::vector<Parameter> parameters;
+    /// Those of them that were written as a sweep, and have one value.
+    std::vector<Parameter> axesOfOne;
 
+    void addAxis(Parameter axis);
     FieldText text(std::string_view key) const;
     bool isOn(std::string_view key) const;
     /// Those of a field that takes several, as one would type them.

@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
+#include "core/base/signal_names.h"
 #include "core/model/job.h"
 #include "core/model/job_spec.h"
 #include "core/model/target.h"
@@ -99,6 +100,22 @@ void readParents(JobSpec& spec, const FieldValue& value, std::string_view) {
     spec.after = std::get<Items>(value);
 }
 
+/// Unlike other durations, it can be zero.
+void readGrace(JobSpec& spec, const FieldValue& value, std::string_view key) {
+    const std::string_view text = trimmed(std::get<std::string>(value));
+    const auto grace = parseDuration(text);
+    if (!grace && !text.empty())
+        refuseField(key, grace.error().message);
+    spec.stopping.grace = grace ? std::optional(*grace) : std::nullopt;
+}
+
+void readStopSignal(JobSpec& spec, const FieldValue& value, std::string_view) {
+    readText(spec.stopping.signal, std::get<std::string>(value));
+    if (const auto signal = parseSignal(spec.stopping.signal.value_or("")))
+        spec.stopping.signal = signalName(*signal);
+}
+
+constexpr auto ofStopping = &JobSpec::stopping;
 constexpr auto ofResources = &JobSpec::resources;
 constexpr auto ofCluster = &JobSpec::cluster;
 
@@ -180,6 +197,23 @@ constexpr JobField allJobFields[]{
      .flag = {"Resources", "--time", "DURATION", "End it after this long"},
      .row = {Tab::Resources, Side::Left, 4, "Time limit", "None; or like 2h30m"},
      .access = asDuration<&JobSpec::timeLimit>()},
+
+    {.key = "grace",
+     .flag = {"Stopping", "--grace", "DURATION", "Time to save after the stop signal, before SIGKILL (default: 10s)"},
+     .row = {Tab::Stopping, Side::Whole, 1, "Time to save", "10s, from the signal until it is forced to end"},
+     .access = {readGrace, writeWith<durationText, ofStopping, &StopPolicy::grace>},
+     .need = {"a grace period of the job's own"}},
+    {.key = "stop_signal",
+     .flag = {"Stopping", "--stop-signal", "SIG", "What a kill or the time limit sends first (default: TERM)"},
+     .row = {Tab::Stopping, Side::Whole, 2, "Stop signal", "TERM; or like INT or USR1"},
+     .access = {readStopSignal, asText<ofStopping, &StopPolicy::signal>().write},
+     .need = {"a stop signal"}},
+    {.key = "wait_background",
+     .shape = Shape::Switch,
+     .flag = {"Stopping", "--wait-background", "", "Wait for what it leaves in the background, and do not end that"},
+     .row = {Tab::Stopping, Side::Whole, 3, "", "Wait for what it leaves in the background, and do not end that"},
+     .access = asSwitch<ofStopping, &StopPolicy::waitsForBackground>(),
+     .need = {"waiting for background processes"}},
 
     {.key = "tpus",
      .flag = {"TPUs", "--tpus", "N", "TPU chips of this host: 1, 2, 4 or 8"},

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/input/json_document.h"
 #include "core/input/parameter_text.h"
+#include "core/model/sweep.h"
 
 #include <fmt/format.h>
 
@@ -74,18 +75,28 @@ void readResourceMap(JobFileEntry& entry, const JsonNode& map) {
     }
 }
 
-Parameter axisOf(const JsonNode& node) {
+void readAxis(JobEdit& edit, const JsonNode& node) {
     Parameter axis{node.key, {}};
-    if (node.type == Type::Text) {
-        auto values = parseSweepValues(node.text);
-        if (!values)
-            refuse(node, values.error().message);
-        axis.values = std::move(*values);
-    } else {
+    if (node.type != Type::Text) {
         for (const JsonNode& value : childrenOf(node, Type::List))
             axis.values.push_back(valueOf(value));
+        edit.parameters.push_back(std::move(axis));
+        return;
     }
-    return axis;
+    auto values = parseSweepValues(node.text);
+    if (!values)
+        refuse(node, values.error().message);
+    axis.values = std::move(*values);
+    edit.addAxis(std::move(axis));
+}
+
+/// A range is short to write and large to hold, so the count is checked after each.
+void readAxes(JobEdit& edit, const JsonNode& node) {
+    for (const JsonNode& item : childrenOf(node, Type::Object)) {
+        readAxis(edit, item);
+        if (runCount(edit.parameters) > maxJobsPerSweep)
+            refuse(node, fmt::format("the sweep has more runs than the limit of {}", maxJobsPerSweep));
+    }
 }
 
 Environment variablesOf(const JsonNode& node) {
@@ -112,10 +123,11 @@ void readField(JobFileEntry& entry, const JobField& field, const JsonNode& node)
     case Command:
         return node.isScalar() ? take(textOf(node)) : take(textsOf(node));
     case Parameters:
-    case Axes:
         for (const JsonNode& item : childrenOf(node, Type::Object))
-            entry.edit.parameters.push_back(field.shape == Axes ? axisOf(item) : Parameter{item.key, {valueOf(item)}});
+            entry.edit.parameters.push_back({item.key, {valueOf(item)}});
         return;
+    case Axes:
+        return readAxes(entry.edit, node);
     case Map:
         return readResourceMap(entry, node);
     }
@@ -130,12 +142,14 @@ bool isHeaderKey(const JsonNode& node) {
 }
 
 [[noreturn]] void refuseUnknownKey(const JsonNode& node) {
-    std::set<std::string_view> known;
+    std::set<std::string> known;
     for (const JobField& field : jobFields()) {
         if (!isMemberOfMap(field.key))
             known.insert(field.key);
     }
-    refuse(node, fmt::format("unknown key; a job has {}", fmt::join(known, ", ")));
+    const auto meant = closestTo(node.key, {known.begin(), known.end()});
+    refuse(node, fmt::format("unknown key; {}a job has {}",
+                             meant ? fmt::format("did you mean {}? In all, ", *meant) : "", fmt::join(known, ", ")));
 }
 
 JobFileEntry entryOf(const JsonNode& job) {
@@ -183,8 +197,10 @@ Result<std::vector<JobFileEntry>> parseJobFile(std::string_view bytes) {
         if (childrenOf(*list, Type::List).empty() || list->children.size() > maxJobsPerFile)
             refuse(*list, fmt::format("expected from 1 to {} jobs", maxJobsPerFile));
         std::vector<JobFileEntry> entries;
-        for (const JsonNode& job : list->children)
-            entries.push_back(entryOf(job));
+        for (std::int64_t runs = 0; const JsonNode& job : list->children) {
+            if ((runs += runCount(entries.emplace_back(entryOf(job)).edit.parameters)) > maxUnfinishedJobs)
+                refuse(job, fmt::format("the file has more runs than the queue's limit of {}", maxUnfinishedJobs));
+        }
         return entries;
     });
 }

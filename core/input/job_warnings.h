@@ -1,10 +1,15 @@
 #pragma once
 
-#include "core/model/job_spec.h"
+// Things that are allowed but probably not meant.
+
+#include "core/input/job_edit.h"
 
 namespace pitwall {
 
-/// Things that are allowed but probably not meant.
 std::vector<std::string> warningsFor(const JobSpec& spec);
+/// Those that only the user's own spelling shows.
+std::vector<std::string> warningsFor(const JobEdit& edit);
+/// A shell command to run in place of the spec's, if a warning about its launcher has one.
+std::optional<std::string> correctedCommand(const JobSpec& spec);
 
 } // namespace pitwall

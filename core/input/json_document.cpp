@@ -17,6 +17,7 @@ using Json = nlohmann::json;
 using Type = JsonNode::Type;
 
 constexpr std::size_t maxDepth = 32;
+constexpr std::size_t maxValues = 2'000'000;
 
 /// Overwrites comments and trailing commas with spaces, so that every position stays where it was.
 void blankOutExtras(std::string& text) {
@@ -95,15 +96,19 @@ private:
         return false;
     }
 
+    bool count() {
+        return ++m_values <= maxValues || refuse(fmt::format("it has more values than the limit of {}", maxValues));
+    }
+
     bool add(Type type, std::string text) {
         m_open.back().children.push_back({type, std::exchange(m_key, {}), std::move(text), {}, currentLine()});
-        return true;
+        return count();
     }
 
     bool open(Type type) {
         m_open.push_back({type, std::exchange(m_key, {}), {}, {}, currentLine()});
         m_keys.emplace_back();
-        return m_keys.size() <= maxDepth || refuse(fmt::format("it nests deeper than {} levels", maxDepth));
+        return m_keys.size() <= maxDepth ? count() : refuse(fmt::format("it nests deeper than {} levels", maxDepth));
     }
 
     bool close() {
@@ -120,6 +125,7 @@ private:
     std::vector<std::set<std::string>> m_keys;
     std::string m_key;
     std::string m_problem;
+    std::size_t m_values = 0;
     std::size_t m_counted = 0;
     int m_line = 1;
 };

@@ -7,42 +7,124 @@
 namespace pitwall {
 namespace {
 
-std::vector<std::string> splitOutsideBrackets(std::string_view text) {
-    std::vector<std::string> items(1);
-    int depth = 0;
-    bool quoted = false;
-    bool escaped = false;
-    for (const char c : text) {
-        if (c == '"' && !escaped)
-            quoted = !quoted;
-        escaped = quoted && c == '\\' && !escaped;
-        if (!quoted)
-            depth +=
+/// Follows the brackets and double quotes of a list, within which a comma does not split.
+class Nesting {
+public:
+    /// Whether the character is outside all of them.
+    bool pass(char c) {
+        m_quoted ^= c == '"' && !m_escaped;
+        m_escaped = m_quoted && c == '\\' && !m_escaped;
+        if (!m_quoted)
+            m_depth +=
                 static_cast<int>(c == '[' || c == '{' || c == '(') - static_cast<int>(c == ']' || c == '}' || c == ')');
-        if (c == ',' && depth <= 0 && !quoted)
+        return m_depth <= 0 && !m_quoted;
+    }
+
+private:
+    int m_depth = 0;
+    bool m_quoted = false;
+    bool m_escaped = false;
+};
+
+Error tooManyValues() {
+    return badInput(fmt::format("there are more values than the limit of {}", maxJobsPerSweep), "sweep");
+}
+
+std::vector<std::string> splitAtCommas(std::string_view text) {
+    std::vector<std::string> items(1);
+    Nesting nesting;
+    for (const char c : text) {
+        if (!nesting.pass(c) || c != ',')
+            items.back() += c;
+        else if (items.back().ends_with('\\'))
+            items.back().back() = ',';
+        else if (std::ssize(items) < maxJobsPerSweep)
             items.emplace_back();
         else
-            items.back() += c;
+            throw ErrorException(tooManyValues());
     }
     return items;
 }
 
+std::string withCommasEscaped(std::string_view value) {
+    std::string text;
+    Nesting nesting;
+    for (const char c : value)
+        text += nesting.pass(c) && c == ',' ? "\\," : std::string(1, c);
+    return text;
+}
+
+/// In units of its last decimal place, so that no value is rounded.
 struct Range {
-    std::int64_t first;
-    std::int64_t last;
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+    std::int64_t step = 1;
+    std::size_t decimals = 0;
     /// "001..100" keeps its zeros.
-    std::size_t width;
+    std::size_t width = 0;
+
+    std::string text(std::int64_t value) const {
+        if (decimals == 0)
+            return fmt::format("{:0>{}}", value, width);
+        std::string digits = fmt::format("{:0>{}}", std::to_string(value).substr(value < 0 ? 1 : 0), decimals + 1);
+        digits.insert(digits.size() - decimals, ".");
+        digits.resize(std::max(digits.find_last_not_of('0') + 1, digits.find('.') + 2));
+        return (value < 0 ? "-" : "") + digits;
+    }
 };
 
+/// "1..100", or with a step "0..100..10", "0..100:10" or "0..1..0.25".
 std::optional<Range> parseRange(std::string_view text) {
     const auto dots = text.find("..");
     if (dots == std::string::npos)
         return std::nullopt;
-    const auto first = parseInteger(text.substr(0, dots));
-    const auto last = parseInteger(text.substr(dots + 2));
-    if (!first || !last)
+    const std::string_view rest = text.substr(dots + 2);
+    const auto mark = std::min(rest.find(".."), rest.find(':'));
+    const bool hasStep = mark != std::string::npos;
+    const std::array parts{text.substr(0, dots), rest.substr(0, mark),
+                           hasStep ? rest.substr(mark + (rest[mark] == ':' ? 1 : 2)) : "1"};
+
+    const auto decimalsOf = [](std::string_view part) {
+        return mentions(part, ".") ? part.size() - part.find('.') - 1 : 0;
+    };
+    const std::size_t decimals = hasStep ? decimalsOf(std::ranges::max(parts, {}, decimalsOf)) : 0;
+    const auto scaled = [&](std::string_view part) {
+        std::string digits(part);
+        if (decimals > 0 && mentions(part, "."))
+            digits.erase(part.find('.'), 1);
+        return part.empty() ? std::nullopt
+                            : parseInteger(digits.append(decimals - std::min(decimals, decimalsOf(part)), '0'));
+    };
+    const auto first = scaled(parts[0]);
+    const auto last = scaled(parts[1]);
+    const auto step = scaled(parts[2]);
+    if (!first || !last || !step)
         return std::nullopt;
-    return Range{*first, *last, text.starts_with('0') ? dots : 0};
+    return Range{*first, *last, *step, decimals, text.starts_with('0') ? dots : 0};
+}
+
+void addValuesOf(std::string_view item, std::vector<std::string>& values) {
+    const auto refuse = [&](std::string_view problem) {
+        throw ErrorException(badInput(fmt::format("'{}' {}", abbreviated(item, 60), problem), "sweep"));
+    };
+    if (item.empty())
+        throw ErrorException(badInput("a value is empty", "sweep"));
+    const auto range = parseRange(item);
+    if (!range) {
+        if (mentions(item, "..") && item.find_first_not_of("0123456789.-") == std::string::npos && item != "..")
+            refuse("is not a range of whole numbers, such as 1..100, or one with a step, such as 0..1..0.25");
+        values.emplace_back(item);
+        return;
+    }
+    if (range->last < range->first)
+        refuse("runs backwards");
+    if (range->step <= 0)
+        refuse("needs a step above zero");
+    const __int128_t count = (__int128_t{range->last} - range->first) / range->step + 1;
+    if (count + std::ssize(values) > maxJobsPerSweep)
+        throw ErrorException(tooManyValues());
+    for (__int128_t index = 0; index < count; ++index)
+        values.push_back(range->text(static_cast<std::int64_t>(range->first + index * range->step)));
 }
 
 } // namespace
@@ -66,29 +148,12 @@ Result<Parameter> parseSweepAxis(std::string_view text) {
 }
 
 Result<std::vector<std::string>> parseSweepValues(std::string_view text) {
-    std::vector<std::string> values;
-    for (const std::string& item : splitOutsideBrackets(text)) {
-        const std::string_view value = trimmed(item);
-        const auto range = parseRange(value);
-        if (value.empty())
-            return badInput("a value is empty", "sweep");
-        if (!range && value.find("..") != std::string::npos &&
-            value.find_first_not_of("0123456789.-") == std::string::npos && value != "..")
-            return badInput(fmt::format("'{}' is not a range of whole numbers, such as 1..100", abbreviated(value, 60)),
-                            "sweep");
-        if (!range) {
-            values.emplace_back(value);
-            continue;
-        }
-        if (range->last < range->first)
-            return badInput(fmt::format("the range {} runs backwards", value), "sweep");
-        const __int128_t count = __int128_t{range->last} - range->first + 1;
-        if (count + std::ssize(values) > maxJobsPerSweep)
-            return badInput(fmt::format("there are more values than the limit of {}", maxJobsPerSweep), "sweep");
-        for (std::int64_t step = 0; step < count; ++step)
-            values.push_back(fmt::format("{:0>{}}", range->first + step, range->width));
-    }
-    return values;
+    return tryCall([&] {
+        std::vector<std::string> values;
+        for (const std::string& item : splitAtCommas(text))
+            addValuesOf(trimmed(item), values);
+        return values;
+    });
 }
 
 std::string sweepAxisText(const Parameter& parameter) {
@@ -104,7 +169,7 @@ std::string sweepAxisText(const Parameter& parameter) {
         while (end < values.size() && follows(end))
             ++end;
         const bool asRange = end - first > 3;
-        items.push_back(asRange ? values[first] + ".." + values[end - 1] : values[first]);
+        items.push_back(asRange ? values[first] + ".." + values[end - 1] : withCommasEscaped(values[first]));
         first = asRange ? end : first + 1;
     }
     return parameter.name + '=' + join(items, ",");

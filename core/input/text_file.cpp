@@ -1,8 +1,6 @@
 #include "core/input/text_file.h"
 
-#include "core/base/shell_words.h"
 #include "core/base/text.h"
-#include "core/model/job_spec.h"
 
 #include <fmt/format.h>
 #include <utf8.h>
@@ -77,36 +75,6 @@ Result<std::string> normalizedText(std::string_view bytes) {
         return atLine(1 + std::count(text.begin(), fault, '\n'),
                       "this is not UTF-8 or UTF-16 text; save the file as UTF-8");
     return text;
-}
-
-Result<std::vector<std::string>> parseCommandList(std::string_view bytes) {
-    const auto text = normalizedText(bytes);
-    if (!text)
-        return text.error();
-
-    std::vector<std::string> commands;
-    std::string command;
-    std::int64_t number = 0;
-    for (const std::string& raw : split(*text + '\n', '\n')) {
-        ++number;
-        const std::string_view line = trimmed(raw);
-        if (command.empty() && (line.empty() || line.starts_with('#')))
-            continue;
-        const bool continues = (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
-        command += command.empty() ? line : std::string_view(raw).substr(0, raw.find_last_not_of(" \t") + 1);
-        if (continues) {
-            command.pop_back();
-            continue;
-        }
-        if (const auto parsed = parseCommandLine(command); !parsed)
-            return atLine(number, parsed.error().message);
-        if (std::ssize(commands) == maxJobsPerSweep)
-            return atLine(number, fmt::format("there are more commands than the limit of {}", maxJobsPerSweep));
-        commands.emplace_back(trimmed(std::exchange(command, {})));
-    }
-    if (commands.empty())
-        return badInput("it holds no command");
-    return commands;
 }
 
 } // namespace pitwall

@@ -2,15 +2,10 @@
 
 #include "core/base/result.h"
 
-#include <vector>
-
 namespace pitwall {
 
 /// A text file as editors save it (UTF-8 or UTF-16, with or without a byte-order mark, any line ending) as UTF-8
 /// with plain newlines. Errors start with the line.
 Result<std::string> normalizedText(std::string_view bytes);
-
-/// One shell command for each line that is not blank or a # comment. A final backslash continues a line.
-Result<std::vector<std::string>> parseCommandList(std::string_view bytes);
 
 } // namespace pitwall

@@ -3,13 +3,13 @@
 #include "core/base/clock.h"
 #include "core/base/ids.h"
 #include "core/model/resources.h"
+#include "core/model/stop_policy.h"
 
 #include <map>
 
 namespace pitwall {
 
 inline constexpr std::string_view localTarget = "local";
-inline constexpr Duration defaultGrace = std::chrono::seconds(10);
 
 /// Each parameter's value for one run, as typed.
 using Bindings = std::map<std::string, std::string>;
@@ -31,6 +31,10 @@ constexpr bool isWaiting(JobState state) {
 
 constexpr bool isFinished(JobState state) {
     return state >= JobState::Succeeded;
+}
+
+constexpr bool isUnsuccessful(JobState state) {
+    return state > JobState::Succeeded;
 }
 
 /// The job holds its devices.
@@ -58,7 +62,9 @@ enum class CauseKind {
     TpuUnrecoverable,
     Preempted,
     SharedMemory,
-    DamagedRecord
+    DamagedRecord,
+    DiskFull,
+    LockedMemoryLimit
 };
 
 constexpr auto enumNames(CauseKind) {
@@ -71,13 +77,16 @@ constexpr auto enumNames(CauseKind) {
                                             "gpu_program_fault",  "collective_timeout",
                                             "missing_module",     "exception",
                                             "tpu_unrecoverable",  "preempted",
-                                            "shared_memory",      "damaged_record"});
+                                            "shared_memory",      "damaged_record",
+                                            "disk_full",          "locked_memory_limit"});
 }
 constexpr auto enumFallback(CauseKind) {
     return LeftOut{};
 }
 constexpr auto enumStandIns(CauseKind) {
-    return std::array{std::pair{CauseKind::DamagedRecord, CauseKind::Lost}};
+    return std::array{std::pair{CauseKind::DamagedRecord, CauseKind::Lost},
+                      std::pair{CauseKind::DiskFull, CauseKind::Exception},
+                      std::pair{CauseKind::LockedMemoryLimit, CauseKind::Exception}};
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -116,9 +125,15 @@ struct JobProgress {
     std::optional<CauseKind> causeKind;
     /// The log's line and the events on which the cause rests.
     std::vector<std::string> evidence;
+    /// What to do about the cause.
+    std::optional<std::string> nextStep;
     std::optional<JobUsage> usage;
     /// Unknown when the job had no GPU or the driver did not say.
     std::optional<bool> gpuMemoryReturned;
+    /// What its state does not tell: that it seems to hang, or that processes which it left behind were ended.
+    std::optional<std::string> warning;
+
+    void addWarning(const std::string& sentence) { warning = warning ? *warning + ' ' + sentence : sentence; }
 
     static void describe(auto& self, auto&& key) {
         key("exit_code", self.exitCode);
@@ -130,9 +145,11 @@ struct JobProgress {
         key("cause", self.cause);
         key("cause_kind", self.causeKind);
         key("cause_evidence", self.evidence);
+        key("next_step", self.nextStep);
         key("usage", self.usage);
         key("pid", self.pid);
         key("gpu_memory_returned", self.gpuMemoryReturned);
+        key("warning", self.warning);
     }
 };
 
@@ -194,8 +211,6 @@ struct Job {
     std::optional<std::string> waitingReason;
     /// Other people's processes that keep it waiting. With any, its reason ends in the `ignoreAdvice` for the first.
     std::vector<int> blockingPids;
-    /// It runs, but seems to hang or to leave its cards idle.
-    std::optional<std::string> warning;
     /// A `--gpu-mem` under which a rerun could share a card.
     std::optional<Bytes> suggestedGpuMemoryBytes;
     double workload = 0;
@@ -204,11 +219,15 @@ struct Job {
 
     Resources resources;
     std::optional<Duration> timeLimit;
+    StopPolicy stopping;
     int priority = 0;
     int retries = 0;
     std::vector<std::string> after;
     std::optional<BatchId> sweep;
     std::optional<std::string> sweepName;
+    /// For a job that did not succeed. If it is `replaced`, that rerun counts in its sweep and this job does not.
+    std::optional<JobId> rerunAs;
+    bool replaced = false;
     Bindings parameters;
     std::optional<std::string> templateName;
 
@@ -241,18 +260,20 @@ struct Job {
         JobProgress::describe(self.progress, key);
         key("waiting_reason", self.waitingReason);
         key("blocking_pids", self.blockingPids);
-        key("warning", self.warning);
         key("suggested_gpu_memory_bytes", self.suggestedGpuMemoryBytes);
         key("workload", self.workload);
         key("start_eta_s", self.timeToStart);
         key("eta_s", self.timeToFinish);
         Resources::describe(self.resources, key);
         key("time_limit_s", self.timeLimit);
+        StopPolicy::describe(self.stopping, key);
         key("priority", self.priority);
         key("retries", self.retries);
         key("after", self.after);
         key("sweep", self.sweep);
         key("sweep_name", self.sweepName);
+        key("rerun_as", self.rerunAs);
+        key("replaced", self.replaced);
         key("params", self.parameters);
         key("template", self.templateName);
         key("cwd", self.directory);

@@ -1,11 +1,13 @@
 #include "core/model/job_spec.h"
 
 #include "core/base/field_reader.h"
+#include "core/base/signal_names.h"
 #include "core/model/job.h"
 #include "core/model/sweep.h"
 #include "core/model/tpu.h"
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 namespace pitwall {
@@ -50,8 +52,9 @@ void validateParameters(const JobSpec& spec) {
     std::set<std::string_view> names;
     for (const auto& [name, values] : spec.parameters) {
         if (!isIdentifier(name)) {
-            refuseField("params", fmt::format("'{}' cannot name a parameter; use letters, digits and underscores",
-                                              abbreviated(name, 40)));
+            refuseField(values.size() > 1 ? "sweep" : "params",
+                        fmt::format("'{}' cannot name a parameter; use letters, digits and underscores",
+                                    abbreviated(name, 40)));
         }
         if (!names.insert(name).second)
             refuseField("params", fmt::format("'{}' is given twice", name));
@@ -72,6 +75,14 @@ void validateTarget(const JobSpec& spec) {
     if (!isCloudName(spec.targetName()) || !isPlainName(spec.nodeName().value_or("any")))
         refuseField("on", fmt::format("'{}' is not TARGET or TARGET/NODE", abbreviated(*spec.target, 60)));
     validateArguments({spec.workerDirectory.value_or("")}, "worker_cwd");
+}
+
+void validateStopSignal(const std::string& name) {
+    const auto signal = parseSignal(name);
+    if (!signal)
+        refuseField("stop_signal", signal.error().message);
+    if (*signal == SIGSTOP || *signal == SIGTSTP || *signal == SIGCONT)
+        refuseField("stop_signal", signalName(*signal) + " pauses or continues a program, and does not ask it to end");
 }
 
 } // namespace
@@ -96,6 +107,8 @@ Status validate(const JobSpec& spec) {
         validate(spec.resources).orThrow();
         validateParameters(spec);
         validateTarget(spec);
+        if (spec.stopping.signal)
+            validateStopSignal(*spec.stopping.signal);
         validateArguments({spec.directory}, "cwd");
         requireRange(spec.priority, "priority", -maxPriority, maxPriority);
         requireRange(spec.retries, "retries", 0, maxRetries);

@@ -5,6 +5,7 @@
 #include "core/model/cluster_options.h"
 #include "core/model/dask.h"
 #include "core/model/resources.h"
+#include "core/model/stop_policy.h"
 #include "core/model/submitter.h"
 
 #include <map>
@@ -12,6 +13,7 @@
 namespace pitwall {
 
 inline constexpr std::int64_t maxJobsPerSweep = 500'000;
+inline constexpr std::int64_t maxUnfinishedJobs = 1'000'000;
 inline constexpr int maxPriority = 1000;
 inline constexpr int maxRetries = 1000;
 inline constexpr int defaultHaltAfter = 5;
@@ -47,6 +49,7 @@ struct JobSpec {
 
     Resources resources;
     std::optional<Duration> timeLimit;
+    StopPolicy stopping;
     int priority = 0;
     int retries = 0;
     bool held = false;
@@ -92,6 +95,7 @@ struct JobSpec {
         key("gpu_uuids", self.exportUuids);
         key("resources", self.resources);
         key("time_limit_s", self.timeLimit);
+        StopPolicy::describe(self.stopping, key);
         key("priority", self.priority);
         key("retries", self.retries);
         key("held", self.held);

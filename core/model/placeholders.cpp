@@ -28,8 +28,8 @@ public:
     enum class Context { Bare, SingleQuoted, DoubleQuoted };
 
     Context context() const { return m_open.empty() ? Context::Bare : m_open.back(); }
-    /// Whether a brace here belongs to the shell: it is escaped, or it opens a ${variable}.
-    bool braceIsSyntax() const { return m_escaped || (m_previous == '$' && context() != Context::SingleQuoted); }
+    /// Whether a brace here belongs to the shell: it is escaped, or it opens a ${variable} of the shell or of Hydra.
+    bool braceIsSyntax() const { return m_escaped || m_previous == '$'; }
 
     void advance(char c) {
         const char previous = std::exchange(m_previous, m_escaped ? ' ' : c);
@@ -80,12 +80,25 @@ bool isNumber(std::string_view value) {
 
 } // namespace
 
+std::vector<std::string> placeholdersIn(std::string_view text) {
+    std::vector<std::string> names;
+    for (auto open = text.find('{'); open != std::string_view::npos; open = text.find('{', open + 1)) {
+        const auto close = text.find_first_of("{}", open + 1);
+        const bool isSyntax = open > 0 && mentions("$%@{", text.substr(open - 1, 1));
+        if (!isSyntax && close != std::string_view::npos && text[close] == '}' &&
+            isIdentifier(text.substr(open + 1, close - open - 1)))
+            names.emplace_back(text.substr(open + 1, close - open - 1));
+    }
+    return names;
+}
+
 std::string fillText(std::string_view text, const Bindings& bindings) {
     std::string filled;
-    while (!text.empty()) {
-        if (const auto* binding = takePlaceholder(text, bindings)) {
+    for (bool afterDollar = false; !text.empty();) {
+        if (const auto* binding = afterDollar ? nullptr : takePlaceholder(text, bindings)) {
             filled += binding->second;
         } else {
+            afterDollar = text.front() == '$';
             filled += text.front();
             text.remove_prefix(1);
         }

@@ -4,7 +4,9 @@
 
 namespace pitwall {
 
-/// Replaces each {name} that has a binding. Other braces stay, and a value is never searched again.
+/// The names of those that look like placeholders, whether or not they have a value.
+std::vector<std::string> placeholdersIn(std::string_view text);
+/// Replaces each {name} that has a binding. ${name} and other braces stay, and a value is never searched again.
 std::string fillText(std::string_view text, const Bindings& bindings);
 
 enum class ScriptUse { Execution, Display };

@@ -14,6 +14,7 @@ struct ProcessTraits {
     std::map<std::string, std::int64_t> softLimits;
     /// The CPUs that it may run on. Empty means all.
     std::vector<int> cpus;
+    std::optional<int> niceness;
 
     bool operator==(const ProcessTraits&) const = default;
 
@@ -21,6 +22,7 @@ struct ProcessTraits {
         key("umask", self.umask);
         key("soft_limits", self.softLimits);
         key("cpus", self.cpus);
+        key("nice", self.niceness);
     }
 };
 

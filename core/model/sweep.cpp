@@ -1,7 +1,10 @@
 #include "core/model/sweep.h"
 
+#include "core/base/shell_script.h"
+#include "core/base/shell_words.h"
 #include "core/base/text.h"
 #include "core/model/placeholders.h"
+#include "core/model/script_status.h"
 
 #include <fmt/format.h>
 
@@ -10,16 +13,40 @@
 namespace pitwall {
 namespace {
 
-std::string_view fileName(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
+/// The script or module that the words run.
+std::optional<std::string> scriptNameIn(const std::vector<std::string>& words) {
+    for (std::size_t index = 0; index < words.size(); ++index) {
+        if (words[index].ends_with(".py") || words[index].ends_with(".sh"))
+            return std::string(fileName(words[index]));
+        if (index == 2 && words[1] == "-m" && fileName(words[0]).starts_with("python"))
+            return words[index];
+    }
+    return std::nullopt;
 }
 
-bool isShell(std::string_view program) {
-    const std::string_view name = fileName(program);
-    return name == "sh" || name == "bash" || name == "dash" || name == "zsh" || name == "ksh";
+std::string nameFromScript(std::string_view script) {
+    std::optional<std::string> program;
+    for (const ShellCommand& command : commandsIn(script)) {
+        if (command.setsUp() || isAmong(command.program(), {"", "exit"}))
+            continue;
+        std::vector<std::string> words;
+        std::ranges::transform(command.invocation(), std::back_inserter(words), &ShellWord::text);
+        if (auto name = scriptNameIn(words))
+            return std::move(*name);
+        program = program.value_or(std::string(command.program()));
+    }
+    const auto words = split(trimmed(script), ' ');
+    return program.value_or(scriptNameIn(words).value_or(std::string(fileName(words.front()))));
 }
 
-/// Where the script is in `sh -c SCRIPT` or `bash -lc SCRIPT`, even behind a wrapper such as `env` or `nice`.
+std::string nameFromCommand(const std::vector<std::string>& command, bool shell) {
+    return abbreviated(shell ? nameFromScript(command.front())
+                             : scriptNameIn(command).value_or(std::string(fileName(command.front()))),
+                       60);
+}
+
+} // namespace
+
 std::optional<std::size_t> scriptIndex(const std::vector<std::string>& command) {
     bool afterShell = false;
     for (std::size_t index = 0; index + 1 < command.size(); ++index) {
@@ -31,22 +58,18 @@ std::optional<std::size_t> scriptIndex(const std::vector<std::string>& command) 
     return std::nullopt;
 }
 
-std::string nameFromCommand(const std::vector<std::string>& command, bool shell) {
-    const auto words = shell ? split(trimmed(command.front()), ' ') : command;
-    for (std::size_t index = 0; index < words.size(); ++index) {
-        if (words[index].ends_with(".py") || words[index].ends_with(".sh"))
-            return std::string(fileName(words[index]));
-        if (index == 2 && words[1] == "-m" && fileName(words[0]).starts_with("python"))
-            return words[index];
-    }
-    return std::string(fileName(words.front()));
+std::string scriptOf(const std::vector<std::string>& command, bool shell) {
+    const auto index = scriptIndex(command);
+    return index ? command[*index] : commandText(command, shell);
 }
 
-} // namespace
-
 std::int64_t runCount(const JobSpec& spec) {
-    std::int64_t count = std::max<std::int64_t>(1, std::ssize(spec.lines));
-    for (const Parameter& parameter : spec.parameters)
+    return runCount(spec.parameters, std::max<std::int64_t>(1, std::ssize(spec.lines)));
+}
+
+std::int64_t runCount(const std::vector<Parameter>& parameters, std::int64_t commands) {
+    std::int64_t count = commands;
+    for (const Parameter& parameter : parameters)
         count = std::min(count * std::ssize(parameter.values), maxJobsPerSweep + 1);
     return count;
 }
@@ -58,9 +81,11 @@ std::string parameterVariable(std::string_view name) {
 std::string batchName(const JobSpec& spec) {
     if (spec.name || spec.templateName)
         return printable(spec.name.value_or(spec.templateName.value_or("")));
-    const bool listed = !spec.lines.empty();
-    return abbreviated(nameFromCommand(listed ? std::vector{spec.lines.front()} : spec.command, listed || spec.shell),
-                       60);
+    if (spec.lines.empty())
+        return nameFromCommand(spec.command, spec.shell);
+    const std::string first = nameFromCommand({spec.lines.front()}, true);
+    const std::string last = nameFromCommand({spec.lines.back()}, true);
+    return first == last ? first : fmt::format("{} … {}", first, last);
 }
 
 SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(position) {
@@ -73,7 +98,8 @@ SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec
 }
 
 std::string SweepPoint::name() const {
-    const std::string pattern = batchName(m_spec);
+    const std::string pattern =
+        m_spec.name || m_spec.templateName ? batchName(m_spec) : nameFromCommand(m_command, usesShell());
     std::string name = fillText(pattern, m_bindings);
     if (name == pattern && runCount(m_spec) > 1)
         name += fmt::format(" {}", m_position + 1);
@@ -82,12 +108,21 @@ std::string SweepPoint::name() const {
 
 std::vector<std::string> SweepPoint::filledCommand(bool forDisplay) const {
     const auto script = usesShell() ? 0 : scriptIndex(m_command);
+    // In `bash run.sh -c ARGUMENT` the argument is no script.
+    const auto isOption = [](const std::string& word) { return word.starts_with('-') || word == "pipefail"; };
+    const auto executable = [&](std::string text) {
+        const auto words = std::span(m_command).first(script.value_or(0));
+        const auto last = std::find_if_not(words.rbegin(), words.rend(), isOption);
+        return usesShell() || (last != words.rend() && isShell(*last)) ? withTrueStatus(std::move(text)) : text;
+    };
     std::vector<std::string> command;
     for (const std::string& word : m_command) {
         if (command.size() != script)
             command.push_back(fillText(word, m_bindings));
+        else if (forDisplay)
+            command.push_back(fillScript(word, m_bindings, ScriptUse::Display));
         else
-            command.push_back(fillScript(word, m_bindings, forDisplay ? ScriptUse::Display : ScriptUse::Execution));
+            command.push_back(executable(fillScript(word, m_bindings, ScriptUse::Execution)));
     }
     return command;
 }

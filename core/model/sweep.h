@@ -9,8 +9,14 @@ namespace pitwall {
 
 /// The size of the grid, or a number just past `maxJobsPerSweep` when it is larger than that.
 std::int64_t runCount(const JobSpec& spec);
+std::int64_t runCount(const std::vector<Parameter>& parameters, std::int64_t commands = 1);
 /// The variable from which a job can read a parameter.
 std::string parameterVariable(std::string_view name);
+
+/// Where the script is in `sh -c SCRIPT` or `bash -lc SCRIPT`, even behind a wrapper such as `env` or `nice`.
+std::optional<std::size_t> scriptIndex(const std::vector<std::string>& command);
+/// The command as a shell would get it.
+std::string scriptOf(const std::vector<std::string>& command, bool shell);
 
 /// One point of a spec's grid, where the last parameter varies fastest. The spec must outlive it.
 class SweepPoint {
@@ -22,7 +28,8 @@ public:
     std::string name() const;
     /// The command with its values filled in, for display.
     std::vector<std::string> shownCommand() const;
-    /// What to execute. A script receives values through variables, so they are never read as shell syntax.
+    /// What to execute. A script receives values through variables, so they are never read as shell syntax, and
+    /// has passed through `withTrueStatus`.
     std::vector<std::string> arguments() const;
     /// The spec's own variables, and one for each parameter.
     Environment variables() const;

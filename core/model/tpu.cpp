@@ -17,7 +17,7 @@ std::string endpointsText(const std::vector<TpuEndpoint>& endpoints) {
 }
 
 bool TpuSymptom::isRecent(TimePoint now) const {
-    return time && now - *time < std::chrono::seconds(90);
+    return time && now - std::chrono::floor<std::chrono::seconds>(*time) < std::chrono::seconds(90);
 }
 
 std::string TpuSymptom::text() const {

@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* commandSubject = "event command";
+constexpr const char* engineSubject = "engine";
 constexpr const char* unclearedKind = "workers_not_cleared";
 // A job can outlive a dead card for as long as its collectives wait, which is up to half an hour by default.
 constexpr Duration reachOfAFault = 2h;
@@ -196,7 +197,7 @@ void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<T
         if (const auto job = parseJobId(subject.substr(subject.find(':') + 1)))
             return m_journal.live(*job) && isActive(m_journal.live(*job)->state);
         return m_cardOf.contains(subject) || m_drivers.contains(subject) || subject == hostSubject ||
-               !(TpuName::parse(subject) ? allNodesKnown : allGpusKnown);
+               subject == engineSubject || !(TpuName::parse(subject) ? allNodesKnown : allGpusKnown);
     };
     for (const std::string& subject : m_book.subjects()) {
         if (!isPresent(subject))
@@ -230,6 +231,14 @@ void HealthMonitor::setEventCommandProblem(const std::optional<std::string>& pro
                      1, now());
     else
         m_book.forget(commandSubject, wallClock());
+    publish();
+}
+
+void HealthMonitor::setStartProblem(const std::optional<std::string>& problem, const std::string& remedy) {
+    std::vector<Condition> conditions;
+    if (problem)
+        conditions.push_back({"cannot_start_jobs", Severity::Fault, "cannot start jobs. " + *problem, remedy, {}, 5s});
+    m_book.observe({engineSubject, "Pitwall"}, conditions, now());
     publish();
 }
 

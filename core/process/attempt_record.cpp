@@ -5,12 +5,20 @@
 #include "core/system/file.h"
 #include "core/system/frame.h"
 
+#include <sys/wait.h>
+
 namespace pitwall {
 
 PITWALL_JSON_CODEC(Farewell);
 PITWALL_JSON_CODEC(LaunchOrder);
 PITWALL_JSON_CODEC(AttemptRecord);
+PITWALL_JSON_CODEC(SignalOrder);
 PITWALL_JSON_CODEC(StopOrder);
+
+void AttemptRecord::takeStatus(int status) {
+    exitCode = WIFEXITED(status) ? std::optional(WEXITSTATUS(status)) : std::nullopt;
+    signal = WIFEXITED(status) ? std::nullopt : std::optional(WTERMSIG(status));
+}
 
 std::optional<AttemptRecord> readAttemptRecord(const std::string& path) {
     if (!exists(path) && errno == ENOENT)

@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/base/ids.h"
 #include "core/model/resources.h"
+#include "core/model/stop_policy.h"
 #include "core/model/submitter.h"
 
 namespace pitwall {
@@ -25,6 +26,7 @@ struct LaunchOrder {
     std::optional<std::string> cgroup;
     /// The ids of the real devices to lock for as long as the job runs.
     std::vector<std::string> devices;
+    StopPolicy stopping;
 
     static void describe(auto& self, auto&& key) {
         key("arguments", self.arguments);
@@ -37,6 +39,7 @@ struct LaunchOrder {
         key("time_limit_s", self.timeLimit);
         key("cgroup", self.cgroup);
         key("devices", self.devices);
+        StopPolicy::describe(self.stopping, key);
     }
 };
 
@@ -45,6 +48,13 @@ struct StopOrder {
     Duration grace{};
 
     static void describe(auto& self, auto&& key) { key("grace_s", self.grace); }
+};
+
+struct SignalOrder {
+    static constexpr std::string_view kind = "signal";
+    int signal = 0;
+
+    static void describe(auto& self, auto&& key) { key("signal", self.signal); }
 };
 
 /// The engine was stopped on purpose, so the supervisor must not start another.
@@ -96,8 +106,18 @@ struct AttemptRecord {
     std::optional<int> exitCode;
     std::optional<int> signal;
     std::optional<std::string> startError;
-    /// Set only if the job's own process was still running when it was told to stop.
+    /// The start error is none of the job's doing, and the attempt has left no record.
+    bool ownTrouble = false;
+    /// Set only if the job's work was still going on when it was told to stop.
     std::optional<StopReason> stopReason;
+    /// The programs that were ended because the command had exited without them.
+    std::optional<std::string> leftovers;
+    std::optional<Bytes> lostOutputBytes;
+    /// The supervisor takes a `SignalOrder`, which one of the first release does not.
+    bool takesSignals = false;
+
+    /// As `wait` gives it.
+    void takeStatus(int status);
 
     static void describe(auto& self, auto&& key) {
         key("phase", self.phase);
@@ -111,6 +131,10 @@ struct AttemptRecord {
         key("signal", self.signal);
         key("start_error", self.startError);
         key("stop_reason", self.stopReason);
+        key("own_trouble", self.ownTrouble);
+        key("leftovers", self.leftovers);
+        key("lost_output_bytes", self.lostOutputBytes);
+        key("takes_signals", self.takesSignals);
     }
 };
 

@@ -9,6 +9,10 @@ bool LimitWatch::exceedsMemory(const ProcessTable& tree, Duration now) {
     Bytes resident = 0;
     for (const ProcessInfo& process : tree)
         resident += process.residentBytes;
+    const Bytes limit = m_limits.memoryBytes.value_or(0);
+    const bool isFirstLook = m_resident == 0;
+    m_isNearLimit =
+        resident - std::exchange(m_resident, resident) > limit / 100 || resident > limit / 10 * 8 || isFirstLook;
     if (!m_limits.memoryBytes || resident <= *m_limits.memoryBytes || now < m_nextExactMeasure)
         return false;
 

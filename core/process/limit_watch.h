@@ -15,6 +15,8 @@ public:
     bool exceedsMemory(const ProcessTable& tree, Duration now);
     /// Stops the tree while it is ahead of its share of CPU time, and continues it afterwards.
     void throttle(const ProcessTable& tree, Duration now);
+    /// Until the next look. A job that is far from its memory limit, and not growing, is looked at less often.
+    Duration pause() const { return m_limits.cpus || m_isNearLimit ? interval : 5 * interval; }
 
 private:
     HostAmounts m_limits;
@@ -23,6 +25,8 @@ private:
     Duration m_cpuTime{};
     double m_creditSeconds = 0;
     bool m_paused = false;
+    Bytes m_resident = 0;
+    bool m_isNearLimit = true;
 };
 
 } // namespace pitwall

@@ -10,6 +10,10 @@
 
 #include <csignal>
 #include <map>
+#include <set>
+#include <span>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 
 // The headers of a portable build are too old to name these. The numbers are the same on every architecture.
 #ifndef SYS_pidfd_send_signal
@@ -42,7 +46,11 @@ std::optional<ProcessInfo> readProcess(int pid) {
                        .name = text->substr(nameStart, nameEnd - nameStart),
                        .cpuTime =
                            Duration((field(14) + field(15) + field(16) + field(17)) * 1000 / sysconf(_SC_CLK_TCK)),
-                       .residentBytes = field(24) * sysconf(_SC_PAGESIZE)};
+                       .residentBytes = field(24) * sysconf(_SC_PAGESIZE),
+                       .suspended = fields[0] == "T",
+                       .blocked = fields[0] == "D",
+                       .caughtSignals = static_cast<std::uint32_t>(field(34)),
+                       .exitStatus = static_cast<int>(field(52))};
 }
 
 ProcessTable readAllProcesses() {
@@ -76,15 +84,84 @@ ProcessTable descendantsOf(int root, const ProcessTable& table, const std::funct
     return found;
 }
 
-void signalProcess(const ProcessInfo& process, int signal) {
-    // The descriptor pins whichever process has the pid now; the start time then proves that it is the right one.
-    const Fd handle(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+ProcessTable readDescendants(int root, const std::function<bool(const ProcessInfo&)>& prune) {
+    static const bool listsChildren = exists("/proc/thread-self/children");
+    if (!listsChildren)
+        return descendantsOf(root, readAllProcesses(), prune);
+
+    ProcessTable found;
+    std::set<int> seen;
+    for (std::vector<int> pending{root}; !pending.empty();) {
+        const std::string threads = fmt::format("/proc/{}/task", pending.back());
+        pending.pop_back();
+        // Each thread has children of its own.
+        for (const std::string& thread : listDirectory(threads)) {
+            for (const std::string& number :
+                 split(readFile(fmt::format("{}/{}/children", threads, thread)).valueOr(""), ' ')) {
+                const auto pid = static_cast<int>(parseInteger(number).value_or(0));
+                auto child = pid > 0 && seen.insert(pid).second ? readProcess(pid) : std::nullopt;
+                if (child && !prune(*child))
+                    pending.push_back(found.emplace_back(std::move(*child)).pid);
+            }
+        }
+    }
+    return found;
+}
+
+std::optional<std::string> describeProcesses(const ProcessTable& processes) {
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::string> names;
+    for (const ProcessInfo& process : std::span(processes).first(std::min(processes.size(), mostNamed))) {
+        const std::string words =
+            process.blocked ? "" : readFile(fmt::format("/proc/{}/cmdline", process.pid)).valueOr("");
+        const std::string_view program = std::string_view(words).substr(0, words.find('\0'));
+        const std::string command = abbreviated(words.substr(program.rfind('/') + 1), 60);
+        names.push_back(fmt::format(
+            "{} (pid {})", words.empty() ? printable(process.name) : std::string(trimmed(command)), process.pid));
+    }
+    if (processes.size() > mostNamed)
+        names.push_back(fmt::format("and {} more", processes.size() - mostNamed));
+    return names.empty() ? std::nullopt : std::optional(join(names, ", "));
+}
+
+bool isRunning(const ProcessInfo& process) {
     const auto current = readProcess(process.pid);
-    if (!current || current->startTicks != process.startTicks)
-        return;
-    if (handle)
+    return current && current->startTicks == process.startTicks && !current->zombie;
+}
+
+Fd openProcess(const ProcessInfo& process) {
+    // The descriptor pins whichever process has the pid now; the start time then proves that it is the right one.
+    Fd handle(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+    const auto current = readProcess(process.pid);
+    return current && current->startTicks == process.startTicks ? std::move(handle) : Fd();
+}
+
+std::optional<int> exitStatusOf(const ProcessInfo& process, const Fd& opened) {
+    // Linux shows the status of another user's zombie as 0.
+    struct stat owner {};
+    if (const auto current = readProcess(process.pid);
+        current && current->startTicks == process.startTicks && current->zombie &&
+        (current->exitStatus != 0 ||
+         (stat(fmt::format("/proc/{}", process.pid).c_str(), &owner) == 0 && owner.st_uid == geteuid())))
+        return current->exitStatus;
+
+    // struct pidfd_info and PIDFD_GET_INFO, which older headers lack.
+    constexpr std::uint64_t exitWanted = 1U << 3;
+    struct {
+        std::uint64_t mask = exitWanted;
+        std::uint64_t cgroup = 0;
+        std::array<std::uint32_t, 11> ids{};
+        std::int32_t exitStatus = 0;
+    } info;
+    const bool known =
+        opened && ioctl(opened.get(), _IOWR(0xFF, 11, info), &info) == 0 && (info.mask & exitWanted) != 0;
+    return known ? std::optional(info.exitStatus) : std::nullopt;
+}
+
+void signalProcess(const ProcessInfo& process, int signal) {
+    if (const Fd handle = openProcess(process))
         syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0);
-    else
+    else if (isRunning(process))
         kill(process.pid, signal); // Before Linux 5.3.
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/quantity.h"
+#include "core/system/file.h"
 
 #include <functional>
 #include <vector>
@@ -19,6 +20,14 @@ struct ProcessInfo {
     /// Its own and that of the children it has reaped.
     Duration cpuTime{};
     Bytes residentBytes = 0;
+    bool suspended = false;
+    /// It waits in the kernel, where a look at its memory could wait too.
+    bool blocked = false;
+    std::uint32_t caughtSignals = 0;
+    /// For a zombie, as `wait` would give it.
+    int exitStatus = 0;
+
+    bool catches(int signal) const { return signal <= 32 && (caughtSignals >> (signal - 1) & 1U) != 0; }
 };
 
 using ProcessTable = std::vector<ProcessInfo>;
@@ -30,6 +39,16 @@ ProcessTable readAllProcesses();
 ProcessTable descendantsOf(int root, const ProcessTable& table,
                            const std::function<bool(const ProcessInfo&)>& prune = {});
 
+/// The same, at a cost that does not grow with the machine's other processes.
+ProcessTable readDescendants(int root, const std::function<bool(const ProcessInfo&)>& prune);
+/// "python train.py (pid 41), sleep 9 (pid 42)", or nothing if there are none.
+std::optional<std::string> describeProcesses(const ProcessTable& processes);
+
+bool isRunning(const ProcessInfo& process);
+/// Pins the process, so that its pid cannot come to mean another. Nothing if it has gone, or before Linux 5.3.
+Fd openProcess(const ProcessInfo& process);
+/// Of a process that has ended and is not our child. Linux keeps it from 6.15 on, and for a zombie always.
+std::optional<int> exitStatusOf(const ProcessInfo& process, const Fd& opened);
 /// Does nothing if the pid now belongs to another process.
 void signalProcess(const ProcessInfo& process, int signal);
 /// Whether the process was started with this "NAME=value".

@@ -23,7 +23,7 @@ std::string headingFor(const std::string& path) {
 
 Fd createRecordFile(const std::string& path, std::string_view first) {
     const std::string spare = ownSpare(parentDirectory(path));
-    Fd file = openFile(spare, O_WRONLY | O_CREAT | O_APPEND);
+    Fd file = openInFolder(spare, O_WRONLY | O_CREAT | O_APPEND);
     // With a second name it still holds a result that no engine has stored. One byte is kept, and so is its block.
     struct stat status {};
     if (file && fstat(file.get(), &status) == 0 && status.st_nlink == 1 &&
@@ -35,7 +35,13 @@ Fd createRecordFile(const std::string& path, std::string_view first) {
 
     unlink(spare.c_str());
     file = openFile(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
-    return file && writeAll(file.get(), first) ? std::move(file) : Fd();
+    if (!file || writeAll(file.get(), first))
+        return file;
+    // On a full disk the empty file would say that the attempt has been made.
+    const int problem = errno;
+    unlink(path.c_str());
+    errno = problem;
+    return {};
 }
 
 void removeAllSpares(const std::string& folder) {

@@ -1,15 +1,15 @@
 #include "core/process/supervised_job.h"
 
-#include "core/model/job.h"
+#include "core/logs/log_notes.h"
 #include "core/process/record_file.h"
 #include "core/system/frame.h"
-#include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/state_paths.h"
 
 #include <fmt/format.h>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,12 +22,14 @@ namespace {
 // What a finished job leaves behind may be about to finish too, as `tee` does once its input closes.
 constexpr Duration lingerTime(500);
 constexpr Duration stoppingInterval(100);
+constexpr Duration backgroundInterval = std::chrono::seconds(1);
 
 } // namespace
 
-SupervisedJob::SupervisedJob(LaunchOrder order, std::string service, Observer observer)
-    : m_order(std::move(order)), m_service(std::move(service)), m_observer(std::move(observer)) {
+SupervisedJob::SupervisedJob(LaunchOrder order, std::string service, JobOutput& output, Observer observer)
+    : m_order(std::move(order)), m_service(std::move(service)), m_output(output), m_observer(std::move(observer)) {
     m_record.supervisorPid = getpid();
+    m_record.takesSignals = true;
     if (!lockDevices()) {
         m_locks.reset();
         publish(RunPhase::DeviceBusy);
@@ -35,6 +37,9 @@ SupervisedJob::SupervisedJob(LaunchOrder order, std::string service, Observer ob
         publish(RunPhase::Running);
     } else {
         m_record.startError = started.error().message;
+        // Nothing has run, so the same attempt may be made again.
+        if (m_record.ownTrouble && std::exchange(m_recordFile, {}))
+            unlink(m_order.recordPath.c_str());
         finish();
     }
 }
@@ -49,11 +54,16 @@ Status SupervisedJob::start() {
     // Creating the record is what makes an attempt start at most once. Its first entry also claims the disk block
     // that the later ones go in, so the exit is recorded even if the job fills the disk.
     m_recordFile = createRecordFile(m_order.recordPath, frameText(m_record));
-    if (!m_recordFile)
+    if (!m_recordFile) {
+        m_record.ownTrouble = errno != EEXIST;
         return systemFailure("Cannot create " + m_order.recordPath);
-    const Fd log = openFile(m_order.logPath, O_WRONLY | O_CREAT | O_APPEND);
-    if (!log || !writeAll(log.get(), m_order.logHeading))
-        return systemFailure("Cannot write the log " + m_order.logPath);
+    }
+    const auto output = m_output.begin(m_order.logPath);
+    if (!output) {
+        m_record.ownTrouble = true;
+        return output.error();
+    }
+    m_output.write(m_order.logHeading);
     if (!isDirectory(m_order.directory))
         return failure(fmt::format("Cannot start: the directory {} does not exist", m_order.directory));
     const auto program = findProgram(m_order.arguments.at(0), m_order.inherited.environment, m_order.directory);
@@ -62,13 +72,13 @@ Status SupervisedJob::start() {
 
     Result<int> pid = 0;
     const auto startLeader = [&] {
-        static const ProcessTraits own = ownTraits();
-        const bool differs = m_order.inherited.traits != own;
-        if (differs)
-            takeOn(m_order.inherited.traits);
-        pid = spawn({*program, m_order.arguments, m_order.inherited.environment, m_order.directory, log.get()});
-        if (differs)
-            takeOn(own);
+        pid = spawn({.program = *program,
+                     .arguments = m_order.arguments,
+                     .environment = m_order.inherited.environment,
+                     .directory = m_order.directory,
+                     .output = *output,
+                     .traits = &m_order.inherited.traits});
+        m_record.ownTrouble = !pid && (errno == EAGAIN || errno == ENFILE);
     };
     bool enforced = m_order.limits == HostAmounts{};
     if (m_order.cgroup)
@@ -94,22 +104,21 @@ bool SupervisedJob::reap() {
         const int pid = waitpid(-1, &status, WNOHANG | __WALL);
         if (pid <= 0)
             return pid == 0;
-        if (pid != m_record.pid || !leaderIsRunning())
-            continue;
-        m_leaderEndedAt = steadyClock();
-        if (WIFEXITED(status))
-            m_record.exitCode = WEXITSTATUS(status);
-        else
-            m_record.signal = WTERMSIG(status);
+        if (pid == m_record.pid && leader()) {
+            m_leaderEndedAt = steadyClock();
+            m_record.takeStatus(status);
+        } else if (status != 0 && m_order.stopping.waitsForBackground && !m_backgroundFailure) {
+            m_backgroundFailure = status;
+        }
     }
 }
 
 ProcessTable SupervisedJob::tree(bool* sparedServices) const {
     // A job that runs `pitwall` while the engine is down starts the next engine. That one, with the other jobs
     // that it goes on to start, hangs below this process but is no part of this job.
-    const std::string marker = fmt::format("{}={}", serviceVariable, m_service);
-    return descendantsOf(getpid(), readAllProcesses(), [&](const ProcessInfo& process) {
-        const bool isService = process.name.starts_with("pitwall-") && hasVariable(process.pid, marker);
+    return readDescendants(getpid(), [&](const ProcessInfo& process) {
+        const bool isService = (process.name.starts_with("pitwall-") || process.name == JobOutput::standbyName) &&
+                               hasVariable(process.pid, fmt::format("{}={}", serviceVariable, m_service));
         if (isService && sparedServices)
             *sparedServices = true;
         return isService;
@@ -119,55 +128,51 @@ ProcessTable SupervisedJob::tree(bool* sparedServices) const {
 void SupervisedJob::stop(StopReason reason, Duration grace) {
     if (isOver())
         return;
-    reap();
-    if (leaderIsRunning() && (!m_record.stopReason || reason == StopReason::Request))
+    const bool anyLeft = reap();
+    if (anyLeft && isWorking() && (!m_record.stopReason || reason == StopReason::Request))
         m_record.stopReason = reason;
-    beginStopping(grace);
+    if (m_stop)
+        m_stop->shorten(grace);
+    else
+        beginStopping(tree(), grace);
 }
 
-void SupervisedJob::beginStopping(Duration grace) {
-    const Duration deadline = steadyClock() + grace;
-    const bool first = !m_killAt;
-    m_killAt = std::min(m_killAt.value_or(deadline), deadline);
-    if (!first)
-        return;
+void SupervisedJob::signal(int number) {
+    if (!isOver())
+        signalMainPrograms(tree(), leader(), number);
+}
 
-    // One signal to the group reaches even a child that is being forked just now. The unreaped leader's pid
-    // proves the group's identity.
-    const int group = leaderIsRunning() ? m_record.pid.value_or(0) : 0;
-    const ProcessTable processes = tree();
-    for (const int signal : {SIGTERM, SIGCONT}) {
-        if (group > 1)
-            kill(-group, signal);
-        for (const ProcessInfo& process : processes) {
-            m_askedToEnd.insert(process.pid);
-            if (process.group != group)
-                signalProcess(process, signal);
-        }
-    }
+void SupervisedJob::beginStopping(const ProcessTable& processes, Duration grace) {
+    m_stop.emplace(processes, leader(), m_order.stopping.signalOrDefault(), grace).press(processes);
     publish(RunPhase::Stopping);
 }
 
-void SupervisedJob::pressStop(const ProcessTable& processes, Duration now) {
-    for (const ProcessInfo& process : processes) {
-        // A new process whose parent lives may be part of the job's clean-up, and is left until the deadline.
-        if (now >= m_killAt)
-            signalProcess(process, SIGKILL);
-        else if (process.parent == getpid() && m_askedToEnd.insert(process.pid).second)
-            signalProcess(process, SIGTERM);
-    }
+void SupervisedJob::endLeftovers(const ProcessTable& processes) {
+    m_record.leftovers = describeProcesses(mainPrograms(processes, std::nullopt));
+    if (m_record.leftovers)
+        m_output.write(logNote("Pitwall is ending what the command left running: " + *m_record.leftovers));
+    beginStopping(processes, m_order.stopping.graceOrDefault());
 }
 
-void SupervisedJob::enforceLimits(Duration now) {
-    if (m_order.timeLimit && now >= m_startedAt + *m_order.timeLimit) {
-        stop(StopReason::TimeLimit, defaultGrace);
-    } else if (m_limitWatch) {
+std::optional<Duration> SupervisedJob::enforceLimits(Duration now) {
+    const auto timeLeft = m_order.timeLimit ? std::optional(m_startedAt + *m_order.timeLimit - now) : std::nullopt;
+    if (timeLeft && timeLeft <= Duration(0))
+        stop(StopReason::TimeLimit, m_order.stopping.graceOrDefault());
+    if (!m_limitWatch || m_stop)
+        return timeLeft;
+
+    // The job's output wakes this process too.
+    if (now >= m_nextLook) {
+        const Duration cpuBefore = cpuClock();
         const ProcessTable processes = tree();
         if (m_limitWatch->exceedsMemory(processes, now))
             stop(StopReason::MemoryLimit, Duration(0));
         else
             m_limitWatch->throttle(processes, now);
+        // Reading a large tree takes a while, and should stay a small part of one CPU.
+        m_nextLook = now + std::max(m_limitWatch->pause(), 20 * (cpuClock() - cpuBefore));
     }
+    return std::min(m_nextLook - now, timeLeft.value_or(Duration::max()));
 }
 
 std::optional<Duration> SupervisedJob::advance() {
@@ -179,38 +184,40 @@ std::optional<Duration> SupervisedJob::advance() {
     }
 
     const Duration now = steadyClock();
-    const Duration cpuBefore = cpuClock();
-    if (leaderIsRunning() && !m_killAt)
-        enforceLimits(now);
-    if (leaderIsRunning() && !m_killAt) {
-        const auto timeLeft = m_order.timeLimit ? std::optional(m_startedAt + *m_order.timeLimit - now) : std::nullopt;
-        if (!m_limitWatch)
-            return timeLeft;
-        // Reading /proc on a busy host takes a while, and should stay a small part of one CPU.
-        const Duration rest = std::max(LimitWatch::interval, 20 * (cpuClock() - cpuBefore));
-        return std::min(rest, timeLeft.value_or(rest));
-    }
+    const auto pause = isWorking() && !m_stop ? enforceLimits(now) : std::nullopt;
+    if (leader() && !m_stop)
+        return pause;
 
     bool sparedServices = false;
     const ProcessTable processes = tree(&sparedServices);
-    if (processes.empty() && sparedServices && !leaderIsRunning()) {
+    if (processes.empty() && sparedServices && !leader()) {
         finish();
         return std::nullopt;
     }
-    if (m_killAt)
-        pressStop(processes, now);
+    if (m_stop)
+        m_stop->press(processes);
+    else if (isWorking())
+        return std::min(backgroundInterval, pause.value_or(backgroundInterval));
     else if (now >= m_leaderEndedAt.value_or(now) + lingerTime)
-        beginStopping(defaultGrace);
+        endLeftovers(processes);
     return stoppingInterval;
 }
 
 void SupervisedJob::finish() {
+    m_output.finish();
+    if (m_record.pid && m_output.lostBytes() > 0)
+        m_record.lostOutputBytes = m_output.lostBytes();
+    if (m_backgroundFailure && m_record.exitCode == 0)
+        m_record.takeStatus(*m_backgroundFailure);
     if (m_cgroup && m_cgroup->ranOutOfMemory() && !m_record.stopReason)
         m_record.stopReason = StopReason::MemoryLimit;
     m_cgroup.reset();
     m_locks.reset();
     m_record.finishedAt = wallClock();
     m_record.runTime = steadyClock() - m_startedAt;
+    // Its folder may have been removed to free space.
+    if (struct stat status{}; fstat(m_recordFile.get(), &status) == 0 && status.st_nlink == 0)
+        m_recordFile = createRecordFile(m_order.recordPath, {});
     publish(RunPhase::Ended);
 }
 

@@ -3,9 +3,9 @@
 #include "core/process/attempt_record.h"
 #include "core/process/cgroup.h"
 #include "core/process/device_locks.h"
+#include "core/process/job_output.h"
 #include "core/process/limit_watch.h"
-
-#include <set>
+#include "core/process/main_program.h"
 
 namespace pitwall {
 
@@ -16,10 +16,11 @@ public:
     using Observer = std::function<void(const AttemptRecord&)>;
 
     /// `service` is the state folder. The observer hears of each change after it has been written down.
-    SupervisedJob(LaunchOrder order, std::string service, Observer observer);
+    SupervisedJob(LaunchOrder order, std::string service, JobOutput& output, Observer observer);
 
     /// A later call can only bring the deadline forward.
     void stop(StopReason reason, Duration grace);
+    void signal(int number);
     /// Call it when a child changes state, and when the time that it last returned has passed.
     std::optional<Duration> advance();
 
@@ -34,15 +35,19 @@ private:
     Status start();
     bool reap();
     ProcessTable tree(bool* sparedServices = nullptr) const;
-    void enforceLimits(Duration now);
-    void beginStopping(Duration grace);
-    void pressStop(const ProcessTable& processes, Duration now);
+    /// Returns the time until it must be called again.
+    std::optional<Duration> enforceLimits(Duration now);
+    void beginStopping(const ProcessTable& processes, Duration grace);
+    void endLeftovers(const ProcessTable& processes);
     void finish();
     void publish(RunPhase phase);
-    bool leaderIsRunning() const { return m_record.pid && !m_record.exitCode && !m_record.signal; }
+    /// The process that was started, while it runs.
+    std::optional<int> leader() const { return m_leaderEndedAt ? std::nullopt : m_record.pid; }
+    bool isWorking() const { return leader() || m_order.stopping.waitsForBackground; }
 
     LaunchOrder m_order;
     std::string m_service;
+    JobOutput& m_output;
     Observer m_observer;
     AttemptRecord m_record;
     Fd m_recordFile;
@@ -52,8 +57,9 @@ private:
 
     Duration m_startedAt = steadyClock();
     std::optional<Duration> m_leaderEndedAt;
-    std::optional<Duration> m_killAt;
-    std::set<int> m_askedToEnd;
+    Duration m_nextLook{};
+    std::optional<int> m_backgroundFailure;
+    std::optional<GracefulStop> m_stop;
 };
 
 } // namespace pitwall

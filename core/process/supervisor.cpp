@@ -35,23 +35,31 @@ Supervisor::Supervisor(Fd engine, Fd listener, std::string service)
 bool Supervisor::run() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const Fd signals = catchSignals();
-    for (;;) {
-        auto pause = m_job ? m_job->advance() : std::nullopt;
+    // Output alone does not make it look at the job's processes.
+    for (std::optional<Duration> nextLook = Duration();;) {
+        if (nextLook && steadyClock() >= nextLook) {
+            const auto pause = m_job ? m_job->advance() : std::nullopt;
+            nextLook = pause ? std::optional(steadyClock() + *pause) : std::nullopt;
+        }
         if (m_reportStartAt && steadyClock() >= m_reportStartAt)
             report(m_job->record());
-        else if (m_reportStartAt)
-            pause = startReportDelay;
         if (!m_engine && !isBusy())
             break;
 
         // A new engine is let in only after everything that the old one sent has been read.
         std::array watched{pollfd{m_engine ? m_engine.get() : m_listener.get(), POLLIN, 0},
-                           pollfd{signals.get(), POLLIN, 0}};
-        const auto timeout = pause ? std::clamp<Duration>(*pause, Duration(1), std::chrono::hours(1)).count() : -1;
+                           pollfd{signals.get(), POLLIN, 0}, pollfd{m_output.readable(), POLLIN, 0}};
+        const auto wakeAt = m_reportStartAt ? m_reportStartAt : nextLook;
+        const auto timeout =
+            wakeAt ? std::clamp<Duration>(*wakeAt - steadyClock(), Duration(1), std::chrono::hours(1)).count() : -1;
         poll(watched.data(), watched.size(), static_cast<int>(timeout));
 
         for (signalfd_siginfo caught{}; watched[1].revents != 0 && read(signals.get(), &caught, sizeof caught) > 0;) {
         }
+        if (watched[2].revents != 0)
+            m_output.copy();
+        if (watched[0].revents != 0 || watched[1].revents != 0)
+            nextLook = Duration();
         if (watched[0].revents == 0)
             continue;
         if (m_engine) {
@@ -74,9 +82,12 @@ void Supervisor::readOrders() {
     const auto fill = m_reader.fillFrom(m_engine.get());
     while (const auto frame = m_reader.next()) {
         if (auto launch = frame->as<LaunchOrder>(); launch && !isBusy())
-            m_job.emplace(std::move(*launch), m_service, [this](const AttemptRecord& record) { noteChange(record); });
+            m_job.emplace(std::move(*launch), m_service, m_output,
+                          [this](const AttemptRecord& record) { noteChange(record); });
         else if (const auto stop = frame->as<StopOrder>(); stop && m_job)
             m_job->stop(StopReason::Request, stop->grace);
+        else if (const auto signal = frame->as<SignalOrder>(); signal && m_job)
+            m_job->signal(signal->signal);
         else if (frame->as<Farewell>())
             m_engineSaidFarewell = true;
     }

@@ -24,6 +24,7 @@ private:
     Fd m_listener;
     std::string m_service;
     FrameReader m_reader;
+    JobOutput m_output{m_service};
     std::optional<SupervisedJob> m_job;
     /// Set while the job runs and the engine has yet to hear of it.
     std::optional<Duration> m_reportStartAt;

@@ -72,11 +72,32 @@ struct ControlRequest {
     JobAction action = JobAction::Kill;
     Selection ids;
     Duration grace = defaultGrace;
+    /// A job that has a grace of its own gets that instead.
+    bool prefersOwnGrace = false;
+
+    static ControlRequest kill(Selection ids, std::optional<Duration> grace) {
+        return {JobAction::Kill, std::move(ids), grace.value_or(defaultGrace), !grace};
+    }
 
     static void describe(auto& self, auto&& key) {
         key("action", self.action);
         key("ids", self.ids);
         key("grace_s", self.grace);
+        key("prefers_own_grace", self.prefersOwnGrace);
+    }
+};
+
+/// For the main program of each job that runs. Answered with those jobs.
+struct SignalRequest {
+    static constexpr std::string_view kind = "signal";
+    using Reply = Affected;
+    Selection ids;
+    /// By its name, as numbers differ between machines.
+    std::string signal;
+
+    static void describe(auto& self, auto&& key) {
+        key("ids", self.ids);
+        key("signal", self.signal);
     }
 };
 

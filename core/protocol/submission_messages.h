@@ -10,6 +10,8 @@ namespace pitwall {
 struct Submitted {
     std::vector<JobId> jobs;
     std::vector<BatchId> sweeps;
+    /// For a rerun: the sweeps in which its jobs have taken the place of failed runs.
+    std::vector<BatchId> joinedSweeps;
     std::vector<std::string> warnings;
     /// How many GPUs the machine has, so that a client can point out a job that asked for none.
     int gpuCount = 0;
@@ -17,6 +19,7 @@ struct Submitted {
     static void describe(auto& self, auto&& key) {
         key("jobs", self.jobs);
         key("sweeps", self.sweeps);
+        key("joined_sweeps", self.joinedSweeps);
         key("warnings", self.warnings);
         key("gpu_count", self.gpuCount);
     }
@@ -64,12 +67,15 @@ struct Preview {
     std::vector<std::string> warnings;
     /// The script, manifest or request that a cluster would get, with secrets masked.
     std::optional<std::string> native;
+    /// A shell command that puts right what the warnings say of its launcher.
+    std::optional<std::string> correctedCommand;
 
     static void describe(auto& self, auto&& key) {
         key("request", self.request);
         key("run_count", self.runCount);
         key("runs", self.runs);
         key("native", self.native);
+        key("corrected_command", self.correctedCommand);
         key("warnings", self.warnings);
     }
 };

@@ -1,7 +1,6 @@
 #include "core/queue/admission.h"
 
 #include "core/base/field_reader.h"
-#include "core/input/job_warnings.h"
 #include "core/model/sweep.h"
 
 namespace pitwall {
@@ -13,6 +12,7 @@ constexpr int mostConsulted = 20;
 constexpr std::size_t mostPlannedAtOnce = 4;
 /// Up to this many jobs with no cost expression are quicker to plan than to hand to another thread.
 constexpr std::int64_t fewJobs = 1000;
+constexpr std::size_t fewLines = 20;
 
 /// A template's runs predict each other only while they run the same thing and count their cost the same way.
 std::string familyOf(const JobSpec& spec, const std::string& token) {
@@ -57,7 +57,7 @@ struct Admission::Checking {
     void refuse(Error error) { finish(aboutOneOf(plans, next, std::move(error))); }
 };
 
-Admission::Admission(EventLoop& loop, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
+Admission::Admission(EventLoop& loop, Store& store, Journal& journal, JobQueue& queue, Backends& backends,
                      DeviceMonitor& monitor, Rule rule)
     : m_loop(loop), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_monitor(monitor),
       m_rule(std::move(rule)), m_planning(loop, mostPlannedAtOnce) {}
@@ -70,7 +70,7 @@ void Admission::submit(SubmitRequest request, Receiver<Submitted> done) {
 
 void Admission::rerun(const RerunRequest& request, Receiver<Submitted> done) {
     admit(
-        request.token, [&] { return draft(request); }, {}, std::move(done));
+        request.token, [&] { return m_reruns.draft(request); }, {}, std::move(done));
 }
 
 void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> done) {
@@ -106,36 +106,6 @@ Admission::Plans Admission::draft(SubmitRequest request) {
         std::string family = familyOf(spec, fmt::format("{} {}", request.token, plans.size()));
         const std::int64_t count = runCount(spec);
         plans.push_back({{.spec = std::move(spec), .jobCount = count, .family = std::move(family)}, submitter});
-    }
-    return plans;
-}
-
-Admission::Plans Admission::draft(const RerunRequest& request) {
-    Plans plans;
-    std::shared_ptr<const Batch> original;
-    for (const JobId id : m_queue.resolve(request.ids)) {
-        const JobState state = m_journal.stateOf(id).value();
-        if (request.failedOnly && state != JobState::Failed && state != JobState::Lost && state != JobState::Skipped)
-            continue;
-        const JobRecord job = m_store.job(id).value();
-        if (job.batch != std::exchange(original, job.batch)) {
-            requireReadable(*original);
-            JobSpec spec = original->spec;
-            spec.held = false;
-            // One that has been cleared had finished, and a rerun waits for no such parent.
-            std::erase_if(spec.after, [&](const std::string& parent) {
-                return !tryCall([&] { return m_queue.resolve({parent}); });
-            });
-            if (request.gpuMemoryBytes)
-                spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
-            plans.push_back({.batch = {.spec = std::move(spec), .family = original->family},
-                             .submitter = std::make_shared<const Submitter>(m_store.submitter(original->submitterId)),
-                             .repeatedBatch = original->id});
-        }
-        BatchPlan& plan = plans.back();
-        plan.jobs.push_back({.position = job.position, .workload = job.workload});
-        plan.repeatedJobs.push_back(id);
-        plan.batch.jobCount = std::ssize(plan.jobs);
     }
     return plans;
 }
@@ -203,7 +173,6 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
                        plan.batch.allowedGpus = allowedGpus(plan.batch.spec, *plan.submitter);
                        plan.native = std::move(checked->native);
                        plan.warnings = std::move(checked->warnings);
-                       std::ranges::move(warningsFor(plan.batch.spec), std::back_inserter(plan.warnings));
                        planJobs(checking);
                    });
 }
@@ -214,13 +183,12 @@ void Admission::planJobs(const std::shared_ptr<Checking>& checking) {
         if (!planned)
             return checking->refuse(planned.error());
         std::ranges::move(planned->jobs, std::back_inserter(plan.jobs));
-        if (planned->warning)
-            plan.warnings.push_back(std::move(*planned->warning));
+        std::ranges::move(planned->warnings, std::back_inserter(plan.warnings));
         ++checking->next;
         checkNext(checking);
     };
     const std::int64_t count = plan.repeatedBatch ? 0 : std::min(plan.batch.jobCount, checking->purpose.jobs);
-    if (!plan.batch.spec.workload && count <= fewJobs)
+    if (!plan.batch.spec.workload && count <= fewJobs && plan.batch.spec.lines.size() <= fewLines)
         return goOn(planJobsOf(plan.batch.spec, count));
     m_planning.run([spec = plan.batch.spec, count](const std::stop_token&) { return planJobsOf(spec, count); }, goOn);
 }
@@ -277,13 +245,13 @@ Submitted Admission::commit(Plans plans, const std::string& token) {
     checkAgainstQueue(plans);
 
     Submitted result;
-    std::map<std::string, std::string> successors;
+    Reruns::Successors successors;
     const bool immediate = startsAtOnce(plans);
     m_store.transaction([&] {
         std::pair<const Submitter*, std::int64_t> stored;
         for (BatchPlan& plan : plans) {
             if (plan.repeatedBatch)
-                redirectParents(plan.batch.spec.after, successors);
+                m_reruns.prepare(plan, successors);
             if (stored.first != plan.submitter.get())
                 stored = {plan.submitter.get(), m_store.addSubmitter(*plan.submitter)};
             plan.batch.submitterId = stored.second;
@@ -297,10 +265,10 @@ Submitted Admission::commit(Plans plans, const std::string& token) {
                 job.id = result.jobs.emplace_back(m_store.addJob(job));
             }
             if (plan.repeatedBatch)
-                successors[toString(*plan.repeatedBatch)] = toString(batch->id);
-            for (std::size_t index = 0; index < plan.repeatedJobs.size(); ++index)
-                successors[toString(plan.repeatedJobs[index])] = toString(plan.jobs[index].id);
-            if (batch->jobCount > 1)
+                m_reruns.record(plan, *batch, successors);
+            if (batch->joins && std::ranges::count(result.joinedSweeps, batch->joins) == 0)
+                result.joinedSweeps.push_back(*batch->joins);
+            else if (!batch->joins && batch->jobCount > 1)
                 result.sweeps.push_back(batch->id);
         }
     });
@@ -308,6 +276,8 @@ Submitted Admission::commit(Plans plans, const std::string& token) {
     for (BatchPlan& plan : plans) {
         std::ranges::move(plan.warnings, std::back_inserter(result.warnings));
         m_queue.enqueue(std::move(plan.jobs));
+        for (const JobId original : plan.repeatedJobs)
+            m_journal.announce(original);
     }
     return result;
 }
@@ -320,21 +290,6 @@ bool Admission::startsAtOnce(const Plans& plans) const {
     const Batch& batch = plans.front().batch;
     return batch.jobCount == 1 && !batch.spec.held && batch.spec.after.empty() &&
            scheduler.pool().fits(Demand::of(batch.spec, batch.allowedGpus));
-}
-
-/// A rerun waits for the reruns of its parents and for parents that are still going, and forgets the others.
-void Admission::redirectParents(Selection& parents, const std::map<std::string, std::string>& successors) const {
-    Selection kept;
-    for (const std::string& parent : parents) {
-        if (const auto successor = successors.find(parent); successor != successors.end())
-            kept.push_back(successor->second);
-        // A sweep's successor may repeat only some of it, while others of its runs are still going.
-        for (const JobId job : m_queue.resolve({parent})) {
-            if (m_journal.live(job) && !successors.contains(toString(job)))
-                kept.push_back(toString(job));
-        }
-    }
-    parents = std::move(kept);
 }
 
 } // namespace pitwall

@@ -4,10 +4,9 @@
 #include "core/protocol/submission_messages.h"
 #include "core/queue/batch_plan.h"
 #include "core/queue/job_queue.h"
+#include "core/queue/reruns.h"
 
 namespace pitwall {
-
-inline constexpr std::int64_t maxUnfinishedJobs = 1'000'000;
 
 /// Turns requests into stored jobs, all of a request or none, or refuses them with the reason. First each spec is
 /// checked by its backend, which takes as long as it takes and holds up nothing else. Then, in one turn of the loop,
@@ -17,7 +16,7 @@ public:
     /// A further condition, from a layer above. It throws ErrorException to refuse.
     using Rule = std::function<void(const BatchPlan&)>;
 
-    Admission(EventLoop& loop, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
+    Admission(EventLoop& loop, Store& store, Journal& journal, JobQueue& queue, Backends& backends,
               DeviceMonitor& monitor, Rule rule);
 
     void submit(SubmitRequest request, Receiver<Submitted> done);
@@ -37,7 +36,6 @@ private:
     };
 
     Plans draft(SubmitRequest request);
-    Plans draft(const RerunRequest& request);
     void admit(const std::string& token, const std::function<Plans()>& draft, Purpose purpose,
                Receiver<Submitted> done);
 
@@ -50,14 +48,14 @@ private:
     std::optional<Submitted> earlierAnswer(const std::string& token);
     Submitted commit(Plans plans, const std::string& token);
     bool startsAtOnce(const Plans& plans) const;
-    void redirectParents(Selection& parents, const std::map<std::string, std::string>& successors) const;
 
     EventLoop& m_loop;
     Store& m_store;
-    const Journal& m_journal;
+    Journal& m_journal;
     JobQueue& m_queue;
     Backends& m_backends;
     DeviceMonitor& m_monitor;
+    Reruns m_reruns{m_store, m_journal, m_queue};
     Rule m_rule;
     std::optional<Error> m_refusal;
     WorkLane m_planning;

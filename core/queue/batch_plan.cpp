@@ -1,5 +1,6 @@
 #include "core/queue/batch_plan.h"
 
+#include "core/input/job_warnings.h"
 #include "core/model/sweep.h"
 #include "core/workload/cost_expression.h"
 
@@ -7,7 +8,7 @@ namespace pitwall {
 
 PlannedJobs planJobsOf(const JobSpec& spec, std::int64_t count) {
     CostExpression expression(spec.workload);
-    PlannedJobs planned;
+    PlannedJobs planned{.warnings = warningsFor(spec)};
     planned.jobs.reserve(static_cast<std::size_t>(count));
     std::int64_t faults = 0;
     std::string firstFault;
@@ -19,7 +20,7 @@ PlannedJobs planJobsOf(const JobSpec& spec, std::int64_t count) {
         planned.jobs.push_back({.position = position, .workload = workload.cost});
     }
     if (faults > 0)
-        planned.warning = workloadWarning(firstFault, count > 1 ? std::optional(faults) : std::nullopt);
+        planned.warnings.push_back(workloadWarning(firstFault, count > 1 ? std::optional(faults) : std::nullopt));
     return planned;
 }
 
@@ -27,7 +28,8 @@ Preview previewOf(const BatchPlan& plan) {
     Preview preview{.request = withoutVariableValues(plan.batch.spec),
                     .runCount = plan.batch.jobCount,
                     .warnings = plan.warnings,
-                    .native = plan.native};
+                    .native = plan.native,
+                    .correctedCommand = correctedCommand(plan.batch.spec)};
     for (const JobRecord& job : plan.jobs) {
         const SweepPoint run(plan.batch.spec, job.position);
         preview.runs.push_back({run.name(), run.shownCommand(), run.bindings(), job.workload});

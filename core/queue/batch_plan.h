@@ -20,7 +20,7 @@ struct BatchPlan {
 /// The first jobs of a spec's grid, each with its cost.
 struct PlannedJobs {
     std::vector<JobRecord> jobs;
-    std::optional<std::string> warning;
+    std::vector<std::string> warnings;
 };
 /// It evaluates the user's expression for each, which can take seconds.
 PlannedJobs planJobsOf(const JobSpec& spec, std::int64_t count);

@@ -77,7 +77,8 @@ void JobQueue::addMember(JobRecord job, JobsAdded& added) {
     const auto run = backendOf(id).adopt(id);
     const JobDetail& detail = record.detail();
     const Phase waiting = record.state != JobState::Held ? Phase::Queued : detail.halted ? Phase::Halted : Phase::Held;
-    added.members.push_back({id, record.workload, run ? Phase::Active : waiting, detail.progress.attempt});
+    added.members.push_back(
+        {id, record.workload, run ? Phase::Active : waiting, detail.progress.attempt, detail.wholeCards});
     if (run)
         added.running.push_back(*run);
     added.halting |= detail.handover && detail.handover->withdraws && !detail.handover->holds;
@@ -103,7 +104,7 @@ void JobQueue::setInventory(Inventory inventory) {
     dispatch(InventoryChanged{std::move(inventory)});
 }
 
-std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>& jobs, Duration grace) {
+std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>& jobs, std::optional<Duration> grace) {
     std::vector<JobId> affected = jobs;
     std::erase_if(affected, [&](JobId id) {
         const JobRecord* job = m_journal.live(id);
@@ -125,14 +126,37 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
     return affected;
 }
 
+void JobQueue::signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done) {
+    struct Sending {
+        Affected affected;
+        std::size_t unanswered = 0;
+        std::optional<Error> problem;
+    };
+    const auto sending = std::make_shared<Sending>();
+    std::ranges::copy_if(jobs, std::back_inserter(sending->affected.jobs), [this](JobId id) {
+        const JobRecord* job = m_journal.live(id);
+        return job && (job->state == JobState::Running || job->state == JobState::Stopping);
+    });
+    if ((sending->unanswered = sending->affected.jobs.size()) == 0)
+        return done(Affected{});
+    for (const JobId job : sending->affected.jobs) {
+        backendOf(job).signal(job, number, [sending, done](const Status& sent) {
+            if (!sent)
+                sending->problem = sent.error();
+            if (--sending->unanswered == 0)
+                done(sending->problem ? *sending->problem : Result(sending->affected));
+        });
+    }
+}
+
 void JobQueue::killAndSave(const std::vector<JobId>& jobs) {
-    control(JobAction::Kill, jobs, defaultGrace);
+    control(JobAction::Kill, jobs);
     m_journal.flush();
     if (const auto& problem = m_journal.problem(); problem && !jobs.empty())
         throw ErrorException(failure("The jobs were killed, but that could not be saved. " + *problem));
 }
 
-void JobQueue::dispatch(SchedulerEvent event, Duration grace) {
+void JobQueue::dispatch(SchedulerEvent event, std::optional<Duration> grace) {
     m_estimates.queueChanged();
     m_events.emplace_back(std::move(event), grace);
     if (std::exchange(m_dispatching, true))
@@ -153,11 +177,12 @@ void JobQueue::dispatch(SchedulerEvent event, Duration grace) {
     m_dispatching = false;
 }
 
-void JobQueue::carryOut(const Action& action, Duration grace) {
+void JobQueue::carryOut(const Action& action, std::optional<Duration> grace) {
     if (const auto* start = std::get_if<StartJob>(&action)) {
         backendOf(start->job).start(start->job, start->devices);
     } else if (const auto* stop = std::get_if<StopJob>(&action)) {
-        backendOf(stop->job).stop(stop->job, grace);
+        backendOf(stop->job).stop(stop->job,
+                                  grace.value_or(m_journal.live(stop->job)->batch->spec.stopping.graceOrDefault()));
     } else if (const auto* withdrawn = std::get_if<WithdrawJob>(&action)) {
         backendOf(withdrawn->job).withdraw(withdrawn->job, withdrawn->holds);
     } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
@@ -182,7 +207,7 @@ void JobQueue::ended(JobId job, AttemptEnd end) {
     if (end.ending != Ending::NeverStarted && end.ending != Ending::Held)
         saveAttempt(record);
     m_listener.attemptEnded(record);
-    dispatch(JobEnded{job, end.ending, end.runTime});
+    dispatch(JobEnded{job, end.ending, end.runTime, record.detail().progress.causeKind == CauseKind::GpuOutOfMemory});
     if (isFinished(record.state))
         m_listener.jobFinished(record);
 }
@@ -231,9 +256,12 @@ void JobQueue::drop(const DropJob& action) {
 void JobQueue::requeue(const QueueJob& action) {
     const JobRecord& job = *m_journal.live(action.job);
     const JobProgress last = job.detail().progress;
-    JobDetail detail{.progress = {.attempt = action.attempt}, .halted = action.phase == Phase::Halted};
+    JobDetail detail{.progress = {.attempt = action.attempt},
+                     .halted = action.phase == Phase::Halted,
+                     .wholeCards = action.wholeCards};
     if (action.attempt > last.attempt)
-        detail.progress.cause = fmt::format("Attempt {} failed: {}", last.attempt, last.cause.value_or(""));
+        detail.progress.cause = fmt::format("Attempt {} failed: {}{}", last.attempt, last.cause.value_or(""),
+                                            action.wholeCards ? " From now on it shares no card." : "");
     else if (isWaiting(job.state))
         detail.progress.cause = last.cause;
     m_journal.setState(action.job, action.phase == Phase::Queued ? JobState::Queued : JobState::Held);
@@ -256,7 +284,7 @@ std::vector<JobId> JobQueue::resolve(const Selection& ids, bool foreignToo) cons
         if (const auto job = parseJobId(id); job && stateOf(*job))
             jobs.push_back(*job);
         else if (const auto sweep = parseBatchId(id))
-            std::ranges::copy(m_store.jobsOf(*sweep), std::back_inserter(jobs));
+            std::ranges::copy(m_store.runsOf(*sweep), std::back_inserter(jobs));
         if (jobs.size() == before)
             throw ErrorException(
                 badInput(fmt::format("there is no job or sweep with the id '{}'", abbreviated(id, 40))));

@@ -31,8 +31,10 @@ public:
     void enqueue(std::vector<JobRecord> jobs);
     /// Nothing starts before the first call, by when every adopted job must have been enqueued.
     void setInventory(Inventory inventory);
-    /// Returns the jobs that it applied to.
-    std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, Duration grace);
+    /// Returns the jobs that it applied to. Without a grace, each job has its own.
+    std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, std::optional<Duration> grace = {});
+    /// Sends it to those of the jobs that run, and answers with them.
+    void signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done);
     /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.
     void killAndSave(const std::vector<JobId>& jobs);
 
@@ -66,8 +68,8 @@ private:
     void addParents(const Batch& batch, JobsAdded& added) const;
     void addMember(JobRecord job, JobsAdded& added);
 
-    void dispatch(SchedulerEvent event, Duration grace = defaultGrace);
-    void carryOut(const Action& action, Duration grace);
+    void dispatch(SchedulerEvent event, std::optional<Duration> grace = {});
+    void carryOut(const Action& action, std::optional<Duration> grace);
     void saveAttempt(const JobRecord& job);
     void drop(const DropJob& action);
     void requeue(const QueueJob& action);
@@ -80,7 +82,7 @@ private:
     Scheduler m_scheduler;
 
     /// Those that came up while earlier ones were being carried out.
-    std::deque<std::pair<SchedulerEvent, Duration>> m_events;
+    std::deque<std::pair<SchedulerEvent, std::optional<Duration>>> m_events;
     bool m_dispatching = false;
 
     Estimates m_estimates{m_loop, m_scheduler};

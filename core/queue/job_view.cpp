@@ -1,6 +1,7 @@
 #include "core/queue/job_view.h"
 
 #include "core/health/job_conditions.h"
+#include "core/health/symptoms.h"
 #include "core/model/sweep.h"
 
 #include <algorithm>
@@ -29,6 +30,7 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
             .workload = record.workload,
             .resources = spec.resources,
             .timeLimit = spec.timeLimit,
+            .stopping = spec.stopping,
             .priority = spec.priority,
             .retries = spec.retries,
             .after = spec.after,
@@ -39,14 +41,19 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
             .logPath = m_paths.jobLog(record.id),
             .simulated = m_paths.isSimulated() && !spec.target,
             .onWorkers = spec.onWorkers};
-    if (batch.jobCount > 1) {
-        job.sweep = batch.id;
+    if ((job.sweep = batch.sweep()))
         job.sweepName = batchName(spec);
+    if (const auto rerun = isUnsuccessful(record.state) ? m_store.rerunOf(record.id) : std::nullopt) {
+        job.rerunAs = rerun->job;
+        job.replaced = rerun->replaces;
     }
+    if (job.progress.causeKind && !job.progress.nextStep)
+        job.progress.nextStep = nextStepFor(*job.progress.causeKind);
     for (const std::string& entry : spec.environment)
         job.variableNames.emplace_back(variableName(entry));
     if (isActive(record.state)) {
-        job.warning = m_health.warningFor(record.id);
+        if (const auto warning = m_health.warningFor(record.id))
+            job.progress.addWarning(*warning);
         if (auto usage = m_recorder.usageOf(record.id))
             job.progress.usage = usage;
     }

@@ -33,9 +33,12 @@ bool PageSearch::step(JobList& list) {
     auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
     if (!job || !m_filter.admits(*job))
         return true;
-    if (m_folds && job->sweep) {
-        m_fold = Fold{*job->sweep};
-    } else {
+    // A sweep's row stands where its first runs do, so a filter that admits only a rerun gets that by itself.
+    const bool isFiltered = !m_filter.states.empty() || m_filter.since || !m_filter.words.empty();
+    const bool hasJoined = job->sweep && job->sweep != stub.batch;
+    if (m_folds && job->sweep && !hasJoined && !(isFiltered && job->replaced)) {
+        m_fold = Fold{*job->sweep, m_store.batchesOf(*job->sweep)};
+    } else if (!m_folds || !hasJoined || isFiltered || m_store.stubsOf(*job->sweep, {}, 1).empty()) {
         list.jobs.push_back(std::move(*job));
         --m_rowsLeft;
     }
@@ -78,11 +81,13 @@ bool PageSearch::mayHaveWords(const JobStub& stub) {
 
 void PageSearch::foldSome(JobList& list) {
     Fold& fold = *m_fold;
-    const auto stubs = m_store.stubsOf(fold.sweep, fold.reached, stubsAtOnce);
+    const auto stubs = m_store.stubsOf(fold.batches.front(), fold.reached, stubsAtOnce);
     for (const JobStub& stub : stubs) {
         if (!fold.first)
             fold.first = view(stub.id);
         fold.reached = stub.id;
+        if (stub.replaced)
+            continue;
         const JobRecord* live = m_journal.live(stub.id);
         if (live && !live->storedDetail && !live->batch->ownQueue)
             fold.progress.add(JobOutline{stub.id, live->state});
@@ -91,10 +96,12 @@ void PageSearch::foldSome(JobList& list) {
         else
             fold.progress.add(view(stub.id).value());
     }
-    if (stubs.size() == stubsAtOnce)
+    if (stubs.size() < stubsAtOnce)
+        fold.batches.erase(fold.batches.begin());
+    if (!fold.batches.empty())
         return;
 
-    // The runs of a sweep have consecutive ids.
+    // The jobs of a batch have consecutive ids.
     std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.batch == fold.sweep; });
     if (fold.first) {
         m_reached = std::min(m_reached, fold.first->id);

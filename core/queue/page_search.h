@@ -17,6 +17,8 @@ public:
 private:
     struct Fold {
         BatchId sweep{};
+        /// Those that have yet to be summed up.
+        std::vector<BatchId> batches;
         std::optional<Job> first;
         JobId reached{};
         SweepProgress progress;

@@ -35,6 +35,7 @@ private:
 
     void step();
     Page nextPage(Order& order);
+    void addUnsaved(const Order& order, Page& page);
     void spareWhatIsInUse(Order& order, Page& page) const;
     void removeRows(Order& order, Page& page);
     void finishOrder(const Status& outcome);

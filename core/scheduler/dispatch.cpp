@@ -37,7 +37,8 @@ bool Scheduler::startFrom(LineId id, TimePoint now, Actions& actions) {
         const BatchTerms& terms = batchOf(job).terms;
         if ((!terms.revocable && !takesJobs()) || ++examined > (terms.isSweep ? 1 : lookAhead))
             break;
-        const bool repeats = lastRefused && *lastRefused == terms.demand;
+        const Demand& demand = demandOf(job);
+        const bool repeats = lastRefused && *lastRefused == demand;
         if (repeats && !terms.timeLimit && terms.family.empty())
             continue;
 
@@ -51,18 +52,18 @@ bool Scheduler::startFrom(LineId id, TimePoint now, Actions& actions) {
             return true;
         }
         // What a job waits for is not ours to give when it is a lost card or someone else's process.
-        if (!repeats && m_pool.fitsWhenEmpty(terms.demand)) {
-            claimFor(job, terms.demand);
+        if (!repeats && m_pool.fitsWhenEmpty(demand)) {
+            claimFor(job, demand);
             // A later job that slips past must not use up the turn that this one is waiting for.
             keepsTurn = true;
         }
-        lastRefused = &terms.demand;
+        lastRefused = &demand;
     }
     return false;
 }
 
 std::optional<Scheduler::ActiveRun> Scheduler::place(JobId job, TimePoint now) {
-    const Demand& demand = batchOf(job).terms.demand;
+    const Demand& demand = demandOf(job);
     if (!m_pool.hostHasRoom(demand))
         return std::nullopt;
     auto devices = m_pool.chooseDevices(demand, m_claimedDevices);
@@ -105,7 +106,7 @@ TimePoint Scheduler::lendUntil(Claim& claim, TimePoint now) const {
 }
 
 TimePoint Scheduler::lendingDeadline(const Claim& claim, TimePoint now) const {
-    const Demand& demand = batchOf(claim.job).terms.demand;
+    const Demand& demand = demandOf(claim.job);
     ResourcePool future = m_pool;
     std::multimap<TimePoint, JobId> ends;
     for (const auto& [job, run] : m_active) {

@@ -31,6 +31,8 @@ struct Member {
     double workload = 0;
     Phase phase = Phase::Queued;
     int attempt = 1;
+    /// It asked for a share of each card, and has outgrown that.
+    bool wholeCards = false;
 };
 
 struct AdoptedRun {
@@ -79,6 +81,8 @@ struct JobEnded {
     JobId job{};
     Ending ending = Ending::Succeeded;
     std::optional<Duration> runTime;
+    /// It ran out of GPU memory, so any retry shares no card.
+    bool outgrewShare = false;
 };
 
 using SchedulerEvent =
@@ -109,6 +113,7 @@ struct QueueJob {
     JobId job{};
     Phase phase = Phase::Queued;
     int attempt = 1;
+    bool wholeCards = false;
 };
 struct SaveThroughput {
     std::string family;

@@ -45,7 +45,8 @@ void Forecaster::copyJob(const Scheduler& from, JobId job) {
         batch = {.terms = original.terms,
                  .unmetParents = original.unmetParents,
                  .active = original.active,
-                 .halted = original.halted};
+                 .halted = original.halted,
+                 .wholeCardDemand = original.wholeCardDemand};
         m_future.m_families[batch.terms.family] = from.m_families.at(batch.terms.family);
         m_future.m_throughput.copyFamily(from.m_throughput, batch.terms.family);
     }

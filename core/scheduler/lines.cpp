@@ -82,7 +82,7 @@ void Scheduler::reindex(const LineId& id) {
     Shape shape{.alwaysExamined = !terms.isSweep || terms.revocable};
     Amounts amounts;
     if (!shape.alwaysExamined) {
-        const Demand& demand = terms.demand;
+        const Demand& demand = demandOf(next);
         amounts = {demand.gpuMemory.value_or(0), demand.milliCpus, demand.memory, 0,
                    terms.timeLimit.value_or(Duration::max())};
         shape.demand = demand.withAmounts(1, demand.needsHost() ? 1 : 0, 0);

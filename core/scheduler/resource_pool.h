@@ -46,6 +46,14 @@ struct PoolDevice {
     std::vector<int> blockingPids;
 };
 
+/// How many jobs may run on this machine at once.
+struct JobCap {
+    /// Each costs the engine a file descriptor, and the usual limit is 1024.
+    std::size_t jobs = 800;
+    /// Set if it is lower than usual.
+    std::optional<std::string> reason;
+};
+
 /// What the machine offers, whoever holds it.
 struct Inventory {
     std::vector<PoolDevice> devices;
@@ -56,6 +64,7 @@ struct Inventory {
     std::int64_t milliCpus = 0;
     Bytes memory = 0;
     bool drained = false;
+    JobCap cap;
     std::optional<std::string> driverVersion;
     /// Every target, with the reason if its nodes are not all known just now.
     std::map<std::string, std::optional<std::string>> targets;

@@ -40,6 +40,8 @@ void Scheduler::on(const JobsAdded& event, Actions& actions) {
         ++m_counts[static_cast<std::size_t>(Phase::Held)];
         batch.members.insert(batch.members.end(), member.id);
         batch.halted |= member.phase == Phase::Halted;
+        if (member.wholeCards)
+            giveWholeCards(member.id);
         setPhase(member.id, member.phase);
     }
     for (const AdoptedRun& run : event.running)
@@ -102,6 +104,8 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
                        actions);
     if (event.ending == Ending::Failed && entry.attempt <= terms.retries) {
         ++entry.attempt;
+        if (event.outgrewShare)
+            giveWholeCards(event.job);
         return requeue(event.job, Phase::Queued, actions);
     }
     if (event.ending == Ending::Succeeded && event.runTime && run && !terms.family.empty()) {
@@ -143,12 +147,23 @@ void Scheduler::movePhases(const BatchState& batch, Phase from, Phase to, Action
 
 void Scheduler::requeue(JobId job, Phase phase, Actions& actions) {
     setPhase(job, phase);
-    actions.emplace_back(QueueJob{job, phase, m_entries.at(job).attempt});
+    actions.emplace_back(QueueJob{job, phase, m_entries.at(job).attempt, m_entries.at(job).wholeCards});
+}
+
+void Scheduler::giveWholeCards(JobId job) {
+    BatchState& batch = m_batches.at(m_entries.at(job).batch);
+    if (!batch.terms.demand.gpuMemory)
+        return;
+    m_entries.at(job).wholeCards = true;
+    if (Demand whole = batch.terms.demand; !batch.wholeCardDemand) {
+        whole.gpuMemory.reset();
+        batch.wholeCardDemand = std::make_shared<const Demand>(std::move(whole));
+    }
 }
 
 void Scheduler::occupy(JobId job, ActiveRun run) {
     if (const BatchTerms& terms = batchOf(job).terms; !terms.revocable) {
-        m_pool.reserve(job, terms.demand, run.devices);
+        m_pool.reserve(job, demandOf(job), run.devices);
         m_active[job] = std::move(run);
     }
 }

@@ -7,9 +7,6 @@
 
 namespace pitwall {
 
-/// Each running job costs the engine a file descriptor, and the usual limit is 1024.
-inline constexpr std::size_t maxActiveJobs = 800;
-
 struct WaitingReason {
     std::string sentence;
     std::vector<int> blockingPids;
@@ -54,6 +51,7 @@ private:
         double workload = 0;
         Phase phase = Phase::Queued;
         int attempt = 1;
+        bool wholeCards = false;
     };
     struct BatchState {
         BatchTerms terms;
@@ -63,6 +61,8 @@ private:
         std::int64_t succeeded = 0;
         std::int64_t failed = 0;
         bool halted = false;
+        /// Set once one of its jobs needs it.
+        std::shared_ptr<const Demand> wholeCardDemand;
 
         bool isCapped() const { return terms.maxParallel > 0 && active >= terms.maxParallel; }
     };
@@ -116,6 +116,7 @@ private:
     void on(const ReleaseRequested& event, Actions& actions);
     void on(const JobEnded& event, Actions& actions);
 
+    void giveWholeCards(JobId job);
     void occupy(JobId job, ActiveRun run);
     void setPhase(JobId job, Phase phase);
     void requeue(JobId job, Phase phase, Actions& actions);
@@ -148,8 +149,13 @@ private:
     std::optional<TimePoint> plannedEnd(JobId job, const ActiveRun& run, TimePoint now) const;
 
     /// Whether this machine is neither drained nor full.
-    bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() < maxActiveJobs; }
+    bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() < m_pool.inventory().cap.jobs; }
     bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
+    const Demand& demandOf(JobId job) const {
+        const Entry& entry = m_entries.at(job);
+        const BatchState& batch = m_batches.at(entry.batch);
+        return entry.wholeCards ? *batch.wholeCardDemand : batch.terms.demand;
+    }
     const BatchState& batchOf(JobId job) const { return m_batches.at(m_entries.at(job).batch); }
 
     ResourcePool m_pool;

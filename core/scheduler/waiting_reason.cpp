@@ -65,7 +65,7 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
     if (entry == m_entries.end() || entry->second.phase == Phase::Active)
         return std::nullopt;
     const BatchState& batch = batchOf(job);
-    const Demand& demand = batch.terms.demand;
+    const Demand& demand = demandOf(job);
     const Inventory& inventory = m_pool.inventory();
     const auto because = [](std::string sentence) { return WaitingReason{std::move(sentence)}; };
 
@@ -82,7 +82,8 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
     if (inventory.drained && !batch.terms.revocable)
         return because("This machine is drained. Resume it to start jobs.");
     if (!takesJobs() && !batch.terms.revocable)
-        return because(fmt::format("At most {} jobs run at once.", maxActiveJobs));
+        return because(inventory.cap.reason ? *inventory.cap.reason + '.'
+                                            : fmt::format("At most {} jobs run at once.", inventory.cap.jobs));
     if (batch.isCapped())
         return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));
     if (const auto target = inventory.targets.find(demand.target.value_or(""));

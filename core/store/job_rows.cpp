@@ -68,9 +68,10 @@ bool isWhole(const JobRecord& job) {
 } // namespace
 
 std::shared_ptr<const Batch> Store::addBatch(Batch batch, const std::string& token) {
-    m_database.execute("INSERT INTO batches (token, submitter, body, keywords) VALUES (?, ?, ?, ?)", token,
+    m_database.execute("INSERT INTO batches (token, submitter, body, keywords, sweep) VALUES (?, ?, ?, ?, ?)", token,
                        batch.submitterId, encode(batch),
-                       runCount(batch.spec) == 1 && describesRuns(batch.spec) ? keywordsOf(batch.spec, 0) : "");
+                       runCount(batch.spec) == 1 && describesRuns(batch.spec) ? keywordsOf(batch.spec, 0) : "",
+                       batch.joins ? std::optional(numberOf(*batch.joins)) : std::nullopt);
     batch.id = BatchId{m_database.lastInsertedId()};
     return share(std::move(batch));
 }
@@ -222,13 +223,14 @@ std::vector<JobRecord> Store::finishedJobsAfter(JobId id, int limit) {
                                      std::int64_t{limit}));
 }
 
-#define SELECT_STUBS "SELECT id, batch, position, state, finished, started_at, finished_at FROM jobs "
+#define SELECT_STUBS "SELECT id, batch, position, state, finished, started_at, finished_at, replaced FROM jobs "
 
 void Store::readStubs(Query rows, std::vector<JobStub>& stubs) const {
     while (rows.next()) {
         JobStub stub{JobId{rows.integer(0)}, BatchId{rows.integer(1)}, rows.integer(2)};
         if (const auto state = stateIn(rows, 3); state && isFinished(*state) && !m_unsavedLosses.contains(stub.id))
             stub.ended = {stub.id, *state, timeIn(rows, 5), timeIn(rows, 6)};
+        stub.replaced = !rows.isNull(7);
         stubs.push_back(stub);
     }
 }
@@ -292,6 +294,38 @@ std::vector<JobId> Store::jobsOf(BatchId id) {
 
 std::int64_t Store::countJobs(BatchId id, JobState state) {
     return m_database.number("SELECT count(*) FROM jobs WHERE batch = ? AND state = ?", numberOf(id), nameOf(state));
+}
+
+std::vector<BatchId> Store::batchesOf(BatchId sweep) {
+    auto batches =
+        readIds<BatchId>(m_database.query("SELECT id FROM batches WHERE sweep = ? ORDER BY id", numberOf(sweep)));
+    batches.insert(batches.begin(), sweep);
+    return batches;
+}
+
+std::vector<JobId> Store::runsOf(BatchId sweep) {
+    const auto batches = batchesOf(sweep);
+    // The index alone answers this, which is much quicker.
+    if (batches.size() == 1)
+        return jobsOf(sweep);
+    std::vector<JobId> runs;
+    for (const BatchId batch : batches) {
+        std::ranges::copy(readIds<JobId>(m_database.query(
+                              "SELECT id FROM jobs WHERE batch = ? AND replaced IS NULL ORDER BY id", numberOf(batch))),
+                          std::back_inserter(runs));
+    }
+    return runs;
+}
+
+void Store::saveRerun(JobId original, Rerun rerun) {
+    m_database.execute("UPDATE jobs SET rerun_as = ?, replaced = nullif(?, 0) WHERE id = ? AND replaced IS NULL",
+                       numberOf(rerun.job), std::int64_t{rerun.replaces}, numberOf(original));
+}
+
+std::optional<Rerun> Store::rerunOf(JobId original) {
+    Query row =
+        m_database.query("SELECT rerun_as, replaced FROM jobs WHERE id = ? AND rerun_as > id", numberOf(original));
+    return row.next() ? std::optional(Rerun{JobId{row.integer(0)}, !row.isNull(1)}) : std::nullopt;
 }
 
 void Store::saveAttempt(JobId job, const JobAttempt& attempt) {

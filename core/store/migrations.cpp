@@ -54,6 +54,12 @@ constexpr std::array jobSteps{R"sql(
     CREATE INDEX jobs_by_ending ON jobs (state) WHERE finished = 1;
     CREATE INDEX jobs_by_finish ON jobs (finished_at) WHERE finished_at IS NOT NULL;
 
+    -- A failed job names its rerun. If that has taken its place in a sweep, the rerun's batch names the sweep.
+    ALTER TABLE jobs ADD COLUMN rerun_as INTEGER;
+    ALTER TABLE jobs ADD COLUMN replaced INTEGER;
+    ALTER TABLE batches ADD COLUMN sweep INTEGER;
+    CREATE INDEX batches_by_sweep ON batches (sweep) WHERE sweep IS NOT NULL;
+
     -- The stored words are all of a job's keywords unless there are parameters, placeholders, escapes or lines.
     ALTER TABLE batches ADD COLUMN keywords TEXT;
     UPDATE batches SET keywords = (

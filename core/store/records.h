@@ -23,6 +23,11 @@ struct Batch {
     bool ownQueue = false;
     /// Its row cannot be read, so the spec is only a stand-in. All of its jobs have finished.
     bool damaged = false;
+    /// Its jobs are reruns that have taken the place of some of that sweep's.
+    std::optional<BatchId> joins;
+
+    /// The sweep that its jobs are runs of.
+    std::optional<BatchId> sweep() const { return joins || jobCount == 1 ? joins : id; }
 
     static void describe(auto& self, auto&& key) {
         key("spec", self.spec);
@@ -31,6 +36,7 @@ struct Batch {
         key("allowed_gpus", self.allowedGpus);
         key("family", self.family);
         key("for_cluster", self.ownQueue);
+        key("joins", self.joins);
     }
 };
 
@@ -98,6 +104,8 @@ struct JobDetail {
     std::optional<std::string> clearedInBoot;
     /// It stays after the attempt has ended.
     std::optional<Handover> handover;
+    /// An earlier attempt outgrew its share of a card.
+    bool wholeCards = false;
 
     static void describe(auto& self, auto&& key) {
         JobProgress::describe(self.progress, key);
@@ -105,6 +113,7 @@ struct JobDetail {
         key("halted", self.halted);
         key("cleared_in_boot", self.clearedInBoot);
         key("handover", self.handover);
+        key("whole_cards", self.wholeCards);
     }
 };
 
@@ -132,6 +141,14 @@ struct JobStub {
     std::int64_t position = 0;
     /// Without it only the job's whole record can tell.
     std::optional<JobOutline> ended;
+    bool replaced = false;
+};
+
+/// What became of a job that did not succeed.
+struct Rerun {
+    JobId job{};
+    /// It has taken the first one's place in their sweep.
+    bool replaces = false;
 };
 
 /// The work and time of a family's successful runs on one kind of hardware.

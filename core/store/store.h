@@ -54,6 +54,13 @@ public:
     std::vector<JobId> jobsOf(BatchId id);
     std::int64_t countJobs(BatchId id, JobState state);
 
+    /// The sweep's own batch, and those of the reruns that have joined it.
+    std::vector<BatchId> batchesOf(BatchId sweep);
+    /// Its jobs, with reruns in place of those that they replace.
+    std::vector<JobId> runsOf(BatchId sweep);
+    void saveRerun(JobId original, Rerun rerun);
+    std::optional<Rerun> rerunOf(JobId original);
+
     /// Newest first: the finished jobs in these states, or with none in any, and all the unfinished ones.
     std::vector<JobStub> stubsBefore(JobId id, const std::vector<JobState>& states, int limit);
     /// Oldest first.

@@ -32,6 +32,18 @@ Fd openFile(const std::string& path, int flags) {
     return Fd(open(path.c_str(), flags | O_CLOEXEC, 0600));
 }
 
+Fd openInFolder(const std::string& path, int flags) {
+    Fd file = openFile(path, flags);
+    if (!file && errno == ENOENT && (mkdir(parentDirectory(path).c_str(), 0700) == 0 || errno == EEXIST))
+        return openFile(path, flags);
+    return file;
+}
+
+std::string readLink(const std::string& path) {
+    std::error_code problem;
+    return std::filesystem::read_symlink(path, problem);
+}
+
 bool writeAll(int descriptor, std::string_view data) {
     while (!data.empty()) {
         const ssize_t written = write(descriptor, data.data(), data.size());

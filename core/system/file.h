@@ -33,6 +33,8 @@ Error systemFailure(std::string_view action);
 
 /// Close-on-exec, and private to the user if it is created. On failure errno says why.
 Fd openFile(const std::string& path, int flags);
+/// The same, after making its folder again if that has been removed.
+Fd openInFolder(const std::string& path, int flags);
 bool writeAll(int descriptor, std::string_view data);
 /// Fails past `limit` bytes.
 Result<std::string> readAll(int descriptor, const std::string& name, std::size_t limit);
@@ -45,6 +47,8 @@ Status writeAtomically(const std::string& path, std::string_view content);
 
 bool exists(const std::string& path);
 bool isDirectory(const std::string& path);
+/// Empty if it is no link.
+std::string readLink(const std::string& path);
 /// Sorted names, without "." and "..".
 std::vector<std::string> listDirectory(const std::string& path);
 /// Creates the folder and its missing parents, and makes sure that it is the user's own and closed to others.

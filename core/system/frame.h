@@ -45,6 +45,7 @@ public:
     /// One read from the descriptor. A frame past the size limit ends the stream.
     Fill fillFrom(int descriptor);
     void append(std::string_view bytes) { m_buffer += bytes; }
+    bool isEmpty() const { return m_consumed == m_buffer.size(); }
     std::optional<Frame> next();
     /// The next frame from a blocking descriptor, or nothing when the stream ends.
     std::optional<Frame> read(int descriptor);

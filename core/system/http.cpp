@@ -38,6 +38,10 @@ std::optional<Curl> loadCurl() {
     complete = complete && (curl.name = reinterpret_cast<decltype(curl.name)>(dlsym(library, #name)));
     PITWALL_CURL_FUNCTIONS(PITWALL_RESOLVE)
 #undef PITWALL_RESOLVE
+    // OpenSSL would free its state at exit, under a request that has been abandoned and still runs.
+    constexpr std::uint64_t noCleanupAtExit = 0x00080000;
+    if (void* initialise = complete ? dlsym(library, "OPENSSL_init_crypto") : nullptr)
+        reinterpret_cast<int (*)(std::uint64_t, const void*)>(initialise)(noCleanupAtExit, nullptr);
     return complete && curl.curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? std::optional(curl) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include "core/system/spawn.h"
 
 #include "core/base/text.h"
+#include "core/system/identity.h"
 
 #include <fmt/format.h>
 
@@ -79,6 +80,8 @@ int becomeProgram(void* argument) {
         place(options.errors >= 0 ? options.errors : STDOUT_FILENO, STDERR_FILENO) &&
         (options.channel < 0 || place(options.channel, channelDescriptor)) && chdir(options.directory.c_str()) == 0) {
         closeFrom(channelDescriptor + (options.channel >= 0 ? 1 : 0));
+        if (options.traits)
+            takeOn(*options.traits);
         sigprocmask(SIG_SETMASK, &usual.sa_mask, nullptr);
         execve(options.program.c_str(), child.arguments, child.environment);
     }
@@ -115,7 +118,9 @@ Result<int> spawn(const SpawnOptions& options) {
         return failure(action +
                        ": the interpreter on its #! line does not exist, or the line ends in a carriage return");
     errno = problem;
-    return systemFailure(action);
+    Error error = systemFailure(action);
+    errno = problem;
+    return error;
 }
 
 Status spawnDetached(const SpawnOptions& options) {

@@ -9,6 +9,8 @@
 
 namespace pitwall {
 
+struct ProcessTraits;
+
 /// A child starts in a session of its own, with default signal handling and no descriptors but these.
 struct SpawnOptions {
     /// A path; see `findProgram`.
@@ -24,11 +26,13 @@ struct SpawnOptions {
     int input = -1;
     /// Standard error, if it is not to go with the output.
     int errors = -1;
+    /// In place of this process's own.
+    const ProcessTraits* traits = nullptr;
 };
 
 inline constexpr int channelDescriptor = 3;
 
-/// The child's process id. The caller must reap it.
+/// The child's process id. The caller must reap it. After a failure errno says why.
 Result<int> spawn(const SpawnOptions& options);
 /// For a program that calls `detach`: returns once it has, leaving nothing to reap.
 Status spawnDetached(const SpawnOptions& options);

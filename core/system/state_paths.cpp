@@ -47,6 +47,40 @@ std::optional<std::string> xdgDirectory(const Environment& environment, const ch
     return std::nullopt;
 }
 
+/// The same for as long as this host is up, whatever it is called. Nodes that were cloned share a machine id, and
+/// containers a boot id.
+std::string runningHost() {
+    return fmt::format("{} {} {}\n", bootId(), readLink("/proc/self/ns/pid"), readLink("/proc/self/ns/uts"));
+}
+
+std::string machineId() {
+    return std::string(trimmed(readFile("/etc/machine-id").valueOr("")));
+}
+
+std::vector<std::string> hostFoldersIn(const std::string& root) {
+    std::vector<std::string> folders;
+    for (const std::string& name : listDirectory(root)) {
+        if (name.starts_with("host-") && readLink(root + '/' + name).empty())
+            folders.push_back(name);
+    }
+    return folders;
+}
+
+/// The folder that this host has under any earlier name. Its new name is a link to that.
+std::string hostFolderIn(const std::string& root) {
+    std::string name = "host-" + hostName();
+    std::ranges::replace(name, '/', '_');
+    const std::string path = root + '/' + name;
+    if (const std::string earlier = readLink(path); earlier.starts_with("host-") && !mentions(earlier, "/"))
+        return root + '/' + earlier;
+    for (const std::string& other : exists(path) ? std::vector<std::string>() : hostFoldersIn(root)) {
+        if (readFile(fmt::format("{}/{}/host", root, other)).valueOr("").starts_with(runningHost()) &&
+            (symlink(other.c_str(), path.c_str()) == 0 || errno == EEXIST))
+            return root + '/' + other;
+    }
+    return path;
+}
+
 } // namespace
 
 Result<StatePaths> StatePaths::from(const Environment& environment) {
@@ -59,10 +93,8 @@ Result<StatePaths> StatePaths::from(const Environment& environment) {
     if (!root)
         return failure("Cannot find a folder for Pitwall's state: set HOME or PITWALL_HOME");
 
-    std::string host = hostName();
-    std::ranges::replace(host, '/', '_');
     paths.root = *root;
-    paths.directory = fmt::format("{}/host-{}", *root, host);
+    paths.directory = paths.hostFolder = hostFolderIn(*root);
     if (paths.isSimulated())
         paths.directory += "/simulated-" + simulationText(paths, "", "-");
     // Not XDG_RUNTIME_DIR: it is removed at logout and unset under cron, and the engine outlives both.
@@ -83,6 +115,27 @@ Status StatePaths::createDirectories() const {
             return failure(made.error().message + ". Set PITWALL_HOME to a folder that you can write to.");
     }
     return Done{};
+}
+
+void StatePaths::markHostFolder() const {
+    const std::string mark = runningHost() + machineId();
+    if (!hostFolder.empty() && readFile(hostFolder + "/host").valueOr("") != mark)
+        (void)writeAtomically(hostFolder + "/host", mark);
+}
+
+std::optional<std::string> StatePaths::otherHostsAdvice() const {
+    std::vector<std::string> others;
+    for (const std::string& name : hostFoldersIn(root)) {
+        // One that names another machine is another's, as in a home that nodes share.
+        const auto mark = readFile(fmt::format("{}/{}/host", root, name));
+        if (root + '/' + name != hostFolder && (!mark || mark->ends_with('\n' + machineId())))
+            others.push_back(name);
+    }
+    if (others.empty())
+        return std::nullopt;
+    return fmt::format("{0} also holds {1}. If that was this machine's name before, stop the engine, remove {2}, and "
+                       "run: ln -s {3} {2}",
+                       root, abbreviated(join(others, ", "), 100), hostFolder, others.front());
 }
 
 Environment StatePaths::serviceEnvironment() const {

@@ -17,6 +17,7 @@ struct StatePaths {
     /// PITWALL_HOME made absolute, when it is set.
     std::optional<std::string> home;
     std::string root;
+    std::string hostFolder;
     std::string directory;
     std::string socket;
     std::string windowSettings;
@@ -39,6 +40,10 @@ struct StatePaths {
     std::string runRecord(JobId job, int attempt) const;
 
     Status createDirectories() const;
+    /// Says in the host's folder whose it is, so that it is found again if the host is renamed.
+    void markHostFolder() const;
+    /// Names the folders that may be this host's from before it was renamed and restarted.
+    std::optional<std::string> otherHostsAdvice() const;
     /// This process's environment, changed so that a program started with it serves this state.
     Environment serviceEnvironment() const;
 };

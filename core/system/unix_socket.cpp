@@ -25,13 +25,23 @@ bool useAddress(int (*call)(int, const sockaddr*, socklen_t), int socket, std::s
     return call(socket, reinterpret_cast<const sockaddr*>(&native), size) == 0;
 }
 
-bool peerIsThisUser(const Fd& socket) {
+std::optional<ucred> peerOf(const Fd& socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
-    return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? std::optional(peer) : std::nullopt;
+}
+
+bool peerIsThisUser(const Fd& socket) {
+    const auto peer = peerOf(socket);
+    return peer && peer->uid == geteuid();
 }
 
 } // namespace
+
+std::optional<int> peerProcess(const Fd& socket) {
+    const auto peer = peerOf(socket);
+    return peer && peer->pid > 0 ? std::optional(peer->pid) : std::nullopt;
+}
 
 Result<Fd> listenAt(const std::string& address) {
     Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));

@@ -11,6 +11,8 @@ Result<Fd> listenAt(const std::string& address);
 Fd connectTo(const std::string& address);
 /// Nothing unless a process of this user is waiting to be accepted. Others are turned away.
 Fd acceptFrom(int listener);
+/// The process at the other end.
+std::optional<int> peerProcess(const Fd& socket);
 Result<std::pair<Fd, Fd>> socketPair();
 /// Blocks until all is sent. A closed peer gives false, never SIGPIPE.
 bool sendAll(int socket, std::string_view data);

@@ -1,17 +1,19 @@
 #include "core/targets/attempt_end.h"
 
-#include "core/logs/attempt_heading.h"
+#include "core/logs/log_notes.h"
 #include "core/logs/log_reader.h"
 
 namespace pitwall {
 namespace {
 
 std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
-    constexpr std::size_t rowsExamined = 300;
+    constexpr std::size_t rowsExamined = 2000;
     std::vector<std::string> rows;
     for (const LogRow& row : LogReader(logPath).tail(rowsExamined).rows) {
         if (isAttemptHeading(rows.emplace_back(row.text())))
             rows.clear();
+        else if (isLogNote(rows.back()))
+            rows.pop_back();
     }
     return rows;
 }
@@ -40,6 +42,13 @@ void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns
     progress.evidence = std::move(cause.evidence);
     progress.causeKind = cause.kind;
     progress.cause = std::move(cause.sentence);
+    progress.nextStep = std::move(cause.nextStep);
+}
+
+void questionSuccess(JobProgress& progress, const std::string& logPath) {
+    if (const auto error = uncaughtErrorIn(lastRowsOfAttempt(logPath)))
+        progress.addWarning("Its script exited with status 0, but its log ends in an error: " + *error +
+                            ". With 'set -eo pipefail' a script fails when one of its commands does.");
 }
 
 } // namespace pitwall

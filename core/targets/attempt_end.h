@@ -13,5 +13,7 @@ AttemptEnd endedBy(JobProgress progress, JobState state, CauseKind kind, std::st
 
 /// Gives a failed attempt the cause that its exit, the end of its log and `signs` point to. It reads the log.
 void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs);
+/// For a script, whose status is that of its last command: adds a warning if an earlier one seems to have crashed.
+void questionSuccess(JobProgress& progress, const std::string& logPath);
 
 } // namespace pitwall

@@ -80,6 +80,10 @@ public:
     /// queue of its own may also be given a job that its predecessor for the target had already handed over.
     virtual void start(JobId job, const DeviceIds& devices) = 0;
     virtual void stop(JobId job, Duration grace) = 0;
+    /// For the main program of a running job, which goes on.
+    virtual void signal(JobId, int /*number*/, Receiver<Done> done) {
+        done(failure("Only a job on this machine or on an SSH host can be sent a signal"));
+    }
     /// Takes the job back from the target's own queue, unless it has started there.
     virtual void withdraw(JobId, bool /*holds*/) {}
 

@@ -16,6 +16,7 @@ struct CostExpression::Budget {
     std::size_t bytes = 0;
     int stepsThisRun = 0;
     std::int64_t stepsInAll = 0;
+    int overflows = 0;
 };
 
 namespace {
@@ -27,6 +28,8 @@ constexpr int stepsPerCheck = 1000;
 constexpr int maxStepsPerRun = 1'000'000;
 // A sweep is evaluated while the engine waits, so an endless loop must not be paid for once for every run.
 constexpr std::int64_t maxStepsInAll = 50'000'000;
+// The same goes for one that fills the memory.
+constexpr int maxOverflows = 10;
 constexpr int maxNesting = 32;
 
 /// A parameter's value as a flat list of instructions, made before Lua is entered.
@@ -190,7 +193,7 @@ CostExpression::CostExpression(const std::optional<std::string>& text) : m_budge
         ready = lua_pcall(m_lua, 0, 1, 0) == LUA_OK;
     }
     if (!ready)
-        m_syntaxError = errorOnTop(m_lua);
+        m_lastingFault = errorOnTop(m_lua);
 }
 
 CostExpression::~CostExpression() {
@@ -199,8 +202,8 @@ CostExpression::~CostExpression() {
 }
 
 Workload CostExpression::evaluate(const Bindings& parameters) {
-    if (!m_lua || m_syntaxError)
-        return {.fault = m_syntaxError};
+    if (!m_lua || m_lastingFault)
+        return {.fault = m_lastingFault};
 
     std::vector<Token> tokens = tokensFor(parameters);
     m_budget->stepsThisRun = 0;
@@ -209,8 +212,11 @@ Workload CostExpression::evaluate(const Bindings& parameters) {
     lua_pushvalue(m_lua, 1);
     lua_pushvalue(m_lua, 2);
     lua_pushlightuserdata(m_lua, &tokens);
-    if (lua_pcall(m_lua, 3, 1, 0) != LUA_OK)
+    if (const int status = lua_pcall(m_lua, 3, 1, 0); status != LUA_OK) {
+        if (status == LUA_ERRMEM && ++m_budget->overflows == maxOverflows)
+            m_lastingFault = errorOnTop(m_lua);
         return {.fault = errorOnTop(m_lua)};
+    }
     if (lua_type(m_lua, -1) != LUA_TNUMBER)
         return {.fault = fmt::format("it gives {}, not a number", luaL_typename(m_lua, -1))};
     const double cost = lua_tonumber(m_lua, -1);

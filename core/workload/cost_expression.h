@@ -34,7 +34,7 @@ public:
 private:
     std::unique_ptr<Budget> m_budget;
     lua_State* m_lua = nullptr;
-    std::optional<std::string> m_syntaxError;
+    std::optional<std::string> m_lastingFault;
 };
 
 } // namespace pitwall

@@ -109,7 +109,8 @@ private:
         ~RunningEngine() { loop.stop(); }
 
         std::vector<JobId> submit(int runs) {
-            const auto batch = store.addBatch({.spec = {.command = {"train"}, .target = "far"},
+            const std::vector<std::string> lines(static_cast<std::size_t>(runs), "train");
+            const auto batch = store.addBatch({.spec = {.lines = lines, .target = "far"},
                                                .jobCount = runs,
                                                .submitterId = store.addSubmitter({}),
                                                .ownQueue = true},

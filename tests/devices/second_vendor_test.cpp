@@ -28,7 +28,7 @@ class SecondVendorTest : public QObject {
     static std::shared_ptr<AcmeGpus> openWithAcme(QueueRig& rig) {
         const auto acme = std::make_shared<AcmeGpus>();
         rig.monitor.add(acme);
-        rig.runner.emplace(rig.context(), rig.monitor);
+        rig.runner.emplace(rig.context(), rig.monitor, [] {});
         rig.open(openLocalBackend(rig.context(), rig.monitor, *rig.runner));
         return acme;
     }

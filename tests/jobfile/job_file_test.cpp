@@ -1,6 +1,6 @@
 #include "core/base/text.h"
+#include "core/input/command_list.h"
 #include "core/input/job_file.h"
-#include "core/input/text_file.h"
 #include "core/model/sweep.h"
 #include "tests/support/checks.h"
 

@@ -48,6 +48,7 @@ public:
     void start(JobId job, const DeviceIds& devices) override {
         started.push_back(job);
         m_context.journal.edit(job).progress.devices = attempts[job] = devices;
+        m_context.journal.edit(job).run.emplace();
         m_context.sink.progressed(job, JobState::Running);
     }
 

@@ -8,6 +8,7 @@
 #include "ui/session/session.h"
 
 #include <QAction>
+#include <QComboBox>
 #include <QMenu>
 
 namespace pitwall {
@@ -30,8 +31,9 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
                     })),
       m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
       m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
+      m_signal(add(tr("Send a signal…"), "signal", {}, [this] { askForSignal(); })),
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
-    for (QAction* groupStart : {m_hold, m_export, m_kill})
+    for (QAction* groupStart : {m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
     table.setContextMenuPolicy(Qt::CustomContextMenu);
     connect(&table, &JobTable::customContextMenuRequested, this,
@@ -63,9 +65,11 @@ void JobActions::updateAvailability() {
     bool allCouldShare = true;
     bool anyForeign = false;
     bool allOwn = true;
+    bool anyFailed = false;
     m_suggestedMemory.reset();
     for (const JobEntry* job : m_table.selectedEntries()) {
         selection.add(*job);
+        anyFailed |= isUnsuccessful(job->state) && job->state != JobState::Killed && !job->replaced;
         anyForeign |= isForeign(job->id);
         allOwn &= job->own;
         allCouldShare &= job->suggestedGpuMemoryBytes.has_value();
@@ -79,12 +83,12 @@ void JobActions::updateAvailability() {
 
     for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
         action->setEnabled(selection.total > 0);
-    m_rerunFailed->setEnabled(
-        selection.count(JobState::Failed) + selection.count(JobState::Lost) + selection.count(JobState::Skipped) > 0);
+    m_rerunFailed->setEnabled(anyFailed);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
     m_release->setEnabled(selection.count(JobState::Held) > 0);
+    m_signal->setEnabled(selection.count(JobState::Running) + selection.count(JobState::Stopping) > 0);
     m_clear->setEnabled(selection.finished > 0);
-    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release, m_clear})
+    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release, m_clear, m_signal})
         action->setEnabled(action->isEnabled() && !anyForeign);
     m_kill->setEnabled(allOwn && selection.finished < selection.total);
     m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
@@ -99,6 +103,24 @@ void JobActions::confirmKill() {
     const auto isUnfinished = [](JobState state) { return !isFinished(state); };
     if (const auto jobs = selected(isUnfinished); !jobs.empty())
         (new KillDialog(m_session, jobs, m_table.selectedIds(isUnfinished), m_scope))->open();
+}
+
+void JobActions::askForSignal() {
+    auto* choice = new QComboBox;
+    choice->setObjectName("signalName");
+    choice->setAccessibleName(tr("Signal"));
+    choice->setEditable(true);
+    choice->addItems({"USR1", "USR2", "HUP", "INT", "TERM"});
+    const Selection ids = selectionOf(selected(isActive));
+    confirm(
+        m_scope,
+        {tr("Send a signal to %1?").arg(toQt(counted(std::ssize(ids), "job"))),
+         tr("It goes to the main program, behind any shell or launcher. Many trainers save a checkpoint on one, but a "
+            "program that does not handle it will end."),
+         tr("Send"), choice, "primary"},
+        [=, this] {
+            m_session.send(SignalRequest{ids, choice->currentText().toStdString()});
+        });
 }
 
 void JobActions::confirmClear() {

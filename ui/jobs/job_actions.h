@@ -40,6 +40,7 @@ private:
     void updateAvailability();
     std::vector<JobId> selected(bool (*wanted)(JobState)) const;
     void confirmKill();
+    void askForSignal();
     void confirmClear();
     void rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory = {});
     std::string focusedId() const;
@@ -57,6 +58,7 @@ private:
     QAction* m_release;
     QAction* m_export;
     QAction* m_clear;
+    QAction* m_signal;
     QAction* m_kill;
     /// What would do for every selected job, if each has shown that it could share a card.
     std::optional<Bytes> m_suggestedMemory;

@@ -75,13 +75,14 @@ void JobPanel::refresh() {
     m_title->setFullText(toQt(job->name));
     m_command->setFullText(toQt(printable(commandText(job->command, job->shell))));
     // The remedy that the sentence ends with is for the command line; here it is a button.
-    const QString note =
-        job->state == JobState::Running ? toQt(job->warning.value_or("")) : toQt(noteOn(withoutIgnoreAdvice(*job)));
-    m_note->setText(note);
+    const QString note = job->state == JobState::Running ? toQt(job->progress.warning.value_or(""))
+                                                         : toQt(noteOn(withoutIgnoreAdvice(*job)));
+    const auto& nextStep = job->progress.nextStep;
+    m_note->setText(nextStep && !job->rerunAs ? note + '\n' + toQt(*nextStep) : note);
     m_note->setHidden(note.isEmpty());
     setStyleProperty(m_note, "tone",
                      job->state == JobState::Failed || job->state == JobState::Lost ? "bad"
-                     : job->warning                                                 ? "warning"
+                     : job->progress.warning                                        ? "warning"
                                                                                     : "muted");
     m_ignore->setHidden(job->blockingPids.empty());
 

@@ -71,7 +71,7 @@ std::vector<JobRow> gather(const JobEntries& jobs, const JobQuery& query) {
         // Only a job that holds devices is worth unpacking.
         if (isActive(job->state))
             sweep->progress.add(job->whole());
-        else
+        else if (!job->replaced)
             sweep->progress.add(*job);
         if (shown && sweep->shown.empty())
             rows.push_back({job, sweep});

@@ -4,6 +4,7 @@
 #include "ui/session/session.h"
 
 #include <QCheckBox>
+#include <QLineEdit>
 
 namespace pitwall {
 namespace {
@@ -16,10 +17,13 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     : QDialog(parent) {
     QStringList lines;
     bool anyRunning = false;
+    Duration grace{};
     for (const JobId id : jobs) {
         const JobEntry& job = *session.jobs().find(id);
         const auto elapsed = job.elapsed(wallClock());
         anyRunning |= isActive(job.state);
+        if (isActive(job.state))
+            grace = std::max(grace, job.whole().stopping.graceOrDefault());
         if (lines.size() < mostNamed)
             lines.append(toQt(toString(id) + "  " + abbreviated(job.whole().name, 40) + " · " +
                               std::string(nameOf(job.state)) + (elapsed ? " for " + formatDuration(*elapsed) : "")));
@@ -27,16 +31,32 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     if (std::ssize(jobs) > mostNamed)
         lines.append(tr("and %1 more").arg(std::ssize(jobs) - mostNamed));
 
-    const QString effect = anyRunning ? tr("Every process of a running job is asked to end, and is forced to after %1.")
-                                            .arg(toQt(formatDuration(defaultGrace)))
+    const QString effect = anyRunning ? tr("A running job's main program is asked to end, and the rest follow it. When "
+                                           "the time to save is up, all are forced to.")
                                       : tr("Waiting jobs are taken out of the queue.");
+    auto* graceInput = new QLineEdit;
+    graceInput->setObjectName("grace");
+    graceInput->setAccessibleName(tr("Time to save"));
+    graceInput->setPlaceholderText(tr("%1; or like 2m").arg(toQt(durationText(grace))));
+    QWidget* graceRow = widgetWith(row({label(tr("Time to save")), {graceInput, 1}}));
     auto* force = new QCheckBox(tr("Force at once, with no time to save"));
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     QPushButton* confirm = button(tr("Kill"), "confirmKill", "bad");
     setLayout(column({heading(jobs.size() == 1 ? tr("Kill this job?") : tr("Kill %1 jobs?").arg(jobs.size()), 1.15),
-                      label(lines.join('\n')), wrappedLabel(effect, "muted"), force, row({Stretch{}, cancel, confirm})},
+                      label(lines.join('\n')), wrappedLabel(effect, "muted"), graceRow, force,
+                      row({Stretch{}, cancel, confirm})},
                      12, {20, 18, 20, 16}));
     force->setVisible(anyRunning);
+    graceRow->setVisible(anyRunning);
+    const auto typedGrace = [graceInput] { return parseDuration(graceInput->text().toStdString()); };
+    const auto check = [=] {
+        graceInput->setEnabled(!force->isChecked());
+        const bool isSound = force->isChecked() || graceInput->text().isEmpty() || typedGrace();
+        confirm->setEnabled(isSound);
+        graceInput->setToolTip(isSound ? QString() : toQt(typedGrace().error().message));
+    };
+    connect(graceInput, &QLineEdit::textChanged, this, check);
+    connect(force, &QCheckBox::toggled, this, check);
     cancel->setAutoDefault(true);
     confirm->setDefault(true);
     confirm->setFocus();
@@ -45,8 +65,9 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     setMinimumWidth(420);
 
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    connect(confirm, &QPushButton::clicked, this, [this, &session, force, ids] {
-        session.send(ControlRequest{JobAction::Kill, ids, force->isChecked() ? Duration(0) : defaultGrace});
+    connect(confirm, &QPushButton::clicked, this, [this, &session, force, typedGrace, ids] {
+        const auto chosen = force->isChecked() ? Duration(0) : typedGrace();
+        session.send(ControlRequest::kill(ids, chosen ? std::optional(*chosen) : std::nullopt));
         accept();
     });
 }

@@ -1,7 +1,7 @@
 #include "ui/launch/job_form.h"
 
 #include "core/base/text.h"
-#include "core/input/text_file.h"
+#include "core/input/command_list.h"
 #include "core/targets/registry/kind_traits.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
@@ -20,9 +20,9 @@ namespace {
 
 using Tab = JobField::Tab;
 
-constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"), std::pair(Tab::Sweep, "Sweep"),
-                               std::pair(Tab::Scheduling, "Scheduling"), std::pair(Tab::Variables, "Variables"),
-                               std::pair(Tab::Target, "Target")};
+constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"),   std::pair(Tab::Sweep, "Sweep"),
+                               std::pair(Tab::Scheduling, "Scheduling"), std::pair(Tab::Stopping, "Stopping"),
+                               std::pair(Tab::Variables, "Variables"),   std::pair(Tab::Target, "Target")};
 
 int indexOfTab(Tab tab) {
     return static_cast<int>(std::ranges::find(tabTitles, tab, &std::pair<Tab, const char*>::first) - tabTitles.begin());

@@ -2,6 +2,7 @@
 
 #include "core/base/shell_words.h"
 #include "core/client/spec_builder.h"
+#include "core/input/job_warnings.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "ui/kit/controls.h"
@@ -65,18 +66,19 @@ QPushButton* menuButton(const QString& text, const char* name, QMenu* menu) {
 LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     : QDialog(parent), m_session(session), m_title(heading(tr("Launch a job"), 1.3)), m_form(new JobForm),
       m_recent(new QMenu(this)), m_templates(new QMenu(this)), m_runs(codeEdit("runs", {}, 3)),
-      m_message(wrappedLabel({}, "warning")), m_launch(button(tr("Launch"), "launch", "primary")) {
+      m_message(wrappedLabel({}, "warning")), m_correct(button(tr("Correct the command"), "correctCommand")),
+      m_launch(button(tr("Launch"), "launch", "primary")) {
     QPushButton* openButton = button(tr("Open file…"), "openFile");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     setLayout(column({row({m_title, Stretch{}, menuButton(tr("Recent…"), "recent", m_recent),
                            menuButton(tr("Templates…"), "templates", m_templates), openButton}),
                       {scrolling(widgetWith(column({m_form}))), 1},
                       m_runs,
-                      row({{m_message, 1}, cancel, m_launch})},
+                      row({{m_message, 1}, m_correct, cancel, m_launch})},
                      12, {20, 16, 20, 16}));
     setWindowTitle(tr("Launch a job"));
     setAttribute(Qt::WA_DeleteOnClose);
-    openButton->setToolTip(tr("A JSON job file, or a text file of one command a line"));
+    openButton->setToolTip(tr("A script, a JSON job file, or a text file of one command a line"));
     m_launch->setToolTip("Ctrl+Enter");
     m_message->setObjectName("launchMessage");
     m_message->setFont(textFont(0.9));
@@ -84,6 +86,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     m_runs->setLineWrapMode(QPlainTextEdit::NoWrap);
     m_runs->setAccessibleName(tr("The runs of the sweep"));
     m_runs->hide();
+    m_correct->hide();
     resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
@@ -105,10 +108,17 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
         m_touched = true;
         m_checkDelay.start(checkDelayMs);
     });
+    connect(m_correct, &QPushButton::clicked, this, [this] {
+        if (auto edit = m_form->edit()) {
+            edit->values["command"] = m_corrected.value_or("");
+            m_form->setEdit(*edit);
+        }
+    });
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
     connect(m_launch, &QPushButton::clicked, this, &LaunchDialog::launch);
     connect(openButton, &QPushButton::clicked, this, [this] {
-        if (const QString path = QFileDialog::getOpenFileName(this, tr("Open a job file or a list of commands"));
+        if (const QString path =
+                QFileDialog::getOpenFileName(this, tr("Open a script, a job file or a list of commands"));
             !path.isEmpty())
             openFile(path);
     });
@@ -192,12 +202,16 @@ void LaunchDialog::aimAt(const std::string& place) {
 void LaunchDialog::openFile(const QString& path) {
     const std::string file = path.toStdString();
     if (!path.endsWith(".json", Qt::CaseInsensitive) && !path.endsWith(".jsonc", Qt::CaseInsensitive)) {
-        const auto read = [file](Client&, const Submitter&) { return readCommandList(file).orThrow(); };
-        m_session.perform(Lane::Chores, this, read, [this](const Result<std::vector<std::string>>& lines) {
-            auto edit = lines ? m_form->edit() : lines.error();
+        const auto read = [file](Client&, const Submitter&) {
+            const auto command = commandForScript(file).orThrow();
+            return command ? JobEdit{{{"command", *command}}} : JobEdit{.lines = readCommandList(file).orThrow()};
+        };
+        m_session.perform(Lane::Chores, this, read, [this](const Result<JobEdit>& opened) {
+            auto edit = opened ? m_form->edit() : opened.error();
             if (!edit)
                 return showError(edit.error(), true);
-            edit->lines = *lines;
+            edit->lines = opened->lines;
+            edit->values["command"] = opened->text("command").value_or("");
             m_form->setEdit(*edit);
         });
         return;
@@ -261,6 +275,10 @@ void LaunchDialog::check() {
 void LaunchDialog::showPreview(const Preview& preview) {
     m_form->clearErrors();
     auto warnings = preview.warnings;
+    if (const auto edit = m_form->edit())
+        std::ranges::move(warningsFor(*edit), std::back_inserter(warnings));
+    m_corrected = preview.correctedCommand;
+    m_correct->setVisible(m_corrected.has_value());
     if (const Machine* machine = m_session.machine(); machine && machine->logoutWarning)
         warnings.push_back(*machine->logoutWarning);
     m_message->setText(toQt(join(warnings, "\n")));

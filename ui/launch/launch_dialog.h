@@ -57,6 +57,8 @@ private:
     QMenu* m_templates;
     QPlainTextEdit* m_runs;
     QLabel* m_message;
+    QPushButton* m_correct;
+    std::optional<std::string> m_corrected;
     QPushButton* m_launch;
     QTimer m_checkDelay;
     int m_checkNumber = 0;

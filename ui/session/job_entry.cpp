@@ -81,7 +81,7 @@ void unpack(std::string_view& bytes, T& value) {
 
 JobEntry::JobEntry(const Job& job)
     : JobOutline(job.outline()), submittedAt(job.submittedAt), sweep(job.sweep),
-      suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own) {
+      suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own), replaced(job.replaced) {
     pack(m_packed, job);
     m_packed.shrink_to_fit();
 }

@@ -18,6 +18,7 @@ public:
     std::optional<BatchId> sweep;
     std::optional<Bytes> suggestedGpuMemoryBytes;
     bool own = true;
+    bool replaced = false;
 
 private:
     std::string m_packed;

@@ -5,7 +5,8 @@ namespace pitwall {
 void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retention& retention, Journal& journal) {
     const auto control = [&](const ControlRequest& request, const Reply<Affected>& reply) {
         const auto jobs = queue.resolve(request.ids, request.action == JobAction::Kill);
-        Affected affected{queue.control(request.action, jobs, request.grace)};
+        Affected affected{
+            queue.control(request.action, jobs, request.prefersOwnGrace ? std::nullopt : std::optional(request.grace))};
 
         std::vector<JobId> foreign;
         std::ranges::copy_if(jobs, std::back_inserter(foreign),
@@ -19,6 +20,10 @@ void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retent
         // A hold depends on whether the job has started on its target. A kill does not, and waits for nothing.
         onceJobsAreKnown(backends, request.ids, request.action != JobAction::Kill, reply,
                          [=] { control(request, reply); });
+    });
+
+    router.on<SignalRequest>([&](const SignalRequest& request, const Reply<Affected>& reply) {
+        queue.signal(queue.resolve(request.ids), parseSignal(request.signal).orThrow(), reply);
     });
 
     router.on<ClearRequest>(

@@ -10,10 +10,11 @@
 
 namespace pitwall {
 
+class JobRunner;
 class StrayProcesses;
 
 /// `caveat` gives a warning about this machine that goes with the next submission, if there is one.
-void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue,
+void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue, JobRunner& runner,
                       std::function<std::optional<std::string>()> caveat);
 void serveJobQueries(Router& router, JobLists& lists, JobViews& views, const JobQueue& queue, Backends& backends,
                      Subscriptions& subscriptions);

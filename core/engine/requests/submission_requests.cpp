@@ -1,6 +1,7 @@
 #include "core/base/field_reader.h"
 #include "core/engine/requests/requests.h"
 #include "core/model/sweep.h"
+#include "core/targets/local/job_runner.h"
 
 namespace pitwall {
 namespace {
@@ -42,7 +43,7 @@ void changeTemplate(Store& store, const TemplateRequest& request) {
 
 } // namespace
 
-void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue,
+void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue, JobRunner& runner,
                       std::function<std::optional<std::string>()> caveat) {
     // Adds what the client should know of this machine.
     const auto advising = [&queue, caveat](const Reply<Submitted>& reply) {
@@ -61,7 +62,8 @@ void serveSubmissions(Router& router, Admission& admission, Store& store, const 
         };
     };
 
-    router.on<SubmitRequest>([advising, &admission](SubmitRequest request, const Reply<Submitted>& reply) {
+    router.on<SubmitRequest>([advising, &admission, &runner](SubmitRequest request, const Reply<Submitted>& reply) {
+        runner.removePlacement(request.submitter);
         admission.submit(std::move(request), advising(reply));
     });
 
@@ -71,6 +73,7 @@ void serveSubmissions(Router& router, Admission& admission, Store& store, const 
 
     router.on<PreviewRequest>(
         [&](PreviewRequest request, const Reply<std::vector<Preview>>& reply) {
+            runner.removePlacement(request.submission.submitter);
             admission.preview(std::move(request), reply);
         },
         Router::Pace::Bulky);

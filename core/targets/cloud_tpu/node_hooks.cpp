@@ -49,7 +49,7 @@ void NodeHooks::clearWorkers(const JobRecord& job, int triesLeft, const Released
     const auto submitter = tryCall([&] { return m_context.store.submitter(job.batch->submitterId); });
     m_kills.run(
         [node, submitter, token = handle.token,
-         grace = handle.killGrace.value_or(defaultGrace)](const std::stop_token& stop) {
+         grace = handle.killGrace.value_or(job.batch->spec.stopping.graceOrDefault())](const std::stop_token& stop) {
             return submitter ? killOnWorkers(TpuName::parse(node).value(), token, grace, submitter->environment, stop)
                              : Status(submitter.error());
         },

@@ -92,6 +92,12 @@ void ClusterBackend::stop(JobId job, Duration grace) {
     hurry();
 }
 
+void ClusterBackend::signal(JobId job, int number, Receiver<Done> done) {
+    m_control.ask<Done>([ticket = m_remoteJobs.logOf(job).value_or(LogCopy()).ticket,
+                         number](ClusterDriver& driver) { return driver.signal(ticket, number), Done{}; },
+                        cancelPatience, std::move(done));
+}
+
 void ClusterBackend::withdraw(JobId job, bool holds) {
     m_remoteJobs.withdraw(job, holds);
     hurry();

@@ -24,6 +24,7 @@ public:
     std::optional<AdoptedRun> adopt(JobId job) override;
     void start(JobId job, const DeviceIds& devices) override;
     void stop(JobId job, Duration grace) override;
+    void signal(JobId job, int number, Receiver<Done> done) override;
     void withdraw(JobId job, bool holds) override;
 
     const TargetSnapshot& snapshot() const override { return m_snapshot; }

@@ -69,7 +69,7 @@ struct ClusterState {
 
 /// A target that has a queue of its own. Calls block, come one at a time, and throw ErrorException: `BadInput` means
 /// that the cluster said no, and `Failed` that its answer is not known. Several drivers of one target work side by side
-/// and share nothing. Only `poll`, `cancel` and `withdraw` are sure to come to the same one.
+/// and share nothing. Only `poll`, `cancel`, `signal` and `withdraw` are sure to come to the same one.
 class ClusterDriver {
 public:
     struct Context {
@@ -93,6 +93,10 @@ public:
     /// Changes nothing on the cluster.
     virtual ClusterState poll(const std::vector<Ticket>& tickets) = 0;
     virtual void cancel(const std::vector<Ticket>& tickets, Duration grace) = 0;
+    /// For the main program of a job that runs.
+    virtual void signal(const Ticket&, int /*number*/) {
+        throw ErrorException(badInput("this kind of cluster cannot pass a signal on to a job"));
+    }
     /// Cancels those that have not started.
     virtual void withdraw(const std::vector<Ticket>& tickets) = 0;
     /// Deletes what finished runs still hold there. Their logs may go with it.

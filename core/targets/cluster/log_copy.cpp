@@ -1,5 +1,6 @@
 #include "core/targets/cluster/log_copy.h"
 
+#include "core/logs/log_notes.h"
 #include "core/system/file.h"
 
 #include <fcntl.h>
@@ -17,14 +18,11 @@ std::string cursorPathOf(const std::string& log) {
     return log + ".cursor";
 }
 
-std::string noteText(std::string_view note) {
-    return fmt::format("\n--- {} ---\n", note);
-}
-
 /// While the copy is the cluster's log byte for byte, its size is the cursor. Otherwise a file beside it has that.
 class CopiedLog {
 public:
-    explicit CopiedLog(const LogCopy& copy) : m_copy(copy), m_file(openFile(copy.path, O_RDWR | O_CREAT | O_APPEND)) {
+    explicit CopiedLog(const LogCopy& copy)
+        : m_copy(copy), m_file(openInFolder(copy.path, O_RDWR | O_CREAT | O_APPEND)) {
         // The driver of a target whose settings have just changed may not have let go yet.
         require(m_file && flock(m_file.get(), LOCK_EX) == 0);
         if (size() < copy.start)
@@ -44,10 +42,10 @@ public:
         if (chunk.bytes.empty())
             return;
         if (chunk.wasRotated)
-            write(noteText("The log was rotated on the cluster, so some of it may be missing or repeated here."));
+            write(logNote("The log was rotated on the cluster, so some of it may be missing or repeated here."));
         write(chunk.bytes);
         if (isFull())
-            write(noteText("Pitwall copies only the first 1 GiB of a log. The rest is on the cluster."));
+            write(logNote("Pitwall copies only the first 1 GiB of a log. The rest is on the cluster."));
         m_cursor = chunk.next;
         if (m_cursor.offset != copied() || !m_cursor.anchor.empty())
             saveCursor();
@@ -101,7 +99,7 @@ bool copyLog(ClusterDriver& driver, const LogCopy& copy) {
 }
 
 void noteInLog(const std::string& path, std::string_view note) {
-    writeAll(openFile(path, O_WRONLY | O_APPEND).get(), noteText(note));
+    writeAll(openFile(path, O_WRONLY | O_APPEND).get(), logNote(note));
 }
 
 void forgetCursor(const std::string& path) {

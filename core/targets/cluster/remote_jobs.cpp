@@ -1,6 +1,6 @@
 #include "core/targets/cluster/remote_jobs.h"
 
-#include "core/logs/attempt_heading.h"
+#include "core/logs/log_notes.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/attempt_end.h"
@@ -244,10 +244,10 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     const Handover& handover = record.detail().handover.value();
     const bool unknown = seen.state == JobState::Unknown;
     if (std::tie(watch.waitingReason, watch.warning, watch.unknown) !=
-        std::tie(seen.waitingReason, seen.warning, unknown))
+        std::tie(seen.waitingReason, seen.progress.warning, unknown))
         m_journal.announce(job);
     watch.waitingReason = seen.waitingReason;
-    watch.warning = seen.warning;
+    watch.warning = seen.progress.warning;
     watch.timeToStart = seen.timeToStart;
     watch.timeToFinish = seen.timeToFinish;
     watch.unknown = unknown;
@@ -301,6 +301,7 @@ void RemoteJobs::conclude(JobId job, const Job& outcome) {
         progress.causeKind = CauseKind::Killed;
         progress.cause = neverRan ? "Killed before it started." : "Killed on request.";
         progress.evidence = {};
+        progress.nextStep.reset();
     }
     end(job, {state, std::move(progress),
               handover.killGrace && state == JobState::Failed ? Ending::Killed : endingFor(state)});
@@ -329,10 +330,10 @@ void RemoteJobs::describe(Job& job, const std::optional<std::string>& problem) c
         job.waitingReason = problem.value_or(watch.waitingReason.value_or("It is being handed to " + job.target + '.'));
     } else if (problem || watch.unknown) {
         job.state = JobState::Unknown;
-        job.warning = problem ? problem : watch.warning;
+        job.progress.warning = problem ? problem : watch.warning;
     } else {
         job.waitingReason = watch.waitingReason;
-        job.warning = watch.warning;
+        job.progress.warning = watch.warning;
         job.timeToStart = watch.timeToStart;
         job.timeToFinish = watch.timeToFinish;
     }

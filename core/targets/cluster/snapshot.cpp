@@ -14,7 +14,8 @@ constexpr std::size_t mostJobs = 50'000;
 constexpr std::size_t mostDevices = 20'000;
 
 auto likenessOf(const Job& job) {
-    return std::tie(job.state, job.name, job.waitingReason, job.warning, job.progress.devices, job.progress.startedAt);
+    return std::tie(job.state, job.name, job.waitingReason, job.progress.warning, job.progress.devices,
+                    job.progress.startedAt);
 }
 
 } // namespace

@@ -373,7 +373,7 @@ private:
 
 TargetType kubernetesType() {
     return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "limits.cpu", "limits.memory", "namespace",
-                                 "image", "mount"},
+                                 "image", "mount", "grace"},
                       .dask = true},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Kubernetes>(context);

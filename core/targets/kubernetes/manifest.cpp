@@ -169,7 +169,8 @@ void addObjects(const Target& target, const RemoteBatch& submission, std::size_t
     OrderedJson volumes = OrderedJson::array();
     addVolumes(spec, container, volumes);
     OrderedJson pod{{"restartPolicy", "Never"},
-                    {"terminationGracePeriodSeconds", defaultGrace / std::chrono::seconds(1)},
+                    {"terminationGracePeriodSeconds",
+                     std::chrono::ceil<std::chrono::seconds>(spec.stopping.graceOrDefault()).count()},
                     {"containers", OrderedJson::array({container})},
                     {"volumes", volumes}};
     // The Job's own deadline would count the time in the queue.

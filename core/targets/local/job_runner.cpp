@@ -1,5 +1,6 @@
 #include "core/targets/local/job_runner.h"
 
+#include "core/base/shell_script.h"
 #include "core/monitor/health_monitor.h"
 #include "core/monitor/inventory.h"
 #include "core/process/cgroup.h"
@@ -7,6 +8,7 @@
 #include "core/system/identity.h"
 #include "core/targets/attempt_end.h"
 #include "core/targets/local/outcome.h"
+#include "core/targets/local/supervisor_watch.h"
 
 #include <unistd.h>
 
@@ -15,6 +17,13 @@ namespace {
 
 constexpr Duration survivorCheckInterval(200);
 
+/// No Python starts and crashes sooner, so the log of a shorter script is not worth reading.
+constexpr Duration briefestCrash(5);
+
+bool runsScript(const JobSpec& spec) {
+    return spec.shell || !spec.lines.empty() || isShell(spec.command.front()) || spec.command.front().ends_with(".sh");
+}
+
 Result<std::string> findCgroupRoot() {
     const auto own = ownCgroup();
     return own ? prepareJobCgroups(*own) : own;
@@ -22,13 +31,13 @@ Result<std::string> findCgroupRoot() {
 
 } // namespace
 
-JobRunner::JobRunner(const BackendContext& context, DeviceMonitor& monitor)
+JobRunner::JobRunner(const BackendContext& context, DeviceMonitor& monitor, Task onTrouble)
     : m_context(context), m_monitor(monitor), m_cgroupRoot(findCgroupRoot()),
       m_supervisors(
           context.loop, context.paths.serviceEnvironment(),
           [this](JobId job, const AttemptRecord& record) { update(job, record); },
           [this](JobId job) { recoverFromRecord(job); }),
-      m_presync(context.loop, context.journal) {
+      m_presync(context.loop, context.journal), m_trouble(context.health), m_onTrouble(std::move(onTrouble)) {
     removeAllSpares(context.paths.recordDirectory());
 }
 
@@ -54,7 +63,8 @@ void JobRunner::start(JobId job, const DeviceIds& devices, RunHooks& hooks) {
     const JobSpec& spec = record.batch->spec;
     const auto whenStored = m_presync.take(record) ? &Journal::afterWrite : &Journal::afterSync;
     m_context.journal.edit(job) = {.progress = {.attempt = record.detail().progress.attempt, .devices = devices},
-                                   .run = handle};
+                                   .run = handle,
+                                   .wholeCards = record.detail().wholeCards};
     m_context.sink.progressed(job, JobState::Starting);
     m_attempts.try_emplace(job, m_context.loop, hooks);
 
@@ -68,10 +78,8 @@ void JobRunner::start(JobId job, const DeviceIds& devices, RunHooks& hooks) {
                    .locks = std::move(locks),
                    .cgroupRoot = m_cgroupRoot ? std::optional(*m_cgroupRoot) : std::nullopt};
     (m_context.journal.*whenStored)([this, job, address, planned = std::move(planned)]() mutable {
-        if (!address)
-            sendOrder(job, planned.handle.token, address.error());
-        else if (isStillWanted(job, planned.handle.token))
-            launch(job, std::move(planned));
+        if (isStillWanted(job, planned.handle.token))
+            address ? launch(job, std::move(planned)) : postpone(job, address.error().message);
     });
 }
 
@@ -142,16 +150,78 @@ void JobRunner::stop(JobId job, Duration grace) {
     // The signal does not wait for the store: a job that has filled the disk must still be killable. An orphan gets
     // it with the next look at its processes.
     Attempt& attempt = m_attempts.at(job);
-    if (attempt.launched)
+    if (attempt.launched) {
         m_supervisors.send(job, frameText(StopOrder{grace}));
-    else if (!std::exchange(attempt.over, true))
+        attempt.stopSentAt = attempt.stopSentAt.value_or(steadyClock());
+    } else if (!std::exchange(attempt.over, true)) {
         attempt.timer.start({}, [this, job] { conclude(job, std::nullopt); });
+    }
+}
+
+Status JobRunner::signal(JobId job, int number) {
+    Attempt& attempt = m_attempts.at(job);
+    if (attempt.orphaned)
+        attempt.dueSignals.push_back(number);
+    else if (attempt.record.takesSignals)
+        m_supervisors.send(job, frameText(SignalOrder{number}));
+    else
+        return failure(
+            fmt::format("Job {} was started by an earlier Pitwall, which passes on no signal. Its process is {}",
+                        toString(job), attempt.record.pid.value_or(0)));
+    return Done{};
+}
+
+void JobRunner::checkSupervisors() {
+    // A few at a time, so that hundreds of jobs do not hold up the loop.
+    constexpr std::size_t mostAtOnce = 32;
+    for (std::size_t count = 0; count < std::min(mostAtOnce, m_attempts.size()); ++count) {
+        const auto next = m_attempts.upper_bound(m_lastChecked);
+        checkSupervisorOf(m_lastChecked = (next == m_attempts.end() ? m_attempts.begin() : next)->first);
+    }
+}
+
+void JobRunner::checkSupervisorOf(JobId job) {
+    Attempt& attempt = m_attempts.at(job);
+    if (attempt.over || attempt.orphaned)
+        return;
+    const bool awaited = attempt.stopSentAt && attempt.record.phase < RunPhase::Stopping;
+    const auto problem = checkSupervisor(attempt.record, awaited ? steadyClock() - *attempt.stopSentAt : Duration());
+    if (!problem || std::exchange(attempt.supervisorWasNamed, true))
+        return;
+    m_context.journal.edit(job).progress.addWarning(*problem);
+    m_context.health.record({.severity = Severity::Warning,
+                             .job = job,
+                             .kind = "supervisor_stalled",
+                             .message = fmt::format("Job {}: {}", toString(job), *problem)});
+}
+
+void JobRunner::removePlacement(Submitter& submitter) {
+    Environment& environment = submitter.environment;
+    const auto parent = parseJobId(lookUp(environment, "PITWALL_JOB_ID").value_or(""));
+    if (!parent || !m_attempts.contains(*parent) || lookUp(environment, tokenVariable) != handleOf(*parent).token)
+        return;
+    const JobRecord& record = recordOf(*parent);
+    const JobSpec& spec = record.batch->spec;
+    const JobProgress& progress = record.detail().progress;
+    const Launch launch{.job = *parent,
+                        .batch = record.batch,
+                        .position = record.position,
+                        .attempt = progress.attempt,
+                        .handle = handleOf(*parent),
+                        .grant = m_monitor.grant({progress.devices, spec.exportUuids, spec.onWorkers})};
+    environment = withoutPlacement(std::move(environment), launch,
+                                   m_context.store.submitter(record.batch->submitterId).environment);
+}
+
+std::size_t JobRunner::countRunning() const {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        m_attempts, [](const auto& entry) { return entry.second.launched && !entry.second.record.ownTrouble; }));
 }
 
 void JobRunner::abort(JobId job, const std::string& nodeFailure) {
     if (m_attempts.at(job).over || handleOf(job).killGrace)
         return;
-    stop(job, defaultGrace);
+    stop(job, recordOf(job).batch->spec.stopping.graceOrDefault());
     m_context.journal.edit(job).run->nodeFailure = nodeFailure;
 }
 
@@ -160,8 +230,12 @@ void JobRunner::update(JobId job, const AttemptRecord& record) {
     if (attempt.over)
         return;
     attempt.record = record;
+    if (record.pid && !recordOf(job).detail().progress.startedAt)
+        m_trouble.noteStart();
 
-    if (record.phase == RunPhase::DeviceBusy) {
+    if (record.ownTrouble) {
+        postpone(job, record.startError.value_or(""));
+    } else if (record.phase == RunPhase::DeviceBusy) {
         // The next sample shows the other engine's lock, so that the job is not put on the same card again.
         attempt.over = true;
         m_monitor.afterFreshSample([this, job] { giveBack(job); });
@@ -202,12 +276,16 @@ void JobRunner::recoverFromRecord(JobId job) {
 void JobRunner::watchSurvivors(JobId job) {
     Attempt& attempt = m_attempts.at(job);
     const AttemptHandle& handle = handleOf(job);
-    const auto grace =
-        !handle.killGrace && attempt.record.stopReason == StopReason::TimeLimit ? defaultGrace : handle.killGrace;
+    const StopPolicy& policy = recordOf(job).batch->spec.stopping;
+    const auto grace = !handle.killGrace && attempt.record.stopReason == StopReason::TimeLimit ? policy.graceOrDefault()
+                                                                                               : handle.killGrace;
     // It reads every process's environment, which one stuck process can hold up.
     attempt.lane.run(
-        [survivors = attempt.survivors, token = handle.token, record = attempt.record, grace](const std::stop_token&) {
-            Survivors now = survivors ? *survivors : Survivors(token, record);
+        [survivors = attempt.survivors, token = handle.token, record = attempt.record, policy, grace,
+         signals = std::exchange(attempt.dueSignals, {})](const std::stop_token&) {
+            Survivors now = survivors ? *survivors : Survivors(token, record, policy);
+            for (const int signal : signals)
+                now.signal(signal);
             if (grace)
                 now.stop(*grace);
             now.lookAgain();
@@ -218,8 +296,13 @@ void JobRunner::watchSurvivors(JobId job) {
 
 void JobRunner::takeSurvivors(JobId job, Survivors survivors) {
     Attempt& attempt = m_attempts.at(job);
-    if (survivors.processes().empty())
+    if (survivors.processes().empty()) {
+        if (const auto status = survivors.exitStatus())
+            attempt.record.takeStatus(*status);
+        if (survivors.leftovers())
+            attempt.record.leftovers = survivors.leftovers();
         return awaitDevices(job);
+    }
 
     const auto limit = recordOf(job).batch->spec.timeLimit;
     const auto startedAt = attempt.record.startedAt;
@@ -243,18 +326,22 @@ void JobRunner::conclude(JobId job, std::optional<bool> memoryReturned) {
     AttemptEnd outcome = outcomeOf(recordOf(job), attempt.record);
     JobProgress& progress = outcome.progress;
     progress.gpuMemoryReturned = memoryReturned;
-    if (outcome.state != JobState::Failed || progress.cause)
+    const bool failed = outcome.state == JobState::Failed;
+    const bool isDoubtful = outcome.state == JobState::Succeeded && attempt.record.runTime > briefestCrash &&
+                            runsScript(recordOf(job).batch->spec);
+    if (failed ? progress.cause.has_value() : !isDoubtful)
         return end(job, std::move(outcome));
 
     FailureSigns signs;
-    if (progress.startedAt) {
+    if (failed && progress.startedAt) {
         signs.incidents =
             m_context.health.incidentsFor(job, progress.devices, *progress.startedAt, *progress.finishedAt);
         signs.kernelKilled = m_monitor.kernelKilledLately();
     }
     attempt.lane.run(
-        [progress, signs = std::move(signs), log = m_context.paths.jobLog(job)](const std::stop_token&) mutable {
-            explainExit(progress, log, std::move(signs));
+        [failed, progress, signs = std::move(signs),
+         log = m_context.paths.jobLog(job)](const std::stop_token&) mutable {
+            failed ? explainExit(progress, log, std::move(signs)) : questionSuccess(progress, log);
             return progress;
         },
         [this, job, outcome](const Result<JobProgress>& explained) mutable {
@@ -269,6 +356,13 @@ void JobRunner::giveBack(JobId job) {
         conclude(job, std::nullopt);
     else
         end(job, {recordOf(job).state, recordOf(job).detail().progress, Ending::NeverStarted});
+}
+
+void JobRunner::postpone(JobId job, const std::string& problem) {
+    m_trouble.noteFailure(problem);
+    // The scheduler must know before it has the job back, or it would start it again at once.
+    m_onTrouble();
+    giveBack(job);
 }
 
 void JobRunner::end(JobId job, AttemptEnd end) {
@@ -306,7 +400,8 @@ std::vector<RunningJob> JobRunner::runningJobs() const {
         if (attempt.over)
             continue;
         const JobRecord& record = recordOf(id);
-        RunningJob job{id, record.detail().progress.devices, record.batch->spec.resources.gpuMemoryBytes,
+        RunningJob job{id, record.detail().progress.devices,
+                       record.detail().wholeCards ? std::nullopt : record.batch->spec.resources.gpuMemoryBytes,
                        attempt.record.pid};
         if (attempt.survivors) {
             for (const ProcessInfo& process : attempt.survivors->processes())

@@ -1,12 +1,14 @@
 #include "core/targets/local/launch_order.h"
 
-#include "core/logs/attempt_heading.h"
+#include "core/logs/log_notes.h"
+#include "core/model/launcher.h"
 #include "core/process/python_environment.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -21,6 +23,36 @@ bool canBind(int port) {
     const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<std::uint16_t>(port))};
     return !probe || bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+/// Numeric libraries would start one for each core of the machine. A launcher's ranks share the job's CPUs.
+std::optional<std::int64_t> threadsFor(const JobSpec& spec, const SweepPoint& run) {
+    const auto cpus = spec.resources.requests.cpus ? spec.resources.requests.cpus : spec.resources.limits.cpus;
+    if (!cpus || spec.dask)
+        return std::nullopt;
+    std::int64_t ranks = 1;
+    for (const ShellCommand& command : commandsIn(scriptOf(run.shownCommand(), run.usesShell()))) {
+        if (const auto call = launcherIn(command))
+            ranks = std::max(ranks, call->processCount().value_or(spec.resources.gpus));
+    }
+    return std::max<std::int64_t>(1, static_cast<std::int64_t>(std::ceil(*cpus)) / ranks);
+}
+
+Environment placementVariables(const Launch& launch, const Environment& inherited) {
+    const SweepPoint run(launch.batch->spec, launch.position);
+    const Environment own = run.variables();
+    // torchrun takes its port from the PET_ variable; most other launchers from MASTER_PORT.
+    const std::string port = lookUp(own, "MASTER_PORT").value_or(std::to_string(launch.handle.port));
+    Environment placement =
+        overlaid(overlaid(launch.grant.variables, identityVariables(launch.job, launch.attempt)),
+                 {"MASTER_PORT=" + port, "PET_MASTER_PORT=" + lookUp(own, "PET_MASTER_PORT").value_or(port),
+                  fmt::format("{}={}", tokenVariable, launch.handle.token)});
+    // MKL, OpenBLAS, PyTorch and NumExpr all follow this one.
+    constexpr std::string_view threadsVariable = "OMP_NUM_THREADS";
+    if (const auto threads = threadsFor(launch.batch->spec, run);
+        threads && !lookUp(own, threadsVariable) && !lookUp(inherited, threadsVariable))
+        setVariable(placement, threadsVariable, std::to_string(*threads));
+    return placement;
 }
 
 } // namespace
@@ -41,17 +73,26 @@ Environment identityVariables(JobId job, int attempt) {
     return {"PITWALL_JOB_ID=" + toString(job), fmt::format("PITWALL_ATTEMPT={}", attempt)};
 }
 
+Environment withoutPlacement(Environment environment, const Launch& launch, const Environment& inherited) {
+    const Environment before = overlaid(inherited, SweepPoint(launch.batch->spec, launch.position).variables());
+    for (const std::string& entry : placementVariables(launch, inherited)) {
+        const std::string_view name = variableName(entry);
+        if (std::ranges::count(environment, entry) == 0)
+            continue;
+        if (const auto earlier = lookUp(before, name); earlier && !name.starts_with("PITWALL_"))
+            setVariable(environment, name, *earlier);
+        else
+            unsetVariable(environment, name);
+    }
+    std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(parameterVariable("")); });
+    return environment;
+}
+
 LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const StatePaths& paths) {
     const JobSpec& spec = launch.batch->spec;
     const SweepPoint run(spec, launch.position);
     const Environment own = run.variables();
-
-    // torchrun takes its port from the PET_ variable; most other launchers from MASTER_PORT.
-    const std::string port = lookUp(own, "MASTER_PORT").value_or(std::to_string(launch.handle.port));
-    const Environment placement =
-        overlaid(overlaid(launch.grant.variables, identityVariables(launch.job, launch.attempt)),
-                 {"MASTER_PORT=" + port, "PET_MASTER_PORT=" + lookUp(own, "PET_MASTER_PORT").value_or(port),
-                  fmt::format("{}={}", tokenVariable, launch.handle.token)});
+    const Environment placement = placementVariables(launch, submitter.environment);
     submitter.environment = overlaid(runEnvironment(spec, run, std::move(submitter.environment)), placement);
     for (const std::string& name : launch.grant.removed)
         unsetVariable(submitter.environment, name);
@@ -65,6 +106,7 @@ LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const Sta
                       .limits = spec.resources.limits,
                       .timeLimit = spec.timeLimit};
     order.devices = launch.locks;
+    order.stopping = spec.stopping;
     if (spec.pythonEnvironment)
         order.arguments = withActivationHooks(*spec.pythonEnvironment, order.arguments, overlaid(own, placement));
     if (launch.cgroupRoot && order.limits != HostAmounts{})

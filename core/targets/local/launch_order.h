@@ -28,6 +28,10 @@ struct Launch {
 /// Everything that a supervisor needs. For a job with a Python environment, this and the next read its folder.
 LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const StatePaths& paths);
 
+/// The environment of a process of that job, with what placed the job put back as `inherited` had it. What the job has
+/// changed by itself stays.
+Environment withoutPlacement(Environment environment, const Launch& launch, const Environment& inherited);
+
 /// The environment in which a run's program is looked up and started, less what depends on its placement.
 Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environment inherited);
 /// By which an attempt knows itself, wherever it runs.

@@ -16,6 +16,7 @@ public:
         checkFiles(std::move(candidate), std::nullopt, std::move(done));
     }
     void presync(JobRecord& job) const override { Presync::markNew(job); }
+    void signal(JobId job, int number, Receiver<Done> done) override { done(m_runner.signal(job, number)); }
 
 private:
     RunHooks& hooks() override { return m_hooks; }

@@ -10,11 +10,6 @@
 namespace pitwall {
 namespace {
 
-bool hasEnded(const ProcessInfo& process) {
-    const auto now = readProcess(process.pid);
-    return !now || now->zombie || now->startTicks != process.startTicks;
-}
-
 ProcessTable processesOf(const AttemptRecord& record) {
     ProcessTable processes;
     if (record.phase == RunPhase::Ended || record.phase == RunPhase::DeviceBusy)
@@ -46,7 +41,7 @@ LostRuns::LostRuns(const StatePaths& paths, Store& store) {
 
 Inventory LostRuns::withheldFrom(Inventory inventory) {
     for (Run& run : m_runs) {
-        std::erase_if(run.processes, hasEnded);
+        std::erase_if(run.processes, std::not_fn(isRunning));
         if (run.processes.empty())
             unlink(run.recordPath.c_str());
     }

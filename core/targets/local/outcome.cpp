@@ -17,6 +17,13 @@ AttemptEnd outcomeOf(const JobRecord& job, const AttemptRecord& record) {
     progress.finishedAt = record.finishedAt.value_or(wallClock());
     progress.exitCode = record.exitCode;
     progress.signal = record.signal;
+    if (record.leftovers)
+        progress.addWarning(fmt::format("Its command exited and left {} running, which Pitwall ended. To let such work "
+                                        "finish, end the script with 'wait', or use --wait-background.",
+                                        *record.leftovers));
+    if (record.lostOutputBytes)
+        progress.addWarning(fmt::format("{} of its output could not be written to its log, as when the disk is full.",
+                                        formatBytes(*record.lostOutputBytes)));
     const auto ended = [&](JobState state) { return AttemptEnd{state, progress, endingFor(state), record.runTime}; };
     const auto because = [&](JobState state, CauseKind kind, std::string sentence) {
         progress.causeKind = kind;
@@ -24,11 +31,13 @@ AttemptEnd outcomeOf(const JobRecord& job, const AttemptRecord& record) {
         return ended(state);
     };
 
-    const bool seenToEnd = record.phase == RunPhase::Ended;
     const bool sameBoot = handle.bootId == bootId();
+    // The kernel may have told the status of a job whose supervisor died.
+    const bool seenToEnd =
+        record.phase == RunPhase::Ended || (sameBoot && !spec.onWorkers && (record.exitCode || record.signal));
     if (handle.nodeFailure && (record.exitCode != 0 || record.stopReason))
         return because(JobState::Failed, CauseKind::TpuUnrecoverable, *handle.nodeFailure);
-    if (record.stopReason == StopReason::Request || (!seenToEnd && handle.killGrace))
+    if (record.stopReason == StopReason::Request || (record.phase != RunPhase::Ended && handle.killGrace))
         return because(JobState::Killed, CauseKind::Killed,
                        record.signal == 9 ? "Killed by force after the grace period." : "Killed on request.");
     if (!seenToEnd && !record.stopReason) {

@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/process/python_environment.h"
+#include "core/system/identity.h"
 #include "core/system/spawn.h"
 
 #include <unistd.h>
@@ -47,7 +48,13 @@ void SupervisedBackend::checkFiles(Candidate candidate, std::optional<std::strin
         [candidate = std::move(candidate), launcher = std::move(launcher), takes = m_capabilities.takes,
          target = m_snapshot.status.target](const std::stop_token&) mutable {
             takes.check(candidate.spec, target);
-            return Checked{runnable(std::move(candidate.spec), *candidate.submitter, launcher)};
+            Checked checked{runnable(std::move(candidate.spec), *candidate.submitter, launcher)};
+            if (const auto lower = traitsOutOfReach(candidate.submitter->traits); !lower.empty())
+                checked.warnings.push_back(fmt::format(
+                    "The engine was started under tighter limits than yours, so the job cannot have your {}. Run "
+                    "'pitwall engine stop', and then any command from this shell; running jobs carry on.",
+                    join(lower, ", ")));
+            return checked;
         },
         std::move(done));
 }

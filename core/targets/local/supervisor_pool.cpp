@@ -5,6 +5,8 @@
 #include "core/system/unix_socket.h"
 
 #include <algorithm>
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace pitwall {
 namespace {
@@ -12,6 +14,11 @@ namespace {
 constexpr std::ptrdiff_t maxIdle = 8;
 
 } // namespace
+
+SupervisorPool::SupervisorPool(EventLoop& loop, Environment environment, RecordReceiver onRecord,
+                               std::function<void(JobId)> onGone)
+    : m_loop(loop), m_environment(std::move(environment)), m_onRecord(std::move(onRecord)), m_onGone(std::move(onGone)),
+      m_program(siblingProgram("pitwall-supervisor")), m_heldProgram(openFile(m_program, O_RDONLY)) {}
 
 std::list<SupervisorPool::Link>::iterator SupervisorPool::linkOf(std::optional<JobId> job) {
     return std::ranges::find(m_links, job, &Link::job);
@@ -34,13 +41,12 @@ SupervisorPool::Link& SupervisorPool::connect(Fd socket, const std::string& addr
     return *link;
 }
 
-Status SupervisorPool::startOne() {
+Status SupervisorPool::startOne(const std::string& program) {
     return tryCall([&] {
         auto [ours, theirs] = socketPair().orThrow();
-        const std::string program = siblingProgram("pitwall-supervisor");
         const std::string address = "@pitwall-" + randomToken();
         spawnDetached({.program = program,
-                       .arguments = {program, address},
+                       .arguments = {m_program, address},
                        .environment = m_environment,
                        .channel = theirs.get()})
             .orThrow();
@@ -51,9 +57,11 @@ Status SupervisorPool::startOne() {
 
 Result<std::string> SupervisorPool::assign(JobId job) {
     return tryCall([&] {
-        // A supervisor that is killed as it starts is no reason to fail the job.
-        if (linkOf(std::nullopt) == m_links.end() && !startOne())
-            startOne().orThrow();
+        if (linkOf(std::nullopt) == m_links.end()) {
+            Status started = startOne(m_program);
+            if (!started && !startOne(fmt::format("/proc/{}/fd/{}", getpid(), m_heldProgram.get())))
+                std::move(started).orThrow();
+        }
         const auto idle = linkOf(std::nullopt);
         idle->job = job;
         return idle->address;

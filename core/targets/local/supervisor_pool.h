@@ -14,9 +14,8 @@ public:
     using RecordReceiver = std::function<void(JobId, const AttemptRecord&)>;
 
     /// `onGone` hears that a job's supervisor has exited or died.
-    SupervisorPool(EventLoop& loop, Environment environment, RecordReceiver onRecord, std::function<void(JobId)> onGone)
-        : m_loop(loop), m_environment(std::move(environment)), m_onRecord(std::move(onRecord)),
-          m_onGone(std::move(onGone)) {}
+    SupervisorPool(EventLoop& loop, Environment environment, RecordReceiver onRecord,
+                   std::function<void(JobId)> onGone);
 
     /// Sets a supervisor aside for the job, and returns its address.
     Result<std::string> assign(JobId job);
@@ -36,7 +35,7 @@ private:
         std::optional<Channel> channel;
     };
 
-    Status startOne();
+    Status startOne(const std::string& program);
     Link& connect(Fd socket, const std::string& address);
     std::list<Link>::iterator linkOf(std::optional<JobId> job);
 
@@ -45,6 +44,9 @@ private:
     RecordReceiver m_onRecord;
     std::function<void(JobId)> m_onGone;
     std::list<Link> m_links;
+    std::string m_program;
+    /// It stays good if the folder of Pitwall's programs is removed or is being rebuilt.
+    Fd m_heldProgram;
 };
 
 } // namespace pitwall

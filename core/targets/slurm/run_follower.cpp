@@ -31,7 +31,7 @@ void takeStatusFile(Job& job, const std::vector<std::string>& words, bool overdu
         progress.causeKind = CauseKind::Lost;
         progress.cause = "Slurm no longer knows it, and it left no exit status.";
     } else {
-        job.warning = "Slurm does not list it just now.";
+        job.progress.warning = "Slurm does not list it just now.";
     }
 }
 

@@ -240,7 +240,7 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
     if (job.state == Queued)
         job.waitingReason = reasonInWords(reason);
     else if (job.state == Unknown || state == "SUSPENDED" || state == "STOPPED")
-        job.warning = fmt::format("Slurm calls it {}.", printable(state));
+        job.progress.warning = fmt::format("Slurm calls it {}.", printable(state));
     if (!isFinished(job.state))
         return;
 

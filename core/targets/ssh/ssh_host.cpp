@@ -34,6 +34,7 @@ JobSpec specForHost(const Target& target, const RemoteBatch& submission) {
                  .exportUuids = spec.exportUuids,
                  .resources = spec.resources,
                  .timeLimit = spec.timeLimit,
+                 .stopping = spec.stopping,
                  .priority = spec.priority,
                  .maxParallel = submission.cap,
                  .haltAfter = 0};
@@ -121,7 +122,10 @@ public:
         } else {
             m_shell.requireDirectory(spec.directory);
         }
-        engine().call(PreviewRequest{std::move(request), 0});
+        // An earlier release would pass over what it does not know.
+        if (engine().call(PreviewRequest{std::move(request), 0}).at(0).request.stopping != submission.spec.stopping)
+            refuseField("on", "the engine that runs there is too old for --grace, --stop-signal and --wait-background. "
+                              "Run 'pitwall engine stop' there; its jobs carry on");
     }
 
     std::string stage(const JobSpec& spec) override {
@@ -143,6 +147,10 @@ public:
 
     void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
         engine().call(ControlRequest{JobAction::Kill, provenIds(tickets), grace});
+    }
+
+    void signal(const Ticket& ticket, int number) override {
+        engine().call(SignalRequest{provenIds({ticket}), signalName(number)});
     }
 
     void withdraw(const std::vector<Ticket>& tickets) override {
@@ -302,6 +310,7 @@ private:
         job.id = idFromHere(job.id);
         job.target = m_context.target.name;
         job.sweep.reset();
+        job.rerunAs.reset();
         job.after.clear();
         job = withoutIgnoreAdvice(std::move(job));
         job.progress.pid.reset();
@@ -358,7 +367,7 @@ std::vector<std::string> review(const Target& target, const JobSpec&) {
 
 TargetType sshHostType() {
     return {.takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                                 "limits.memory", "priority"}},
+                                 "limits.memory", "priority", "grace", "stop_signal", "wait_background"}},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<SshHost>(context);
             },
