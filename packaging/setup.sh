@@ -36,12 +36,13 @@ require() {
 require_conda() {
     local folder=$root/build/$1
     shift
-    [[ ! -e $folder/.complete ]] || return 0
+    [[ ! -e $folder/.complete || $(<"$folder/.complete") != "$*" ]] || return 0
     if ! command -v micromamba >/dev/null; then
         echo "This needs micromamba, to install: $*" >&2
         return 1
     fi
-    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >&2 && touch "$folder/.complete"
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >&2 && echo "$*" >"$folder/.complete"
 }
 
 # configure PRESET [OPTION...]

@@ -46,7 +46,7 @@ class SaveTemplate : public Command {
         // Unless it names a directory, a template runs wherever it is used.
         if (!m_job.namesDirectory() && specs.front().directory == currentDirectory())
             specs.front().directory.clear();
-        reportWarnings(warningsFor(specs.front()));
+        reportWarnings(warningsForTemplate(specs.front()));
         client().call(TemplateRequest{m_name.value_or(""), specs.front()}).orThrow();
         return exitSuccess;
     }

@@ -93,6 +93,8 @@ std::optional<Cause> causeInErrors(const LogEnding& ending) {
     if (!chosen)
         return std::nullopt;
     Cause cause = causeOf(chosen->text, chosen->symptom);
+    if (const std::string_view source = chosen->source; chosen->isException && source.starts_with("[rank"))
+        cause.sentence.insert(0, fmt::format("Rank {}: ", source.substr(5, source.size() - 6)));
     for (const LoggedError* error : chain.empty() ? Chain() : Chain{chain.front(), chain.back()}) {
         if (const std::string quote = causeOf(error->text, error->symptom).evidence.front();
             std::ranges::count(cause.evidence, quote) == 0)

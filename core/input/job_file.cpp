@@ -148,8 +148,8 @@ bool isHeaderKey(const JsonNode& node) {
             known.insert(field.key);
     }
     const auto meant = closestTo(node.key, {known.begin(), known.end()});
-    refuse(node, fmt::format("unknown key; {}a job has {}",
-                             meant ? fmt::format("did you mean {}? In all, ", *meant) : "", fmt::join(known, ", ")));
+    refuse(node, fmt::format("unknown key; a job has {}{}", fmt::join(known, ", "),
+                             meant ? ". Did you mean " + *meant + '?' : ""));
 }
 
 JobFileEntry entryOf(const JsonNode& job) {

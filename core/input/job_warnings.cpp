@@ -8,6 +8,7 @@
 #include "core/model/sweep.h"
 
 #include <algorithm>
+#include <set>
 
 namespace pitwall {
 namespace {
@@ -149,6 +150,13 @@ std::vector<std::string> warningsFor(const JobSpec& spec) {
         }
     }
     return warnings;
+}
+
+std::vector<std::string> warningsForTemplate(JobSpec spec) {
+    const auto names = placeholdersIn(join(spec.command, " ") + join(spec.lines, " "));
+    for (const std::string& name : std::set(names.begin(), names.end()))
+        spec.parameters.push_back({name, {""}});
+    return warningsFor(spec);
 }
 
 std::vector<std::string> warningsFor(const JobEdit& edit) {

@@ -7,6 +7,8 @@
 namespace pitwall {
 
 std::vector<std::string> warningsFor(const JobSpec& spec);
+/// Its placeholders get their values when it is used.
+std::vector<std::string> warningsForTemplate(JobSpec spec);
 /// Those that only the user's own spelling shows.
 std::vector<std::string> warningsFor(const JobEdit& edit);
 /// A shell command to run in place of the spec's, if a warning about its launcher has one.

@@ -24,7 +24,7 @@ public:
                 checkCount(*call);
                 checkPort(*call);
             } else {
-                checkTrainerDevices(command);
+                checkOwnOptions(command);
             }
         }
         if (m_warnings.empty())
@@ -98,17 +98,31 @@ private:
         replace(option.begin, option.end, fmt::format("{}={}", option.name, gpus));
     }
 
-    /// Lightning starts its own processes.
-    void checkTrainerDevices(const ShellCommand& command) {
+    /// Lightning starts its own processes, and so do scripts that take a port.
+    void checkOwnOptions(const ShellCommand& command) {
         for (auto word = command.words.begin(); word != command.words.end(); ++word) {
             const std::string_view name = std::string_view(word->text).substr(0, word->text.find('='));
             const bool isJoined = name.size() < word->text.size();
-            if (!isAmong(name, {"--trainer.devices", "trainer.devices"}) ||
-                (!isJoined && word + 1 == command.words.end()))
-                continue;
-            const ShellWord& last = isJoined ? *word : word[1];
-            checkCount("Lightning", {name, last.text.substr(isJoined ? name.size() + 1 : 0), word->begin, last.end});
+            const ShellWord& last = isJoined || word + 1 == command.words.end() ? *word : word[1];
+            const LauncherCall::Option option{name, last.text.substr(isJoined ? name.size() + 1 : 0), word->begin,
+                                              last.end};
+            if (isAmong(name, {"--trainer.devices", "trainer.devices"}))
+                checkCount("Lightning", option);
+            else if (isAmong(name, {"--master_port", "--master-port", "--main_process_port"}) && !m_spec.target)
+                checkFixedPort(option, name);
         }
+    }
+
+    void checkFixedPort(const LauncherCall::Option& port, std::string_view spelling) {
+        if (m_script.substr(port.begin, port.end - port.begin).ends_with("$MASTER_PORT'"))
+            warn("Only a shell can fill in $MASTER_PORT, and only outside single quotes.");
+        else if (parseInteger(port.value) > 0)
+            warn(fmt::format("The job fixes its rendezvous port, so two such jobs at once will collide. Pass {}, which "
+                             "is a free port of the job's own.",
+                             ownPort));
+        else
+            return;
+        replace(port.begin, port.end, fmt::format("{} {}", spelling, ownPort));
     }
 
     void checkPort(const LauncherCall& call) {
@@ -117,16 +131,9 @@ private:
             return;
         const Launcher& launcher = *call.launcher;
         const std::string right = fmt::format("{} {}", launcher.portOptions.front(), ownPort);
-        const auto* port = call.find(launcher.portOptions);
-        if (port && m_script.substr(port->begin, port->end - port->begin).ends_with("$MASTER_PORT'")) {
-            warn("Only a shell can fill in $MASTER_PORT, and only outside single quotes.");
-            replace(port->begin, port->end, right);
-        } else if (port && parseInteger(port->value) > 0) {
-            warn(fmt::format("The job fixes its rendezvous port, so two such jobs at once will collide. Pass {}, which "
-                             "is a free port of the job's own.",
-                             ownPort));
-            replace(port->begin, port->end, right);
-        } else if (!port && !launcher.readsPort && (launcher.countOptions.empty() || startsSeveral(call))) {
+        if (const auto* port = call.find(launcher.portOptions)) {
+            checkFixedPort(*port, launcher.portOptions.front());
+        } else if (!launcher.readsPort && (launcher.countOptions.empty() || startsSeveral(call))) {
             warn(fmt::format("{} takes the same port every time, so two such jobs at once can collide. Pass {}.",
                              launcher.name, right));
             replace(call.optionsBegin, call.optionsBegin, ' ' + right);

@@ -12,7 +12,13 @@ inline std::string logNote(std::string_view note) {
 }
 
 inline bool isLogNote(std::string_view row) {
-    return row.starts_with("--- Pitwall ") && row.ends_with(" ---");
+    return row.starts_with("--- ") && row.ends_with(" ---") && row.find("Pitwall") != std::string_view::npos;
+}
+
+inline constexpr std::string_view leftoversLead = "Pitwall is ending what the command left running";
+
+inline bool isLeftoversNote(std::string_view row) {
+    return row.starts_with("--- ") && row.substr(4).starts_with(leftoversLead);
 }
 
 /// All of a job's attempts share one log. This stands before each but the first.

@@ -150,7 +150,7 @@ void SupervisedJob::beginStopping(const ProcessTable& processes, Duration grace)
 void SupervisedJob::endLeftovers(const ProcessTable& processes) {
     m_record.leftovers = describeProcesses(mainPrograms(processes, std::nullopt));
     if (m_record.leftovers)
-        m_output.write(logNote("Pitwall is ending what the command left running: " + *m_record.leftovers));
+        m_output.write(logNote(fmt::format("{}: {}", leftoversLead, *m_record.leftovers)));
     beginStopping(processes, m_order.stopping.graceOrDefault());
 }
 

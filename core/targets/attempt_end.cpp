@@ -3,6 +3,8 @@
 #include "core/logs/log_notes.h"
 #include "core/logs/log_reader.h"
 
+#include <algorithm>
+
 namespace pitwall {
 namespace {
 
@@ -12,8 +14,6 @@ std::vector<std::string> lastRowsOfAttempt(const std::string& logPath) {
     for (const LogRow& row : LogReader(logPath).tail(rowsExamined).rows) {
         if (isAttemptHeading(rows.emplace_back(row.text())))
             rows.clear();
-        else if (isLogNote(rows.back()))
-            rows.pop_back();
     }
     return rows;
 }
@@ -38,6 +38,7 @@ void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns
     signs.exitCode = progress.exitCode;
     signs.signal = progress.signal;
     signs.lastRows = lastRowsOfAttempt(logPath);
+    std::erase_if(signs.lastRows, isLogNote);
     Cause cause = explainFailure(signs);
     progress.evidence = std::move(cause.evidence);
     progress.causeKind = cause.kind;
@@ -46,7 +47,12 @@ void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns
 }
 
 void questionSuccess(JobProgress& progress, const std::string& logPath) {
-    if (const auto error = uncaughtErrorIn(lastRowsOfAttempt(logPath)))
+    const auto rows = lastRowsOfAttempt(logPath);
+    // On a cluster the log is all that tells of this.
+    if (!progress.warning && std::ranges::any_of(rows, isLeftoversNote))
+        progress.addWarning("Its command exited and left processes running, which were ended. To let such work finish, "
+                            "end the script with 'wait'.");
+    if (const auto error = uncaughtErrorIn(rows))
         progress.addWarning("Its script exited with status 0, but its log ends in an error: " + *error +
                             ". With 'set -eo pipefail' a script fails when one of its commands does.");
 }

@@ -13,7 +13,8 @@ AttemptEnd endedBy(JobProgress progress, JobState state, CauseKind kind, std::st
 
 /// Gives a failed attempt the cause that its exit, the end of its log and `signs` point to. It reads the log.
 void explainExit(JobProgress& progress, const std::string& logPath, FailureSigns signs);
-/// For a script, whose status is that of its last command: adds a warning if an earlier one seems to have crashed.
+/// For a script, whose status is that of its last command: adds a warning if an earlier one seems to have crashed, or
+/// was left running.
 void questionSuccess(JobProgress& progress, const std::string& logPath);
 
 } // namespace pitwall

@@ -133,7 +133,7 @@ private slots:
         const Sandbox box;
         const auto running = box.start(program("pitwall"), {"bench", "job", "--", program("unruly")});
         EVENTUALLY_EQUAL(box.state("1"), "running");
-        kill(static_cast<int>(running->processId()), SIGINT);
+        sendSignal(static_cast<int>(running->processId()), SIGINT);
         QVERIFY(running->waitForFinished());
         QCOMPARE(box.finished("1")["state"], "killed");
     }

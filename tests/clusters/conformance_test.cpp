@@ -52,6 +52,36 @@ private slots:
         QVERIFY(!QFile::exists(m_rig->path("pwned")));
     }
 
+    void aScriptsStatusAndLogAreTrue() {
+        const QString background = m_rig->launch({"--shell", "--", "echo a; (sleep 2; echo b >/dev/stderr; exit 3) &"});
+        const QString piped = m_rig->launch({"--shell", "--", "(exit 4) | tee /dev/null"});
+        const QString leaving = m_rig->launch({"--shell", "--", "sleep 300 & true"});
+        QCOMPARE(m_rig->finished(background)["exit_code"], 3);
+        QCOMPARE(m_rig->log(background), "a\nb\n");
+        // The test's image has no bash.
+        QCOMPARE(m_rig->finished(piped)["exit_code"], m_rig->engine == "kubernetes" ? 0 : 4);
+        QCOMPARE(m_rig->finished(leaving)["state"], "succeeded");
+        if (m_rig->engine != "kubernetes" && m_rig->engine != "ray")
+            VERIFY_CONTAINS(m_rig->field(leaving, "warning"), "running, which");
+    }
+
+    void aJobsOwnWayOfStoppingIsHonouredOrRefused() {
+        const QStringList options{"--stop-signal", "USR2", "--grace", "1h"};
+        if (m_rig->engine != "local" && m_rig->engine != "ssh") {
+            VERIFY_CONTAINS(
+                m_rig->pitwall(QStringList{"run"} + m_rig->onTarget(options) + QStringList{"--", "true"}).err,
+                "cannot honour");
+            return;
+        }
+        const QString id = m_rig->launchScript(
+            "trap 'echo noted' USR1; trap 'echo saved; exit' USR2; echo ready; " + m_rig->gate(), options);
+        EVENTUALLY(m_rig->log(id) == "ready\n" && m_rig->state(id) == "running");
+        m_rig->output({"signal", id, "USR1"});
+        EVENTUALLY(m_rig->log(id).contains("noted"));
+        m_rig->output({"kill", id});
+        VERIFY_CONTAINS(m_rig->log(id), "saved");
+    }
+
     void jobsAreKilledWhileWaitingAndWhileRunning() {
         const QString running = fillTheGpus();
         EVENTUALLY_EQUAL(m_rig->job(running)["devices"].toArray().size(), 4);

@@ -79,8 +79,8 @@ private slots:
             QSKIP("Mounting a small disk takes root.");
         Sandbox box("gpu:1");
         box.environment.insert("PITWALL_HOME", disk.path());
-        const QString hog =
-            box.submit({"--gpus", "1", "--shell", "--", box.gate() + "; yes; touch full; " + box.gate("never")});
+        const QString hog = box.submit(
+            {"--gpus", "1", "--shell", "--", box.gate() + "; head -c 50M /dev/zero; touch full; " + box.gate("never")});
         const QString next = box.submit({"--gpus", "1", "--shell", "--", "echo ran >>runs"});
         box.openGate();
         EVENTUALLY(QFile::exists(box.path("full")));
@@ -93,6 +93,22 @@ private slots:
         QCOMPARE(box.finished(next)["state"], "succeeded");
         QCOMPARE(fileContent(box.path("runs")), "ran\n");
         QCOMPARE(box.list("jobs").size(), 2);
+        VERIFY_CONTAINS(box.field(hog, "warning"), "of its output could not be written");
+    }
+
+    void clearWorksOnAFullDisk() {
+        for (const QStringList& which : {QStringList{"1"}, QStringList{"--older-than", "0"}}) {
+            const SmallDisk disk;
+            if (!disk.isMounted)
+                QSKIP("Mounting a small disk takes root.");
+            Sandbox box;
+            box.environment.insert("PITWALL_HOME", disk.path());
+            const QString hog = box.submit({"--shell", "--", box.gate() + "; head -c 50M /dev/zero"});
+            box.openGate();
+            EVENTUALLY_EQUAL(box.state(hog), "succeeded");
+            VERIFY_CONTAINS(box.pitwall(QStringList{"clear"} + which).err, "cleared 1 job\n");
+            QCOMPARE(box.finished(box.submit({"--", "true"}))["state"], "succeeded");
+        }
     }
 
     void afterARebootAProcessWithTheSamePidIsLeftAlone() {

@@ -42,7 +42,7 @@ private slots:
         QCOMPARE(box.finished(starved)["cause_kind"], "gpu_out_of_memory");
     }
 
-    void f6f7CardsAreReservedAtOnceAndExportedAsIndicesInBusOrder() {
+    void cardsAreReservedAtOnceAndExportedAsIndicesInBusOrder() {
         Sandbox box("gpu:4");
         const QString script = "echo $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES; " + box.gate();
         const QString pair = box.submit({"--gpus", "2", "--shell", "--", script});

@@ -159,10 +159,10 @@ private slots:
 
         // So that the engine finds both requests waiting, in this order.
         const int engine = box.enginePid();
-        kill(engine, SIGSTOP);
+        sendSignal(engine, SIGSTOP);
         sendAll(searcher.get(), frameText(ListRequest{.filter = JobFilter{.words = {"needle"}}}));
         sendAll(killer.get(), frameText(ControlRequest{.ids = {oldest.toStdString(), newest.toStdString()}}));
-        kill(engine, SIGCONT);
+        sendSignal(engine, SIGCONT);
 
         const auto found = decode<JobList>(FrameReader().read(searcher.get()).value().body).orThrow().jobs;
         QCOMPARE(found.at(0).state, JobState::Held);

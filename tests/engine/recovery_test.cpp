@@ -8,6 +8,7 @@
 
 #include <QRandomGenerator>
 
+#include <QVersionNumber>
 #include <csignal>
 
 using namespace pitwall;
@@ -72,22 +73,41 @@ private slots:
         QCOMPARE(box.state(id), "killed");
     }
 
-    void aJobWhoseSupervisorDiesKeepsItsCardAndIsThenLost() {
+    void aJobWhoseSupervisorDiesKeepsItsCardUntilItsEnd() {
         const Sandbox box("gpu:1");
         const QString id = box.submit({"--gpus", "1", "--retries", "3", "--shell", "--",
                                        program("unruly") + " orphan setsid pid; " + box.gate()});
         const QString next = box.submit({"--gpus", "1", "--", "true"});
         EVENTUALLY_EQUAL(box.pidsIn(id).size(), 1);
         const int supervisor = supervisorOf(box, id);
-        kill(supervisor, SIGKILL);
+        sendSignal(supervisor, SIGKILL);
         EVENTUALLY(!isRunning(supervisor));
         QCOMPARE(box.device(0)["jobs"].toArray(), QJsonArray{id});
         QCOMPARE(box.state(next), "queued");
         box.openGate();
-        QCOMPARE(box.finished(id)["state"], "lost");
-        QVERIFY(box.job(id)["exit_code"].isNull());
+        const QJsonObject job = box.finished(id);
+        if (QVersionNumber::fromString(QSysInfo::kernelVersion()) >= QVersionNumber(6, 15))
+            QCOMPARE(job["state"], "succeeded");
+        QCOMPARE(job["state"], job["exit_code"] == 0 ? "succeeded" : "lost");
         QVERIFY(!isRunning(box.pidsIn(id).at(0)));
         QCOMPARE(box.finished(next)["state"], "succeeded");
+    }
+
+    void aJobThatEndsWithNobodyWatchingIsLost() {
+        const Sandbox box;
+        const QString id = box.submit({"--retries", "3", "--shell", "--", "echo pid $$; " + box.gate()});
+        EVENTUALLY_EQUAL(box.pidsIn(id).size(), 1);
+        const int leader = box.pidsIn(id).at(0);
+        const int supervisor = supervisorOf(box, id);
+        box.output({"engine", "stop"});
+        sendSignal(supervisor, SIGKILL);
+        box.openGate();
+        EVENTUALLY(!isRunning(leader));
+        // A zombie still has its status, and a container's first process may never reap it.
+        if (!QTest::qWaitFor([&] { return !QFile::exists(QString("/proc/%1").arg(leader)); }))
+            QSKIP("Nothing reaps orphans here.");
+        QCOMPARE(box.finished(id)["state"], "lost");
+        QVERIFY(box.job(id)["exit_code"].isNull());
     }
 
     void aTimeLimitOutlivesItsSupervisor() {
@@ -174,7 +194,7 @@ private slots:
              ++crashes) {
             QVERIFY(crashes < 15);
             if (const int engine = box.enginePid(); engine > 1)
-                kill(engine, SIGKILL);
+                sendSignal(engine, SIGKILL);
         }
         QVERIFY2(submitter->exitCode() == 0, submitter->readAllStandardError());
         const QList<QByteArray> ran = fileContent(box.path("ran")).trimmed().split('\n');

@@ -1,7 +1,12 @@
 // One libFuzzer target for every parser of our own. The first byte picks which.
 
 #include "core/base/shell_words.h"
+#include "core/health/failure_cause.h"
+#include "core/input/command_list.h"
+#include "core/input/job_warnings.h"
+#include "core/input/parameter_text.h"
 #include "core/logs/terminal_screen.h"
+#include "core/model/sweep.h"
 #include "core/protocol/submission_messages.h"
 #include "core/system/frame.h"
 #include "core/targets/slurm/slurm_text.h"
@@ -59,12 +64,27 @@ void slurm(std::string_view text) {
 
 void commands(std::string_view text) {
     (void)parseCommandLine(text);
+    (void)parseCommandList(text);
+    const JobSpec spec{.command = {std::string(text)}, .shell = true, .resources = {.gpus = 1}};
+    (void)warningsFor(spec);
+    (void)SweepPoint(spec, 0).name();
+    require(SweepPoint(spec, 0).arguments().back().size() >= text.size());
+}
+
+void failures(std::string_view text) {
+    const Cause cause = explainFailure({.exitCode = 1, .lastRows = split(text, '\n')});
+    require(isValidUtf8(cause.sentence) && std::ranges::all_of(cause.evidence, isValidUtf8));
+}
+
+void sweeps(std::string_view text) {
+    // A longer one could ask for half a million values.
+    (void)parseSweepValues(text.substr(0, 12));
 }
 
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-    constexpr std::array parsers{frames, quantities, durations, logs, slurm, commands};
+    constexpr std::array parsers{frames, quantities, durations, logs, slurm, commands, failures, sweeps};
     if (size > 0)
         parsers.at(static_cast<unsigned char>(data[0]) % parsers.size())({data + 1, size - 1});
     return 0;

@@ -15,6 +15,7 @@ inline std::vector<JobSpec> fullSpecs() {
                        .exportUuids = true,
                        .resources = {{0.5, gibibyte}, {2, 3'000'000'000}, 2, "A100", 20 * gibibyte},
                        .timeLimit = 90min,
+                       .stopping = {0s, "SIGUSR1", true},
                        .priority = -3,
                        .retries = 2,
                        .held = true,

@@ -74,10 +74,10 @@ private slots:
             while (const JobField* field = firstFieldBeyond(taken, spec))
                 taken.insert(field->key);
         }
-        QCOMPARE(
-            fmt::format("{}", fmt::join(taken, " ")),
-            "account gpu_memory gpu_uuids gpus image limits.cpu limits.memory longest_wait mount namespace nodes on "
-            "on_workers partition priority python_env tpus worker_cwd");
+        QCOMPARE(fmt::format("{}", fmt::join(taken, " ")),
+                 "account gpu_memory gpu_uuids gpus grace image limits.cpu limits.memory longest_wait mount namespace "
+                 "nodes on "
+                 "on_workers partition priority python_env stop_signal tpus wait_background worker_cwd");
     }
 
     void everyKindOfTargetNamesOnlyFieldsThatATargetMayLack() {

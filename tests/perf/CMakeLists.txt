@@ -3,7 +3,9 @@ pitwall_lean_program(pitwall-benchmark USES pitwall_process pitwall_client pitwa
 add_dependencies(pitwall-benchmark pitwall stamp)
 pitwall_lean_program(pitwall-query-benchmark USES pitwall_client pitwall_store SOURCES query_benchmark.cpp)
 add_dependencies(pitwall-query-benchmark pitwall)
-add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark)
+pitwall_lean_program(pitwall-supervision-benchmark USES pitwall_targets SOURCES supervision_benchmark.cpp)
+add_dependencies(pitwall-supervision-benchmark pitwall)
+add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark pitwall-supervision-benchmark)
 
 if(NOT PITWALL_WITH_QT)
     return()

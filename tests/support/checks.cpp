@@ -1,6 +1,7 @@
 #include "tests/support/checks.h"
 
 #include <QSaveFile>
+#include <csignal>
 
 namespace pitwall::test {
 
@@ -17,6 +18,11 @@ QString writeFile(const QString& path, const QByteArray& content, bool executabl
 QByteArray fileContent(const QString& path) {
     QFile file(path);
     return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+void sendSignal(int pid, int signal) {
+    QVERIFY(pid > 1);
+    kill(pid, signal);
 }
 
 bool isRunning(qint64 pid) {

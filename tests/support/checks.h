@@ -36,6 +36,8 @@ QString writeFile(const QString& path, const QByteArray& content, bool executabl
 QByteArray fileContent(const QString& path);
 /// A zombie counts as gone.
 bool isRunning(qint64 pid);
+/// It fails the test for a pid that was not found, with which `kill` would reach the whole process group.
+void sendSignal(int pid, int signal);
 
 } // namespace pitwall::test
 

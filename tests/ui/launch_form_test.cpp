@@ -53,6 +53,44 @@ private slots:
         QCOMPARE(box.list("jobs").size(), 0);
     }
 
+    void offersTheRightCommandForALauncher() {
+        const Sandbox box("gpu:2");
+        const WindowRig rig(box);
+        rig.click("launchJob");
+        rig.fill("command", "cd . && torchrun --nproc_per_node 2 train.py");
+        rig.fill("time", "30");
+        EVENTUALLY(rig.text("launchMessage").contains("would start 2 processes, but the job has 1 GPU"));
+        VERIFY_CONTAINS(rig.text("launchMessage"), "30m or 30s");
+        rig.click("correctCommand");
+        QCOMPARE(rig.text("command"), "cd . && torchrun --nproc_per_node=1 train.py");
+        EVENTUALLY(!rig.find<QPushButton>("correctCommand"));
+    }
+
+    void aScriptOpensAsOneJobWhichCanBeSignalledAndStopped() {
+        const Sandbox box;
+        WindowRig rig(box);
+        rig.click("launchJob");
+        const QString script =
+            writeFile(box.path("my run.sh"), "#!/bin/bash\n#SBATCH -t 5\ntrap 'echo got' USR1\n"
+                                             "trap '' TERM\necho ready\nwhile :; do sleep 0.1; done\n");
+        qobject_cast<LaunchDialog*>(QApplication::activeModalWidget())->openFile(script);
+        EVENTUALLY_EQUAL(rig.text("command"), "/bin/bash '" + script + '\'');
+        rig.fill("grace", "1h");
+        rig.click("launch");
+        EVENTUALLY_EQUAL(rig.text("log"), "ready");
+        QCOMPARE(box.list("jobs").size(), 1);
+
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running");
+        rig.window.findChild<QWidget*>("current")->findChild<QAction*>("signal")->trigger();
+        rig.click("confirm");
+        EVENTUALLY(rig.text("log").contains("got"));
+        rig.click("killButton");
+        VERIFY_CONTAINS(rig.find<QLineEdit>("grace")->placeholderText(), "1h");
+        rig.fill("grace", "0.1");
+        rig.click("confirmKill");
+        QCOMPARE(box.finished("1")["signal"], 9);
+    }
+
     void everyRowGivesBackWhatItWasFilledWith() {
         const Theme theme(ThemeChoice::Light);
         for (const TargetKind kind : {TargetKind::Slurm, TargetKind::Kubernetes, TargetKind::CloudTpu}) {

@@ -179,12 +179,15 @@ private slots:
         QCOMPARE(rig.cells(JobTableModel::Id), "s1 1 2 3");
         rig.press(Qt::Key_Left);
         rig.click("rerunFailedButton");
-        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 4");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 1 2 3 4");
+        EVENTUALLY(rig.cells(JobTableModel::Note).startsWith("3 of 3 done, 1 failed.  Rerun as job 4."));
+        rig.clickRow(0);
+        rig.press(Qt::Key_Left);
         QCOMPARE(box.job("4")["params"].toObject(), (QJsonObject{{"n", "2"}}));
 
         box.submitAll({"--hold", "--sweep", "n=1..3", "--", "true"});
-        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 4 s3");
-        rig.clickRow(2);
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 s3");
+        rig.clickRow(1);
         QCOMPARE(rig.find<QPushButton>("killButton")->text(), "Kill all");
         rig.click("killButton");
         rig.click("confirmKill");
@@ -213,7 +216,7 @@ private slots:
         EVENTUALLY(rig.text("log").endsWith("done"));
     }
 
-    void f14f16CardsTellTheTruthAndOfferTheRemedy() {
+    void cardsTellTheTruthAndOfferTheRemedy() {
         const Sandbox box;
         box.setCards(
             {box.card(0, {{"utilization", {}}, {"processes", QJsonArray{QJsonObject{{"pid", 1}, {"memory", gib}}}}})});

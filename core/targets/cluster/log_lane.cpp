@@ -17,6 +17,8 @@ std::optional<Job> finishLog(ClusterDriver& driver, const LogCopy& copy, Job out
         return std::nullopt;
     if (outcome.state == JobState::Failed && !outcome.progress.cause)
         explainExit(outcome.progress, copy.path, {});
+    else if (outcome.state == JobState::Succeeded && !outcome.progress.warning)
+        questionSuccess(outcome.progress, copy.path);
     return outcome;
 }
 

@@ -33,7 +33,8 @@ OrderedJson jobRequest(const Target& target, const RemoteBatch& submission, std:
     const SweepPoint run(spec, submission.runs[index].position);
 
     OrderedJson environment{{"env_vars", OrderedJson::object()}};
-    std::string script;
+    // Ray gives the job a file, which a write to /dev/stderr would empty.
+    std::string script = "exec > >(trap '' TERM; exec cat) 2>&1\n";
     for (std::string entry : variablesOf(submission, submission.runs[index])) {
         const std::string name(variableName(entry));
         // Ray expands a dollar sign in a value, so it travels as another character.

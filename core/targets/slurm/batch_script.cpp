@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
+#include "core/logs/log_notes.h"
 #include "core/model/sweep.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/cluster/tool.h"
@@ -22,8 +23,17 @@ began=$(date +%s) stopped=
 trap stopped=stopped TERM
 )sh";
 
-constexpr std::string_view record = R"sh(status=$?
-echo "$status $began $(date +%s) $stopped" >"$run.status"
+// The job writes to a pipe, as a write to /dev/stderr would empty a file. Whatever still has that a second after the
+// command's end has been left running, and Slurm will end it.
+constexpr std::string_view output = R"sh(exec 9> >(trap '' TERM; exec cat)
+copier=$!
+)sh";
+
+constexpr std::string_view record = R"sh(status=$? ended=$(date +%s)
+exec 9>&-
+for _ in {{1..50}}; do kill -0 "$copier" 2>/dev/null && sleep 0.02 || break; done
+[ -n "$stopped" ] || ! kill -0 "$copier" 2>/dev/null || printf '\n--- %s ---\n' {}
+echo "$status $began $ended $stopped" >"$run.status"
 exit "$status"
 )sh";
 
@@ -85,8 +95,8 @@ std::string batchScript(const Target& target, const RemoteBatch& submission) {
     const JobSpec& spec = submission.spec;
     const bool spansNodes = spec.cluster.nodes > 1;
     // `module` and `conda` are set up by a login.
-    std::string script = fmt::format("#!/bin/bash{}\n{}\n{}(\n{}export SLURM_SUBMIT_DIR=$PWD\n{}",
-                                     target.setup ? " -l" : "", directives(submission), claim,
+    std::string script = fmt::format("#!/bin/bash{}\n{}\n{}{}(\n{}export SLURM_SUBMIT_DIR=$PWD\n{}",
+                                     target.setup ? " -l" : "", directives(submission), claim, output,
                                      preamble(target, directoryOn(target, spec)), spansNodes ? rendezvous : "");
 
     const bool isArray = submission.runs.size() > 1;
@@ -100,7 +110,8 @@ std::string batchScript(const Target& target, const RemoteBatch& submission) {
             quotedWords(SweepPoint(spec, run.position).arguments()));
         script += isArray ? fmt::format("{})\n{} ;;\n", index++, lines) : lines + '\n';
     }
-    return fmt::format("{}{})\n{}", script, isArray ? "esac\n" : "", record);
+    return fmt::format("{}{}) >&9 2>&9 9>&-\n{}", script, isArray ? "esac\n" : "",
+                       fmt::format(record, shellQuoted(leftoversLead)));
 }
 
 std::string sbatchCommand(const Target& target, const RemoteBatch& submission, std::string_view option) {
