@@ -22,7 +22,7 @@ const std::vector<Launcher>& launchers() {
          .portOptions = {"--main_process_port"}},
         {.name = "deepspeed",
          .modules = {"deepspeed.launcher.runner"},
-         .cardOptions = {"--num-gpus", "--num-accelerators", "--num-nodes", "--include", "-i", "--exclude", "-e"},
+         .cardOptions = {"--num-gpus", "--num-accelerators", "--include", "-i", "--exclude", "-e"},
          .portOptions = {"--master_port"}},
         {.name = "fabric", .subcommand = "run", .countOptions = {"--devices"}, .portOptions = {"--main-port"}}};
     return all;

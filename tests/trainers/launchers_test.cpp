@@ -8,7 +8,7 @@ using namespace pitwall::test;
 class LaunchersTest : public QObject {
     Q_OBJECT
 
-    /// On two cards, in the sandbox. `%1` in the command is the trainer.
+    /// On two cards, in the sandbox. `%1` in the command is the trainer. DeepSpeed is told of four CPU devices.
     static QStringList options(const QString& command) {
         return {"--gpus",
                 "2",
@@ -18,6 +18,8 @@ class LaunchersTest : public QObject {
                 qEnvironmentVariable("PITWALL_TEST_TRAINERS"),
                 "--env",
                 "DS_ACCELERATOR=cpu",
+                "--env",
+                "LOCAL_SIZE=4",
                 "--shell",
                 "--",
                 command.arg(PITWALL_SOURCE_DIR "/tests/trainers/ranks.py")};
