@@ -30,7 +30,7 @@ class NodeCommand : public Command {
                                target.project.empty() ? FieldText() : target.project,
                                target.zones.empty() ? FieldText() : target.zones.front(), m_askMetadata};
         TpuClient tpu(std::move(target), ownEnvironment());
-        tpu.pace.progress = note;
+        tpu.pace = Pace(std::stop_token(), note);
         act(tpu, resolveTpu(choice, ownEnvironment()).orThrow());
         return exitSuccess;
     }

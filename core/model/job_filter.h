@@ -1,9 +1,10 @@
 #pragma once
 
-#include "core/model/job_spec.h"
 #include "core/model/sweep_progress.h"
 
 namespace pitwall {
+
+struct JobSpec;
 
 /// Which jobs to list. A job must meet every condition that is set.
 struct JobFilter {

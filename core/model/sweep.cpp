@@ -3,12 +3,14 @@
 #include "core/base/shell_script.h"
 #include "core/base/shell_words.h"
 #include "core/base/text.h"
+#include "core/model/launcher.h"
 #include "core/model/placeholders.h"
 #include "core/model/script_status.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace pitwall {
 namespace {
@@ -145,6 +147,19 @@ Environment SweepPoint::variables() const {
     for (const auto& [name, value] : m_bindings)
         setVariable(variables, parameterVariable(name), value);
     return variables;
+}
+
+std::optional<std::int64_t> SweepPoint::threadsPerProcess() const {
+    const auto cpus = m_spec.resources.requests.cpus ? m_spec.resources.requests.cpus : m_spec.resources.limits.cpus;
+    // Dask sets its workers' threads itself.
+    if (!cpus || m_spec.dask)
+        return std::nullopt;
+    std::int64_t ranks = 1;
+    for (const ShellCommand& command : commandsIn(scriptOf(shownCommand(), usesShell()))) {
+        if (const auto call = launcherIn(command))
+            ranks = std::max(ranks, call->processCount().value_or(m_spec.resources.gpus));
+    }
+    return std::max<std::int64_t>(1, static_cast<std::int64_t>(std::ceil(*cpus)) / ranks);
 }
 
 JobSpec SweepPoint::alone() const {

@@ -33,6 +33,8 @@ public:
     std::vector<std::string> arguments() const;
     /// The spec's own variables, and one for each parameter.
     Environment variables() const;
+    /// Its CPUs, shared among the ranks of any launcher. Nothing unless the spec gives a number of CPUs.
+    std::optional<std::int64_t> threadsPerProcess() const;
     /// A spec for this run alone.
     JobSpec alone() const;
 

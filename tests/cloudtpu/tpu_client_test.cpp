@@ -31,8 +31,8 @@ struct Rig {
     TpuClient client() {
         target.apiUrl = api.server.url().toStdString();
         TpuClient made(target, environment);
-        made.pace.now = [this] { return began + std::chrono::seconds(seconds); };
-        made.pace.sleep = [this](Duration length) { seconds += sleeps.emplace_back(length / 1s); };
+        made.pace = Pace([this] { return began + std::chrono::seconds(seconds); },
+                         [this](Duration length) { seconds += sleeps.emplace_back(length / 1s); });
         return made;
     }
 

@@ -95,8 +95,7 @@ void NodeControls::operate(bool interrupts, const QString& outcome, Operation op
     const auto work = [operation = std::move(operation), target = m_session.target(m_device.target)->target,
                        name = TpuName::parse(m_device.id).value()](const LongTask::Context& context) {
         TpuClient tpu(target, context.submitter.environment);
-        tpu.pace.stop = context.stop;
-        tpu.pace.progress = [&](const std::string& text) { context.progress(text, {}); };
+        tpu.pace = Pace(context.stop, [&](const std::string& text) { context.progress(text, {}); });
         operation(tpu, name);
         return Done{};
     };

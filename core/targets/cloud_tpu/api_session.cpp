@@ -43,14 +43,14 @@ bool fitsAHeader(std::string_view token) {
 } // namespace
 
 void Pace::wait(Duration length) const {
-    if (sleep) {
-        sleep(length);
+    if (m_sleep) {
+        m_sleep(length);
     } else {
         std::mutex mutex;
         std::unique_lock lock(mutex);
-        std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
+        std::condition_variable_any().wait_for(lock, m_stop, length, [] { return false; });
     }
-    if (stop.stop_requested())
+    if (m_stop.stop_requested())
         throw ErrorException(failure("It was cancelled"));
 }
 
@@ -78,7 +78,7 @@ std::string ApiSession::fetchToken(const Pace& pace) const {
                                            .arguments = {"gcloud", "auth", "print-access-token", "--quiet"},
                                            .environment = m_environment,
                                            .errors = errors.get()},
-                                          gcloudDeadline, pace.stop)
+                                          gcloudDeadline, pace.stopToken())
                                      .orThrow();
     if (output.exitCode == 0 && fitsAHeader(trimmed(output.text)))
         return std::string(trimmed(output.text));
@@ -107,7 +107,7 @@ HttpReply ApiSession::send(const std::string& path, const std::optional<std::str
         request.headers.push_back("X-Goog-User-Project: " + billed);
     if (const std::string file = valueOf(m_environment, "SSL_CERT_FILE"); !file.empty())
         request.trustedCertificates = file;
-    return httpExchange(request, pace.stop);
+    return httpExchange(request, pace.stopToken());
 }
 
 std::string ApiSession::call(const std::string& path, const std::optional<std::string>& body, const Pace& pace,

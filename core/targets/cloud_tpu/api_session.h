@@ -8,16 +8,28 @@
 namespace pitwall {
 
 /// The clock of a piece of blocking work, and the means to cancel it.
-struct Pace {
-    std::stop_token stop;
-    std::function<TimePoint()> now = wallClock;
-    /// If it is not set, the thread really sleeps.
-    std::function<void(Duration)> sleep;
-    /// Told what the work is waiting for.
-    std::function<void(const std::string&)> progress = [](const std::string&) {};
+class Pace {
+public:
+    using Listener = std::function<void(const std::string&)>;
 
+    /// The listener is told what the work is waiting for.
+    explicit Pace(std::stop_token stop = {}, Listener listener = {})
+        : m_stop(std::move(stop)), m_listener(std::move(listener)) {}
+    /// With another clock, on which the thread does not really sleep.
+    Pace(std::function<TimePoint()> now, std::function<void(Duration)> sleep)
+        : m_now(std::move(now)), m_sleep(std::move(sleep)) {}
+
+    const std::stop_token& stopToken() const { return m_stop; }
+    TimePoint now() const { return m_now(); }
+    void progress(const std::string& text) const { m_listener ? m_listener(text) : void(); }
     /// Throws ErrorException once the work is cancelled.
     void wait(Duration length) const;
+
+private:
+    std::stop_token m_stop;
+    Listener m_listener;
+    std::function<TimePoint()> m_now = wallClock;
+    std::function<void(Duration)> m_sleep;
 };
 
 /// Signed requests to the Cloud TPU API. The token is held here and goes nowhere else. Failures throw ErrorException.

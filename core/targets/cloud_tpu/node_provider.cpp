@@ -36,7 +36,7 @@ NodeProvider::NodeProvider(EventLoop& loop, const Target& target, const Environm
     : m_watcher(std::move(watcher)), m_status{target}, m_client(std::make_shared<TpuClient>(target, environment)),
       m_pause(loop), m_lane(loop) {
     m_client->session.mostTries = triesPerListing;
-    m_client->pace.stop = m_lane.stopToken();
+    m_client->pace = Pace(m_lane.stopToken());
     list();
 }
 

@@ -92,7 +92,7 @@ TpuListing TpuClient::list() {
 std::string tryTarget(const Target& target, Environment environment, const std::stop_token& stop) {
     validate(target).orThrow();
     TpuClient client(target, std::move(environment));
-    client.pace.stop = stop;
+    client.pace = Pace(stop);
     client.session.mostTries = 2;
     const TpuListing listing = client.list();
     if (std::ranges::all_of(target.zones, [&](const std::string& zone) { return listing.unreachable.contains(zone); }))
@@ -150,7 +150,7 @@ std::optional<std::string> TpuClient::runtimeVersion(const TpuAddress& address) 
     const auto* direct = std::get_if<DirectTpu>(&address);
     if (!direct)
         return status(address).runtimeVersion;
-    const HttpReply reply = httpExchange(workerRequest(direct->endpoints.front(), ""), pace.stop);
+    const HttpReply reply = httpExchange(workerRequest(direct->endpoints.front(), ""), pace.stopToken());
     if (reply.status != 200 && reply.status != 404)
         fail(fmt::format("Cannot read the version from worker {}: {}", direct->endpoints.front().address,
                          reply.status == 0 ? reply.problem : fmt::format("it answered {}", reply.status)));
@@ -174,7 +174,7 @@ void TpuClient::setRuntimeVersion(const TpuAddress& address, const std::string& 
                 workers[index], '/' + version + (restart ? "?restartType=" + std::string(nameOf(*restart)) : ""));
             request.body = "";
             request.deadline = restartDeadline;
-            replies[index] = httpExchange(request, pace.stop);
+            replies[index] = httpExchange(request, pace.stopToken());
         }
     };
     std::vector<std::jthread> threads;

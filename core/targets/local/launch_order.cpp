@@ -1,14 +1,12 @@
 #include "core/targets/local/launch_order.h"
 
 #include "core/logs/log_notes.h"
-#include "core/model/launcher.h"
 #include "core/process/python_environment.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -25,19 +23,6 @@ bool canBind(int port) {
     return !probe || bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-/// Numeric libraries would start one for each core of the machine. A launcher's ranks share the job's CPUs.
-std::optional<std::int64_t> threadsFor(const JobSpec& spec, const SweepPoint& run) {
-    const auto cpus = spec.resources.requests.cpus ? spec.resources.requests.cpus : spec.resources.limits.cpus;
-    if (!cpus || spec.dask)
-        return std::nullopt;
-    std::int64_t ranks = 1;
-    for (const ShellCommand& command : commandsIn(scriptOf(run.shownCommand(), run.usesShell()))) {
-        if (const auto call = launcherIn(command))
-            ranks = std::max(ranks, call->processCount().value_or(spec.resources.gpus));
-    }
-    return std::max<std::int64_t>(1, static_cast<std::int64_t>(std::ceil(*cpus)) / ranks);
-}
-
 Environment placementVariables(const Launch& launch, const Environment& inherited) {
     const SweepPoint run(launch.batch->spec, launch.position);
     const Environment own = run.variables();
@@ -49,7 +34,7 @@ Environment placementVariables(const Launch& launch, const Environment& inherite
                   fmt::format("{}={}", tokenVariable, launch.handle.token)});
     // MKL, OpenBLAS, PyTorch and NumExpr all follow this one.
     constexpr std::string_view threadsVariable = "OMP_NUM_THREADS";
-    if (const auto threads = threadsFor(launch.batch->spec, run);
+    if (const auto threads = run.threadsPerProcess();
         threads && !lookUp(own, threadsVariable) && !lookUp(inherited, threadsVariable))
         setVariable(placement, threadsVariable, std::to_string(*threads));
     return placement;
