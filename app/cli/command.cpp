@@ -17,6 +17,16 @@ std::multimap<int, CommandEntry>& commandList() {
     return entries;
 }
 
+/// A success may have lost work all the same. A long list is not worth fetching for that.
+void reportJobWarnings(Client& client, const Selection& ids) {
+    constexpr std::size_t mostFetched = 100;
+    const JobList list = ids.size() <= mostFetched ? client.call(ShowRequest{ids}).valueOr({}) : JobList();
+    for (const Job& job : list.jobs) {
+        if (job.progress.warning)
+            reportWarnings({fmt::format("job {}: {}", toString(job.id), *job.progress.warning)});
+    }
+}
+
 } // namespace
 
 const std::multimap<int, CommandEntry>& allCommands() {
@@ -74,18 +84,11 @@ Job fetchJob(Client& client, const std::string& id) {
 
 int awaitJobs(Client& client, const Selection& ids) {
     constexpr std::size_t mostNamed = 10;
-    sayWhenInterrupted(ids.size() == 1
-                           ? fmt::format("{0} goes on; end it with 'pitwall kill {1}'",
-                                         (parseJobId(ids.front()) ? "job " : "sweep ") + ids.front(), ids.front())
-                           : "the jobs go on; 'pitwall jobs' lists them, and 'pitwall kill' ends them");
+    sayWhenInterrupted(fmt::format("only the wait has ended, and the work goes on; 'pitwall kill {}' ends it",
+                                   ids.size() == 1 ? ids.front() : "ID"));
     auto failed = client.call(WaitRequest{ids}).orThrow().unsuccessful;
     if (failed.empty()) {
-        for (const Job& job : ids.size() == 1 && parseJobId(ids.front())
-                                  ? client.call(ShowRequest{ids}).valueOr({}).jobs
-                                  : std::vector<Job>()) {
-            if (job.progress.warning)
-                reportWarnings({fmt::format("job {}: {}", toString(job.id), *job.progress.warning)});
-        }
+        reportJobWarnings(client, ids);
         return exitSuccess;
     }
     const std::size_t unnamed = failed.size() - std::min(failed.size(), mostNamed);

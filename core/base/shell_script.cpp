@@ -142,7 +142,8 @@ ShellWord ShellScriptReader::readWord() {
         const char c = rest().front();
         const bool isProcess = rest().starts_with("<(") || rest().starts_with(">(");
         // Within a word a bracket opens an array, a pattern or a substitution. An empty pair names a function.
-        const bool opens = c == '(' && from > word.begin && (!rest().starts_with("()") || word.text.ends_with('='));
+        const bool opens = c == '(' && from > word.begin && !isAmong(word.text, {"for", "if", "while", "until"}) &&
+                           (!rest().starts_with("()") || word.text.ends_with('='));
         if (c == '\'' || c == '"') {
             readQuoted(word.text);
         } else if (c == '\\' && rest().size() > 1) {
@@ -252,7 +253,7 @@ bool ShellScriptReader::takeKeyword(const ShellWord& word) {
     else if (isAmong(text, {"done", "fi", "esac", "}"}))
         close(text, word.begin);
     else
-        return isAmong(text, {"function", "then", "elif", "else", "do", "!"});
+        return isAmong(text, {"function", "then", "elif", "else", "do", "!", "time"});
     return true;
 }
 

@@ -140,7 +140,14 @@ private:
 Result<std::vector<std::string>> parseCommandList(std::string_view bytes) {
     return tryCall([&] {
         const std::string text = withoutBlanksAfterBackslashes(normalizedText(bytes).orThrow() + '\n');
-        return ListCutter(text).run();
+        auto scripts = tryCall([&] { return ListCutter(text).run(); });
+        // Such a space joins a keyword to the next word, and the error then shows on a later line.
+        if (const auto space = text.find("\u00A0"); !scripts && space != std::string::npos) {
+            const Error hint = ShellScriptReader(text).errorAt(space, "there is a no-break space; type a plain one");
+            throw ErrorException(
+                badInput(fmt::format("{}. It may be because of {}", scripts.error().message, hint.message)));
+        }
+        return std::move(scripts).orThrow();
     });
 }
 

@@ -85,8 +85,10 @@ std::string withTrueStatus(std::string script) {
 
     std::string changed;
     std::size_t copied = 0;
-    for (const auto& [offset, text] : insertions)
-        changed.append(script, copied, offset - std::exchange(copied, offset)).append(text);
+    for (const auto& [offset, text] : insertions) {
+        changed.append(script, copied, offset - copied).append(text);
+        copied = offset;
+    }
     return changed.append(script, copied);
 }
 

@@ -43,6 +43,8 @@ Status JobOutput::startStandby() {
     return tryCall([this] {
         m_lifeline = {};
         auto [awaited, lifeline] = makePipe().orThrow();
+        // It carries nothing, and a user's pipes share a budget of memory.
+        fcntl(lifeline.get(), F_SETPIPE_SZ, 1);
         m_reading = makePipe().orThrow().first;
         m_logName = Fd(memfd_create("log", MFD_CLOEXEC));
         if (!m_logName)
@@ -125,7 +127,7 @@ void JobOutput::finish() {
         ++pieces;
     m_log = {};
     // Something outside the job still has the pipe. The standby goes on copying that to this log, and not to the next.
-    if (pieces == mostLastPieces || (wasOpen && ftruncate(m_logName.get(), 0) != 0))
+    if (pieces == mostLastPieces || (m_logName && ftruncate(m_logName.get(), 0) != 0))
         m_lifeline = {};
 }
 

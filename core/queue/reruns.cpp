@@ -72,13 +72,15 @@ void Reruns::prepare(BatchPlan& plan, const Successors& successors) {
             const auto successor = successors.find(toString(job));
             if (successor != successors.end() && repeated != successors.end())
                 continue;
-            const JobId latest =
-                successor != successors.end() ? parseJobId(successor->second).value() : latestRerunOf(job);
-            if (!isFinished(m_journal.stateOf(latest).value()))
+            JobId latest = successor != successors.end() ? parseJobId(successor->second).value() : job;
+            JobState state = m_journal.stateOf(latest).value();
+            isAsItWas &= latest == job && !isUnsuccessful(state);
+            if (isUnsuccessful(state))
+                state = m_journal.stateOf(latest = latestRerunOf(job)).value();
+            if (!isFinished(state))
                 awaited.push_back(toString(latest));
-            else if (hasFailed(latest))
+            else if (isUnsuccessful(state))
                 forgotten = latest;
-            isAsItWas &= latest == job && !hasFailed(latest);
         }
         if (repeated != successors.end())
             awaited.insert(awaited.begin(), repeated->second);

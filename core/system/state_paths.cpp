@@ -133,8 +133,8 @@ std::optional<std::string> StatePaths::otherHostsAdvice() const {
     }
     if (others.empty())
         return std::nullopt;
-    return fmt::format("{0} also holds {1}. If that was this machine's name before, stop the engine, remove {2}, and "
-                       "run: ln -s {3} {2}",
+    return fmt::format("{0} also holds {1}. If that was this machine's name before, stop the engine, move {2} aside, "
+                       "and run: ln -s {3} {2}",
                        root, abbreviated(join(others, ", "), 100), hostFolder, others.front());
 }
 

@@ -50,8 +50,8 @@ void questionSuccess(JobProgress& progress, const std::string& logPath) {
     const auto rows = lastRowsOfAttempt(logPath);
     // On a cluster the log is all that tells of this.
     if (!progress.warning && std::ranges::any_of(rows, isLeftoversNote))
-        progress.addWarning("Its command exited and left processes running, which were ended. To let such work finish, "
-                            "end the script with 'wait'.");
+        progress.addWarning("The cluster ended what its command left running. To let such work finish, end the script "
+                            "with 'wait'.");
     if (const auto error = uncaughtErrorIn(rows))
         progress.addWarning("Its script exited with status 0, but its log ends in an error: " + *error +
                             ". With 'set -eo pipefail' a script fails when one of its commands does.");

@@ -62,7 +62,7 @@ private slots:
         QCOMPARE(m_rig->finished(piped)["exit_code"], m_rig->engine == "kubernetes" ? 0 : 4);
         QCOMPARE(m_rig->finished(leaving)["state"], "succeeded");
         if (m_rig->engine != "kubernetes" && m_rig->engine != "ray")
-            VERIFY_CONTAINS(m_rig->field(leaving, "warning"), "running, which");
+            VERIFY_CONTAINS(m_rig->field(leaving, "warning"), "left running");
     }
 
     void aJobsOwnWayOfStoppingIsHonouredOrRefused() {

@@ -77,12 +77,12 @@ private slots:
         const Sandbox box;
         box.output({"config", "--on-event", "cat >>" + box.path("events")});
         const QString script = writeFile(box.path("runs.sh"), "sleep 301 &\n");
-        VERIFY_CONTAINS(box.pitwall({"run", "--wait", "--", "bash", script}).err, "left sleep 301 (pid");
+        VERIFY_CONTAINS(box.pitwall({"run", "--wait", "--", "bash", script}).err, "left running: sleep 301 (pid");
         QCOMPARE(box.state("1"), "succeeded");
         VERIFY_CONTAINS(box.field("1", "warning"), "--wait-background");
-        VERIFY_CONTAINS(box.output({"jobs"}), "left sleep 301");
+        VERIFY_CONTAINS(box.output({"jobs"}), "left running: sleep 301");
         VERIFY_CONTAINS(box.log("1"), "left running: sleep 301");
-        EVENTUALLY(fileContent(box.path("events")).contains("left sleep 301"));
+        EVENTUALLY(fileContent(box.path("events")).contains("left running: sleep 301"));
     }
 
     void aCrashThatAScriptFileHidesIsMentioned() {

@@ -27,6 +27,7 @@ private slots:
         add("blanks after a backslash", "a \\ \n --x\nb", {"a  --x", "b"});
         add("a loop", "for s in 1 2\ndo\n train $s\ndone\nb", {"for s in 1 2\ndo\n train $s\ndone", "b"});
         add("arithmetic", "for ((i=0; i<2; i++)); do\na; done\nb", {"for ((i=0; i<2; i++)); do\na; done", "b"});
+        add("tight keywords", "for((;;)); do\ntime {\na\n}; done\nb", {"for((;;)); do\ntime {\na\n}; done", "b"});
         add("a case", "case $x in\n done|a) b;;\n (c) d\nesac\ne", {"case $x in\n done|a) b;;\n (c) d\nesac", "e"});
         add("a here-document", "python - <<'E'\nit's (\nE\nb", {"python - <<'E'\nit's (\nE", "b"});
         add("quotes", "a 'x\ny' \"$(b \")\")\"\nc", {"a 'x\ny' \"$(b \")\")\"", "c"});
@@ -49,15 +50,17 @@ private slots:
     }
 
     void whatCannotBeCutIsRefusedWithItsLine() {
-        const std::map<std::string, QString> table{{"a &\nwait\nb", "line 2: the jobs of a list start side by side"},
-                                                   {"a\nfor s in 1; do\nb", "line 2: there is no 'done'"},
-                                                   {"a\nfi", "line 2: 'fi' closes nothing"},
-                                                   {"a\nb &&\n", "line 2: the command is cut off"},
-                                                   {"a \\\n# --x \\\n --y", "line 3: it starts with an option"},
-                                                   {"a\nsource run.sh", "line 2: it sets up the shell"},
-                                                   {"a\nexit\nb", "line 2: bash would stop here"},
-                                                   {"a $(b", "line 1: a ( is never closed"},
-                                                   {join(std::vector<std::string>(999, "{"), " "), "nested more than"}};
+        const std::map<std::string, QString> table{
+            {"a &\nwait\nb", "line 2: the jobs of a list start side by side"},
+            {"a\nfor s in 1; do\nb", "line 2: there is no 'done'"},
+            {"a\nfi", "line 2: 'fi' closes nothing"},
+            {"a\nb &&\n", "line 2: the command is cut off"},
+            {"a \\\n# --x \\\n --y", "line 3: it starts with an option"},
+            {"a\nsource run.sh", "line 2: it sets up the shell"},
+            {"a\nexit\nb", "line 2: bash would stop here"},
+            {"for\u00A0s in 1; do\na\ndone", "line 1: there is a no-break space"},
+            {"a $(b", "line 1: a ( is never closed"},
+            {join(std::vector<std::string>(999, "{"), " "), "nested more than"}};
         for (const auto& [list, message] : table) {
             QVERIFY2(!parseCommandList(list), list.c_str());
             VERIFY_CONTAINS(parseCommandList(list).error().message, message);

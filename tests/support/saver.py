@@ -1,4 +1,4 @@
-"""Stands in for a trainer with a loader worker. On the signal that it is given, it saves once the file "gate" exists."""
+"""Stands in for a trainer with a loader worker. On the signal named, it saves once the file "gate" exists."""
 
 import os
 import signal

@@ -64,7 +64,11 @@ public:
         const bool holdsDevices =
             column == JobTableModel::Devices && !sweep && isActive(job->state) && job->whole().usesDevices();
         painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
-        painter->setPen(holdsDevices ? colorOf(job->whole()) : secondary ? theme.muted : theme.text);
+        const bool warns = column == JobTableModel::Note && !sweep && job->whole().progress.warning;
+        painter->setPen(holdsDevices ? colorOf(job->whole())
+                        : warns      ? theme.warning
+                        : secondary  ? theme.muted
+                                     : theme.text);
         painter->drawText(
             area, Qt::AlignVCenter,
             painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));

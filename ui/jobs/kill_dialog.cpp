@@ -37,7 +37,7 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     auto* graceInput = new QLineEdit;
     graceInput->setObjectName("grace");
     graceInput->setAccessibleName(tr("Time to save"));
-    graceInput->setPlaceholderText(tr("%1; or like 2m").arg(toQt(durationText(grace))));
+    graceInput->setPlaceholderText(toQt(durationText(grace)));
     QWidget* graceRow = widgetWith(row({label(tr("Time to save")), {graceInput, 1}}));
     auto* force = new QCheckBox(tr("Force at once, with no time to save"));
     QPushButton* cancel = button(tr("Cancel"), "cancel");

@@ -74,7 +74,8 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
                            menuButton(tr("Templates…"), "templates", m_templates), openButton}),
                       {scrolling(widgetWith(column({m_form}))), 1},
                       m_runs,
-                      row({{m_message, 1}, m_correct, cancel, m_launch})},
+                      m_message,
+                      row({m_correct, Stretch{}, cancel, m_launch})},
                      12, {20, 16, 20, 16}));
     setWindowTitle(tr("Launch a job"));
     setAttribute(Qt::WA_DeleteOnClose);

@@ -18,8 +18,8 @@ AttemptEnd outcomeOf(const JobRecord& job, const AttemptRecord& record) {
     progress.exitCode = record.exitCode;
     progress.signal = record.signal;
     if (record.leftovers)
-        progress.addWarning(fmt::format("Its command exited and left {} running, which Pitwall ended. To let such work "
-                                        "finish, end the script with 'wait', or use --wait-background.",
+        progress.addWarning(fmt::format("Pitwall ended what its command left running: {}. To let such work finish, end "
+                                        "the script with 'wait', or use --wait-background.",
                                         *record.leftovers));
     if (record.lostOutputBytes)
         progress.addWarning(fmt::format("{} of its output could not be written to its log, as when the disk is full.",
