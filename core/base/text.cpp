@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace pitwall {
 
@@ -36,6 +37,11 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
     return fmt::format("{}", fmt::join(parts, separator));
+}
+
+bool mentions(std::string_view text, std::string_view part) {
+    // Unlike `find`, it does not slow down where the part's first letter is common.
+    return part.empty() || (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()));
 }
 
 bool isAmong(std::string_view text, std::initializer_list<std::string_view> choices) {
@@ -110,7 +116,8 @@ void appendUtf8(std::string& text, char32_t character) {
 }
 
 bool isValidUtf8(std::string_view text) {
-    return utf8::is_valid(text.begin(), text.end());
+    const auto* first = std::ranges::find_if(text, [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; });
+    return utf8::is_valid(first, text.end());
 }
 
 std::string printable(std::string_view text) {

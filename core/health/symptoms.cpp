@@ -230,8 +230,8 @@ std::optional<int> reportedSignalIn(std::string_view line) {
     for (const std::string_view lead : {"traceback : signal ", "failed (exitcode: -", "return code = -",
                                         "died with <signals.", "killed by signal: ", "terminated with signal ",
                                         "terminated with code -", "exited on signal ", "fatal python error: "}) {
-        if (const auto at = line.rfind(lead); at != std::string_view::npos)
-            return signalAtStartOf(line.substr(at + lead.size()));
+        if (mentions(line, lead))
+            return signalAtStartOf(line.substr(line.rfind(lead) + lead.size()));
     }
     return shellsSignalIn(line);
 }

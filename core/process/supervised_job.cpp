@@ -3,6 +3,7 @@
 #include "core/logs/log_notes.h"
 #include "core/process/record_file.h"
 #include "core/system/frame.h"
+#include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/state_paths.h"
 
@@ -70,6 +71,7 @@ Status SupervisedJob::start() {
     if (!program)
         return failure("Cannot start: " + program.error().message);
 
+    static const ProcessTraits own = ownTraits();
     Result<int> pid = 0;
     const auto startLeader = [&] {
         pid = spawn({.program = *program,
@@ -77,7 +79,7 @@ Status SupervisedJob::start() {
                      .environment = m_order.inherited.environment,
                      .directory = m_order.directory,
                      .output = *output,
-                     .traits = &m_order.inherited.traits});
+                     .traits = m_order.inherited.traits == own ? nullptr : &m_order.inherited.traits});
         m_record.ownTrouble = !pid && (errno == EAGAIN || errno == ENFILE);
     };
     bool enforced = m_order.limits == HostAmounts{};

@@ -82,8 +82,9 @@ void takeOn(const ProcessTraits& traits) {
         if (known == inheritedLimits.end())
             continue;
         rlimit limit = limitOn(known->resource);
-        limit.rlim_cur = std::min(static_cast<rlim_t>(wanted), limit.rlim_max);
-        setrlimit(known->resource, &limit);
+        const rlim_t allowed = std::min(static_cast<rlim_t>(wanted), limit.rlim_max);
+        if (std::exchange(limit.rlim_cur, allowed) != allowed)
+            setrlimit(known->resource, &limit);
     }
     if (traits.niceness)
         setpriority(PRIO_PROCESS, 0, *traits.niceness);
