@@ -17,7 +17,8 @@ constexpr std::size_t longestPrefix = 200;
 // An error is left behind once this much has followed it. A bar is drawn once more as a program exits, a message can go
 // on for lines, and other ranks take some steps before they notice.
 constexpr int survival = 120;
-constexpr int stepWeight = 40;
+constexpr int stepWeight = 60;
+constexpr int barWeight = 40;
 constexpr int lineWeight = 4;
 constexpr int otherRanksWeight = 2;
 
@@ -38,6 +39,20 @@ bool announcesRecovery(std::string_view lower) {
     return lower.starts_with("usage:") || (mentionsAny(lower, {"retrying", "falling back", "fall back to", "continuing",
                                                                "halving", "skipping", "resuming"}) &&
                                            !mentions(lower, "not "));
+}
+
+bool isOwnComplaint(std::string_view lower) {
+    return (lower.starts_with("error:") || lower.starts_with("fatal:")) && !mentionsAny(lower, {"fail", "exit"});
+}
+
+int weightOf(std::string_view lower) {
+    if (mentions(lower, "%|"))
+        return barWeight;
+    // Long messages list things this way, as XLA's does the buffers of a training step.
+    if (lower.starts_with("  ") || lower.starts_with('\t'))
+        return 0;
+    return isProgress(lower) || (mentions(lower, "loss") && mentionsAny(lower, {" nan", "=nan"})) ? stepWeight
+                                                                                                  : lineWeight;
 }
 
 std::string sourceIn(std::string_view prefix) {
@@ -245,8 +260,10 @@ private:
         if (m_summary != Summary::Outside || isBoilerplate(lower) || reportedSignalIn(lower))
             return;
         m_ending.lastWords = trimmed(row);
-        const bool isIndented = row.starts_with("  ") || row.starts_with('\t');
-        age(row, recovers ? survival : isStep && !row.starts_with('\t') ? stepWeight : isIndented ? 0 : lineWeight);
+        // A complaint of the program's own, after other output, is about something else.
+        if (isOwnComplaint(lower))
+            std::erase_if(m_errors, [](const Pending& it) { return it.followedBy > 0 && it.error.source.empty(); });
+        age(row, recovers ? survival : weightOf(lower));
     }
 
     void add(LoggedError error, int followedBy = 0) {

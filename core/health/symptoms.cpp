@@ -176,7 +176,7 @@ constexpr std::string_view boilerplate[]{
     // Runtimes
     "frame #", "exception raised from", "terminate called", "warning", "warnings.warn(", "resource_tracker",
     "destroy_process_group()", "nccl info", "kernel errors might be", "for debugging consider", "torch_use_",
-    "hint:", "extension modules:", "jax has removed its internal frames"};
+    "hint:", "extension modules:", "(most recent call first)", "jax has removed its internal frames"};
 
 constexpr auto signalDescriptions = std::to_array<std::pair<std::string_view, int>>({{"killed", SIGKILL},
                                                                                      {"segmentation fault", SIGSEGV},

@@ -91,6 +91,15 @@ private slots:
         add("a shell's report", "step 1\nrun.sh: line 4: 812 Killed                  python train.py", "signal",
             "812 Killed");
         add("got past", traceback(oom) + steps + "\nbad config", "exit_status", "bad config");
+        add("a later complaint", traceback("KeyError: 1") + "\nloading\nError: no dataset", "exit_status",
+            "no dataset");
+        add("a script's echo", traceback(oom) + "\nsee the manual\nERROR: training failed", "gpu_out_of_memory",
+            "CUDA out");
+        add("diverged later", traceback(oom) + "\nEpoch 1: loss 0.3\nLoss is nan", "exit_status", "Loss is nan");
+        add("tpu",
+            traceback("jax.XlaRuntimeError: RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm.") +
+                QString("\n  1. Size: 2G\n     Operator: op_name=\"jit(train_step)/add2\"").repeated(20),
+            "gpu_out_of_memory", "hbm");
         add("recovered", traceback(oom) + "\nRetrying with batch 8\nbad config", "exit_status", "bad config");
         add("a last bar", traceback(oom) + "\n  3%|▎  | 3/90 [00:09<04:00, 2.9s/it]\nTraining failed",
             "gpu_out_of_memory", "CUDA out");
