@@ -114,7 +114,7 @@ void checkArguments(const JobSpec& spec, Warnings& warnings) {
         if (std::ranges::none_of(spec.command, isBash) && teeHidesStatus(spec.command[*script]))
             warnings.emplace_back("In this shell a pipeline has the status of tee, so a failure before it would be "
                                   "called a success. Use --shell, or bash -c.");
-    } else if (spec.command.back() == "&" ||
+    } else if ((!spec.command.empty() && spec.command.back() == "&") ||
                (std::ranges::count(spec.command, "|") > 0 && commandMentions(spec, "tee"))) {
         warnings.emplace_back("The job has no shell, so its program gets & and | as arguments. Add --shell.");
     }
