@@ -1,18 +1,22 @@
+#include "core/devices/helper_gpus.h"
 #include "core/devices/nvml/nvml_reader.h"
-#include "core/system/frame.h"
-#include "core/system/spawn.h"
-#include "core/system/unix_socket.h"
 
 #include <unistd.h>
 
 using namespace pitwall;
 
-// Answers each line from the engine with a sample of the driver.
-int main() {
+int main(int argc, char** argv) {
     NvmlReader driver;
-    FrameReader requests;
-    while (requests.read(channelDescriptor) && sendAll(channelDescriptor, frameText(driver.sample()))) {
+    const auto takeSample = [&] { return driver.sample(); };
+    if (argv[argc - 1] == reportFlag) {
+        ProviderReport report{Vendor::Nvidia};
+        driver.recordInto(report.calls);
+        report.sample = sampleForReport(takeSample);
+        printReport(report);
+    } else {
+        serveSamples(takeSample);
     }
+    driver.close();
     // The driver's exit handlers can hang, and there is nothing to save.
     _exit(0);
 }

@@ -16,7 +16,8 @@ add_custom_command(OUTPUT ${generated}/pitwall.1
 add_custom_target(manual ALL DEPENDS ${generated}/pitwall.1)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
-install(TARGETS pitwall pitwall-actor pitwall-askpass pitwall-engine pitwall-nvml pitwall-supervisor DESTINATION ${programs})
+install(TARGETS pitwall pitwall-actor pitwall-askpass pitwall-engine pitwall-nvml pitwall-supervisor pitwall-sysfs
+    DESTINATION ${programs})
 install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/portable DESTINATION ${programs} USE_SOURCE_PERMISSIONS OPTIONAL)
 install(FILES ${generated}/pitwall TYPE BIN)
 install(FILES ${generated}/pitwall.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -1,6 +1,7 @@
 # These need no Qt, so that they can be built on a GPU server or copied to one.
 pitwall_lean_program(pitwall-cuda-job USES ${CMAKE_DL_LIBS} SOURCES hardware/cuda_job.cpp)
-pitwall_lean_program(pitwall-hardware-check USES pitwall_bench SOURCES hardware/hardware_check.cpp)
+pitwall_lean_program(pitwall-hardware-check USES pitwall_bench nlohmann_json::nlohmann_json
+    SOURCES hardware/hardware_check.cpp hardware/vendor_tools.cpp)
 add_dependencies(pitwall-hardware-check pitwall pitwall-cuda-job)
 
 function(fake_library target name folder)
@@ -48,16 +49,19 @@ endfunction()
 fake_driver(current _Z*)
 fake_driver(r535 *ProcessDetailList *TemperatureV)
 fake_driver(r450 *ProcessDetailList *TemperatureV *ConfCompute* *ClocksEventReasons *MemoryInfo_v2 *Processes_v2 *Processes_v3)
+add_library(replayed_nvml MODULE support/replayed_nvml.cpp)
+fake_library(replayed_nvml nvidia-ml replayed)
+target_link_libraries(replayed_nvml PRIVATE nlohmann_json::nlohmann_json)
 add_library(fake_cuda MODULE support/fake_cuda.cpp)
 fake_library(fake_cuda cuda current)
 add_library(failing_writes MODULE support/failing_writes.cpp)
 fake_library(failing_writes failing writes)
 add_library(slow_proc MODULE support/slow_proc.cpp)
 fake_library(slow_proc slow proc)
-add_dependencies(unruly fake_cuda failing_writes slow_proc)
+add_dependencies(unruly replayed_nvml fake_cuda failing_writes slow_proc)
 
 # These stand for other people's programs and libraries, which no sanitizer is built into.
-foreach(stand_in unruly fake_nvml fake_cuda failing_writes slow_proc)
+foreach(stand_in unruly fake_nvml replayed_nvml fake_cuda failing_writes slow_proc)
     target_compile_options(${stand_in} PRIVATE -fno-sanitize=all)
 endforeach()
 target_link_options(unruly PRIVATE -fno-sanitize=all)

@@ -82,6 +82,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     connect(m_condition, &Banner::activated, this, [this] {
         if (m_session.outage())
             m_session.reconnect();
+        else if (m_session.machine() && m_session.machine()->driver.released)
+            m_session.send(ConfigureRequest{.releaseDriver = Duration()});
         else
             m_session.send(ConfigureRequest{.hostDrained = false});
     });
@@ -218,6 +220,10 @@ void MainWindow::refresh() {
         m_condition->display(toQt(*machine->storeProblem), {});
     else if (machine->historyProblem && m_pages->currentIndex() == Page::Health)
         m_condition->display(toQt(*machine->historyProblem), {});
+    else if (machine->driver.released)
+        m_condition->display(
+            tr("Pitwall has let go of the NVIDIA driver, so a card can be reset or divided. GPU jobs wait."),
+            tr("Take it back"));
     else if (machine->settings.hostDrained)
         m_condition->display(tr("This machine is drained: running jobs carry on, and no more start."), tr("Resume"));
     else

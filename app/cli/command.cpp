@@ -4,6 +4,7 @@
 #include "app/cli/output.h"
 #include "core/display/job_notes.h"
 #include "core/input/job_fields.h"
+#include "core/protocol/machine_messages.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
@@ -72,6 +73,12 @@ std::optional<Duration> readDuration(const FieldText& text, const char* field) {
         return std::nullopt;
     const auto duration = parseDuration(*text);
     return duration ? *duration : throw ErrorException(badInput(duration.error().message, field));
+}
+
+void requireCurrentEngine(Client& client) {
+    if (client.call(MachineRequest{}).orThrow().drivers.empty())
+        throw ErrorException(failure("The engine that is running is too old for that. Run 'pitwall engine stop', which "
+                                     "leaves jobs running, and try again."));
 }
 
 Job fetchJob(Client& client, const std::string& id) {

@@ -76,6 +76,8 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
 
 /// Nothing if the option was not given. `field` names it in an error.
 std::optional<Duration> readDuration(const FieldText& text, const char* field);
+/// For a setting that an engine of an earlier release would pass over in silence.
+void requireCurrentEngine(Client& client);
 /// Refuses a sweep's id.
 Job fetchJob(Client& client, const std::string& id);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.

@@ -38,16 +38,19 @@ class ConfigCommand : public Command {
         const auto listed = [&](const std::vector<std::string>& ids) {
             return ids.empty() ? "none" : deviceNumbers(ids, devices);
         };
-        printTable({{"GPUs", settings.gpuPool ? listed(*settings.gpuPool) : "all"},
-                    {"CPUs", settings.cpus ? fmt::format("{:g}", *settings.cpus) : "all"},
-                    {"Memory", settings.memoryBytes ? formatBytes(*settings.memoryBytes) : "all"},
-                    {"Drained", settings.hostDrained ? "the whole machine" : listed(settings.drainedDevices)},
-                    {"Keep jobs", settings.keepJobs ? durationText(*settings.keepJobs) : "forever"},
-                    {"Record", settings.recordAlways ? "always" : "busy"},
-                    {"Notify", std::string(nameOf(settings.notify))},
-                    {"On event", settings.eventCommand.value_or("nothing")},
-                    {"Stall after", durationText(settings.stallAfter)},
-                    {"Application Xids", settings.applicationXidsText()}});
+        printTable(
+            {{"GPUs", settings.gpuPool ? listed(*settings.gpuPool) : "all"},
+             {"CPUs", settings.cpus ? fmt::format("{:g}", *settings.cpus) : "all"},
+             {"Memory", settings.memoryBytes ? formatBytes(*settings.memoryBytes) : "all"},
+             {"Drained", settings.hostDrained ? "the whole machine" : listed(settings.drainedDevices)},
+             {"Ignored programs", settings.ignoredPrograms.empty() ? "none" : join(settings.ignoredPrograms, ", ")},
+             {"Memory ignored on", listed(settings.ignoredMemory)},
+             {"Keep jobs", settings.keepJobs ? durationText(*settings.keepJobs) : "forever"},
+             {"Record", settings.recordAlways ? "always" : "busy"},
+             {"Notify", std::string(nameOf(settings.notify))},
+             {"On event", settings.eventCommand.value_or("nothing")},
+             {"Stall after", durationText(settings.stallAfter)},
+             {"Application Xids", settings.applicationXidsText()}});
         return exitSuccess;
     }
 

@@ -15,6 +15,8 @@ std::string useOf(const Device& device) {
         parts.push_back(*device.unavailableReason);
     if (parts.empty())
         parts.emplace_back("free");
+    if (device.asleep)
+        parts.emplace_back("asleep");
     if (device.activity > ChipActivity::Reporting)
         parts.emplace_back(activityText(*device.activity));
     if (device.health == Health::Degraded)

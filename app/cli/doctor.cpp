@@ -1,14 +1,22 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
 #include "core/client/diagnosis.h"
+#include "core/devices/hardware_report.h"
 
 namespace pitwall::cli {
 namespace {
 
 class DoctorCommand : public Command {
-    std::vector<Option> options() override { return {jsonFlag(m_json)}; }
+    std::vector<Option> options() override {
+        return {{"--report", &m_report, "FILE", "Also write what each driver said, with no secrets, for a bug report"},
+                jsonFlag(m_json)};
+    }
 
     int run() override {
+        if (m_report) {
+            writeHardwareReport(*m_report, paths()).orThrow();
+            note("Wrote " + printable(*m_report));
+        }
         const auto findings = diagnose(client());
         std::vector<Row> rows;
         rows.reserve(findings.size());
@@ -25,6 +33,7 @@ class DoctorCommand : public Command {
         return problem ? failure(*problem) : Status(Done{});
     }
 
+    FieldText m_report;
     bool m_json = false;
 };
 

@@ -24,8 +24,8 @@ struct Test {
 // In the order in which they are shown.
 constexpr std::array tests{Test{"kernel_copy", "Memory bandwidth", "GB/s"},
                            Test{"memcpy", "Memory bandwidth by cudaMemcpy", "GB/s"},
-                           Test{"to_device", "Host to device", "GB/s"},
-                           Test{"to_host", "Device to host", "GB/s"},
+                           Test{"to_device", "Host to device", "GB/s", false},
+                           Test{"to_host", "Device to host", "GB/s", false},
                            Test{"peer", "Peer to peer", "GB/s", false},
                            Test{"fp32", "FP32 product", "TFLOP/s"},
                            Test{"tf32", "TF32 product", "TFLOP/s"},
@@ -40,12 +40,14 @@ std::vector<std::string> chooseDevices(const FieldText& names, const Machine& ma
         const std::size_t before = chosen.size();
         for (const Device& device : machine.devices) {
             const bool wanted = names ? device.answersTo(trimmed(name)) : device.schedulable && !device.slice;
-            if (wanted && device.isGpu() && device.target == localTarget && std::ranges::count(chosen, device.id) == 0)
+            if (wanted && device.isGpu() && device.vendor.value_or(Vendor::Nvidia) == Vendor::Nvidia &&
+                device.target == localTarget && std::ranges::count(chosen, device.id) == 0)
                 chosen.push_back(device.id);
         }
         if (chosen.size() == before)
-            refuseField("gpus", names ? fmt::format("there is no GPU '{}', or it is named twice", abbreviated(name, 60))
-                                      : "no whole GPU takes jobs just now; 'pitwall devices' says why");
+            refuseField("gpus",
+                        names ? fmt::format("there is no NVIDIA GPU '{}', or it is named twice", abbreviated(name, 60))
+                              : "no whole NVIDIA GPU takes jobs just now; 'pitwall devices' says why");
     }
     return chosen;
 }
@@ -66,7 +68,7 @@ public:
         else if (words[0] == "corrupt")
             takeCorruption(words[1], rest);
         else if (words[0] == "error")
-            m_report.error = rest;
+            takeError(words[1], rest);
         complete |= words[0] == "done";
     }
 
@@ -82,15 +84,22 @@ private:
         return found == m_report.devices.end() ? nullptr : &*found;
     }
 
+    /// "0>1" gives two, and "0" the same one twice.
+    std::pair<const BenchDevice*, const BenchDevice*> devicesAt(const std::string& ordinals) const {
+        const auto ends = split(ordinals, '>');
+        return {deviceAt(ends.front()), deviceAt(ends.back())};
+    }
+
+    static std::string labelOf(const BenchDevice* device, const BenchDevice* peer) {
+        return device->label + (peer == device ? "" : " to " + peer->label);
+    }
+
     void takeSamples(const std::vector<std::string>& words) {
-        const auto ordinals = split(words[1], '>');
         const auto* test = std::ranges::find(tests, words[2], &Test::key);
-        const BenchDevice* device = deviceAt(ordinals.front());
-        const BenchDevice* peer = deviceAt(ordinals.back());
+        const auto [device, peer] = devicesAt(words[1]);
         if (test == tests.end() || !device || !peer)
             return;
-        Measurement measurement{test->name, device->label + (peer == device ? "" : " to " + peer->label), test->unit,
-                                test->key != "launch"};
+        Measurement measurement{test->name, labelOf(device, peer), test->unit, test->key != "launch"};
         for (std::size_t index = 3; index < words.size(); ++index) {
             if (const auto sample = parseNumber(words[index]))
                 measurement.samples.push_back(*sample);
@@ -100,13 +109,23 @@ private:
     }
 
     /// At once, so that the card is quarantined before the job lets go of it.
-    void takeCorruption(const std::string& ordinal, const std::string& evidence) {
-        if (const BenchDevice* device = deviceAt(ordinal)) {
-            m_report.findings.push_back(
-                fmt::format("{} gave wrong results: {}. It is quarantined.", device->label, evidence));
-            m_report.error = device->label + " gave wrong results.";
-            m_context.client.call(CorruptionRequest{device->id, evidence}).orThrow();
-        }
+    void takeCorruption(const std::string& ordinals, const std::string& evidence) {
+        const auto [device, peer] = devicesAt(ordinals);
+        if (!device || !peer)
+            return;
+        const bool isPath = peer != device;
+        const std::string subject = isPath ? "The path from " + labelOf(device, peer) : device->label;
+        m_report.findings.push_back(fmt::format(
+            "{} gave wrong results: {}. {}", subject, evidence,
+            isPath ? "No job gets both cards. An IOMMU or PCIe ACS is most often to blame." : "It is quarantined."));
+        m_report.error = subject + " gave wrong results.";
+        m_context.client.call(CorruptionRequest{device->id, evidence, isPath ? std::optional(peer->id) : std::nullopt})
+            .orThrow();
+    }
+
+    void takeError(const std::string& ordinals, const std::string& text) {
+        const auto [device, peer] = devicesAt(ordinals);
+        m_report.error = device && peer ? labelOf(device, peer) + ": " + text : text;
     }
 
     const BenchContext& m_context;
@@ -143,7 +162,8 @@ BenchReport DeviceBenchmark::run(const BenchContext& context) const {
     reserved.run({.name = "Device benchmark",
                   .command = {findCudaBenchmark().orThrow(), reserved.mark(), fmt::format("{}", toSeconds(burnIn))},
                   .directory = "/",
-                  .environment = {"CUDA_VISIBLE_DEVICES=" + join(devices, ",")},
+                  // With the second it is given a pair whose path was broken, to test it again.
+                  .environment = {"CUDA_VISIBLE_DEVICES=" + join(devices, ","), "NCCL_P2P_DISABLE=1"},
                   .exportUuids = true,
                   .resources = {.gpus = static_cast<int>(devices.size())}},
                  {}, std::bind_front(&Collector::take, &collector));

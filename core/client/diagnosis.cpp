@@ -11,8 +11,14 @@
 namespace pitwall {
 namespace {
 
-Finding gpuFinding(const Machine& machine) {
-    const DriverStatus& driver = machine.driver;
+std::string versionsOf(const DriverStatus& driver) {
+    if (driver.vendor.value_or(Vendor::Nvidia) != Vendor::Nvidia)
+        return driver.version ? "; driver " + *driver.version : "";
+    return fmt::format("; driver {}, CUDA {}", driver.version.value_or("unknown"),
+                       driver.cudaVersion.value_or("unknown"));
+}
+
+Finding gpuFinding(Machine machine, const DriverStatus& driver) {
     if (machine.simulated)
         return {"GPUs", Verdict::Note,
                 deviceSummary(machine) + ". These are simulated; unset PITWALL_SIMULATE for real ones."};
@@ -20,10 +26,25 @@ Finding gpuFinding(const Machine& machine) {
         return {"GPUs", Verdict::Note,
                 driver.problem.value_or("") + " CPU jobs work; to try GPU jobs, set PITWALL_SIMULATE=gpu:8."};
     if (driver.problem)
-        return {"GPUs", Verdict::Problem, *driver.problem};
-    return {"GPUs", Verdict::Ok,
-            fmt::format("{}; driver {}, CUDA {}.", deviceSummary(machine), driver.version.value_or("unknown"),
-                        driver.cudaVersion.value_or("unknown"))};
+        return {"GPUs", driver.released ? Verdict::Note : Verdict::Problem, *driver.problem};
+    std::erase_if(machine.devices, [&](const Device& device) { return device.vendor != driver.vendor; });
+    return {"GPUs", driver.caveat ? Verdict::Note : Verdict::Ok,
+            deviceSummary(machine) + versionsOf(driver) + '.' + (driver.caveat ? ' ' + *driver.caveat : "")};
+}
+
+/// One for each vendor that has cards. With no discrete card at all, why NVIDIA's driver has none is worth knowing too.
+std::vector<Finding> gpuFindings(const Machine& machine) {
+    const bool hasDiscrete = std::ranges::any_of(
+        machine.devices, [](const Device& device) { return device.isGpu() && !device.host && !device.integrated; });
+    std::vector<Finding> findings;
+    for (const DriverStatus& driver : machine.drivers) {
+        if (driver.state != DriverState::Absent ||
+            (driver.vendor == Vendor::Nvidia && !hasDiscrete && machine.driver.state != DriverState::Absent))
+            findings.push_back(driver.state == DriverState::Absent
+                                   ? Finding{"GPUs", Verdict::Note, driver.problem.value_or("")}
+                                   : gpuFinding(machine, driver));
+    }
+    return findings.empty() ? std::vector{gpuFinding(machine, machine.driver)} : findings;
 }
 
 Finding limitsFinding(const Machine& machine) {
@@ -88,8 +109,8 @@ std::vector<Finding> diagnose(Client& client) {
          machine->storeProblem.value_or(engine->stateDirectory)},
         {"Host", machine->settings.hostDrained ? Verdict::Note : Verdict::Ok,
          summaryOf(machine->host) +
-             (machine->settings.hostDrained ? ". It is drained: 'pitwall resume' lets jobs start." : "")},
-        gpuFinding(*machine)};
+             (machine->settings.hostDrained ? ". It is drained: 'pitwall resume' lets jobs start." : "")}};
+    std::ranges::move(gpuFindings(*machine), std::back_inserter(findings));
     if (const auto chips = std::ranges::count_if(machine->devices, &Device::isChip); chips > 0)
         findings.push_back({"TPUs", Verdict::Ok, counted(chips, "chip") + " on this host."});
     for (const TargetStatus& status : machine->targets)

@@ -17,12 +17,16 @@ Result<HistoryReport> historyReport(Client& client, TimePoint from, TimePoint to
         ask(std::string(hostSubject), processMetrics);
         for (const Device& device : machine.devices) {
             if (device.isMetered())
-                ask(device.id, deviceMetrics);
+                ask(device.id, metricsOf(device.readings));
         }
         for (const JobId job : jobs)
             ask(subjectOf(job), processMetrics);
         request.steps = step ? (to - from + *step - Duration(1)) / *step
                              : std::min(usualSteps, HistoryRequest::maxValues / std::ssize(request.series));
+        // A step that is fine enough for the usual metrics is not refused because a card has more.
+        if (request.steps > HistoryRequest::maxValues / std::ssize(request.series))
+            std::erase_if(request.series,
+                          [](const SeriesKey& key) { return std::ranges::count(activityMetrics, key.metric) > 0; });
 
         HistoryReport report{.pitwallVersion = PITWALL_VERSION,
                              .exportedAt = wallClock(),

@@ -30,9 +30,13 @@ struct SampledDevice {
     ComputeMode computeMode = ComputeMode::Shared;
     /// How well it is connected to each card, by index. Higher is better; empty is unknown.
     std::vector<int> closeness;
-    /// For a TPU, as phrases that follow its label: why its health is not known, and why it cannot take a job.
+    /// As phrases that follow its label: why its health is not known, and why it cannot take a job.
     std::optional<std::string> unknownBecause;
     std::optional<std::string> unavailable;
+    /// No waiting will make it available, so it is not counted in the pool.
+    bool outOfReach = false;
+    /// The index that its provider gave it. The monitor fills it in, as it numbers all vendors' cards in one row.
+    int ordinal = 0;
     /// A node that its target's last answer left out, so that what is held of it is old.
     bool stale = false;
 
@@ -43,6 +47,9 @@ struct SampledDevice {
         key("partitioned", self.partitioned);
         key("compute_mode", self.computeMode);
         key("closeness", self.closeness);
+        key("unknown_because", self.unknownBecause);
+        key("unavailable", self.unavailable);
+        key("out_of_reach", self.outOfReach);
     }
 };
 
@@ -51,11 +58,14 @@ struct Xid {
     std::string device;
     int code = 0;
     std::int64_t count = 0;
+    /// The MIG slice on which it arose.
+    std::optional<std::string> slice;
 
     static void describe(auto& self, auto&& key) {
         key("device", self.device);
         key("code", self.code);
         key("count", self.count);
+        key("slice", self.slice);
     }
 };
 
@@ -65,6 +75,10 @@ struct DeviceSample {
     std::vector<SampledDevice> cards;
     /// Those since the previous sample.
     std::vector<Xid> xids;
+    /// The bus has a discrete GPU, perhaps one whose driver is missing.
+    bool seesDiscreteGpu = false;
+    /// Its processes have the host's ids, and this is a container.
+    bool foreignPids = false;
     /// The monitor fills it in. Without it the devices are no GPUs, and `driver` means nothing.
     std::optional<std::string> gpuVendor;
     /// Set when the devices are the nodes of that target.
@@ -74,6 +88,8 @@ struct DeviceSample {
         key("driver", self.driver);
         key("cards", self.cards);
         key("xids", self.xids);
+        key("sees_discrete_gpu", self.seesDiscreteGpu);
+        key("foreign_pids", self.foreignPids);
     }
 };
 
@@ -92,6 +108,8 @@ struct GrantRequest {
     std::vector<std::string> devices;
     bool byUuid = false;
     bool onWorkers = false;
+    /// What the job itself sets, as with --env.
+    Environment ownVariables;
 
     bool includes(const Device& device) const { return std::ranges::count(devices, device.id) > 0; }
 };
@@ -122,7 +140,9 @@ public:
     virtual void sample(const std::vector<Placement>& placements, SampleReceiver receiver) = 0;
     /// Asked for every job, since one that has none of these devices must be kept off them. `sample` is its own last.
     virtual Grant grant(const DeviceSample& sample, const GrantRequest& request) const = 0;
-    /// Before a process that it lists is ended: in a container the driver's pid may mean another process here.
+    /// Has it close the driver from the next sample on, and keep away from it until the time given.
+    virtual void releaseDriver(std::optional<TimePoint>) {}
+    /// Before a process that it lists is ended, whether that is the one which uses the device.
     virtual void confirmHolder(int pid, Receiver<Done> done) {
         done(failure(fmt::format("Process {} may not be the one that uses the device, so it was left alone.", pid)));
     }

@@ -32,7 +32,7 @@ std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& dev
     const Readings& readings = device.readings;
     const MemoryErrors& errors = readings.errors;
     std::vector<std::pair<std::string, std::string>> facts;
-    const auto add = [&](const char* label, const auto& value, auto format) {
+    const auto add = [&](std::string_view label, const auto& value, auto format) {
         facts.emplace_back(label, value ? format(*value) : "n/a");
     };
     const auto as = [](Metric metric) { return [metric](double value) { return formatMetric(metric, value); }; };
@@ -58,8 +58,23 @@ std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& dev
         add("HBM", readings.memoryTotalBytes, formatBytes);
         return facts;
     }
+    const auto addIfKnown = [&](std::string_view label, const auto& value, auto format) {
+        if (value)
+            add(label, value, format);
+    };
+    if (device.unifiedMemory)
+        facts.back().second += ", shared with the host";
+    addIfKnown("Unexplained memory", device.unexplainedMemoryBytes,
+               [&](Bytes bytes) { return formatBytes(bytes) + (device.memoryIgnored ? ", ignored" : ""); });
     add("Reserved memory", readings.memoryReservedBytes, formatBytes);
+    for (const Metric metric : activityMetrics)
+        addIfKnown(titleOf(metric), readingOf(readings, metric), as(metric));
+    if (device.asleep)
+        facts.emplace_back("Sensors", "not read while it sleeps");
+    addIfKnown("Partition", device.partition,
+               [&](int part) { return number(part) + "; the sensors are its whole card's"; });
     facts.emplace_back("Temperature", readings.temperatureText());
+    addIfKnown("Junction", readings.junctionCelsius, as(Metric::Temperature));
     add("Slows down at", readings.slowdownCelsius, as(Metric::Temperature));
     add("Fan", readings.fanPercent, as(Metric::Utilization));
     facts.emplace_back("Power", readings.powerText());
@@ -73,6 +88,11 @@ std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& dev
         return number(rows) + (errors.remapPending == true ? ", more pending" : "") +
                (errors.remapFailed == true ? ", one failed" : "");
     });
+    addIfKnown("Recovery action", readings.recoveryAction,
+               [](RecoveryAction action) { return inWords(nameOf(action)); });
+    addIfKnown("Fabric", readings.fabric, [](FabricState state) { return inWords(nameOf(state)); });
+    if (!device.brokenPeers.empty())
+        facts.emplace_back("Broken paths", "to " + counted(std::ssize(device.brokenPeers), "other card"));
     add("PCI address", device.pciBusId, std::identity());
     return facts;
 }

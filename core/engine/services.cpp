@@ -47,6 +47,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
           [this](const Target& target) { return openBackend(target, backendContext(), m_monitor, m_runner); })) {
     for (auto& provider : openDeviceProviders(loop, paths))
         m_monitor.add(std::move(provider));
+    m_monitor.releaseDrivers(m_settings.driverReleasedUntil);
     m_backends.setTargets(m_settings.targets);
     // The inventory comes last: nothing may start until every adopted job has its devices back.
     m_queue.enqueue(m_store.unfinishedJobs());
@@ -84,7 +85,8 @@ void Services::serve(Router& router) {
     serveMachine(
         router, [this] { return machine(); }, m_views, m_monitor, m_backends, m_subscriptions);
     serveSettings(router, m_configuration, m_retention, m_dask, m_monitor, m_subscriptions);
-    serveHealth(router, m_health, m_recorder, m_strays, m_monitor, m_backends, m_subscriptions, m_journal);
+    serveHealth(router, m_health, m_recorder, m_strays, m_configuration, m_monitor, m_backends, m_subscriptions,
+                m_journal);
 }
 
 void Services::attemptEnded(const JobRecord& job) {
@@ -137,6 +139,7 @@ Machine Services::machine() {
             .time = wallClock(),
             .host = m_monitor.host(),
             .driver = m_monitor.driver(),
+            .drivers = m_monitor.drivers(),
             .devices = std::move(devices),
             .targets = m_backends.statuses(),
             .daskClusters = m_dask.statuses(),

@@ -166,6 +166,16 @@ Standing AlertBook::standingOf(const std::string& subject) const {
     return worst;
 }
 
+std::optional<std::int64_t> AlertBook::extentOf(const std::string& subject, std::string_view kind) const {
+    const auto tracks = m_tracks.find(subject);
+    if (tracks == m_tracks.end())
+        return std::nullopt;
+    const auto track = tracks->second.find(std::string(kind));
+    return track == tracks->second.end() || !track->second.event
+               ? std::nullopt
+               : std::optional(m_records.at(*track->second.event).alert->extent);
+}
+
 std::set<std::string> AlertBook::subjects() const {
     std::set<std::string> troubled;
     for (const auto& [subject, tracks] : m_tracks) {

@@ -7,11 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* resetAdvice =
-    "Reset it with nvidia-smi -r, or reboot. If it happens again, run NVIDIA's diagnostics.";
-constexpr const char* rebootAdvice = "Reboot the machine. If it happens again, check the card's seating and power.";
-constexpr const char* replaceAdvice = "It has run out of spare memory rows. Ask the vendor to replace it.";
-
 // A card reports a slowdown for an instant whenever it changes its clocks.
 constexpr Duration slowdownPatience = 2s;
 constexpr Duration calmTime = 1min;
@@ -19,33 +14,6 @@ constexpr Duration recoveryTime = 5s;
 constexpr double celsiusMargin = 3;
 constexpr double usualSlowdownCelsius = 92;
 constexpr std::int64_t manyCorrectedErrors = 1000;
-
-struct KnownXid {
-    int code;
-    /// A fault has the kind of the reading that shows it, where one does, so that both make one alert.
-    std::string_view kind;
-    Severity severity;
-    const char* phrase;
-    const char* nextStep;
-};
-
-constexpr std::array knownXids{
-    KnownXid{48, "ecc_uncorrected", Severity::Fault, "had a double-bit memory error", resetAdvice},
-    KnownXid{63, "xid", Severity::Warning, "set a weak memory row aside", "It takes effect at the next reset."},
-    KnownXid{64, "remap_failed", Severity::Fault, "could not set a bad memory row aside", replaceAdvice},
-    KnownXid{74, "xid", Severity::Fault, "had an NVLink error",
-             "Check its links with nvidia-smi nvlink -e, then reset it."},
-    KnownXid{79, "gpu_lost", Severity::Fault, "fell off the bus", rebootAdvice},
-    KnownXid{92, "xid", Severity::Warning, "is correcting memory errors at a high rate",
-             "Watch it for uncorrected ones."},
-    KnownXid{94, containedErrorKind, Severity::Warning, "had a memory error that was confined to one program",
-             "Run that program again."},
-    KnownXid{95, "ecc_uncorrected", Severity::Fault, "had a memory error that it could not confine", resetAdvice},
-    KnownXid{109, "xid", Severity::Fault, "timed out switching contexts", resetAdvice},
-    KnownXid{119, "xid", Severity::Fault, "stopped getting answers from its firmware", resetAdvice},
-    KnownXid{120, "xid", Severity::Fault, "had a firmware error", resetAdvice},
-    KnownXid{140, "ecc_uncorrected", Severity::Fault, "had a memory error that it could not recover from", resetAdvice},
-};
 
 void addSlowdowns(const Readings& readings, std::vector<Condition>& conditions) {
     const auto slowedBy = [&](Slowdown reason) {
@@ -59,6 +27,10 @@ void addSlowdowns(const Readings& readings, std::vector<Condition>& conditions) 
         add("heat", "is slowed by heat" + degrees, "Check the airflow and the fans.");
     else if (readings.temperatureCelsius >= readings.slowdownCelsius.value_or(usualSlowdownCelsius) - celsiusMargin)
         add("heat", "is running hot" + degrees, "Check the airflow and the fans.");
+    else if (readings.junctionLimitCelsius &&
+             readings.junctionCelsius >= *readings.junctionLimitCelsius - celsiusMargin)
+        add("heat", fmt::format("is running hot ({:.0f} °C at the junction)", *readings.junctionCelsius),
+            "Check the airflow and the fans.");
 
     // The hardware's general reason is set along with either of the specific ones.
     if (slowedBy(Slowdown::PowerBrake))
@@ -67,23 +39,58 @@ void addSlowdowns(const Readings& readings, std::vector<Condition>& conditions) 
         add("hardware_slowdown", "is slowed by its own protection", "Check its cooling and its power.");
 }
 
-void addMemoryErrors(const MemoryErrors& errors, std::vector<Condition>& conditions) {
-    if (errors.uncorrected > 0) {
-        conditions.push_back({.kind = "ecc_uncorrected",
-                              .severity = Severity::Fault,
-                              .phrase = "had " + counted(*errors.uncorrected, "uncorrected memory error"),
-                              .nextStep = resetAdvice,
+void addFault(std::vector<Condition>& conditions, const char* kind, std::string phrase, std::string nextStep) {
+    conditions.push_back({kind, Severity::Fault, std::move(phrase), std::move(nextStep), {}, recoveryTime});
+}
+
+void addRecoveryAction(const Device& device, std::vector<Condition>& conditions) {
+    switch (device.readings.recoveryAction.value_or(RecoveryAction::None)) {
+    case RecoveryAction::None:
+        break;
+    case RecoveryAction::Reset:
+    case RecoveryAction::DrainAndReset:
+        addFault(conditions, "reset_required", "needs a reset, as its driver says", resetAdvice(device));
+        break;
+    case RecoveryAction::Reboot:
+        addFault(conditions, "reboot_required", "needs a reboot, as its driver says",
+                 "Reboot the machine when its jobs are done.");
+        break;
+    case RecoveryAction::DrainPeers:
+        addFault(conditions, "drain_required", "must stop all traffic with its peers, as its driver says",
+                 "End the programs that use it with other cards. The driver then says whether it needs a reset.");
+        break;
+    }
+}
+
+void addFabric(std::optional<FabricState> fabric, std::vector<Condition>& conditions) {
+    if (fabric && fabric != FabricState::Ready)
+        addFault(conditions, "fabric_not_ready",
+                 fabric == FabricState::Failed ? "could not join the NVLink fabric"
+                                               : "waits for the NVLink fabric to start",
+                 "CUDA cannot start until it has. See 'systemctl status nvidia-fabricmanager', whose version must be "
+                 "the driver's.");
+}
+
+void addMemoryErrors(const Device& device, std::int64_t contained, std::vector<Condition>& conditions) {
+    const MemoryErrors& errors = device.readings.errors;
+    if (errors.uncorrected > contained) {
+        addFault(conditions, "ecc_uncorrected", "had " + counted(*errors.uncorrected, "uncorrected memory error"),
+                 resetAdvice(device));
+        conditions.back().extent = *errors.uncorrected;
+    } else if (errors.uncorrected > 0) {
+        conditions.push_back({.kind = std::string(containedCountKind),
+                              .phrase = "has had memory errors that were each confined to one program",
+                              .nextStep = "It still takes jobs. When it is free: " + resetAdvice(device),
                               .clearAfter = recoveryTime,
                               .extent = *errors.uncorrected});
     }
     if (errors.remapFailed == true)
-        conditions.push_back(
-            {"remap_failed", Severity::Fault, "could not set a bad memory row aside", replaceAdvice, {}, recoveryTime});
+        addFault(conditions, "remap_failed", "could not set a bad memory row aside", replaceAdvice);
     if (errors.remapPending == true) {
         conditions.push_back({"remap_pending",
                               Severity::Warning,
-                              "has a bad memory row that is still in use",
-                              "Reset it or reboot when it is free, so that a spare row takes over.",
+                              "has bad memory that a spare replaces at its next reset",
+                              "It still takes jobs. When it is free: " + resetAdvice(device),
                               {},
                               recoveryTime});
     }
@@ -99,17 +106,27 @@ void addMemoryErrors(const MemoryErrors& errors, std::vector<Condition>& conditi
 
 } // namespace
 
-std::vector<Condition> conditionsOf(const Readings& readings) {
+std::string resetAdvice(const Device& device) {
+    if (device.vendor == Vendor::Amd)
+        return "Reset it with amd-smi reset --gpureset, or reboot. If it happens again, run AMD's diagnostics.";
+    return fmt::format("Run 'pitwall driver release', reset it with 'nvidia-smi -r -i {0}', then run 'pitwall return "
+                       "{0}'; or reboot. If it happens again, run NVIDIA's diagnostics.",
+                       device.index);
+}
+
+std::vector<Condition> conditionsOf(const Device& device, std::int64_t containedErrors) {
     std::vector<Condition> conditions;
-    addMemoryErrors(readings.errors, conditions);
-    addSlowdowns(readings, conditions);
+    addMemoryErrors(device, containedErrors, conditions);
+    addRecoveryAction(device, conditions);
+    addFabric(device.readings.fabric, conditions);
+    addSlowdowns(device.readings, conditions);
     return conditions;
 }
 
 std::vector<Condition> slowdownsOf(Readings readings) {
     // A card that is hot has not been slowed until its driver says so.
     if (!readings.slowdowns || std::ranges::count(*readings.slowdowns, Slowdown::Heat) == 0)
-        readings.temperatureCelsius.reset();
+        readings.temperatureCelsius = readings.junctionCelsius = std::nullopt;
     std::vector<Condition> conditions;
     addSlowdowns(readings, conditions);
     return conditions;
@@ -119,7 +136,9 @@ bool isUnread(std::string_view kind, const Readings& readings) {
     if (kind.starts_with("ecc_"))
         return !(kind == "ecc_corrected" ? readings.errors.corrected : readings.errors.uncorrected);
     if (kind.starts_with("remap_"))
-        return !readings.errors.remapFailed;
+        return !(kind == "remap_failed" ? readings.errors.remapFailed : readings.errors.remapPending);
+    if (kind == "fabric_not_ready")
+        return !readings.fabric;
     if (kind == "heat")
         return !readings.slowdowns && !readings.temperatureCelsius;
     if (kind == "power_brake" || kind == "hardware_slowdown")
@@ -127,15 +146,17 @@ bool isUnread(std::string_view kind, const Readings& readings) {
     return !readings.memoryTotalBytes && !readings.utilizationPercent;
 }
 
-Condition conditionOf(CardFault fault, const std::string& detail) {
+Condition conditionOf(const Device& device, CardFault fault, const std::string& detail) {
     if (fault == CardFault::Lost)
         return {"gpu_lost", Severity::Fault, "fell off the bus", rebootAdvice, {}, recoveryTime};
     if (fault == CardFault::NeedsReset)
-        return {"reset_required", Severity::Fault, "needs a reset", resetAdvice, {}, recoveryTime};
+        return {"reset_required", Severity::Fault, "needs a reset", resetAdvice(device), {}, recoveryTime};
     return {"gpu_unreadable",
             Severity::Fault,
             "cannot be opened: " + detail,
-            "See what nvidia-smi and dmesg say of it, and check the rights on /dev/nvidia*.",
+            device.vendor.value_or(Vendor::Nvidia) == Vendor::Nvidia
+                ? "See what nvidia-smi and dmesg say of it, and check the rights on /dev/nvidia*."
+                : "See what dmesg says of it.",
             {},
             recoveryTime};
 }
@@ -149,23 +170,6 @@ Condition driverCondition(const DriverStatus& driver) {
                                                                    : "cannot be read";
     return {kind, Severity::Fault, phrase, driver.problem.value_or("") + " Running jobs carry on; new GPU jobs wait.",
             {},   recoveryTime};
-}
-
-Condition meaningOfXid(int xid, const std::vector<int>& applicationXids) {
-    const std::string code = fmt::format(" (Xid {})", xid);
-    if (std::ranges::count(applicationXids, xid) > 0) {
-        return {std::string(applicationXidKind), Severity::Warning,
-                "stopped a program that did something illegal" + code,
-                "The card is sound. Look for a bad index or address in the program; compute-sanitizer finds them."};
-    }
-    const auto* known = std::ranges::find(knownXids, xid, &KnownXid::code);
-    const KnownXid meaning =
-        known != knownXids.end() ? *known : KnownXid{xid, "xid", Severity::Fault, "reported a fault", resetAdvice};
-    return {.kind = std::string(meaning.kind),
-            .severity = meaning.severity,
-            .phrase = meaning.phrase + code,
-            .nextStep = meaning.nextStep,
-            .variant = meaning.kind == "xid" ? std::to_string(xid) : ""};
 }
 
 } // namespace pitwall

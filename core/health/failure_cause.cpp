@@ -1,9 +1,9 @@
 #include "core/health/failure_cause.h"
 
 #include "core/base/signal_names.h"
-#include "core/health/device_conditions.h"
 #include "core/health/log_ending.h"
 #include "core/health/symptoms.h"
+#include "core/health/xids.h"
 
 #include <algorithm>
 #include <csignal>

@@ -15,8 +15,10 @@ bool isIdle(const Device& card) {
 
 bool isSpinning(const Device& card) {
     const Readings& readings = card.readings;
-    return card.jobs.size() == 1 && readings.utilizationPercent >= spinningPercent && readings.powerWatts &&
-           readings.powerLimitWatts && *readings.powerWatts < workingShareOfPower * *readings.powerLimitWatts;
+    // AMD's load can stay at 100 under a context that is idle.
+    return card.vendor != Vendor::Amd && card.jobs.size() == 1 && readings.utilizationPercent >= spinningPercent &&
+           readings.powerWatts && readings.powerLimitWatts &&
+           *readings.powerWatts < workingShareOfPower * *readings.powerLimitWatts;
 }
 
 std::optional<Bytes> memoryOf(JobId job, const Device& card) {
@@ -77,9 +79,9 @@ void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, st
     for (const Device& card : cards) {
         usage.peakGpuMemoryBytes = std::max(usage.peakGpuMemoryBytes, memoryOf(job, card));
         // Inside a container a process with no name may be the job's own.
-        usage.sharedCard |= card.jobs.size() > 1 ||
+        usage.sharedCard |= card.jobs.size() > 1 || card.partition ||
                             std::ranges::any_of(card.readings.knownProcesses(), [](const DeviceProcess& process) {
-                                return process.ignored || (process.isForeign() && process.name);
+                                return process.isForeign() && (process.ignored || process.name);
                             });
     }
     const auto load = sumOf(cards, &Readings::utilizationPercent);

@@ -26,6 +26,17 @@ void addSymptoms(const TpuNode& node, TimePoint now, std::vector<Condition>& con
     }
 }
 
+/// A queued resource holds quota even when its node has gone, so it is the one to delete.
+std::string deletionAdvice(const TpuNode& node) {
+    const TpuName name = TpuName::parse(node.name).value_or(TpuName());
+    const std::string place = fmt::format("--project {} --zone {}", name.project, name.zone);
+    const std::string queued = split(node.queuedResource.value_or(""), '/').back();
+    if (!isCloudName(queued))
+        return fmt::format("Delete it: gcloud compute tpus tpu-vm delete {} {}", name.node, place);
+    return fmt::format("Delete its queued resource{}: gcloud compute tpus queued-resources delete {} --force {}",
+                       node.multislice ? ", which ends the other slices too" : "", queued, place);
+}
+
 } // namespace
 
 std::optional<std::string> whyUnrecoverable(const TpuNode& node) {
@@ -40,25 +51,25 @@ std::optional<std::string> whyUnrecoverable(const TpuNode& node) {
 std::vector<Condition> conditionsOf(const TpuNode& node, TimePoint now) {
     std::vector<Condition> conditions;
     if (node.isDead() || node.state == "UNKNOWN") {
-        const TpuName name = TpuName::parse(node.name).value_or(TpuName());
-        conditions.push_back({node.state == "PREEMPTED" ? "tpu_preempted" : "tpu_terminated", Severity::Fault,
-                              node.isDead() ? "was " + inWords(*node.state) : "could not be repaired",
-                              "It does not come back by itself. Start it if Google allows that, or create it anew."});
+        conditions.push_back(
+            {node.state == "PREEMPTED" ? "tpu_preempted" : "tpu_terminated", Severity::Fault,
+             node.isDead() ? "was " + inWords(*node.state) : "could not be repaired",
+             node.canBeStopped() ? "It does not come back by itself. Start it if Google allows that, or create it anew."
+                                 : "It does not come back by itself. Delete it and create it anew."});
         conditions.push_back({"tpu_holds_quota", Severity::Warning, "is dead but still holds quota",
-                              fmt::format("Delete it: gcloud compute tpus tpu-vm delete {} --project {} --zone {}",
-                                          name.node, name.project, name.zone),
-                              quotaPatience});
+                              deletionAdvice(node), quotaPatience});
         return conditions;
     }
 
     const std::string said = node.healthDescription ? abbreviated(*node.healthDescription, 200) + ' ' : "";
-    if (node.health == "UNHEALTHY_MAINTENANCE" || node.state == "REPAIRING")
+    if (node.isInMaintenance() || node.state == "REPAIRING")
         conditions.push_back({"tpu_maintenance", Severity::Warning,
                               node.state == "REPAIRING" ? "is being repaired" : "is in maintenance",
                               said + "Jobs wait until it is healthy."});
     else if (node.isReady() && node.health && node.health != "HEALTHY")
         conditions.push_back({"tpu_unhealthy", Severity::Warning, "is unhealthy (" + inWords(*node.health) + ')',
-                              said + "If it lasts, stop it and start it again."});
+                              said + (node.canBeStopped() ? "If it lasts, stop it and start it again."
+                                                          : "If it lasts, delete it and create it anew.")});
     else if (node.maintenanceAt > now)
         conditions.push_back({"tpu_maintenance_due", Severity::Warning,
                               "is due for maintenance at " + formatLocalTime(*node.maintenanceAt),

@@ -71,6 +71,8 @@ std::span<const TargetField> targetFields() {
         {"api", "API", "VERSION", "v2; or v1 for the older TPU Nodes", Line, {CloudTpu}},
         {"no_runtime_oom_exit", "", "", "A job goes on when its node runs out of host memory", Flag, {CloudTpu}},
         {"no_hbm_oom_exit", "", "", "A job goes on when its node runs out of HBM", Flag, {CloudTpu}},
+        {"internal_ip", "", "", "Reach the workers by their internal addresses", Flag, {CloudTpu}},
+        {"tunnel_through_iap", "", "", "Reach the workers through an Identity-Aware Proxy tunnel", Flag, {CloudTpu}},
         {"poll",
          "Ask every",
          "DURATION",
@@ -104,6 +106,8 @@ Result<Target> makeTarget(const std::string& name, TargetKind kind, const Target
                       .zones = itemsOf(text("zone"), ','),
                       .apiVersion = text("api").value_or("v2"),
                       .oomEnds = {!text("no_runtime_oom_exit"), !text("no_hbm_oom_exit")},
+                      .internalIp = text("internal_ip").has_value(),
+                      .iapTunnel = text("tunnel_through_iap").has_value(),
                       .variables = toolVariables(environment),
                       .host = kind == Ssh ? FieldText(text("host").value_or(name)) : text("host"),
                       .sshConfig = text("ssh_config"),
@@ -114,6 +118,8 @@ Result<Target> makeTarget(const std::string& name, TargetKind kind, const Target
                                    itemsOf(text("mount"))},
                       .setup = text("setup"),
                       .copiesDirectory = text("copy").has_value()};
+        if (target.internalIp && target.iapTunnel)
+            refuseField("tunnel_through_iap", "the workers are reached by a tunnel or by internal address, not both");
         if (kind == CloudTpu)
             readText(target.apiUrl, lookUp(environment, "PITWALL_TPU_API_URL"));
         while (target.url && target.url->ends_with('/'))

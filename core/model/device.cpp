@@ -30,6 +30,13 @@ const std::vector<DeviceProcess>& Readings::knownProcesses() const {
     return processes ? *processes : none;
 }
 
+std::optional<Bytes> Readings::memoryOfProcesses() const {
+    std::optional<Bytes> total = processes ? std::optional<Bytes>(0) : std::nullopt;
+    for (const DeviceProcess& process : knownProcesses())
+        total = total && process.memoryBytes ? std::optional(*total + *process.memoryBytes) : std::nullopt;
+    return total;
+}
+
 std::string Readings::utilizationText() const {
     return withUnit(utilizationPercent, "%");
 }
@@ -71,6 +78,10 @@ bool Device::answersTo(std::string_view text) const {
     constexpr std::size_t uuidPrefixLength = std::string_view("GPU-").size();
     return text == number() || text == std::to_string(index) ||
            (text.size() > uuidPrefixLength && id.starts_with(text));
+}
+
+std::string_view titleOf(Vendor vendor) {
+    return std::to_array<std::string_view>({"NVIDIA", "AMD", "Intel", "Google"}).at(static_cast<std::size_t>(vendor));
 }
 
 const Device* findDevice(const std::vector<Device>& devices, std::string_view id) {

@@ -135,17 +135,4 @@ JobSpec withoutVariableValues(JobSpec spec) {
     return spec;
 }
 
-std::vector<std::string> allowedGpus(const JobSpec& spec, const Submitter& submitter) {
-    for (const char* name : {"CUDA_VISIBLE_DEVICES", "NV_GPU"}) {
-        const auto value = lookUp(spec.environment, name).value_or(lookUp(submitter.environment, name).value_or(""));
-        if (trimmed(value).empty())
-            continue;
-        auto entries = split(value, ',');
-        for (std::string& entry : entries)
-            entry = std::string(trimmed(entry));
-        return entries;
-    }
-    return {};
-}
-
 } // namespace pitwall

@@ -121,7 +121,5 @@ std::string commandFamily(const JobSpec& spec);
 
 /// Fit to show or export: values may be secret, so only the names of its variables are kept.
 JobSpec withoutVariableValues(JobSpec spec);
-/// The cards that the submitter's CUDA_VISIBLE_DEVICES or NV_GPU allows. Empty means any.
-std::vector<std::string> allowedGpus(const JobSpec& spec, const Submitter& submitter);
 
 } // namespace pitwall

@@ -77,6 +77,11 @@ struct DriverStatus {
     std::optional<std::string> version;
     std::optional<std::string> cudaVersion;
     std::optional<DriverTrouble> trouble;
+    /// It is unreadable because the user had Pitwall let go of it.
+    bool released = false;
+    std::optional<Vendor> vendor;
+    /// Something that will hinder jobs although the cards can be read.
+    std::optional<std::string> caveat;
 
     static void describe(auto& self, auto&& key) {
         key("state", self.state);
@@ -84,6 +89,9 @@ struct DriverStatus {
         key("version", self.version);
         key("cuda_version", self.cudaVersion);
         key("trouble", self.trouble);
+        key("released", self.released);
+        key("vendor", self.vendor);
+        key("caveat", self.caveat);
     }
 };
 
@@ -115,6 +123,12 @@ struct Settings {
     bool hostDrained = false;
     std::vector<std::string> drainedDevices;
     std::vector<IgnoredProcess> ignoredProcesses;
+    /// By name, for good.
+    std::vector<std::string> ignoredPrograms;
+    /// The cards that take jobs whatever memory is in use by no visible process.
+    std::vector<std::string> ignoredMemory;
+    /// Until then NVIDIA's driver is left alone, so that a card can be reset or divided.
+    std::optional<TimePoint> driverReleasedUntil;
     /// The engine stays, and records, when it has no job and no client.
     bool recordAlways = false;
     Notify notify = Notify::All;
@@ -145,6 +159,9 @@ struct Settings {
         key("host_drained", self.hostDrained);
         key("drained_devices", self.drainedDevices);
         key("ignored_processes", self.ignoredProcesses);
+        key("ignored_programs", self.ignoredPrograms);
+        key("ignored_memory", self.ignoredMemory);
+        key("driver_released_until", self.driverReleasedUntil);
         key("record_always", self.recordAlways);
         key("notify", self.notify);
         key("on_event", self.eventCommand);
@@ -177,7 +194,9 @@ struct Machine {
     bool simulated = false;
     TimePoint time;
     HostReadings host;
+    /// The one that speaks for all the GPU drivers, and then each of them.
     DriverStatus driver;
+    std::vector<DriverStatus> drivers;
     /// Its own, then those of its targets.
     std::vector<Device> devices;
     std::vector<TargetStatus> targets;
@@ -201,6 +220,7 @@ struct Machine {
         key("time", self.time);
         key("host", self.host);
         key("driver", self.driver);
+        key("drivers", self.drivers);
         key("devices", self.devices);
         key("targets", self.targets);
         key("dask_clusters", self.daskClusters);

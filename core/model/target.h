@@ -46,6 +46,9 @@ struct Target {
     std::optional<std::string> apiUrl;
     Duration pollInterval = std::chrono::seconds(15);
     OomSwitches oomEnds;
+    /// How gcloud reaches workers that have no external address.
+    bool internalIp = false;
+    bool iapTunnel = false;
     /// How the user's tools were found and configured when the target was added. See `toolVariables`.
     Environment variables;
 
@@ -81,6 +84,8 @@ struct Target {
         key("poll_s", self.pollInterval);
         key("runtime_oom_exit", self.oomEnds.runtime);
         key("hbm_oom_exit", self.oomEnds.hbm);
+        key("internal_ip", self.internalIp);
+        key("tunnel_through_iap", self.iapTunnel);
         key("variables", self.variables);
         key("host", self.host);
         key("ssh_config", self.sshConfig);

@@ -8,22 +8,48 @@ namespace pitwall {
 inline constexpr Duration historySpan = std::chrono::days(30);
 
 /// `Cpu` is the share of all CPUs for the host, and for a job 100 is one busy CPU.
-enum class Metric { Utilization, Memory, Temperature, Power, Clock, MemoryClock, Cpu };
+enum class Metric {
+    Utilization,
+    Memory,
+    Temperature,
+    Power,
+    Clock,
+    MemoryClock,
+    Cpu,
+    SmActivity,
+    TensorActivity,
+    Pcie,
+    Nvlink
+};
 constexpr auto enumNames(Metric) {
     return std::to_array<std::string_view>({"utilization_percent", "memory_used_bytes", "temperature_c", "power_w",
-                                            "sm_clock_mhz", "memory_clock_mhz", "cpu_percent"});
+                                            "sm_clock_mhz", "memory_clock_mhz", "cpu_percent", "sm_activity_percent",
+                                            "tensor_activity_percent", "pcie_bytes_per_s", "nvlink_bytes_per_s"});
 }
 constexpr auto enumFallback(Metric) {
     return LeftOut{};
 }
+/// An older peer never asks for these.
+constexpr auto enumStandIns(Metric) {
+    return std::array{std::pair(Metric::SmActivity, Metric::Utilization),
+                      std::pair(Metric::TensorActivity, Metric::Utilization), std::pair(Metric::Pcie, Metric::Memory),
+                      std::pair(Metric::Nvlink, Metric::Memory)};
+}
 inline constexpr std::array deviceMetrics{Metric::Utilization, Metric::Memory, Metric::Temperature,
                                           Metric::Power,       Metric::Clock,  Metric::MemoryClock};
+/// Few cards have these, and an engine that speaks protocol 1 refuses them. Ask only for those that a card has now.
+inline constexpr std::array activityMetrics{Metric::SmActivity, Metric::TensorActivity, Metric::Pcie, Metric::Nvlink};
 inline constexpr std::array processMetrics{Metric::Cpu, Metric::Memory};
 
+constexpr bool isInBytes(Metric metric) {
+    return metric == Metric::Memory || metric == Metric::Pcie || metric == Metric::Nvlink;
+}
 std::string_view titleOf(Metric metric);
 /// With its unit.
 std::string formatMetric(Metric metric, double value);
 std::optional<double> readingOf(const Readings& readings, Metric metric);
+/// The `deviceMetrics`, and the `activityMetrics` that are among the readings.
+std::vector<Metric> metricsOf(const Readings& readings);
 
 /// What is measured is a device, named by its id, or one of these.
 inline constexpr std::string_view hostSubject = "host";

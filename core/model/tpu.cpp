@@ -52,6 +52,14 @@ std::string inWords(std::string_view constant) {
     return words.starts_with("hbm ") ? "HBM" + words.substr(3) : words;
 }
 
+bool TpuNode::canBeStopped() const {
+    // A type's number counts cores or chips, and in either case a host has up to eight.
+    constexpr int mostOnOneHost = 8;
+    const bool isPod = (endpoints && endpoints->size() > 1) ||
+                       parseInteger(split(acceleratorType.value_or(""), '-').back()) > mostOnOneHost;
+    return !isPod && !multislice && !queuedResource;
+}
+
 bool TpuNode::isRecoverable(TimePoint now, OomSwitches switches) const {
     const auto isFatal = [&](const TpuSymptom& symptom) {
         return symptom.isOutOfMemory() && symptom.isRecent(now) &&
@@ -63,11 +71,14 @@ bool TpuNode::isRecoverable(TimePoint now, OomSwitches switches) const {
 std::string TpuNode::stateText() const {
     if (state && !isReady())
         return inWords(*state);
-    if (health == "UNHEALTHY_MAINTENANCE")
+    if (isInMaintenance())
         return "maintenance";
     if (!recoverable)
         return "out of memory";
-    return health == "HEALTHY" ? "ready" : health ? inWords(*health) : "health not given";
+    return health == "HEALTHY" ? "ready"
+           : health            ? inWords(*health)
+           : state             ? "ready, health not given"
+                               : "health not given";
 }
 
 std::vector<std::pair<std::string, std::string>> nodeFacts(const TpuNode& node) {
@@ -82,6 +93,9 @@ std::vector<std::pair<std::string, std::string>> nodeFacts(const TpuNode& node) 
         {"Endpoints", node.endpoints ? abbreviated(endpointsText(*node.endpoints), 200) : "n/a"}};
     if (node.maintenanceAt)
         facts.emplace_back("Maintenance", formatLocalTime(*node.maintenanceAt));
+    if (node.queuedResource)
+        facts.emplace_back("Queued resource",
+                           known(split(*node.queuedResource, '/').back()) + (node.multislice ? ", multislice" : ""));
     constexpr std::size_t mostShown = 5;
     for (std::size_t index = 0; node.symptoms && index < std::min(node.symptoms->size(), mostShown); ++index)
         facts.emplace_back("Symptom", abbreviated((*node.symptoms)[index].text(), 200));

@@ -83,11 +83,18 @@ struct TpuNode {
     std::optional<bool> isVm;
     /// The start of an announced maintenance.
     std::optional<TimePoint> maintenanceAt;
+    bool maintenanceOngoing = false;
+    /// The full name of the one that asked for it.
+    std::optional<std::string> queuedResource;
+    bool multislice = false;
 
     std::string shortName() const { return name.substr(name.rfind('/') + 1); }
     /// An older API gave no state for a healthy node.
     bool isReady() const { return state ? state == "READY" : health == "HEALTHY"; }
     bool isDead() const { return state == "PREEMPTED" || state == "TERMINATED"; }
+    bool isInMaintenance() const { return maintenanceOngoing || health == "UNHEALTHY_MAINTENANCE"; }
+    /// Google stops neither a node of several hosts nor one that a queued resource made.
+    bool canBeStopped() const;
     bool isRecoverable(TimePoint now, OomSwitches switches) const;
     /// "ready", "maintenance", "stopped": the one word or two that matter most.
     std::string stateText() const;
@@ -105,6 +112,9 @@ struct TpuNode {
         key("preemptible", self.preemptible);
         key("tpu_vm", self.isVm);
         key("maintenance_at", self.maintenanceAt);
+        key("maintenance_ongoing", self.maintenanceOngoing);
+        key("queued_resource", self.queuedResource);
+        key("multislice", self.multislice);
     }
 };
 

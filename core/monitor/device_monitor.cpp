@@ -47,15 +47,22 @@ void DeviceMonitor::keep(const DeviceProvider& provider, DeviceSample sample) {
     m_arrived.erase(&provider);
     // Two targets may list one node, which must still be one device.
     std::set<std::string_view> earlier;
+    int firstIndex = 0;
     for (std::size_t index = 0; index < m_providers.size(); ++index) {
         if (m_providers[index].get() == &provider) {
             std::erase_if(sample.cards, [&](const SampledDevice& card) { return earlier.contains(card.device.id); });
             sample.gpuVendor = provider.gpuVendor();
+            for (SampledDevice& card : sample.cards) {
+                card.ordinal = card.device.index;
+                card.device.index += card.device.isGpu() ? firstIndex : 0;
+            }
             m_samples[index] = std::move(sample);
             return;
         }
-        for (const SampledDevice& card : m_samples[index].cards)
+        for (const SampledDevice& card : m_samples[index].cards) {
             earlier.insert(card.device.id);
+            firstIndex = std::max(firstIndex, card.device.isGpu() ? card.device.index + 1 : 0);
+        }
     }
 }
 
@@ -93,11 +100,13 @@ void DeviceMonitor::begin() {
 void DeviceMonitor::attribute(DeviceSample sample, DeviceProvider::SampleReceiver done) {
     std::set<int> strangers;
     forEachProcess(sample, [&](const Device&, const DeviceProcess& process) {
-        if (!process.job)
+        if (!process.job && process.startTicks)
             strangers.insert(process.pid);
     });
     std::map<int, JobId> roots;
+    std::map<JobId, DeviceIds> held;
     for (const RunningJob& job : strangers.empty() ? std::vector<RunningJob>() : m_runningJobs()) {
+        held[job.id] = job.devices;
         for (const int root : job.roots)
             roots[root] = job.id;
     }
@@ -112,10 +121,18 @@ void DeviceMonitor::attribute(DeviceSample sample, DeviceProvider::SampleReceive
                 owners[pid] = jobOf(pid, roots);
             return owners;
         },
-        [sample = std::move(sample), done = std::move(done)](const Result<Owners>& found) mutable {
+        [sample = std::move(sample), held, done = std::move(done)](const Result<Owners>& found) mutable {
             Owners owners = found.valueOr({});
-            forEachProcess(sample, [&](const Device&, DeviceProcess& process) {
-                process.job = process.job ? process.job : owners[process.pid];
+            forEachProcess(sample, [&](const Device& device, DeviceProcess& process) {
+                const auto owner = process.job || !process.startTicks ? std::nullopt : owners[process.pid];
+                if (!owner)
+                    return;
+                const bool holds = std::ranges::count(held[*owner], device.id) > 0;
+                // In a container it is likelier that a stranger on the host has the same number.
+                if (holds || !sample.foreignPids) {
+                    process.job = owner;
+                    process.trespassing = !holds;
+                }
             });
             done(std::move(sample));
         });
@@ -188,13 +205,28 @@ DriverStatus DeviceMonitor::driver() const {
     return leadingDriver(m_samples);
 }
 
+std::vector<DriverStatus> DeviceMonitor::drivers() const {
+    std::vector<DriverStatus> all;
+    for (const DeviceSample& sample : m_samples) {
+        if (sample.gpuVendor)
+            all.push_back(sample.driver);
+    }
+    return all;
+}
+
+void DeviceMonitor::releaseDrivers(std::optional<TimePoint> until) {
+    for (const auto& provider : m_providers)
+        provider->releaseDriver(until);
+}
+
 Inventory DeviceMonitor::inventory(const Settings& settings) const {
     return makeInventory(m_samples, m_host, settings, m_lockedByOthers);
 }
 
 Grant DeviceMonitor::grant(const GrantRequest& request) const {
     Grant all;
-    for (std::size_t index = 0; index < m_providers.size(); ++index)
+    // Two runtimes may read one variable, and the earlier provider's value then stands.
+    for (std::size_t index = m_providers.size(); index-- > 0;)
         all.add(m_providers[index]->grant(m_samples[index], request));
     return all;
 }
@@ -204,6 +236,10 @@ void DeviceMonitor::confirmHolder(int pid, Receiver<Done> done) {
         bool listed = false;
         forEachProcess(m_samples[index],
                        [&](const Device&, const DeviceProcess& process) { listed |= process.pid == pid; });
+        if (listed && m_samples[index].foreignPids)
+            return done(failure(fmt::format("In a container the driver's process {} may not be the one with that "
+                                            "number here, so it was left alone.",
+                                            pid)));
         if (listed)
             return m_providers[index]->confirmHolder(pid, std::move(done));
     }

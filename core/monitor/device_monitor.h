@@ -24,6 +24,8 @@ public:
     void keep(const DeviceProvider& provider, DeviceSample sample);
     /// Has the last samples judged again, without asking the providers.
     void reassess();
+    /// It takes effect with the next sample. Without a time the drivers are taken back.
+    void releaseDrivers(std::optional<TimePoint> until);
 
     /// Runs `task` after a sample that begins after this call. Requests that come together share one.
     void afterFreshSample(Task task);
@@ -35,6 +37,7 @@ public:
     const DeviceSamples& samples() const { return m_samples; }
     const Device* find(std::string_view id) const;
     DriverStatus driver() const;
+    std::vector<DriverStatus> drivers() const;
     const HostReadings& host() const { return m_host; }
     bool kernelKilledLately() const { return m_hostSampler.kernelKilledLately(); }
     Inventory inventory(const Settings& settings) const;

@@ -3,7 +3,9 @@
 #include "core/health/device_conditions.h"
 #include "core/health/job_conditions.h"
 #include "core/health/node_conditions.h"
+#include "core/health/xids.h"
 #include "core/model/timeline.h"
+#include "core/monitor/card_alerts.h"
 #include "core/monitor/inventory.h"
 #include "core/system/identity.h"
 
@@ -84,7 +86,7 @@ void HealthMonitor::assessDriver(const std::string& vendor, const DriverStatus& 
     // Stored alerts know the first by the bare word.
     const std::string subject = m_drivers.empty() ? "driver" : vendor + " driver";
     m_drivers.insert(subject);
-    if (driver.state != DriverState::Starting)
+    if (driver.state != DriverState::Starting && !driver.released)
         observe({subject, fmt::format("The {} driver", vendor)},
                 driver.state == DriverState::Unreadable ? std::vector{driverCondition(driver)}
                                                         : std::vector<Condition>(),
@@ -97,17 +99,12 @@ void HealthMonitor::assessDevices(const DeviceSample& sample, Moment moment) {
     for (std::string whole; const SampledDevice& card : sample.cards) {
         const Device& device = card.device;
         m_cardOf[device.id] = device.slice ? whole : whole = device.id;
-        for (const Xid& xid : sample.xids) {
-            if (xid.device == device.id)
-                takeXid(xid, device, moment);
-        }
+        takeXids(m_book, sample, device, m_settings, std::bind_front(&HealthMonitor::subjectFor, this), moment);
         if (device.node)
             assessNode(card, moment);
         else if (device.isGpu() && !unreadable)
-            observe(subjectFor(device),
-                    card.fault ? std::vector{conditionOf(*card.fault, card.faultDetail)}
-                               : conditionsOf(device.readings),
-                    moment, [&](std::string_view kind) { return isUnread(kind, device.readings); });
+            observe(subjectFor(device), conditionsOf(card, sample, m_book), moment,
+                    [&](std::string_view kind) { return isUnread(kind, device.readings); });
     }
 }
 
@@ -120,7 +117,7 @@ void HealthMonitor::assessNode(const SampledDevice& card, Moment now) {
         m_book.forget(card.device.id, now.wall);
     else
         observe(subjectFor(card.device), conditions, now,
-                [&](std::string_view) { return conditions.empty() && card.unknownBecause; });
+                [&](std::string_view) { return conditions.empty() && card.unavailable && card.unknownBecause; });
 }
 
 void HealthMonitor::assessTargets(const std::vector<TargetStatus>& targets, Moment now) {
@@ -188,6 +185,8 @@ void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<T
     const bool allNodesKnown =
         std::ranges::all_of(targets, [](const TargetStatus& status) { return status.polledAt && !status.problem; });
     const auto isPresent = [&](const std::string& subject) {
+        if (const auto pair = cardsOfPath(subject))
+            return !allGpusKnown || (m_cardOf.contains(pair->first) && m_cardOf.contains(pair->second));
         if (subject == commandSubject)
             return m_settings.eventCommand.has_value();
         if (subject.starts_with(targetPrefix) || subject.starts_with(nodePrefix))
@@ -223,6 +222,11 @@ void HealthMonitor::reportCorruption(const Device& device, const std::string& ev
     publish();
 }
 
+void HealthMonitor::reportBrokenPath(const Device& from, const Device& to, const std::string& evidence) {
+    latchBrokenPath(m_book, from, to, evidence, now());
+    publish();
+}
+
 void HealthMonitor::setEventCommandProblem(const std::optional<std::string>& problem) {
     if (problem)
         m_book.latch({commandSubject, "The event command"},
@@ -242,28 +246,11 @@ void HealthMonitor::setStartProblem(const std::optional<std::string>& problem, c
     publish();
 }
 
-void HealthMonitor::takeXid(const Xid& xid, const Device& device, Moment now) {
-    const Condition meaning = meaningOfXid(xid.code, m_settings.applicationXids);
-    const Subject subject = subjectFor(device);
-    if (meaning.severity == Severity::Fault) {
-        m_book.latch(subject, meaning, xid.count, now);
-        return;
-    }
-    // A program's own fault shows in its job, and asks nothing of whoever looks after the card.
-    m_book.record({.time = now.wall,
-                   .severity = meaning.severity,
-                   .device = subject.device,
-                   .job = subject.job,
-                   .kind = meaning.kind,
-                   .message = fmt::format("{} {}.", subject.label, meaning.phrase),
-                   .nextStep = meaning.nextStep,
-                   .count = xid.count,
-                   .endedAt = meaning.kind == applicationXidKind ? std::optional(now.wall) : std::nullopt});
-}
-
 void HealthMonitor::annotate(DeviceSample& sample) {
+    const std::set<std::string> troubled = m_book.subjects();
     for (SampledDevice& card : sample.cards) {
         Device& device = card.device;
+        device.brokenPeers = brokenPeersOf(device.id, troubled);
         Standing standing = std::ranges::max({m_book.standingOf(device.id), m_book.standingOf(m_cardOf.at(device.id))},
                                              {}, &Standing::health);
         // A card that cannot be read is faulty whatever the user waived before.
@@ -337,7 +324,9 @@ void HealthMonitor::returnToService(const std::vector<std::string>& names, const
         chosen.push_back(&card->device);
     }
     for (const Device* device : chosen) {
-        if (!device->quarantined)
+        for (const std::string& peer : device->brokenPeers)
+            m_book.forget(subjectOfPath(device->id, peer), wallClock());
+        if (!device->quarantined && device->brokenPeers.empty())
             continue;
         m_book.waive(device->id, wallClock());
         m_book.waive(m_cardOf.at(device->id), wallClock());

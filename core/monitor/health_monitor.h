@@ -30,6 +30,8 @@ public:
     /// Quarantines a node on which a job may still be running.
     void reportUnclearedNode(const std::string& node, JobId job, const std::string& why);
     void reportCorruption(const Device& device, const std::string& evidence);
+    /// Keeps the two out of one job until either is returned to service, or the machine reboots.
+    void reportBrokenPath(const Device& from, const Device& to, const std::string& evidence);
     /// One alert stands for all the failures of the user's event command, until it works again.
     void setEventCommandProblem(const std::optional<std::string>& problem);
     /// One fault stands for all that keeps the engine from starting jobs. Call it often.
@@ -54,7 +56,6 @@ private:
     void assessNode(const SampledDevice& card, Moment now);
     void assessTargets(const std::vector<TargetStatus>& targets, Moment now);
     void forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets);
-    void takeXid(const Xid& xid, const Device& device, Moment now);
     void observe(const Subject& subject, std::vector<Condition> conditions, Moment now,
                  const AlertBook::Unread& isUnread = {});
     void annotate(DeviceSample& sample);

@@ -10,10 +10,12 @@ namespace {
 
 /// Memory that no listed process accounts for. In a container, or after a crash, that is all there is to see of
 /// a card's user. The floor is above what an idle card shows on drivers that count their own reserve as used.
-std::optional<Bytes> unexplainedMemory(const Readings& readings) {
-    Bytes unexplained = readings.memoryUsedBytes.value_or(0);
-    for (const DeviceProcess& process : readings.knownProcesses())
-        unexplained = process.memoryBytes ? unexplained - *process.memoryBytes : 0;
+std::optional<Bytes> unexplainedMemory(const Device& device) {
+    const Readings& readings = device.readings;
+    const auto explained = readings.processes ? readings.memoryOfProcesses() : 0;
+    if (!device.isGpu() || device.unifiedMemory || !explained)
+        return std::nullopt;
+    const Bytes unexplained = readings.memoryUsedBytes.value_or(0) - *explained;
     const Bytes floor = std::max(gibibyte, readings.memoryTotalBytes.value_or(0) / 20);
     return unexplained > floor ? std::optional(unexplained) : std::nullopt;
 }
@@ -21,16 +23,20 @@ std::optional<Bytes> unexplainedMemory(const Readings& readings) {
 std::optional<std::string> whyUnavailable(const SampledDevice& card, const DriverStatus& driver, bool locked,
                                           PoolDevice& entry) {
     const Device& device = entry.device;
+    if (device.isGpu() && driver.released)
+        return "is let go with its driver";
     if (device.isGpu() && driver.state != DriverState::Ready)
         return "cannot be read";
     if (device.node && device.quarantined)
         return device.healthReason;
     if (device.quarantined)
         return "is quarantined, as it " + device.healthReason.value_or("is faulty");
-    if (card.unavailable || card.unknownBecause)
-        return card.unavailable ? card.unavailable : card.unknownBecause;
+    if (card.unavailable)
+        return card.unavailable;
     if (card.partitioned)
         return "is split into MIG slices";
+    if (!entry.inPool && device.integrated)
+        return "is integrated, and not in the pool until 'pitwall config --gpus' names it";
     if (!entry.inPool)
         return "is not in the pool";
     if (device.drained)
@@ -50,32 +56,55 @@ std::optional<std::string> whyUnavailable(const SampledDevice& card, const Drive
     if (!users.empty())
         return fmt::format("is used by {}{}", users.front(),
                            users.size() > 1 ? fmt::format(" and {} more", users.size() - 1) : "");
-    if (const auto memory = device.isGpu() ? unexplainedMemory(device.readings) : std::nullopt)
-        return fmt::format("has {} in use by no visible process", formatBytes(*memory));
-    return std::nullopt;
+    if (!device.unexplainedMemoryBytes || device.memoryIgnored)
+        return std::nullopt;
+    entry.takesShares = true;
+    return fmt::format("has {} in use by no visible process (--gpu-mem can have the rest, and 'pitwall ignore --memory "
+                       "{}' overrules that)",
+                       formatBytes(*device.unexplainedMemoryBytes), device.number());
 }
 
 bool isNamed(const Device& device, const std::vector<std::string>& names) {
     return std::ranges::any_of(names, [&](const std::string& name) { return device.answersTo(name); });
 }
 
-PoolDevice entryFor(const SampledDevice& card, const DriverStatus& driver, const Settings& settings, bool locked) {
+bool isIgnored(const DeviceProcess& process, const Settings& settings) {
+    return std::ranges::count(settings.ignoredProcesses, IgnoredProcess{process.pid, process.startTicks}) > 0 ||
+           std::ranges::any_of(settings.ignoredPrograms,
+                               [&](const std::string& name) { return process.isProgram(name); });
+}
+
+bool isInPool(const SampledDevice& card, const Settings& settings, bool besideDiscrete) {
+    if (card.partitioned || card.outOfReach)
+        return false;
+    return !card.device.isGpu() ||
+           (settings.gpuPool ? isNamed(card.device, *settings.gpuPool) : !(card.device.integrated && besideDiscrete));
+}
+
+PoolDevice entryFor(const SampledDevice& card, const DriverStatus& driver, const Settings& settings, bool locked,
+                    bool besideDiscrete) {
     PoolDevice entry{.device = card.device,
-                     .inPool = !card.partitioned &&
-                               (!settings.gpuPool || !card.device.isGpu() || isNamed(card.device, *settings.gpuPool)),
+                     .inPool = isInPool(card, settings, besideDiscrete),
                      .shareable = card.computeMode == ComputeMode::Shared,
+                     .ordinal = card.ordinal,
                      .closeness = card.closeness};
     Device& device = entry.device;
     device.drained = isNamed(device, settings.drainedDevices);
-
+    device.unexplainedMemoryBytes = unexplainedMemory(device);
+    device.memoryIgnored = isNamed(device, settings.ignoredMemory);
     if (device.readings.processes) {
         for (DeviceProcess& process : *device.readings.processes)
-            process.ignored =
-                std::ranges::count(settings.ignoredProcesses, IgnoredProcess{process.pid, process.startTicks}) > 0;
+            process.ignored = isIgnored(process, settings);
     }
     device.unavailableReason = whyUnavailable(card, driver, locked, entry);
     device.schedulable = !device.unavailableReason;
     return entry;
+}
+
+bool hasDiscreteGpu(const DeviceSample& sample) {
+    return sample.seesDiscreteGpu || std::ranges::any_of(sample.cards, [](const SampledDevice& card) {
+               return card.device.isGpu() && !card.device.integrated;
+           });
 }
 
 } // namespace
@@ -103,13 +132,26 @@ Inventory makeInventory(const DeviceSamples& samples, const HostReadings& host, 
     else if (driver.state != DriverState::Ready)
         inventory.driverProblem = driver.problem.value_or("The GPUs are still being read.");
 
-    for (const DeviceSample& sample : samples) {
+    const bool besideDiscrete = std::ranges::any_of(samples, hasDiscreteGpu);
+    int mostOfEarlierVendors = 0;
+    for (int provider = 0; const DeviceSample& sample : samples) {
         if (const auto& status = sample.target)
             inventory.targets[status->target.name] =
                 status->polledAt || status->problem ? status->problem : "The target is being asked for its nodes.";
-        for (const SampledDevice& card : sample.cards)
-            inventory.devices.push_back(
-                entryFor(card, sample.driver, settings, lockedByOthers.contains(card.device.id)));
+        int pooled = 0;
+        for (const SampledDevice& card : sample.cards) {
+            PoolDevice& entry = inventory.devices.emplace_back(
+                entryFor(card, sample.driver, settings, lockedByOthers.contains(card.device.id), besideDiscrete));
+            entry.provider = provider;
+            if (entry.device.unifiedMemory)
+                entry.hostBudget = inventory.memory;
+            if (entry.device.isGpu() && entry.inPool && !settings.gpuPool) {
+                entry.fewestCards = mostOfEarlierVendors + 1;
+                pooled = entry.device.slice ? std::max(pooled, 1) : pooled + 1;
+            }
+        }
+        mostOfEarlierVendors = std::max(mostOfEarlierVendors, pooled);
+        ++provider;
     }
     return inventory;
 }

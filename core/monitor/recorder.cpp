@@ -42,7 +42,7 @@ void check(const HistoryRequest& request) {
 } // namespace
 
 void addReadings(Measurements& measurements, const Device& device) {
-    for (const Metric metric : deviceMetrics)
+    for (const Metric metric : metricsOf(device.readings))
         addKnown(measurements, device.id, metric, readingOf(device.readings, metric));
 }
 

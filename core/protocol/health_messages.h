@@ -31,7 +31,7 @@ struct AcknowledgeRequest {
     static void describe(auto& self, auto&& key) { key("ids", self.ids); }
 };
 
-/// Lifts the quarantine of the GPUs with these numbers or UUIDs.
+/// Lifts the quarantine of the GPUs with these numbers or UUIDs, first taking back a driver that was let go.
 struct ReturnRequest {
     static constexpr std::string_view kind = "return";
     using Reply = Done;
@@ -62,10 +62,13 @@ struct CorruptionRequest {
     using Reply = Done;
     std::string device;
     std::string evidence;
+    /// Set when only a copy to that card was wrong. Then neither is quarantined, but no job gets both.
+    std::optional<std::string> peer;
 
     static void describe(auto& self, auto&& key) {
         key("device", self.device);
         key("evidence", self.evidence);
+        key("peer", self.peer);
     }
 };
 

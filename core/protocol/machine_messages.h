@@ -14,6 +14,8 @@ struct MachineRequest {
     static void describe(auto&, auto&&) {}
 };
 
+inline constexpr Duration usualDriverRelease = std::chrono::minutes(10);
+
 /// Changes the settings that it names. Text is as the user typed it, and blank means all of the machine.
 struct ConfigureRequest {
     static constexpr std::string_view kind = "configure";
@@ -26,6 +28,13 @@ struct ConfigureRequest {
     std::vector<std::string> resume;
     std::vector<int> ignore;
     std::vector<int> heed;
+    /// Programs by name, and cards whose unexplained memory is to be ignored or no longer.
+    std::vector<std::string> ignorePrograms;
+    std::vector<std::string> heedPrograms;
+    std::vector<std::string> ignoreMemory;
+    std::vector<std::string> heedMemory;
+    /// For how long. Zero takes it back.
+    std::optional<Duration> releaseDriver;
     std::optional<bool> recordAlways;
     FieldText notify;
     FieldText eventCommand;
@@ -42,6 +51,11 @@ struct ConfigureRequest {
         key("resume", self.resume);
         key("ignore", self.ignore);
         key("heed", self.heed);
+        key("ignore_programs", self.ignorePrograms);
+        key("heed_programs", self.heedPrograms);
+        key("ignore_memory", self.ignoreMemory);
+        key("heed_memory", self.heedMemory);
+        key("release_driver_s", self.releaseDriver);
         key("record_always", self.recordAlways);
         key("notify", self.notify);
         key("on_event", self.eventCommand);

@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/model/sweep.h"
+#include "core/model/visible_devices.h"
 
 namespace pitwall {
 namespace {
@@ -162,19 +163,19 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
                                         "that holds its folder, its PATH or its Python environment may be hanging.",
                                         durationText(longestCheck))));
     });
-    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns},
-                   [this, checking, &plan](Result<Checked> checked) {
-                       checking->deadline.cancel();
-                       if (!checked || !checking->done)
-                           return checked ? void() : checking->refuse(checked.error());
-                       // One long wait for a target that does not answer is enough.
-                       checking->purpose.consults &= !checked->unanswered;
-                       plan.batch.spec = std::move(checked->spec);
-                       plan.batch.allowedGpus = allowedGpus(plan.batch.spec, *plan.submitter);
-                       plan.native = std::move(checked->native);
-                       plan.warnings = std::move(checked->warnings);
-                       planJobs(checking);
-                   });
+    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns}, [this, checking,
+                                                                                    &plan](Result<Checked> checked) {
+        checking->deadline.cancel();
+        if (!checked || !checking->done)
+            return checked ? void() : checking->refuse(checked.error());
+        // One long wait for a target that does not answer is enough.
+        checking->purpose.consults &= !checked->unanswered;
+        plan.batch.spec = std::move(checked->spec);
+        plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, plan.batch.spec.environment));
+        plan.native = std::move(checked->native);
+        plan.warnings = std::move(checked->warnings);
+        planJobs(checking);
+    });
 }
 
 void Admission::planJobs(const std::shared_ptr<Checking>& checking) {

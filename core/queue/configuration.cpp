@@ -45,6 +45,41 @@ void updateIgnored(std::vector<IgnoredProcess>& ignored, const ConfigureRequest&
                   [&](const IgnoredProcess& process) { return std::ranges::count(request.heed, process.pid) > 0; });
 }
 
+void updateList(std::vector<std::string>& list, const std::vector<std::string>& added,
+                const std::vector<std::string>& removed) {
+    for (const std::string& item : added) {
+        std::erase(list, item);
+        list.push_back(item);
+    }
+    for (const std::string& item : removed)
+        std::erase(list, item);
+}
+
+/// A path, as nvidia-smi shows one, stands for its last part.
+std::vector<std::string> programNames(std::vector<std::string> names) {
+    constexpr std::size_t longestName = 255;
+    for (std::string& name : names) {
+        name = std::string(trimmed(name.substr(name.rfind('/') + 1)));
+        if (name.empty() || name.size() > longestName || name != printable(name))
+            refuseField("ignored_programs", fmt::format("'{}' is not a program's name", abbreviated(name, 40)));
+    }
+    return names;
+}
+
+void updateOverrides(Settings& settings, const ConfigureRequest& request, const std::vector<Device>& devices) {
+    constexpr std::size_t mostPrograms = 1000;
+    updateIgnored(settings.ignoredProcesses, request, devices);
+    if (request.ignorePrograms.size() + settings.ignoredPrograms.size() > mostPrograms)
+        refuseField("ignored_programs", fmt::format("the limit is {} programs", mostPrograms));
+    updateList(settings.ignoredPrograms, programNames(request.ignorePrograms), programNames(request.heedPrograms));
+    updateList(settings.ignoredMemory, idsOf(request.ignoreMemory, devices, ""),
+               idsOf(request.heedMemory, devices, ""));
+    if (request.releaseDriver > std::chrono::days(1))
+        refuseField("for", "the longest is 1d");
+    if (const auto length = request.releaseDriver)
+        settings.driverReleasedUntil = length > Duration() ? std::optional(wallClock() + *length) : std::nullopt;
+}
+
 std::vector<int> parseXids(std::string_view text) {
     constexpr int highestXid = 999;
     if (text == "none")
@@ -92,13 +127,8 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
         refuseField("cpus", fmt::format("the limit is {:.0f} CPUs", maxCpus));
 
     settings.hostDrained = request.hostDrained.value_or(settings.hostDrained);
-    for (const std::string& id : idsOf(request.drain, devices, "")) {
-        std::erase(settings.drainedDevices, id);
-        settings.drainedDevices.push_back(id);
-    }
-    for (const std::string& id : idsOf(request.resume, devices, ""))
-        std::erase(settings.drainedDevices, id);
-    updateIgnored(settings.ignoredProcesses, request, devices);
+    updateList(settings.drainedDevices, idsOf(request.drain, devices, ""), idsOf(request.resume, devices, ""));
+    updateOverrides(settings, request, devices);
     updateWatching(settings, request);
     readOptional(settings.keepJobs, request.keepJobs == "forever" ? "" : request.keepJobs, "keep_jobs", parseDuration);
     // "30" is thirty seconds, and would delete at once what its user meant to keep for a month.
@@ -118,6 +148,7 @@ void Configuration::set(Settings settings) {
     m_store.transaction([&] { m_store.saveSettings(settings); });
     m_settings = std::move(settings);
     m_backends.setTargets(m_settings.targets);
+    m_monitor.releaseDrivers(m_settings.driverReleasedUntil);
     m_monitor.reassess();
 }
 

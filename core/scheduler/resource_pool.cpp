@@ -1,5 +1,8 @@
 #include "core/scheduler/resource_pool.h"
 
+#include "core/model/visible_devices.h"
+#include "core/scheduler/device_groups.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,8 +10,6 @@
 
 namespace pitwall {
 namespace {
-
-using Candidates = std::vector<const PoolDevice*>;
 
 std::vector<std::string> wordsOf(std::string_view name) {
     std::string spaced = lowercased(name);
@@ -21,14 +22,13 @@ std::vector<std::string> wordsOf(std::string_view name) {
 
 /// By whole words, so that "A10" does not name an A100.
 bool isOfType(const Device& device, const std::string& type) {
-    const auto name = wordsOf(device.name);
+    auto name = wordsOf(device.name);
+    // Kubernetes names a vendor as "amd.com/gpu".
+    if (device.vendor)
+        name.insert(name.end(),
+                    {std::string(nameOf(*device.vendor)), fmt::format("{}.com/gpu", nameOf(*device.vendor))});
     return std::ranges::all_of(wordsOf(type),
                                [&](const std::string& word) { return std::ranges::count(name, word) > 0; });
-}
-
-bool isAllowed(const Device& device, const Demand& demand) {
-    return demand.allowed.empty() ||
-           std::ranges::any_of(demand.allowed, [&](const std::string& entry) { return device.answersTo(entry); });
 }
 
 std::optional<Bytes> usableMemory(const Readings& readings) {
@@ -37,49 +37,9 @@ std::optional<Bytes> usableMemory(const Readings& readings) {
     return *readings.memoryTotalBytes - readings.memoryReservedBytes.value_or(0);
 }
 
-int closenessTo(const PoolDevice& device, const Candidates& group) {
-    int total = 0;
-    for (const PoolDevice* member : group) {
-        const auto index = static_cast<std::size_t>(member->device.index);
-        total += index < device.closeness.size() ? device.closeness[index] : 0;
-    }
-    return total;
-}
-
-/// Grows a group from each candidate in turn, and keeps the best connected. Ties go to the earlier candidates.
-Candidates bestConnected(const Candidates& candidates, std::size_t count) {
-    Candidates best(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(count));
-    if (count < 2 || count == candidates.size() || candidates.front()->closeness.empty())
-        return best;
-    int bestScore = -1;
-    for (const PoolDevice* seed : candidates) {
-        Candidates group{seed};
-        Candidates rest = candidates;
-        std::erase(rest, seed);
-        int score = 0;
-        while (group.size() < count) {
-            const auto next = std::ranges::max_element(
-                rest, {}, [&](const PoolDevice* device) { return closenessTo(*device, group); });
-            score += closenessTo(**next, group);
-            group.push_back(*next);
-            rest.erase(next);
-        }
-        if (score > bestScore) {
-            bestScore = score;
-            best = group;
-        }
-    }
-    return best;
-}
-
-/// The first run of neighbours that begins at a multiple of its length.
-Candidates firstAlignedRun(const Candidates& chips, int count) {
-    for (auto first = chips.begin(); chips.end() - first >= count; ++first) {
-        const int index = (*first)->device.index;
-        if (index % count == 0 && first[count - 1]->device.index == index + count - 1)
-            return {first, first + count};
-    }
-    return {};
+/// What the demand takes of the host's memory on cards that have none of their own.
+Bytes unifiedNeed(const Demand& demand) {
+    return demand.memory + demand.devices * demand.gpuMemory.value_or(0);
 }
 
 std::optional<Error> whyTooFewTpus(const Inventory& inventory, const Demand& demand) {
@@ -104,26 +64,41 @@ std::optional<Error> whyTooFewTpus(const Inventory& inventory, const Demand& dem
                     "on");
 }
 
+std::string whyThePoolIsSmall(const Inventory& inventory, bool severalVendors) {
+    if (severalVendors)
+        return " of one vendor";
+    for (const PoolDevice& entry : inventory.devices) {
+        if (entry.device.slice)
+            return " (MIG slices serve single-GPU jobs only)";
+        if (entry.device.integrated && !entry.inPool)
+            return fmt::format(" ({} {})", entry.device.label(), entry.device.unavailableReason.value_or(""));
+    }
+    return {};
+}
+
 /// Adds the demand's conditions one at a time, to name the first that leaves too few cards.
 std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& demand) {
     const std::string needs = "the job needs " + counted(demand.devices, "GPU");
-    Demand partial{.devices = demand.devices};
-    std::int64_t found = 0;
+    // Any type at all, so that the cards which a job gets only by name count too.
+    Demand partial{.devices = demand.devices, .gpuType = ""};
+    std::map<int, int> byProvider;
+    int found = 0;
     const auto tooFew = [&] {
-        found = std::ranges::count_if(inventory.devices,
-                                      [&](const PoolDevice& device) { return ResourcePool::suits(device, partial); });
+        byProvider.clear();
+        found = 0;
+        for (const PoolDevice& entry : inventory.devices) {
+            if (ResourcePool::suits(entry, partial))
+                found = std::max(found, ++byProvider[entry.provider]);
+        }
         return found < demand.devices;
     };
-    if (tooFew()) {
-        const bool sliced = std::ranges::any_of(inventory.devices,
-                                                [](const PoolDevice& entry) { return entry.device.slice.has_value(); });
+    if (tooFew())
         return badInput(fmt::format("{}, but this machine's pool has {}{}", needs, found,
-                                    sliced ? " (MIG slices serve single-GPU jobs only)" : ""),
+                                    whyThePoolIsSmall(inventory, byProvider.size() > 1)),
                         "gpus");
-    }
     partial.allowed = demand.allowed;
     if (tooFew()) {
-        return badInput(fmt::format("{}, but its CUDA_VISIBLE_DEVICES or NV_GPU ({}) allows {} of the pool", needs,
+        return badInput(fmt::format("{}, but its CUDA_VISIBLE_DEVICES or the like ({}) allows {} of the pool", needs,
                                     abbreviated(join(demand.allowed, ","), 60), found),
                         "gpus");
     }
@@ -144,6 +119,13 @@ std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& dem
                                     formatBytes(demand.gpuMemory.value_or(0)), found),
                         "gpu_memory");
     }
+    partial.memory = demand.memory;
+    if (tooFew()) {
+        return badInput(
+            fmt::format("the job needs {} in all, as this machine's GPU uses the host's memory, but the pool has {}",
+                        formatBytes(unifiedNeed(demand)), formatBytes(inventory.memory)),
+            "gpu_memory");
+    }
     return std::nullopt;
 }
 
@@ -161,7 +143,8 @@ Demand Demand::of(const JobSpec& spec, std::vector<std::string> allowedGpus) {
                   .gpuMemory = resources.gpuMemoryBytes,
                   .allowed = std::move(allowedGpus),
                   .milliCpus = std::llround(spec.cpusReservedHere() * 1000),
-                  .memory = resources.requests.memoryBytes.value_or(0)};
+                  .memory = resources.requests.memoryBytes.value_or(0),
+                  .copiesBetweenPeers = lookUp(spec.environment, "NCCL_P2P_DISABLE") != "1"};
     if (resources.tpus > 0 || spec.target) {
         demand.devices = spec.target ? 1 : resources.tpus;
         demand.allowed = spec.nodeName() ? std::vector{*spec.nodeName()} : std::vector<std::string>();
@@ -186,11 +169,25 @@ std::string Demand::devicesText() const {
 bool ResourcePool::suits(const PoolDevice& entry, const Demand& demand) {
     const Device& device = entry.device;
     const auto capacity = usableMemory(device.readings);
+    const auto isNamed = [&](const std::string& name) { return device.answersTo(name); };
+    if (demand.devices < entry.fewestCards && !demand.gpuType && std::ranges::none_of(demand.allowed, isNamed))
+        return false;
+    if (entry.hostBudget && demand.gpuMemory && unifiedNeed(demand) > entry.hostBudget)
+        return false;
     // CUDA shows a process one MIG slice at most.
     return demand.devices > 0 && entry.inPool && device.kind == demand.kind &&
            (demand.target ? device.target == *demand.target : !device.node) && (!device.slice || demand.devices == 1) &&
-           isAllowed(device, demand) && (!demand.gpuType || isOfType(device, *demand.gpuType)) &&
+           isAllowed(device, entry.ordinal, demand.allowed) && (!demand.gpuType || isOfType(device, *demand.gpuType)) &&
            (!demand.gpuMemory || !capacity || *demand.gpuMemory <= *capacity);
+}
+
+void ResourcePool::setInventory(Inventory inventory) {
+    m_unifiedCards.clear();
+    for (const PoolDevice& entry : inventory.devices) {
+        if (entry.hostBudget)
+            m_unifiedCards.push_back(entry.device.id);
+    }
+    m_inventory = std::make_shared<const Inventory>(std::move(inventory));
 }
 
 const ResourcePool::Shares& ResourcePool::sharesOf(const std::string& device) const {
@@ -218,14 +215,16 @@ Bytes ResourcePool::freeMemory(const PoolDevice& entry) const {
 bool ResourcePool::hasRoom(const PoolDevice& entry, const Demand& demand) const {
     const Device& device = entry.device;
     const Shares& shares = sharesOf(device.id);
-    if (!device.schedulable)
+    if (!device.schedulable && !(entry.takesShares && demand.gpuMemory))
+        return false;
+    if (entry.hostBudget && demand.gpuMemory && unifiedNeed(demand) > freeHostMemory())
         return false;
     if (!demand.gpuMemory || !device.readings.memoryTotalBytes)
         return shares.empty();
     if (!shares.empty() && (!entry.shareable || !shares.begin()->second))
         return false;
     // An idle card still shows a little memory in use, which must not keep out a job that wants all of it.
-    const bool idle = shares.empty() && device.readings.knownProcesses().empty();
+    const bool idle = shares.empty() && !entry.takesShares && device.readings.knownProcesses().empty();
     return idle || freeMemory(entry) >= *demand.gpuMemory;
 }
 
@@ -249,9 +248,8 @@ std::optional<DeviceIds> ResourcePool::chooseDevices(const Demand& demand, const
         std::stable_partition(candidates.begin(), candidates.end(),
                               [](const PoolDevice* entry) { return !entry->device.slice; });
     }
-    Candidates chosen = demand.kind == DeviceKind::Tpu
-                            ? firstAlignedRun(candidates, demand.devices)
-                            : bestConnected(candidates, static_cast<std::size_t>(demand.devices));
+    Candidates chosen = demand.kind == DeviceKind::Tpu ? firstAlignedRun(candidates, demand.devices)
+                                                       : bestConnected(candidates, demand);
     if (chosen.empty())
         return std::nullopt;
     std::ranges::sort(chosen);
@@ -312,6 +310,16 @@ void ResourcePool::release(JobId job) {
         m_shares[device].erase(job);
     m_reservedMilliCpus -= holding.mapped().milliCpus;
     m_reservedMemory -= holding.mapped().memory;
+}
+
+Bytes ResourcePool::freeHostMemory() const {
+    Bytes free = m_inventory->memory - m_reservedMemory;
+    // It is worked out each time, since a job may be adopted before its card has been read.
+    for (const std::string& device : m_unifiedCards) {
+        for (const auto& [job, declared] : sharesOf(device))
+            free -= declared.value_or(0);
+    }
+    return free;
 }
 
 std::vector<JobId> ResourcePool::holdersOf(const std::string& device) const {

@@ -17,7 +17,7 @@ struct Demand {
     std::optional<std::string> gpuType;
     /// Memory on each card. Without it the cards are the job's alone.
     std::optional<Bytes> gpuMemory;
-    /// Numbers or UUID prefixes of the cards that it may get. Empty means any.
+    /// The cards that it may get, as `allowedGpus` names them.
     std::vector<std::string> allowed;
     std::int64_t milliCpus = 0;
     Bytes memory = 0;
@@ -25,6 +25,8 @@ struct Demand {
     DeviceKind kind = DeviceKind::Gpu;
     /// Set when the device is a node of that target.
     std::optional<std::string> target;
+    /// False when it has turned NCCL's direct copies off, and so can have a pair between which they fail.
+    bool copiesBetweenPeers = true;
 
     static Demand of(const JobSpec& spec, std::vector<std::string> allowedGpus);
     /// "2 GPUs", "1 TPU chip", "a node of research".
@@ -41,7 +43,18 @@ struct PoolDevice {
     /// schedulable just now, it does not count when asking whether a job could ever run.
     bool inPool = true;
     bool shareable = true;
+    /// It is not schedulable only because some of its memory is taken, so a job that declares its share still fits.
+    bool takesShares = false;
+    /// The devices of one job all have the same.
+    int provider = 0;
+    /// Its index among that provider's, by which `closeness` goes too.
+    int ordinal = 0;
     std::vector<int> closeness;
+    /// A job that names no type or card gets it only when it needs this many, which no earlier vendor has. Its program
+    /// is most likely built for the first vendor alone.
+    int fewestCards = 1;
+    /// For a card with unified memory: what jobs may reserve of the host's.
+    std::optional<Bytes> hostBudget;
     /// The foreign processes that are the only reason why it is not schedulable.
     std::vector<int> blockingPids;
 };
@@ -78,7 +91,7 @@ using DeviceSet = std::set<std::string>;
 /// The ledger of who holds which devices, CPUs and memory. It is cheap to copy, for asking "what if".
 class ResourcePool {
 public:
-    void setInventory(Inventory inventory) { m_inventory = std::make_shared<const Inventory>(std::move(inventory)); }
+    void setInventory(Inventory inventory);
     const Inventory& inventory() const { return *m_inventory; }
 
     /// All the devices that the demand needs, outside `excluded`, or nothing. It changes nothing.
@@ -100,7 +113,8 @@ public:
     Bytes freeMemory(const PoolDevice& device) const;
     std::vector<JobId> holdersOf(const std::string& device) const;
     std::int64_t freeMilliCpus() const { return m_inventory->milliCpus - m_reservedMilliCpus; }
-    Bytes freeHostMemory() const { return m_inventory->memory - m_reservedMemory; }
+    /// Less what jobs have declared on cards with unified memory.
+    Bytes freeHostMemory() const;
     /// Names the kind of hardware and its driver, for comparing the speed of runs.
     std::string hardwareOf(const DeviceIds& devices) const;
 
@@ -116,6 +130,7 @@ private:
     const Shares& sharesOf(const std::string& device) const;
 
     std::shared_ptr<const Inventory> m_inventory = std::make_shared<const Inventory>();
+    DeviceIds m_unifiedCards;
     std::map<JobId, Holding> m_holdings;
     std::map<std::string, Shares> m_shares;
     std::int64_t m_reservedMilliCpus = 0;

@@ -10,23 +10,61 @@ namespace {
 
 constexpr std::size_t maxObstaclesNamed = 3;
 
+/// Why enough devices are free and still do not make a group.
+std::string whyApart(const std::vector<const Device*>& free, const Demand& demand) {
+    if (demand.kind == DeviceKind::Tpu)
+        return " but not side by side";
+    for (const Device* device : free) {
+        for (const Device* other : free) {
+            if (demand.copiesBetweenPeers && std::ranges::count(device->brokenPeers, other->id) > 0)
+                return fmt::format(", but copies between {} and {} come out wrong ('pitwall return {}' overrules that)",
+                                   device->label(), other->label(), device->number());
+        }
+    }
+    return " but not of one vendor";
+}
+
+/// In a container a job's own process cannot be told from a stranger's, and is not to be blamed beside that job.
+bool hasOnlyUnseenUsers(const PoolDevice& entry) {
+    return !entry.blockingPids.empty() &&
+           std::ranges::none_of(entry.device.readings.knownProcesses(),
+                                [](const DeviceProcess& process) { return process.isForeign() && process.name; });
+}
+
+std::string otherVendorAdvice(const ResourcePool& pool, const Demand& demand) {
+    for (const PoolDevice& entry : pool.inventory().devices) {
+        const Device& device = entry.device;
+        if (!demand.gpuType && demand.kind == DeviceKind::Gpu && demand.devices < entry.fewestCards && device.vendor &&
+            pool.hasRoom(entry, demand))
+            return fmt::format(" {} is free for a job with --gpu-type {}.", device.label(), nameOf(*device.vendor));
+    }
+    return {};
+}
+
 WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
     WaitingReason reason;
     std::vector<std::string> obstacles;
     std::map<JobId, int> heldBy;
-    int free = 0;
+    std::vector<const Device*> free;
+    std::optional<std::string> remedy;
     for (const PoolDevice& entry : pool.inventory().devices) {
         const Device& device = entry.device;
         if (!ResourcePool::suits(entry, demand))
             continue;
         const auto holders = pool.holdersOf(device.id);
+        // Memory that nothing explains may likewise be the holder's.
+        const bool blamesHolder = !holders.empty() && (entry.takesShares || hasOnlyUnseenUsers(entry));
         if (pool.hasRoom(entry, demand)) {
-            ++free;
-        } else if (!device.schedulable) {
+            free.push_back(&device);
+        } else if (!device.schedulable && !blamesHolder && !(entry.takesShares && demand.gpuMemory)) {
             obstacles.push_back(device.label() + ' ' + device.unavailableReason.value_or("is unavailable"));
             std::ranges::copy(entry.blockingPids, std::back_inserter(reason.blockingPids));
+            remedy = remedy || !device.quarantined || !device.isGpu() ? remedy : device.nextStep;
         } else if (demand.gpuMemory && holders.size() != 1) {
-            obstacles.push_back(fmt::format("{} has {} left", device.label(), formatBytes(pool.freeMemory(entry))));
+            const Bytes left = entry.hostBudget
+                                   ? std::clamp<Bytes>(pool.freeHostMemory() - demand.memory, 0, pool.freeMemory(entry))
+                                   : pool.freeMemory(entry);
+            obstacles.push_back(fmt::format("{} has {} left", device.label(), formatBytes(left)));
         } else {
             for (const JobId holder : holders)
                 ++heldBy[holder];
@@ -39,11 +77,10 @@ WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
         obstacles.emplace_back("and more");
     }
 
-    // Chips are granted in aligned runs, so enough may be free and still not fit.
-    const char* scattered = free >= demand.devices ? " but not side by side" : "";
     const std::string share = demand.gpuMemory ? formatBytes(*demand.gpuMemory) + " on " : "";
-    reason.sentence =
-        fmt::format("Needs {}{}, {} free{}; {}.", share, demand.devicesText(), free, scattered, join(obstacles, "; "));
+    obstacles.insert(obstacles.begin(), fmt::format("Needs {}{}, {} free{}", share, demand.devicesText(), free.size(),
+                                                    std::ssize(free) >= demand.devices ? whyApart(free, demand) : ""));
+    reason.sentence = join(obstacles, "; ") + '.' + (remedy ? ' ' + *remedy : "") + otherVendorAdvice(pool, demand);
     if (!reason.blockingPids.empty())
         reason.sentence += ignoreAdvice(reason.blockingPids.front());
     return reason;

@@ -31,7 +31,9 @@ struct StatePaths {
 
     std::string database() const { return directory + "/pitwall.db"; }
     std::string history() const { return directory + "/history.db"; }
-    std::string cardRoster() const { return directory + "/cards.json"; }
+    std::string cardRoster(std::string_view vendor) const {
+        return directory + (vendor.empty() ? "/cards.json" : "/cards-" + std::string(vendor) + ".json");
+    }
     std::string lock() const { return directory + "/engine.lock"; }
     std::string engineLog() const { return directory + "/engine.log"; }
     std::string logDirectory() const { return directory + "/logs"; }

@@ -55,9 +55,31 @@ private slots:
         QVERIFY(box.device(2)["schedulable"].toBool());
     }
 
+    void aBrokenPathBarsOnlyThatPair() {
+        const Cards box("peer");
+        VERIFY_CONTAINS(benchmark(box, {"device", "--gpus", "0,1", "--burn-in", "0"}, 1)["findings"][0].toString(),
+                        "The path from GPU 1 to GPU 0");
+        box.output({"engine", "stop"});
+        QCOMPARE(box.device(0)["health"], "healthy");
+        QCOMPARE(box.device(0)["broken_peers"], QJsonArray{box.uuid(1)});
+        QCOMPARE(box.finished(box.submit({"--gpus", "2", "--", "true"}))["devices"],
+                 (QJsonArray{box.uuid(0), box.uuid(2)}));
+        QCOMPARE(box.pitwall({"run", "--wait", "--gpus", "3", "--env", "NCCL_P2P_DISABLE=1", "--", "true"}).status, 0);
+        const QString all = box.submit({"--gpus", "3", "--", "true"});
+        VERIFY_CONTAINS(box.field(all, "waiting_reason"), "copies between GPU 0 and GPU 1");
+        box.output({"return", "1"});
+        QCOMPARE(box.finished(all)["state"], "succeeded");
+    }
+
+    void anErrorNamesItsCardAndEndsTheBurnIn() {
+        VERIFY_CONTAINS(benchmark(Cards("crash"), {"device", "--burn-in", "7d"}, 1)["error"].toString(),
+                        "GPU 2: CUDA could not");
+    }
+
     void wrongResultsQuarantineTheCard_data() {
         QTest::addColumn<QString>("evidence");
         QTest::newRow("copy") << "1 of 8192 words differed";
+        QTest::newRow("cell") << "after its memory was filled";
         QTest::newRow("product") << "sampled entries of a product in fp32";
         QTest::newRow("late") << "came out differently";
     }

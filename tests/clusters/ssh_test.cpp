@@ -1,6 +1,7 @@
 #include "tests/clusters/cluster_rig.h"
 #include "tests/ui/window_rig.h"
 
+#include "tests/support/sysfs_tree.h"
 #include <QCheckBox>
 #include <QComboBox>
 
@@ -180,6 +181,35 @@ private slots:
         QCOMPARE(card["processes"][0]["owner"], "root");
         QCOMPARE(rig.pitwall({"run", "--on", "far", "--", "true"}).status, 2);
         rig.native("umount -l far");
+    }
+
+    void amdCardsAreSeenWithTheEngineOrWithout_data() {
+        QTest::addColumn<bool>("installs");
+        QTest::newRow("engine") << true;
+        QTest::newRow("watched") << false;
+    }
+    void amdCardsAreSeenWithTheEngineOrWithout() {
+        QFETCH(bool, installs);
+        ClusterRig rig;
+        SysfsTree tree(rig.path("far-root").toStdString());
+        tree.addAmd({0x63});
+        tree.addAmd({0x03});
+        tree.addKfdProcess(5'000'000, 1, gib);
+        const QString config = rig.sshConfig({}, "PITWALL_SYSTEM_ROOT=" + rig.path("far-root") + " PITWALL_SIMULATE=");
+        QCOMPARE(
+            rig.tryTarget("far", "ssh",
+                          QStringList{"--ssh-config", config} + (installs ? QStringList("--install") : QStringList()))
+                .status,
+            0);
+        EVENTUALLY_EQUAL(rig.findIn("devices", "target", "far")["power_w"], 140.5);
+        const QJsonObject card = rig.findIn("devices", "target", "far");
+        QCOMPARE(card["id"], "far/" + textOf(tree.uuid(0x63)));
+        QCOMPARE(card["processes"][0]["memory_bytes"], gib);
+        if (!installs)
+            return;
+        const QString id =
+            rig.submit({"--on", "far", "--gpus", "1", "--wait", "--", "printenv", "ROCR_VISIBLE_DEVICES"});
+        EVENTUALLY_EQUAL(rig.log(id), "1\n");
     }
 
     void aFailureToConnectIsExplained() {

@@ -19,6 +19,10 @@ constexpr bool passesAs() {
         return std::is_same_v<Ours, ours::Handle> && std::is_same_v<Theirs, nvmlDevice_t>;
     else if constexpr (std::is_same_v<Ours, ours::EventSet> || std::is_same_v<Theirs, nvmlEventSet_t>)
         return std::is_same_v<Ours, ours::EventSet> && std::is_same_v<Theirs, nvmlEventSet_t>;
+    else if constexpr (std::is_same_v<Ours, ours::GpmSample> || std::is_same_v<Theirs, nvmlGpmSample_t>)
+        return std::is_same_v<Ours, ours::GpmSample> && std::is_same_v<Theirs, nvmlGpmSample_t>;
+    else if constexpr (std::is_same_v<Ours, ours::GpmMetrics>)
+        return std::is_same_v<Theirs, nvmlGpmMetricsGet_t> && sizeof(Ours) >= sizeof(Theirs);
     else if constexpr (std::is_same_v<Ours, void*>)
         return std::is_same_v<Theirs, nvmlProcessInfo_v1_t*> || std::is_same_v<Theirs, nvmlProcessInfo_v2_t*>;
     else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
@@ -82,7 +86,47 @@ static void checkAgainstHeader() {
     SAME_MEMBER(ProcessHead, nvmlProcessInfo_v1_t, usedGpuMemory);
     SAME_MEMBER(ProcessHead, nvmlProcessInfo_v2_t, pid);
     SAME_MEMBER(ProcessHead, nvmlProcessInfo_v2_t, usedGpuMemory);
+    SAME_MEMBER(MarginTemperature, nvmlMarginTemperature_v1_t, marginTemperature);
+    SAME_MEMBER(FieldValue, nvmlFieldValue_t, scopeId);
+    SAME_MEMBER(FieldValue, nvmlFieldValue_t, valueType);
+    SAME_MEMBER(FieldValue, nvmlFieldValue_t, nvmlReturn);
+    SAME_MEMBER(FieldValue, nvmlFieldValue_t, value);
+    SAME_MEMBER(FabricInfoV1, nvmlGpuFabricInfo_t, status);
+    SAME_MEMBER(FabricInfoV1, nvmlGpuFabricInfo_t, state);
+    QCOMPARE(offsetof(ours::FabricInfo, info.status), offsetof(nvmlGpuFabricInfo_v3_t, status));
+    QCOMPARE(offsetof(ours::FabricInfo, info.state), offsetof(nvmlGpuFabricInfo_v3_t, state));
+    QCOMPARE(offsetof(ours::FabricInfo, info.state), offsetof(nvmlGpuFabricInfo_v2_t, state));
+    QCOMPARE(sizeof(ours::GpmMetric), sizeof(nvmlGpmMetric_t));
+    SAME_MEMBER(GpmMetric, nvmlGpmMetric_t, nvmlReturn);
+    SAME_MEMBER(GpmMetric, nvmlGpmMetric_t, value);
+    SAME_MEMBER(GpmMetrics, nvmlGpmMetricsGet_t, numMetrics);
+    QCOMPARE(offsetof(ours::GpmMetrics, sample2), offsetof(nvmlGpmMetricsGet_t, sample2));
+    QCOMPARE(offsetof(ours::GpmMetrics, metrics), offsetof(nvmlGpmMetricsGet_t, metrics));
 
+    SAME_CONSTANT(notSupported, NVML_ERROR_NOT_SUPPORTED);
+    SAME_CONSTANT(pcieSent, NVML_PCIE_UTIL_TX_BYTES);
+    SAME_CONSTANT(pcieReceived, NVML_PCIE_UTIL_RX_BYTES);
+    SAME_CONSTANT(nvlinkSentField, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
+    SAME_CONSTANT(nvlinkReceivedField, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
+    SAME_CONSTANT(recoveryActionField, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+    SAME_CONSTANT(unsignedIntValue, NVML_VALUE_TYPE_UNSIGNED_INT);
+    SAME_CONSTANT(fabricNotStarted, NVML_GPU_FABRIC_STATE_NOT_STARTED);
+    SAME_CONSTANT(fabricInProgress, NVML_GPU_FABRIC_STATE_IN_PROGRESS);
+    SAME_CONSTANT(fabricCompleted, NVML_GPU_FABRIC_STATE_COMPLETED);
+    SAME_CONSTANT(fabricInfoV2, nvmlGpuFabricInfo_v2);
+    SAME_CONSTANT(fabricInfoV3, nvmlGpuFabricInfo_v3);
+    SAME_CONSTANT(smMetric, NVML_GPM_METRIC_SM_UTIL);
+    SAME_CONSTANT(tensorMetric, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+    SAME_CONSTANT(pcieSentMetric, NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+    SAME_CONSTANT(pcieReceivedMetric, NVML_GPM_METRIC_PCIE_RX_PER_SEC);
+    SAME_CONSTANT(nvlinkReceivedMetric, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+    SAME_CONSTANT(nvlinkSentMetric, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
+    SAME_CONSTANT(GpmMetrics().version, NVML_GPM_METRICS_GET_VERSION);
+    SAME_CONSTANT(MarginTemperature().version, nvmlMarginTemperature_v1);
+    QCOMPARE(static_cast<int>(pitwall::RecoveryAction::Reset), NVML_GPU_RECOVERY_ACTION_GPU_RESET);
+    QCOMPARE(static_cast<int>(pitwall::RecoveryAction::Reboot), NVML_GPU_RECOVERY_ACTION_NODE_REBOOT);
+    QCOMPARE(static_cast<int>(pitwall::RecoveryAction::DrainPeers), NVML_GPU_RECOVERY_ACTION_DRAIN_P2P);
+    QCOMPARE(static_cast<int>(pitwall::RecoveryAction::DrainAndReset), NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET);
     SAME_CONSTANT(success, NVML_SUCCESS);
     SAME_CONSTANT(noPermission, NVML_ERROR_NO_PERMISSION);
     SAME_CONSTANT(insufficientSize, NVML_ERROR_INSUFFICIENT_SIZE);

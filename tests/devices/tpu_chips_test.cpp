@@ -90,6 +90,15 @@ private slots:
         QCOMPARE(busy["schedulable"], false);
     }
 
+    void chipsAreNumberedByTheirVfioGroups() {
+        Host host;
+        host.functions = 9;
+        host.addFunction("0000:00:05.0", "0x0063", "", true);
+        host.addFunction("0000:00:04.0", "0x0063", "", true);
+        QCOMPARE(host.device(0)["pci_bus_id"], "0000:00:05");
+        QCOMPARE(host.device(1)["vendor"], "google");
+    }
+
     void noMetricsIsNeitherIdleNorUnreachable() {
         Host host;
         const QString file = host.addFunction("0000:00:04.0", "0x005e", "", false);
@@ -103,10 +112,13 @@ private slots:
     void jobsGetAlignedChipsAndTheirVariables() {
         Sandbox box("tpu:8");
         box.environment.insert("TPU_HOST_BOUNDS", "inherited");
+        box.environment.insert("TPU_PROCESS_BOUNDS", "pod");
         const auto variablesFor = [&](const char* count) {
-            const QString id =
-                box.submit({"--tpus", count, "--shell", "--",
-                            "echo $TPU_VISIBLE_CHIPS/$TPU_CHIPS_PER_HOST_BOUNDS/$TPU_HOST_BOUNDS; " + box.gate()});
+            const QString id = box.submit({"--tpus", count, "--shell", "--",
+                                           "echo "
+                                           "$TPU_VISIBLE_CHIPS/$TPU_CHIPS_PER_HOST_BOUNDS/"
+                                           "$TPU_HOST_BOUNDS$ALLOW_MULTIPLE_LIBTPU_LOAD$TPU_PROCESS_BOUNDS; " +
+                                               box.gate()});
             return [&box, id] { return box.log(id).trimmed(); };
         };
         const auto one = variablesFor("1");
@@ -115,12 +127,16 @@ private slots:
         const auto all = variablesFor("8");
         EVENTUALLY_EQUAL(one(), "0/1,1,1/1,1,1");
         EVENTUALLY_EQUAL(two(), "2,3/1,2,1/1,1,1");
-        EVENTUALLY_EQUAL(four(), "4,5,6,7//inherited");
+        EVENTUALLY_EQUAL(four(), "4,5,6,7/2,2,1/1,1,11");
         QCOMPARE(box.state("4"), "queued");
         QVERIFY(box.device(0)["simulated"].toBool());
         QCOMPARE(box.device(0)["kind"], "tpu");
         box.openGate();
-        EVENTUALLY_EQUAL(all(), "//");
+        EVENTUALLY_EQUAL(all(), "//pod");
+        for (const char* count : {"4", "8"})
+            QCOMPARE(box.log(box.submit({"--wait", "--tpus", count, "--env", "TPU_HOST_BOUNDS=2,1,1", "--", "printenv",
+                                         "TPU_HOST_BOUNDS"})),
+                     "2,1,1\n");
         VERIFY_CONTAINS(box.pitwall({"run", "--tpus", "3", "--", "true"}).err, "1, 2, 4 or 8");
     }
 };

@@ -1,3 +1,4 @@
+#include "core/devices/host/card_users.h"
 #include "tests/support/sandbox.h"
 
 #include <QFile>
@@ -177,6 +178,8 @@ private slots:
     }
 
     void onlyAProvenStrayIsEnded() {
+        if (isInPidNamespace())
+            QSKIP("in a container no process is ended");
         Sandbox box;
         box.setCards({box.card(0)});
         box.list("devices");

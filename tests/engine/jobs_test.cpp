@@ -21,7 +21,8 @@ private slots:
         const QString submit = R"(umask 027; ulimit -Sn 500; "$0" run --wait --env 'A=b c' -- bash -c "$1")";
         QCOMPARE(box.run("/bin/bash", {"-c", submit, program("pitwall"), job}).status, 0);
         const QByteArray cpus = box.run("nproc", {}).out.trimmed();
-        QCOMPARE(box.log("1"), box.environment.value("HOME").toUtf8() + " inherited b c 0027 500 " + cpus + " 1 []\n");
+        QCOMPARE(box.log("1"),
+                 box.environment.value("HOME").toUtf8() + " inherited b c 0027 500 " + cpus + " 1 [unset]\n");
     }
 
     void reportsHowAJobEnded() {

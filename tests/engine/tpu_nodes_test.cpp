@@ -1,3 +1,5 @@
+#include "core/health/node_conditions.h"
+#include "core/targets/cloud_tpu/api_json.h"
 #include "tests/support/checks.h"
 #include "tests/support/fake_tpu_api.h"
 #include <QDateTime>
@@ -48,6 +50,51 @@ private slots:
         QCOMPARE(box.finished(second)["state"], "succeeded");
         VERIFY_CONTAINS(box.pitwall({"run", "--on", "lab/c", "--", "true"}).err, "no node named c");
         QVERIFY(!box.output({"export", "-"}).contains("secret-token"));
+    }
+
+    void aReadyNodeTakesJobsUnlessItIsInMaintenance() {
+        Lab lab;
+        const Sandbox& box = lab.box;
+        lab.api.setNode("a", {{"upcomingMaintenance", QJsonObject{{"maintenanceStatus", "ONGOING"}}}});
+        EVENTUALLY(!box.events("tpu_maintenance").isEmpty());
+        const QString id = box.submit({"--on", "lab/a", "--", "true"});
+        VERIFY_CONTAINS(box.field(id, "waiting_reason"), "maintenance");
+        lab.api.setNode("a", {{"health", {}}});
+        QCOMPARE(box.finished(id)["state"], "succeeded");
+        QCOMPARE(box.device(0)["health"], "unknown");
+    }
+
+    void adviceFitsPodsAndQueuedResources() {
+        const auto advice = [](const TpuNode& node) { return conditionsOf(node, {}).back().nextStep; };
+        TpuNode node{
+            .name = "projects/p/locations/z/nodes/n", .state = "READY", .health = "TIMEOUT", .acceleratorType = "v4-8"};
+        VERIFY_CONTAINS(advice(node), "stop it");
+        node.acceleratorType = "v4-32";
+        VERIFY_CONTAINS(advice(node), "delete it");
+        node = readNode(R"({"name": "projects/p/locations/z/nodes/n", "state": "PREEMPTED", "multisliceNode": true,
+                            "queuedResource": "projects/p/locations/z/queuedResources/q"})");
+        VERIFY_CONTAINS(advice(node),
+                        "other slices too: gcloud compute tpus queued-resources delete q --force --project p --zone z");
+    }
+
+    void workersAreReachedAsTheTargetSays_data() {
+        QTest::addColumn<QString>("start");
+        QTest::newRow("--internal-ip") << "compute tpus";
+        QTest::newRow("--tunnel-through-iap") << "alpha compute tpus";
+    }
+    void workersAreReachedAsTheTargetSays() {
+        QFETCH(QString, start);
+        Lab lab;
+        const Sandbox& box = lab.box;
+        box.output({"target", "remove", "lab"});
+        box.output({"target", "add", "lab", "--kind", "cloud-tpu", "--project", "test-project", "--zone",
+                    FakeTpuApi::zone, QTest::currentDataTag()});
+        QCOMPARE(box.finished(box.submit({"--on", "lab", "--on-workers", "--", "false"}))["exit_code"], 1);
+        const QStringList connections = QString(fileContent(box.path("connections"))).trimmed().split('\n');
+        QCOMPARE(connections.size(), 2);
+        for (const QString& connection : connections)
+            QVERIFY2(connection.startsWith(start) && connection.endsWith(QTest::currentDataTag()),
+                     qPrintable(connection));
     }
 
     void aPreemptionEndsTheJobAndItsRetryGoesElsewhere() {

@@ -1,18 +1,18 @@
-// On a machine with a GPU: compares Pitwall's readings with nvidia-smi, then runs a CUDA job, kills it, and sees its
-// memory return. It uses a state folder of its own and one free card.
+// On a machine with a GPU: compares Pitwall's readings with nvidia-smi or amd-smi. On NVIDIA's it then runs a CUDA job,
+// kills it, and sees its memory return. It uses a state folder of its own and one free card.
 
 #include "core/bench/device_benchmark.h"
 #include "core/client/diagnosis.h"
 #include "core/display/job_notes.h"
 #include "core/display/summaries.h"
+#include "core/model/timeline.h"
 #include "core/protocol/submission_messages.h"
-#include "core/system/spawn.h"
+#include "tests/hardware/vendor_tools.h"
 #include "tests/support/scratch_engine.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <thread>
 
 using namespace pitwall;
@@ -27,10 +27,17 @@ public:
                     machine.driver.problem.value_or(deviceSummary(machine) + ", driver " +
                                                     machine.driver.version.value_or("unknown"))))
             return;
-        compareWithNvidiaSmi();
+        for (const DriverStatus& driver : machine.drivers) {
+            if (driver.state == DriverState::Ready && driver.vendor != Vendor::Intel)
+                compareWithTool(driver.vendor.value());
+        }
+        if (std::ranges::count(machine.devices, Vendor::Nvidia, &Device::vendor) == 0)
+            return;
+        releaseDriver();
         // The last free card, since a job that ignored its assignment would land on the first.
-        const auto card = std::find_if(machine.devices.rbegin(), machine.devices.rend(),
-                                       [](const Device& device) { return device.schedulable; });
+        const auto card = std::find_if(machine.devices.rbegin(), machine.devices.rend(), [](const Device& device) {
+            return device.schedulable && device.vendor == Vendor::Nvidia;
+        });
         if (expect(card != machine.devices.rend(), "a card is free", ""))
             runJobOn(*card);
         if (const auto program = findCudaBenchmark())
@@ -63,63 +70,40 @@ private:
     }
 
     /// Ours are read just before and just after, since a busy card's readings move.
-    template <class T>
-    void compare(const std::string& what, const std::string& theirs, std::optional<T> before, std::optional<T> after,
-                 double unit, double tolerance) {
-        char* end = nullptr;
-        const double value = std::strtod(theirs.c_str(), &end);
-        if (end == theirs.c_str() || !before || !after) {
-            expect(end == theirs.c_str() && !before, what,
-                   fmt::format("nvidia-smi {}, ours {}", theirs, before ? "known" : "unknown"));
-            return;
-        }
-        const double low = static_cast<double>(std::min(*before, *after)) / unit;
-        const double high = static_cast<double>(std::max(*before, *after)) / unit;
-        expect(value >= low - tolerance && value <= high + tolerance, what,
-               fmt::format("nvidia-smi {}, ours {:.0f} to {:.0f}", theirs, low, high));
-    }
-
-    void compareWithNvidiaSmi() {
-        const std::string tool = findProgram("nvidia-smi", ownEnvironment(), "/").orThrow();
+    void compareWithTool(Vendor vendor) {
         const Machine before = read();
-        const ProgramOutput output =
-            runToEnd(
-                {tool,
-                 {tool,
-                  "--query-gpu=index,uuid,name,memory.total,memory.used,utilization.gpu,temperature.gpu,power.draw,"
-                  "clocks.mem,ecc.errors.uncorrected.volatile.total",
-                  "--format=csv,noheader,nounits"},
-                 ownEnvironment()},
-                std::chrono::seconds(60))
-                .orThrow();
+        const auto theirs = test::askVendorTool(vendor);
         const Machine after = read();
-        const auto lines = split(trimmed(output.text), '\n');
-        const auto cards = std::ranges::count(after.devices, std::optional<int>(), &Device::slice);
-        expect(output.exitCode == 0 && std::ssize(lines) == cards, "the same number of cards", std::to_string(cards));
-
-        for (const std::string& line : lines) {
-            auto fields = split(line, ',');
-            fields.resize(10);
-            for (std::string& field : fields)
-                field = std::string(trimmed(field));
-            const Device* first = findDevice(before.devices, fields[1]);
-            const Device* second = findDevice(after.devices, fields[1]);
-            const std::string card = "GPU " + fields[0];
-            if (!expect(first && second && first->number() == fields[0] && first->name == fields[2], card + " identity",
-                        line))
+        const auto cards = std::ranges::count_if(
+            after.devices, [&](const Device& card) { return card.vendor == vendor && !card.slice; });
+        expect(std::ssize(theirs) == cards, "the same number of cards", std::to_string(cards));
+        for (const test::ToolCard& card : theirs) {
+            const auto second = std::ranges::find_if(after.devices, card.isSame);
+            const Device* first = second == after.devices.end() ? nullptr : findDevice(before.devices, second->id);
+            if (!expect(first != nullptr, "the same card", card.description))
                 continue;
-            const Readings& a = first->readings;
-            const Readings& b = second->readings;
-            compare(card + " total MiB", fields[3], a.memoryTotalBytes, b.memoryTotalBytes, mebibyte, 1);
-            compare(card + " used MiB", fields[4], a.memoryUsedBytes, b.memoryUsedBytes, mebibyte, 64);
-            compare(card + " utilisation", fields[5], a.utilizationPercent, b.utilizationPercent, 1, 30);
-            compare(card + " temperature", fields[6], a.temperatureCelsius, b.temperatureCelsius, 1, 3);
-            compare(card + " power", fields[7], a.powerWatts, b.powerWatts, 1, 40);
-            compare(card + " memory clock", fields[8], a.memoryClockMhz, b.memoryClockMhz, 1, 10);
-            compare(card + " uncorrected errors", fields[9], a.errors.uncorrected, b.errors.uncorrected, 1, 0);
-            fmt::print("note  {} is {}{}\n", card, nameOf(second->health),
+            for (const auto& [name, value, ours, tolerance] : card.readings) {
+                // The tools give a card's own memory, and a partition's sensors only once.
+                if ((second->unifiedMemory && name.ends_with("MiB")) || (second->partition && !value))
+                    continue;
+                const auto [low, high] = std::minmax({ours(*first), ours(*second)});
+                const auto text = [](std::optional<double> reading) {
+                    return reading ? fmt::format("{:.0f}", *reading) : "n/a";
+                };
+                expect(value && low ? *value >= *low - tolerance && *value <= *high + tolerance : !value && !low,
+                       second->label() + ' ' + name,
+                       fmt::format("theirs {}, ours {} to {}", text(value), text(low), text(high)));
+            }
+            fmt::print("note  {} is {}{}\n", second->label(), nameOf(second->health),
                        second->healthReason ? ": it " + *second->healthReason : "");
         }
+    }
+
+    void releaseDriver() {
+        m_engine.client.call(ConfigureRequest{.releaseDriver = usualDriverRelease}).orThrow();
+        const bool released = read().driver.released;
+        m_engine.client.call(ConfigureRequest{.releaseDriver = Duration()}).orThrow();
+        expect(released && read().driver.state == DriverState::Ready, "the driver is let go and taken back", "");
     }
 
     void runJobOn(const Device& card) {
@@ -146,6 +130,10 @@ private:
         const Bytes idle = card.readings.memoryUsedBytes.value_or(0);
         expect(eventually([&] { return readings().memoryUsedBytes >= idle + gibibyte; }),
                "its memory shows on the card", readings().memoryText());
+        for (const Metric metric : activityMetrics) {
+            const auto value = readingOf(readings(), metric);
+            fmt::print("note  {}: {}\n", titleOf(metric), value ? formatMetric(metric, *value) : "n/a");
+        }
         for (const DeviceProcess& process : Readings(readings()).processes.value_or(std::vector<DeviceProcess>())) {
             // In a container the driver gives the host's pids, which cannot be matched.
             if (process.pid == job().progress.pid)

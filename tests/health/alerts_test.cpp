@@ -2,6 +2,7 @@
 #include "core/health/device_conditions.h"
 #include "core/health/host_conditions.h"
 #include "core/health/job_conditions.h"
+#include "core/health/xids.h"
 #include "tests/support/checks.h"
 #include <algorithm>
 #include <functional>
@@ -20,7 +21,7 @@ class AlertsTest : public QObject {
 
         void see(const Readings& readings, Duration length) {
             for (const Duration end = now.steady + length; now.steady < end; now = {now.wall + 1s, now.steady + 1s})
-                book.observe(card, conditionsOf(readings), now);
+                book.observe(card, conditionsOf(Device{.readings = readings}), now);
         }
         Health health() const { return book.standingOf(card.id).health; }
         std::ptrdiff_t count(const char* kind) const {
@@ -66,11 +67,11 @@ private slots:
 
     void aRepeatedXidIsCountedAndAsksAgain() {
         Watch watch;
-        watch.book.latch(watch.card, meaningOfXid(119, {}), 1, watch.now);
+        watch.book.latch(watch.card, meaningOfXid(119, {}, {}), 1, watch.now);
         watch.book.acknowledge(EventId{1});
         watch.see({}, 1h);
         QVERIFY(watch.health() == Health::Faulty);
-        watch.book.latch(watch.card, meaningOfXid(119, {}), 2, watch.now);
+        watch.book.latch(watch.card, meaningOfXid(119, {}, {}), 2, watch.now);
         const Event event = watch.book.records().at(EventId{1}).event;
         QCOMPARE(event.count, 3);
         QVERIFY(event.needsAttention());
@@ -78,7 +79,7 @@ private slots:
 
     void aLatchedFaultOutlastsTheEngineButNotTheBoot() {
         Watch watch;
-        watch.book.latch(watch.card, meaningOfXid(120, {}), 1, watch.now);
+        watch.book.latch(watch.card, meaningOfXid(120, {}, {}), 1, watch.now);
         watch.restart("boot");
         watch.see({}, 1min);
         QVERIFY(watch.health() == Health::Faulty);

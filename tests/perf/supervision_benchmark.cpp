@@ -1,10 +1,11 @@
-// Measures what it costs to watch jobs, to kill them, and to find why one failed.
+// Measures what it costs to watch jobs and cards, to kill jobs, and to find why one failed.
 
 #include "core/process/process_table.h"
 #include "core/protocol/submission_messages.h"
 #include "core/targets/attempt_end.h"
 #include "tests/perf/measure.h"
 #include "tests/support/scratch_engine.h"
+#include "tests/support/sysfs_tree.h"
 
 #include <fcntl.h>
 
@@ -46,6 +47,38 @@ void measureWatching() {
     report("Watching 20 jobs with a memory limit", 100 * (millisecondsUsed() - before) / passed, "% of a core", "2 %");
 }
 
+/// The share of a core that an engine and its helpers take, recording once a second.
+double samplingAmdCards(int count) {
+    const std::string root = (std::filesystem::temp_directory_path() / ("pitwall-root-" + randomToken())).string();
+    SysfsTree tree(root);
+    for (int card = 1; card <= count; ++card) {
+        tree.addAmd({card});
+        tree.addKfdProcess(5'000'000 + card, card, gibibyte);
+        for (const char* block : {"umc", "gfx", "sdma", "mmhub"})
+            tree.write(fmt::format("{}/ras/{}_err_count", tree.card(card), block), "ue: 0\nce: 0");
+    }
+    setenv("PITWALL_SYSTEM_ROOT", root.c_str(), 1);
+    ScratchEngine engine("");
+    unsetenv("PITWALL_SYSTEM_ROOT");
+    engine.client.call(ConfigureRequest{.recordAlways = true}).orThrow();
+    const int pid = engine.client.call(StatusRequest{}).orThrow().pid.value();
+    const auto millisecondsUsed = [pid] {
+        ProcessTable all = descendantsOf(pid, readAllProcesses());
+        all.push_back({pid});
+        double total = 0;
+        for (const ProcessInfo& process : all) {
+            if (clockid_t clock = 0; clock_getcpuclockid(process.pid, &clock) == 0)
+                total += millisecondsOn(clock);
+        }
+        return total;
+    };
+    const double before = millisecondsUsed();
+    const double passed = millisecondsOf([] { std::this_thread::sleep_for(std::chrono::seconds(30)); });
+    const double used = millisecondsUsed() - before;
+    std::filesystem::remove_all(root);
+    return 100 * used / passed;
+}
+
 double killing(int count) {
     ScratchEngine engine("");
     const Selection ids = startSleepers(engine, count, {});
@@ -83,6 +116,9 @@ void measureCause() {
 int main() {
     const Status ran = tryCall([] {
         measureWatching();
+        report("An engine that samples 8 AMD cards", samplingAmdCards(8), "% of a core", "0.5 %");
+        report("The same with 80", samplingAmdCards(80), "% of a core", "ten times that");
+        report("The same with none", samplingAmdCards(0), "% of a core", "none");
         compare(
             "Killing 400 running jobs, beside 40", "ms", [] { return killing(400); }, [] { return killing(40); },
             "15×");

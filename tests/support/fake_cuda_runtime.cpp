@@ -1,6 +1,6 @@
 // The CUDA runtime, cuBLAS and our kernels on the CPU, so that the rest of the device benchmark runs as it is.
 // There is a tiny device for each entry of CUDA_VISIBLE_DEVICES, and its clock counts the work that it is given.
-// FAKE_CUDA_FAULT is "slow", "copy", "product" or "late", and afflicts the last device.
+// FAKE_CUDA_FAULT is "slow", "copy", "cell", "peer", "product", "late" or "crash", and afflicts the last device.
 
 #include "core/bench/cuda/kernels.h"
 
@@ -42,7 +42,7 @@ void spend(double seconds) {
 
 /// At 1 GB/s one way.
 cudaError_t copy(void* to, const void* from, std::size_t bytes) {
-    std::memcpy(to, from, bytes);
+    std::memmove(to, from, bytes);
     spend(static_cast<double>(bytes) / 1e9);
     return cudaSuccess;
 }
@@ -58,9 +58,9 @@ cudaError_t give(T* answer, T value) {
 // clang-format off
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, deviceCount()); }
 cudaError_t cudaSetDevice(int device) { return give(&current, device); }
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) { return give(value, 9); }
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) { return give(value, which == cudaDevAttrIntegrated ? 0 : 9); }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
-cudaError_t cudaGetLastError() { return cudaSuccess; }
+cudaError_t cudaGetLastError() { return suffers("crash") && gettid() != getpid() ? cudaErrorLaunchFailure : cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "an error"; }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { *total = 0; return give<size_t>(free, 1 << 18); }
 cudaError_t cudaMalloc(void** memory, size_t bytes) { return give(memory, std::malloc(bytes)); }
@@ -70,7 +70,7 @@ cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 cudaError_t cudaMemset(void* memory, int value, size_t bytes) { std::memset(memory, value, bytes); return cudaSuccess; }
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) { return copy(to, from, bytes); }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t) { return copy(to, from, bytes); }
-cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, cudaStream_t) { return copy(to, from, bytes); }
+cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, cudaStream_t) { return copy(to, suffers("peer") ? to : from, bytes); }
 cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return give(can, 1); }
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) { return cudaSuccess; }
 cudaError_t cudaDeviceDisablePeerAccess(int) { return cudaSuccess; }
@@ -118,6 +118,9 @@ void launchNothing() {
 void launchNoiseFill(void* buffer, std::size_t bytes, std::uint64_t seed) {
     for (std::size_t index = 0; index < bytes / 8; ++index)
         static_cast<std::uint64_t*>(buffer)[index] = noise(index, seed);
+    // Only the test that fills all of the memory gets as far as this seed.
+    if (seed == 3 && suffers("cell"))
+        *static_cast<char*>(buffer) ^= 1;
 }
 
 void launchNoiseCheck(const void* buffer, std::size_t bytes, std::uint64_t seed, Total* total) {

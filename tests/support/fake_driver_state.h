@@ -19,6 +19,8 @@ inline std::string statePath() {
 /// Like a real context, it lasts until the process ends.
 inline void takeMemory(const std::string& uuid, unsigned long long bytes) {
     std::ofstream(statePath() + '.' + std::to_string(getpid())) << uuid << ' ' << bytes << '\n';
+    // In a container that is the sign of a CUDA program.
+    static const std::ofstream driverFile(statePath() + "-files/dev/nvidiactl");
 }
 
 } // namespace fake

@@ -9,9 +9,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -103,13 +105,14 @@ Size usedMemory(const Json& card) {
     return used;
 }
 
-int listProcesses(const Handle* handle, unsigned* count, char* records, std::size_t recordSize, bool graphics) {
+int listProcesses(const Handle* handle, unsigned* count, char* records, std::size_t recordSize, char list) {
     const Json card = cardOf(handle);
     if (card.contains("error") || card.contains("process_error"))
         return card.value("error", card.value("process_error", 0));
     std::vector<Json> wanted;
     for (const Json& process : processesOn(card)) {
-        if (process.value("graphics", false) == graphics)
+        // As nvidia-smi shows them: "C", "G", "C+G" or "M".
+        if (process.value("type", process.value("graphics", false) ? "G" : "C").find(list) != std::string::npos)
             wanted.push_back(process);
     }
     if (std::exchange(*count, static_cast<unsigned>(wanted.size())) < wanted.size())
@@ -148,6 +151,7 @@ int nvmlInit_v2() {
     return machine().value("init_error", 0);
 }
 int nvmlShutdown() {
+    noteCall("shutdown");
     return Success;
 }
 const char* nvmlErrorString(int) {
@@ -257,7 +261,7 @@ int nvmlEventSetWait_v2(void*, Size* event, unsigned) {
         event[0] = reinterpret_cast<Size>(handle);
         event[1] = 8;
         event[2] = xids[announced++];
-        event[3] = ~Size{0};
+        event[3] = cardOf(handle).value("xid_instance", ~Size{0});
         return Success;
     }
     return Timeout;
@@ -267,22 +271,25 @@ int nvmlDeviceGetComputeMode(Handle* handle, int* mode) {
 }
 
 int nvmlDeviceGetComputeRunningProcesses(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, 16, false);
+    return listProcesses(handle, count, records, 16, 'C');
 }
 int nvmlDeviceGetGraphicsRunningProcesses(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, 16, true);
+    return listProcesses(handle, count, records, 16, 'G');
 }
 int nvmlDeviceGetComputeRunningProcesses_v2(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, 24, false);
+    return listProcesses(handle, count, records, 24, 'C');
 }
 int nvmlDeviceGetGraphicsRunningProcesses_v2(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, 24, true);
+    return listProcesses(handle, count, records, 24, 'G');
 }
 int nvmlDeviceGetComputeRunningProcesses_v3(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, newestRecordSize(), false);
+    return listProcesses(handle, count, records, newestRecordSize(), 'C');
 }
 int nvmlDeviceGetGraphicsRunningProcesses_v3(Handle* handle, unsigned* count, char* records) {
-    return listProcesses(handle, count, records, newestRecordSize(), true);
+    return listProcesses(handle, count, records, newestRecordSize(), 'G');
+}
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(Handle* handle, unsigned* count, char* records) {
+    return listProcesses(handle, count, records, newestRecordSize(), 'M');
 }
 // Only whether these two exist matters.
 int nvmlDeviceGetConfComputeMemSizeInfo() {
@@ -290,6 +297,66 @@ int nvmlDeviceGetConfComputeMemSizeInfo() {
 }
 int nvmlDeviceGetRunningProcessDetailList() {
     return NotSupported;
+}
+
+int nvmlDeviceGetFieldValues(Handle* handle, int, unsigned* field) {
+    const bool isTraffic = (field[0] == 138 || field[0] == 139) && field[1] == ~0U;
+    const auto milliseconds =
+        static_cast<Size>(std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1));
+    field[6] = isTraffic ? 3 : 1;
+    field[7] = static_cast<unsigned>(withField(handle,
+                                               isTraffic         ? "nvlink_kib_per_ms"
+                                               : field[0] == 230 ? "recovery_action"
+                                                                 : "other_field",
+                                               [&](const Json& value) {
+                                                   // The rest of a narrow value's union is not defined.
+                                                   const Size answer = isTraffic
+                                                                           ? value.get<Size>() * milliseconds
+                                                                           : value.get<Size>() | Size{0xDEAD} << 32;
+                                                   std::memcpy(field + 8, &answer, sizeof answer);
+                                               }));
+    return Success;
+}
+int nvmlDeviceGetGpuFabricInfoV(Handle* handle, unsigned* info) {
+    if (info[0] != 0x02000024)
+        return VersionMismatch;
+    info[5] = cardOf(handle).value("fabric_status", 0U);
+    return readField(handle, "fabric", &info[7]);
+}
+int nvmlDeviceGetMarginTemperature(Handle* handle, int* record) {
+    return record[0] == 0x01000008 ? readField(handle, "margin", &record[1]) : VersionMismatch;
+}
+int nvmlDeviceGetRetiredPagesPendingStatus(Handle* handle, int* pending) {
+    return readField(handle, "retiring", pending);
+}
+int nvmlDeviceGetPcieThroughput(Handle* handle, int, unsigned* kibibytes) {
+    return readField(handle, "pcie_kib", kibibytes);
+}
+int nvmlGpmSampleAlloc(Handle** sample) {
+    static std::deque<Handle> samples;
+    *sample = &samples.emplace_back();
+    return Success;
+}
+int nvmlGpmSampleGet(Handle* handle, Handle* sample) {
+    return withField(handle, "gpm", [&](const Json&) { *sample = *handle; });
+}
+int nvmlGpmMetricsGet(char* request) {
+    struct Metric {
+        unsigned id;
+        int code;
+        double value;
+        std::array<char*, 3> names;
+    };
+    const Json values = cardOf(*reinterpret_cast<Handle**>(request + 16))["gpm"];
+    for (Metric& metric :
+         std::span(reinterpret_cast<Metric*>(request + 24), *reinterpret_cast<unsigned*>(request + 4))) {
+        metric.code = values.contains(std::to_string(metric.id)) ? Success : NotSupported;
+        metric.value = values.value(std::to_string(metric.id), 0.0);
+    }
+    return Success;
+}
+int nvmlDeviceGetGpuInstanceId(Handle* handle, unsigned* id) {
+    return readField(handle, "instance", id);
 }
 
 int nvmlDeviceGetMigMode(Handle* handle, unsigned* current, unsigned* pending) {

@@ -8,6 +8,7 @@
 #include <QFile>
 #include <QJsonValue>
 #include <csignal>
+#include <fcntl.h>
 
 namespace pitwall::test {
 
@@ -36,6 +37,8 @@ Sandbox::Sandbox(const QString& simulate)
     // Nothing listens there, so that a test which forgets its own server still stays on loopback.
     environment.insert("PITWALL_TPU_API_URL", "http://127.0.0.1:1");
     environment.insert("FAKE_DRIVER", path("driver"));
+    // Some tests list their own process on a card.
+    m_driverFile = openFile(writeFile(path("driver-files/dev/nvidiactl"), {}).toStdString(), O_RDONLY);
     environment.insert("FAKE_UUID_STEM", m_uuidStem);
     for (const char* name : {"ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
         if (qEnvironmentVariableIsSet(name))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/system/file.h"
 #include "core/system/state_paths.h"
 #include "tests/support/checks.h"
 
@@ -80,6 +81,7 @@ protected:
 private:
     QTemporaryDir m_folder;
     QString m_uuidStem;
+    Fd m_driverFile;
 };
 
 } // namespace pitwall::test

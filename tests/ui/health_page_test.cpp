@@ -1,6 +1,8 @@
+#include "core/devices/host/card_users.h"
 #include "tests/ui/window_rig.h"
 #include "ui/charts/time_chart.h"
 #include "ui/devices/device_card.h"
+#include "ui/health/chart_panel.h"
 #include "ui/health/health_page.h"
 #include "ui/health/lanes.h"
 #include "ui/health/time_axis.h"
@@ -43,9 +45,10 @@ private slots:
         add("ecc_uncorrected", {{"uncorrected", 2}}, "2 uncorrected memory errors", "faulty");
         add("ecc_corrected", {{"corrected", 5000}}, "corrected 5000", "degraded");
         add("remap_failed", {{"rows", QJsonObject{{"failed", 1}}}}, "could not set a bad memory row aside", "faulty");
-        add("remap_pending", {{"rows", QJsonObject{{"pending", 1}}}}, "still in use", "degraded");
+        add("remap_pending", {{"rows", QJsonObject{{"pending", 1}}}}, "at its next reset", "degraded");
         add("heat", {{"slowdown", 0x48}, {"temperature", 88}}, "slowed by heat (88 °C)", "degraded");
         add("heat", {{"temperature", 87}}, "running hot", "degraded");
+        add("fabric_not_ready", {{"fabric", 1}}, "waits for the NVLink fabric", "faulty");
         add("power_brake", {{"slowdown", 0x88}}, "power brake", "degraded");
     }
 
@@ -151,7 +154,7 @@ private slots:
         EVENTUALLY(QImage(box.path("chart.png")).width() > 500);
         const QJsonDocument range = QJsonDocument::fromJson(fileContent(box.path("range.json")));
         QCOMPARE(range["simulated"], true);
-        QCOMPARE(range["series"].toArray().size(), 14);
+        QCOMPARE(range["series"].toArray().size(), 22);
         QVERIFY(std::abs(range["series"][0]["mean"].toArray().size() - 900) <= 1);
     }
 
@@ -186,6 +189,8 @@ private slots:
     }
 
     void aStrayProcessIsEndedFromItsDevice() {
+        if (isInPidNamespace())
+            QSKIP("in a container no process is ended");
         Sandbox box;
         box.setCards({box.card(0)});
         WindowRig rig(box);
@@ -199,6 +204,45 @@ private slots:
         rig.click("endProcess");
         rig.click("confirm");
         EVENTUALLY(stray->state() == QProcess::NotRunning);
+    }
+
+    void whatBlocksACardIsOverruledFromItsDetails() {
+        const Sandbox box;
+        const QJsonArray us{QJsonObject{{"pid", QCoreApplication::applicationPid()}, {"memory", gib}}};
+        box.setCards({box.card(0, {{"processes", us}, {"unexplained", 9 * gib}})});
+        WindowRig rig(box);
+        EVENTUALLY(rig.find<DeviceCard>());
+        rig.find<DeviceCard>()->click();
+        EVENTUALLY(rig.find<QTableWidget>());
+        rig.find<QTableWidget>()->selectRow(0);
+        rig.click("ignoreProgram");
+        rig.click("ignoreMemory");
+        EVENTUALLY(box.device(0)["schedulable"].toBool());
+        VERIFY_CONTAINS(box.output({"config"}), "window-tests");
+
+        rig.click("releaseDriver");
+        EVENTUALLY(fileContent(box.path("driver-calls")).contains("shutdown"));
+        rig.click("close");
+        const auto takeBack = [&] {
+            const auto buttons = rig.window.findChildren<QPushButton*>();
+            const auto found = std::ranges::find(buttons, "Take it back", &QPushButton::text);
+            return found == buttons.end() ? nullptr : *found;
+        };
+        EVENTUALLY(takeBack());
+        takeBack()->click();
+        EVENTUALLY(box.device(0)["schedulable"].toBool());
+    }
+
+    void activityIsChartedOnceACardReportsIt() {
+        const Sandbox box;
+        box.setCards({box.card(0)});
+        WindowRig rig(box, {.page = 2});
+        EVENTUALLY(rig.find<QComboBox>("firstMetric")->findText("Power") > 0);
+        QCOMPARE(rig.find<QComboBox>("firstMetric")->findText("SM activity"), -1);
+        box.setCards({box.card(0, {{"gpm", QJsonObject{{"2", 81}}}})});
+        EVENTUALLY(rig.find<QComboBox>("firstMetric")->findText("SM activity") > 0);
+        rig.find<QComboBox>("firstMetric")->setCurrentText("SM activity");
+        EVENTUALLY(rig.find<ChartPanel>()->readingsAt(wallClock() - 1500ms).contains("SM activity 81 %"));
     }
 
     void recordingAlwaysOutlivesTheWindow() {

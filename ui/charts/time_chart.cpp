@@ -20,9 +20,9 @@ namespace {
 
 /// A top for the scale whose half is a round number too.
 double roundTop(Metric metric, double highest) {
-    if (metric == Metric::Memory)
+    if (isInBytes(metric))
         return std::exp2(std::ceil(std::log2(std::max<double>(highest, 2 * mebibyte))));
-    if (metric == Metric::Utilization || metric == Metric::Cpu || metric == Metric::Temperature)
+    if (metric != Metric::Power && metric != Metric::Clock && metric != Metric::MemoryClock)
         return std::max(1.0, std::ceil(highest / 100 - 0.03)) * 100;
     const double unit = highest > 1000 ? 500 : 100;
     return std::max(1.0, std::ceil(highest / unit)) * unit;

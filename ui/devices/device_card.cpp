@@ -59,6 +59,8 @@ std::optional<Caption> stateInWords(const Device& device) {
         return Caption{device.schedulable ? QObject::tr("Not allocated") : QObject::tr("Unavailable"), colors().muted};
     if (!device.isMetered())
         return Caption{QObject::tr("Allocated"), colors().text};
+    if (device.asleep)
+        return Caption{QObject::tr("Asleep"), colors().muted};
     if (!device.activity || device.activity == ChipActivity::Reporting)
         return std::nullopt;
     return Caption{asSentence(toQt(activityText(*device.activity))).chopped(1),

@@ -20,12 +20,17 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
       m_problem(wrappedLabel({}, "bad")), m_facts{new FactList, new FactList},
       m_table(plainTable({tr("Process"), tr("Pid"), tr("Owner"), tr("Memory"), tr("Idle for"), tr("Job")})),
       m_noProcesses(label({}, "muted")), m_end(button(tr("End process…"), "endProcess", "bad")),
-      m_drain(button({}, "drain")), m_return(button(tr("Return to service"), "returnDevice")),
-      m_nodeControls(new NodeControls(session)) {
+      m_ignoreProgram(button({}, "ignoreProgram")), m_ignoreMemory(button({}, "ignoreMemory")),
+      m_release(button(tr("Release driver"), "releaseDriver")), m_drain(button({}, "drain")),
+      m_return(button(tr("Return to service"), "returnDevice")), m_nodeControls(new NodeControls(session)) {
     QPushButton* close = button(tr("Close"), "close");
     m_state->setObjectName("deviceState");
     m_problem->setObjectName("problem");
     m_end->setToolTip(tr("For a process of your own that is in no job"));
+    m_ignoreProgram->setToolTip(tr("A program that is ignored never keeps jobs off a card"));
+    m_ignoreMemory->setToolTip(tr("Whether memory that no visible process explains keeps jobs off this card"));
+    m_release->setToolTip(tr("For %1, so that nvidia-smi can reset a card or change its MIG mode")
+                              .arg(toQt(formatDuration(usualDriverRelease))));
     m_table->setAccessibleName(tr("Processes"));
 
     setLayout(column({m_title,
@@ -33,10 +38,11 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
                       row({{m_facts[0], 3}, {m_facts[1], 2}}, 18),
                       {m_table, 1},
                       m_noProcesses,
+                      row({m_end, m_ignoreProgram, m_ignoreMemory, Stretch{}}),
                       m_nodeControls,
                       Stretch{},
                       m_problem,
-                      row({m_end, m_drain, m_return, Stretch{}, close})},
+                      row({m_drain, m_release, m_return, Stretch{}, close})},
                      10, {20, 18, 20, 16}));
     layout()->setSizeConstraint(QLayout::SetMinimumSize);
     setAttribute(Qt::WA_DeleteOnClose);
@@ -50,6 +56,16 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
         emit launchRequested(place);
     });
     connect(m_end, &QPushButton::clicked, this, &DeviceDialog::confirmEnd);
+    connect(m_ignoreProgram, &QPushButton::clicked, this, [this] {
+        const auto rule = ruleForChosenProgram();
+        send(rule ? ConfigureRequest{.heedPrograms = {*rule}}
+                  : ConfigureRequest{.ignorePrograms = {chosenProcess()->name.value()}});
+    });
+    connect(m_ignoreMemory, &QPushButton::clicked, this, [this] {
+        send(m_memoryIgnored ? ConfigureRequest{.heedMemory = {m_id}} : ConfigureRequest{.ignoreMemory = {m_id}});
+    });
+    connect(m_release, &QPushButton::clicked, this,
+            [this] { send(ConfigureRequest{.releaseDriver = usualDriverRelease}); });
     connect(m_return, &QPushButton::clicked, this, [this] { send(ReturnRequest{{m_id}}); });
     connect(m_drain, &QPushButton::clicked, this,
             [this] { send(m_drained ? ConfigureRequest{.resume = {m_id}} : ConfigureRequest{.drain = {m_id}}); });
@@ -89,9 +105,15 @@ void DeviceDialog::refresh() {
     m_drained = device->drained;
     m_drain->setText(m_drained ? tr("Resume") : tr("Drain"));
     m_drain->setHidden(device->host.has_value());
-    m_return->setVisible(device->quarantined && !device->host && (!device->node || device->node->recoverable));
+    m_memoryIgnored = device->memoryIgnored;
+    m_ignoreMemory->setText(m_memoryIgnored ? tr("Heed unexplained memory") : tr("Ignore unexplained memory"));
+    m_ignoreMemory->setVisible(!device->host && (device->unexplainedMemoryBytes || m_memoryIgnored));
+    m_release->setVisible(!device->host && device->vendor == Vendor::Nvidia && !m_session.machine()->driver.released);
+    m_return->setVisible((device->quarantined || !device->brokenPeers.empty()) && !device->host &&
+                         (!device->node || device->node->recoverable));
     m_nodeControls->setVisible(device->node.has_value());
-    m_end->setHidden(device->target != localTarget);
+    for (QPushButton* forProcess : {m_end, m_ignoreProgram})
+        forProcess->setHidden(device->target != localTarget || device->readings.knownProcesses().empty());
     if (device->node)
         m_nodeControls->setNode(*device);
     showProcesses(*device);
@@ -109,9 +131,10 @@ void DeviceDialog::showProcesses(const Device& device) {
                                                process.owner.value_or("n/a"),
                                                process.memoryBytes ? formatBytes(*process.memoryBytes) : "n/a",
                                                process.idle ? formatDuration(*process.idle) : "",
-                                               process.job       ? toString(*process.job)
-                                               : process.ignored ? "none; ignored"
-                                                                 : "none"};
+                                               process.job        ? toString(*process.job)
+                                               : process.ignored  ? "none; ignored"
+                                               : !process.compute ? "none; leaves it free"
+                                                                  : "none"};
         for (int column = 0; const std::string& cell : cells)
             m_table->setItem(row, column++, new QTableWidgetItem(toQt(printable(cell))));
         if (process.pid == chosen)
@@ -132,9 +155,20 @@ const DeviceProcess* DeviceDialog::chosenProcess() const {
                : &m_processes[static_cast<std::size_t>(rows.first().row())];
 }
 
+std::optional<std::string> DeviceDialog::ruleForChosenProgram() const {
+    const DeviceProcess* process = chosenProcess();
+    for (const std::string& name : m_session.machine()->settings.ignoredPrograms) {
+        if (process && process->isProgram(name))
+            return name;
+    }
+    return std::nullopt;
+}
+
 void DeviceDialog::updateButtons() {
     const DeviceProcess* process = chosenProcess();
-    m_end->setEnabled(process && process->own && process->isForeign());
+    m_end->setEnabled(process && process->own && process->compute && !process->job);
+    m_ignoreProgram->setText(ruleForChosenProgram() ? tr("Heed this program") : tr("Always ignore this program"));
+    m_ignoreProgram->setEnabled(process && process->name && !process->job);
 }
 
 void DeviceDialog::confirmEnd() {

@@ -29,6 +29,8 @@ private:
     void refresh();
     void showProcesses(const Device& device);
     const DeviceProcess* chosenProcess() const;
+    /// The name under which it is ignored, if it is.
+    std::optional<std::string> ruleForChosenProgram() const;
     void updateButtons();
     void confirmEnd();
     template <class Request>
@@ -43,11 +45,15 @@ private:
     QTableWidget* m_table;
     QLabel* m_noProcesses;
     QPushButton* m_end;
+    QPushButton* m_ignoreProgram;
+    QPushButton* m_ignoreMemory;
+    QPushButton* m_release;
     QPushButton* m_drain;
     QPushButton* m_return;
     NodeControls* m_nodeControls;
     std::vector<DeviceProcess> m_processes;
     bool m_drained = false;
+    bool m_memoryIgnored = false;
 };
 
 } // namespace pitwall

@@ -8,7 +8,7 @@
 #include <QPainter>
 #include <QSignalBlocker>
 #include <QSizePolicy>
-#include <span>
+#include <set>
 
 namespace pitwall {
 namespace {
@@ -93,19 +93,33 @@ std::vector<Metric> ChartPanel::metrics() const {
     return shown;
 }
 
+void ChartPanel::offerMetrics(const std::vector<const Device*>& shown) {
+    const bool isAfresh = std::exchange(m_offersHostMetrics, shown.empty()) != shown.empty();
+    std::set<Metric> offered;
+    if (shown.empty())
+        offered.insert(processMetrics.begin(), processMetrics.end());
+    for (const Device* device : shown)
+        std::ranges::copy(metricsOf(device->readings), std::inserter(offered, offered.end()));
+    for (const Row& each : m_rows) {
+        const QSignalBlocker quiet(each.metric);
+        if (isAfresh)
+            each.metric->clear();
+        // One that was offered stays, so that a missed reading does not change the chart.
+        for (const Metric metric : offered) {
+            if (each.metric->findData(static_cast<int>(metric)) < 0)
+                each.metric->addItem(toQt(titleOf(metric)), static_cast<int>(metric));
+        }
+        if (isAfresh)
+            each.metric->setCurrentText(
+                toQt(titleOf(&each == &m_rows[0] ? (shown.empty() ? Metric::Cpu : Metric::Utilization)
+                                                 : (shown.empty() ? Metric::Memory : Metric::Temperature))));
+    }
+}
+
 void ChartPanel::setSubject(const std::string& subject) {
     m_subject = subject;
     const auto shown = devices();
-    if (std::exchange(m_offersHostMetrics, shown.empty()) != shown.empty()) {
-        for (const Row& each : m_rows) {
-            const QSignalBlocker quiet(each.metric);
-            each.metric->clear();
-            for (const Metric metric : shown.empty() ? std::span<const Metric>(processMetrics) : deviceMetrics)
-                each.metric->addItem(toQt(titleOf(metric)), static_cast<int>(metric));
-        }
-        const QSignalBlocker quiet(m_rows[1].metric);
-        m_rows[1].metric->setCurrentText(toQt(titleOf(shown.empty() ? Metric::Memory : Metric::Temperature)));
-    }
+    offerMetrics(shown);
 
     QStringList legend;
     for (std::size_t index = 0;
@@ -134,8 +148,12 @@ void ChartPanel::showBothCharts(bool both) {
 std::vector<SeriesKey> ChartPanel::wantedSeries() const {
     std::vector<SeriesKey> keys;
     for (const Metric metric : metrics()) {
-        for (const TimeChart::Line& line : lines())
-            keys.push_back({line.subject, metric});
+        for (const TimeChart::Line& line : lines()) {
+            // Another host's engine may be too old to know the metric.
+            const Device* device = findDevice(m_session.devices(), line.subject);
+            if (!device || !device->host || std::ranges::count(metricsOf(device->readings), metric) > 0)
+                keys.push_back({line.subject, metric});
+        }
     }
     return keys;
 }

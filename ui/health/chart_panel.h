@@ -47,6 +47,7 @@ private:
         QWidget* whole;
     };
 
+    void offerMetrics(const std::vector<const Device*>& shown);
     Row makeRow(const char* name);
     std::vector<const Device*> devices() const;
     std::vector<TimeChart::Line> lines() const;

@@ -1,5 +1,6 @@
 #include "ui/settings/settings_dialog.h"
 
+#include "core/devices/hardware_report.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
 #include "ui/kit/theme.h"
@@ -7,6 +8,7 @@
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QFileDialog>
 #include <QFormLayout>
 #include <QLayout>
 #include <QLineEdit>
@@ -21,6 +23,15 @@ QString poolText(const Settings& settings, const std::vector<Device>& devices) {
     for (const std::string& id : *settings.gpuPool)
         numbers.push_back(deviceNumbers({id}, devices));
     return numbers.empty() ? "none" : toQt(join(numbers, ","));
+}
+
+std::vector<std::string> namesIn(const std::string& list) {
+    std::vector<std::string> names;
+    for (const std::string& name : split(list, ',')) {
+        if (!trimmed(name).empty())
+            names.emplace_back(trimmed(name));
+    }
+    return names;
 }
 
 } // namespace
@@ -49,6 +60,9 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                               settings.cpus ? QString::number(*settings.cpus) : "");
     QLineEdit* memory = addLine(tr("Memory"), "memory", tr("All; or like 64Gi"),
                                 settings.memoryBytes ? toQt(bytesText(*settings.memoryBytes)) : "");
+    QLineEdit* programs = addLine(tr("Ignored programs"), "ignored_programs", tr("None; or like ollama, blender"),
+                                  toQt(join(settings.ignoredPrograms, ", ")));
+    programs->setToolTip(tr("These never keep jobs off a card"));
     auto* drained = new QCheckBox(tr("Drain this machine: start no more jobs"));
     drained->setObjectName("drained");
     drained->setChecked(settings.hostDrained);
@@ -78,6 +92,10 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     always->setChecked(settings.recordAlways);
     form->addRow({}, always);
 
+    QPushButton* report = button(tr("Save a hardware report…"), "hardwareReport");
+    report->setToolTip(tr("What each GPU driver says, with no secrets, for a bug report"));
+    form->addRow({}, report, row({report, Stretch{}}));
+
     QLabel* problem = wrappedLabel({}, "bad");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     QPushButton* save = button(tr("Save"), "save", "primary");
@@ -92,6 +110,19 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     connect(scheme, &QComboBox::currentIndexChanged, this,
             [&theme](int index) { theme.setChoice(static_cast<ThemeChoice>(index)); });
     connect(this, &QDialog::rejected, this, [&theme, before = theme.choice()] { theme.setChoice(before); });
+    connect(report, &QPushButton::clicked, this, [=, this, &session] {
+        const QString path = QFileDialog::getSaveFileName(this, tr("Save a hardware report"), "pitwall-hardware.json",
+                                                          tr("JSON (*.json)"));
+        if (path.isEmpty())
+            return;
+        const auto write = [file = path.toStdString()](Client& client, const Submitter&) {
+            return writeHardwareReport(file, client.paths()).orThrow();
+        };
+        session.perform(Lane::Chores, this, write, [=](const Status& written) {
+            problem->setText(written ? QString() : asSentence(toQt(written.error().message)));
+            report->setText(written ? tr("Saved. Save another…") : report->text());
+        });
+    });
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
     connect(save, &QPushButton::clicked, this, [=, this, &session] {
         // Only what was changed here is sent. A card that is missing just now stays in the pool, and a machine that
@@ -102,6 +133,11 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
         const auto toggled = [](const QCheckBox* box, bool before) {
             return box->isChecked() == before ? std::nullopt : std::optional(!before);
         };
+        const auto wanted = namesIn(changed(programs).value_or(""));
+        std::vector<std::string> dropped;
+        std::ranges::copy_if(settings.ignoredPrograms, std::back_inserter(dropped), [&](const std::string& name) {
+            return programs->isModified() && std::ranges::count(wanted, name) == 0;
+        });
         const auto notifyOf = static_cast<Notify>(notify->currentIndex());
         session.call(
             this,
@@ -109,6 +145,8 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                              .cpus = changed(cpus),
                              .memory = changed(memory),
                              .hostDrained = toggled(drained, settings.hostDrained),
+                             .ignorePrograms = wanted,
+                             .heedPrograms = dropped,
                              .recordAlways = toggled(always, settings.recordAlways),
                              .notify = notifyOf == settings.notify ? std::nullopt : FieldText(nameOf(notifyOf)),
                              .eventCommand = changed(command),

@@ -7,6 +7,8 @@
 namespace pitwall::cuda {
 
 bool testMemory(int device, const Reporter& reporter);
+/// Fills 95 % of what is free, unless that is the host's memory.
+bool testAllMemory(int device, const Reporter& reporter);
 bool testPinnedTransfers(int device, const Reporter& reporter);
 /// Does nothing for a pair that has no direct path.
 bool testPeer(int from, int to, const Reporter& reporter);

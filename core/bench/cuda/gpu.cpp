@@ -35,11 +35,15 @@ Buffer pinnedBuffer(std::size_t bytes) {
     return {memory, cudaFreeHost};
 }
 
-std::size_t bufferSize(std::size_t most) {
+std::size_t freeMemory() {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "read the free memory");
-    return std::clamp(std::bit_floor(free / 4), smallestBuffer, most);
+    return free;
+}
+
+std::size_t bufferSize(std::size_t most) {
+    return std::clamp(std::bit_floor(freeMemory() / 4), smallestBuffer, most);
 }
 
 double secondsOnDevice(const std::function<void()>& enqueue) {

@@ -18,6 +18,7 @@ using Buffer = std::unique_ptr<void, cudaError_t (*)(void*)>;
 Buffer deviceBuffer(std::size_t bytes);
 Buffer pinnedBuffer(std::size_t bytes);
 
+std::size_t freeMemory();
 /// The largest power of two, up to `most`, of which the current device has room for four.
 std::size_t bufferSize(std::size_t most);
 

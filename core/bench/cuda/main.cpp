@@ -14,15 +14,27 @@ namespace {
 // Roughly, for the progress bar.
 constexpr double secondsPerDevice = 4;
 
+/// An error of CUDA's ends the program there and then, from any thread, since the other cards may burn in for days.
+void runOn(const std::string& devices, const Reporter& reporter, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        reporter.error(devices, error.what());
+        std::_Exit(1);
+    }
+}
+
 /// All at once, since power and cooling are shared. `shareAt` turns its seconds into the share that is done.
 void burnInTogether(const std::vector<int>& devices, double seconds, const std::function<double(double)>& shareAt,
                     const Reporter& reporter) {
-    std::vector<std::future<bool>> burning;
+    std::vector<std::future<void>> burning;
     burning.reserve(devices.size());
     for (const int device : devices)
-        burning.push_back(std::async(std::launch::async, burnIn, device, seconds, std::cref(reporter)));
+        burning.push_back(std::async(std::launch::async, [=, &reporter] {
+            runOn(std::to_string(device), reporter, [&] { burnIn(device, seconds, reporter); });
+        }));
     const double interval = std::max(1.0, seconds / 500);
-    for (double spent = 0; std::future<bool> & each : burning) {
+    for (double spent = 0; std::future<void> & each : burning) {
         for (; each.wait_for(std::chrono::duration<double>(interval)) == std::future_status::timeout; spent += interval)
             reporter.step(shareAt(std::min(spent, seconds)), "Burning in.");
         each.get();
@@ -38,15 +50,18 @@ void testAll(double burnInSeconds, const Reporter& reporter) {
     for (int device = 0; device < count; ++device) {
         reporter.step(device * secondsPerDevice / allSeconds,
                       fmt::format("Measuring card {} of {}.", device + 1, count));
-        if (testMemory(device, reporter) && testPinnedTransfers(device, reporter) && testLaunches(device, reporter) &&
-            testProducts(device, reporter))
-            sound.push_back(device);
+        runOn(std::to_string(device), reporter, [&] {
+            if (testMemory(device, reporter) && testAllMemory(device, reporter) &&
+                testPinnedTransfers(device, reporter) && testLaunches(device, reporter) &&
+                testProducts(device, reporter))
+                sound.push_back(device);
+        });
     }
     // A card that is already known to be bad would get its peers blamed.
     for (const int from : sound) {
         for (const int to : sound) {
             if (from != to)
-                testPeer(from, to, reporter);
+                runOn(fmt::format("{}>{}", from, to), reporter, [&] { testPeer(from, to, reporter); });
         }
     }
     if (burnInSeconds > 0)
@@ -63,12 +78,6 @@ int main(int argc, char** argv) {
         return 2;
     }
     const Reporter reporter(argv[1]);
-    try {
-        testAll(std::strtod(argv[2], nullptr), reporter);
-        reporter.finish(std::nullopt);
-        return 0;
-    } catch (const std::exception& error) {
-        reporter.finish(error.what());
-        return 1;
-    }
+    runOn("-", reporter, [&] { testAll(std::strtod(argv[2], nullptr), reporter); });
+    reporter.finish();
 }

@@ -84,10 +84,12 @@ public:
         const Total wrong = totalOf([&](Total* total) { launchProductCheck(product, entriesChecked, total); });
         const bool repeats = sum == m_firstChecksum * products;
         if (wrong > 0)
-            reporter.corruption(m_device, fmt::format("{} of {} sampled entries of a product in {} were wrong", wrong,
-                                                      entriesChecked, m_precision.name));
+            reporter.corruption(std::to_string(m_device),
+                                fmt::format("{} of {} sampled entries of a product in {} were wrong", wrong,
+                                            entriesChecked, m_precision.name));
         else if (!repeats)
-            reporter.corruption(m_device, fmt::format("the same product in {} came out differently", m_precision.name));
+            reporter.corruption(std::to_string(m_device),
+                                fmt::format("the same product in {} came out differently", m_precision.name));
         return wrong == 0 && repeats;
     }
 

@@ -18,12 +18,16 @@ void Reporter::samples(std::string_view devices, std::string_view test, const st
     print(fmt::format("samples {} {} {:.6g}", devices, test, fmt::join(values, " ")));
 }
 
-void Reporter::corruption(int device, std::string_view evidence) const {
-    print(fmt::format("corrupt {} {}", device, evidence));
+void Reporter::corruption(std::string_view devices, std::string_view evidence) const {
+    print(fmt::format("corrupt {} {}", devices, evidence));
 }
 
-void Reporter::finish(const std::optional<std::string>& error) const {
-    print(error ? "error - " + *error : "done");
+void Reporter::error(std::string_view devices, std::string_view text) const {
+    print(fmt::format("error {} {}", devices, text));
+}
+
+void Reporter::finish() const {
+    print("done");
 }
 
 } // namespace pitwall::cuda

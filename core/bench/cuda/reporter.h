@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,10 +15,12 @@ public:
     void step(double shareDone, std::string_view text) const;
     /// "samples 0 fp32 51.2 51.4"; for a pair of devices, "samples 0>1 peer …".
     void samples(std::string_view devices, std::string_view test, const std::vector<double>& values) const;
-    /// "corrupt 0 TEXT"
-    void corruption(int device, std::string_view evidence) const;
-    /// "done", or "error - TEXT".
-    void finish(const std::optional<std::string>& error) const;
+    /// "corrupt 0 TEXT", or "corrupt 0>1 TEXT".
+    void corruption(std::string_view devices, std::string_view evidence) const;
+    /// "error 0 TEXT", with "-" for no device in particular.
+    void error(std::string_view devices, std::string_view text) const;
+    /// "done"
+    void finish() const;
 
 private:
     void print(const std::string& words) const;

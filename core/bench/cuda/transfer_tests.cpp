@@ -16,6 +16,14 @@ double gigabytes(std::size_t bytes) {
     return static_cast<double>(bytes) / 1e9;
 }
 
+bool verifyNoise(const void* buffer, std::size_t bytes, std::uint64_t seed, const std::string& devices,
+                 std::string_view how, const Reporter& reporter) {
+    const Total wrong = totalOf([&](Total* total) { launchNoiseCheck(buffer, bytes, seed, total); });
+    if (wrong > 0)
+        reporter.corruption(devices, fmt::format("{} of {} words differed after {}", wrong, bytes / 8, how));
+    return wrong == 0;
+}
+
 /// Random bytes in one buffer, and room for a copy.
 struct Buffers {
     explicit Buffers(std::size_t size) : bytes(size), source(deviceBuffer(size)), copy(deviceBuffer(size)) {
@@ -25,11 +33,8 @@ struct Buffers {
 
     void clearCopy() const { check(cudaMemset(copy.get(), 0, bytes), "clear a buffer"); }
 
-    bool verifyCopy(int device, std::string_view how, const Reporter& reporter) const {
-        const Total wrong = totalOf([this](Total* total) { launchNoiseCheck(copy.get(), bytes, seed, total); });
-        if (wrong > 0)
-            reporter.corruption(device, fmt::format("{} of {} words differed after {}", wrong, bytes / 8, how));
-        return wrong == 0;
+    bool verifyCopy(const std::string& devices, std::string_view how, const Reporter& reporter) const {
+        return verifyNoise(copy.get(), bytes, seed, devices, how, reporter);
     }
 
     static constexpr std::uint64_t seed = 1;
@@ -65,7 +70,7 @@ bool testMemory(int device, const Reporter& reporter) {
     const Buffers buffers(bufferSize(memoryTestBytes));
     const auto byMemcpy =
         sampleMemcpy(buffers.copy.get(), buffers.source.get(), buffers.bytes, cudaMemcpyDeviceToDevice);
-    if (!buffers.verifyCopy(device, "cudaMemcpy", reporter))
+    if (!buffers.verifyCopy(std::to_string(device), "cudaMemcpy", reporter))
         return false;
     reporter.samples(std::to_string(device), "memcpy", byMemcpy);
 
@@ -74,10 +79,29 @@ bool testMemory(int device, const Reporter& reporter) {
     const auto byKernel = sampleRate(2 * gigabytes(buffers.bytes), 4, [&] {
         launchCopy(buffers.copy.get(), buffers.source.get(), buffers.bytes, shape);
     });
-    if (!buffers.verifyCopy(device, "a copy by a kernel", reporter))
+    if (!buffers.verifyCopy(std::to_string(device), "a copy by a kernel", reporter))
         return false;
     reporter.samples(std::to_string(device), "kernel_copy", byKernel);
     return true;
+}
+
+bool testAllMemory(int device, const Reporter& reporter) {
+    check(cudaSetDevice(device), "open the device");
+    int integrated = 0;
+    check(cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, device), "ask about the device");
+    if (integrated != 0)
+        return true;
+    // All are filled before any is checked, so that two addresses which reach one cell are found too.
+    const std::size_t bytes = bufferSize(transferBytes);
+    std::vector<Buffer> chunks;
+    for (std::size_t left = freeMemory() / 20 * 19; left >= bytes; left -= bytes) {
+        chunks.push_back(deviceBuffer(bytes));
+        launchNoiseFill(chunks.back().get(), bytes, chunks.size());
+    }
+    std::uint64_t seed = 0;
+    return std::ranges::all_of(chunks, [&](const Buffer& chunk) {
+        return verifyNoise(chunk.get(), bytes, ++seed, std::to_string(device), "its memory was filled", reporter);
+    });
 }
 
 bool testPinnedTransfers(int device, const Reporter& reporter) {
@@ -86,7 +110,7 @@ bool testPinnedTransfers(int device, const Reporter& reporter) {
     const Buffer host = pinnedBuffer(buffers.bytes);
     const auto toHost = sampleMemcpy(host.get(), buffers.source.get(), buffers.bytes, cudaMemcpyDeviceToHost);
     const auto toDevice = sampleMemcpy(buffers.copy.get(), host.get(), buffers.bytes, cudaMemcpyHostToDevice);
-    if (!buffers.verifyCopy(device, "a trip to the host and back", reporter))
+    if (!buffers.verifyCopy(std::to_string(device), "a trip to the host and back", reporter))
         return false;
     reporter.samples(std::to_string(device), "to_host", toHost);
     reporter.samples(std::to_string(device), "to_device", toDevice);
@@ -112,7 +136,7 @@ bool testPeer(int from, int to, const Reporter& reporter) {
     check(cudaDeviceDisablePeerAccess(to), "let go of a peer");
 
     check(cudaSetDevice(to), "open the device");
-    if (!receiver.verifyCopy(to, "a copy from a peer, for which an IOMMU or PCIe ACS may also be to blame", reporter))
+    if (!receiver.verifyCopy(fmt::format("{}>{}", from, to), "a direct copy", reporter))
         return false;
     reporter.samples(fmt::format("{}>{}", from, to), "peer", rates);
     return true;
@@ -120,7 +144,11 @@ bool testPeer(int from, int to, const Reporter& reporter) {
 
 bool testLaunches(int device, const Reporter& reporter) {
     check(cudaSetDevice(device), "open the device");
-    auto microseconds = sampleRate(1, 1000, launchNothing);
+    // Each is waited for. Queued launches overlap, and would give their rate.
+    auto microseconds = sampleRate(1, 1000, [] {
+        launchNothing();
+        check(cudaDeviceSynchronize(), "run a kernel");
+    });
     for (double& sample : microseconds)
         sample = 1e6 / sample;
     reporter.samples(std::to_string(device), "launch", microseconds);

@@ -7,7 +7,6 @@
 #include <charconv>
 #include <fmt/format.h>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -76,19 +75,6 @@ HostReadings HostSampler::read() {
     m_busyTicks = busy;
     m_totalTicks = total;
     return readings;
-}
-
-void OwnerLookup::fill(DeviceProcess& process) {
-    const auto info = readProcess(process.pid);
-    struct stat status {};
-    if (!info || stat(fmt::format("/proc/{}", process.pid).c_str(), &status) != 0)
-        return;
-    if (!m_userNames.contains(status.st_uid))
-        m_userNames[status.st_uid] = userName(status.st_uid);
-    process.name = printable(info->name);
-    process.owner = m_userNames[status.st_uid];
-    process.startTicks = info->startTicks;
-    process.own = status.st_uid == geteuid();
 }
 
 std::string userName(unsigned uid) {

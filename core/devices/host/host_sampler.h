@@ -25,13 +25,4 @@ private:
 /// The user's login name, or else their number. It can block on a directory service.
 std::string userName(unsigned uid);
 
-/// Fills in the name, owner and start time of a process that can be seen from here.
-class OwnerLookup {
-public:
-    void fill(DeviceProcess& process);
-
-private:
-    std::map<unsigned, std::string> m_userNames;
-};
-
 } // namespace pitwall

@@ -11,7 +11,7 @@ Grant cudaGrant(const DeviceSample& sample, const GrantRequest& request) {
         if (!device.isGpu())
             continue;
         const bool inBusOrder = device.simulated || std::exchange(previousBus, device.pciBusId) < device.pciBusId;
-        uuids |= device.slice || device.health == Health::Faulty || !inBusOrder;
+        uuids |= card.partitioned || card.outOfReach || device.health == Health::Faulty || !inBusOrder;
     }
 
     std::vector<std::string> names;

@@ -1,6 +1,7 @@
 #include "core/devices/nvml/nvml_reader.h"
 
-#include "core/system/file.h"
+#include "core/devices/nvml/nvml_processes.h"
+#include "core/process/process_table.h"
 
 #include <fmt/format.h>
 
@@ -8,13 +9,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace pitwall {
 namespace {
 
 constexpr const char* libraryName = "libnvidia-ml.so.1";
-constexpr unsigned maxProcesses = 65536;
 constexpr int maxXidsPerSample = 1000;
 constexpr Duration slowSensorInterval = std::chrono::seconds(5);
 
@@ -43,7 +42,32 @@ std::string bothVersions(const nvml::Api& api) {
                        kernel ? printable(trimmed(*kernel)) : "unknown");
 }
 
+/// GB10 and Jetson have no memory of their own, and their drivers give no figure for it, or the host's.
+bool hasUnifiedMemory(const Device& card) {
+    const auto words = split(card.name, ' ');
+    return std::ranges::any_of(words, [](const std::string& word) {
+        return isAmong(word, {"GB10", "Thor", "Orin", "Xavier", "Tegra", "Jetson", "(nvgpu)"});
+    });
+}
+
+void readUnifiedMemory(Readings& readings) {
+    readings.memoryTotalBytes = kibibyteField(readFile("/proc/meminfo").valueOr(""), "MemTotal");
+    readings.memoryReservedBytes.reset();
+    readings.memoryUsedBytes = readings.memoryOfProcesses();
+}
+
 } // namespace
+
+void NvmlReader::recordInto(std::vector<DriverCall>& calls) {
+#define PITWALL_RECORD(member, ...) m_api.member.record = &calls;
+    PITWALL_NVML_FUNCTIONS(PITWALL_RECORD)
+#undef PITWALL_RECORD
+}
+
+void NvmlReader::close() {
+    if (std::exchange(m_status, {}).state == DriverState::Ready)
+        m_api.shutdown();
+}
 
 bool NvmlReader::loadLibrary() {
     void* library = dlopen(libraryName, RTLD_NOW | RTLD_LOCAL);
@@ -127,12 +151,21 @@ void NvmlReader::identify(Slot& slot, unsigned index) {
     if (code == nvml::success)
         readIdentity(slot.handle, device);
     slot.card.fault.reset();
+    slot.card.outOfReach = code == nvml::noPermission;
+    slot.card.unknownBecause = slot.card.unavailable =
+        slot.card.outOfReach ? std::optional("is not open to this user") : std::nullopt;
+    device.vendor = Vendor::Nvidia;
+    if (slot.card.outOfReach) {
+        slot.handle = nullptr;
+        return;
+    }
     if (code != nvml::success || device.id.empty()) {
         slot.handle = nullptr;
         slot.card.fault = faultFor(code).value_or(CardFault::CannotOpen);
         slot.card.faultDetail = code == nvml::success ? "it does not give its UUID" : errorText(code);
         return;
     }
+    device.unifiedMemory = hasUnifiedMemory(device);
     // A card that announces no Xids refuses this, and is watched through its readings alone.
     if (m_events)
         m_api.registerEvents(slot.handle, nvml::xidEvent, m_events);
@@ -160,7 +193,7 @@ int NvmlReader::closeness(nvml::Handle from, nvml::Handle to) const {
 DeviceSample NvmlReader::sample() {
     if (m_status.state != DriverState::Ready)
         open();
-    DeviceSample sample{.driver = m_status, .xids = takeXids()};
+    DeviceSample sample{.driver = m_status, .xids = takeXids(), .foreignPids = isInPidNamespace()};
     for (unsigned index = 0; index < m_slots.size(); ++index) {
         Slot& slot = m_slots[index];
         if (!slot.handle)
@@ -168,26 +201,29 @@ DeviceSample NvmlReader::sample() {
         const SampledDevice card = slot.handle ? readCard(slot) : slot.card;
         sample.cards.push_back(card);
         if (card.partitioned && !card.fault)
-            readSlices(slot.handle, card, sample.cards);
+            readSlices(slot, sample.cards);
     }
     return sample;
 }
 
 std::vector<Xid> NvmlReader::takeXids() {
-    std::map<std::pair<std::string, int>, std::int64_t> counts;
+    std::vector<Xid> xids;
     nvml::EventData event{};
     for (int taken = 0;
          m_events && taken < maxXidsPerSample && m_api.waitForEvent(m_events, &event, 0) == nvml::success; ++taken) {
         const auto slot = std::ranges::find(m_slots, event.device, &Slot::handle);
         if (event.eventType != nvml::xidEvent || !event.device || slot == m_slots.end())
             continue;
-        ++counts[{slot->card.device.id, static_cast<int>(event.eventData)}];
+        Xid xid{slot->card.device.id, static_cast<int>(event.eventData)};
+        // Slices that share a GPU instance are not told apart.
+        if (slot->slicesByInstance.count(event.gpuInstanceId) == 1)
+            xid.slice = slot->slicesByInstance.find(event.gpuInstanceId)->second;
+        const auto same = std::ranges::find_if(xids, [&](const Xid& other) {
+            return other.device == xid.device && other.code == xid.code && other.slice == xid.slice;
+        });
+        ++(same == xids.end() ? xids.emplace_back(std::move(xid)) : *same).count;
         slot->slowAreDueAt = {};
     }
-    std::vector<Xid> xids;
-    xids.reserve(counts.size());
-    for (const auto& [key, count] : counts)
-        xids.push_back({key.first, key.second, count});
     return xids;
 }
 
@@ -199,13 +235,18 @@ SampledDevice NvmlReader::readCard(Slot& slot) {
         return card;
     }
     if (steadyClock() >= slot.slowAreDueAt) {
-        slot.slow = readSlowSensors(m_api, slot.handle);
+        slot.slow = readSlowSensors(m_api, slot.handle, card.device.readings.temperatureCelsius);
         slot.slowAreDueAt = steadyClock() + slowSensorInterval;
     }
     Readings& readings = card.device.readings;
     readings.errors = slot.slow.errors;
     readings.slowdownCelsius = slot.slow.slowdownCelsius;
     readings.fanPercent = slot.slow.fanPercent;
+    readings.recoveryAction = slot.slow.recoveryAction;
+    readings.fabric = slot.slow.fabric;
+    readings.activity = slot.meter.read(m_api, slot.handle);
+    if (card.device.unifiedMemory)
+        readUnifiedMemory(readings);
 
     unsigned mig = 0;
     unsigned pendingMig = 0;
@@ -215,17 +256,21 @@ SampledDevice NvmlReader::readCard(Slot& slot) {
     return card;
 }
 
-void NvmlReader::readSlices(nvml::Handle handle, const SampledDevice& parent, std::vector<SampledDevice>& cards) {
+void NvmlReader::readSlices(Slot& slot, std::vector<SampledDevice>& cards) {
     unsigned slots = 0;
-    m_api.maxSlices(handle, &slots);
+    m_api.maxSlices(slot.handle, &slots);
+    slot.slicesByInstance.clear();
     for (unsigned index = 0; index < slots; ++index) {
         // These handles go stale when the card is divided anew, so they are not kept.
         nvml::Handle sliceHandle = nullptr;
-        if (m_api.sliceByIndex(handle, index, &sliceHandle) != nvml::success)
+        if (m_api.sliceByIndex(slot.handle, index, &sliceHandle) != nvml::success)
             continue;
-        SampledDevice slice{.device = {.index = parent.device.index, .slice = static_cast<int>(index)}};
+        SampledDevice slice{
+            .device = {.index = slot.card.device.index, .slice = static_cast<int>(index), .vendor = Vendor::Nvidia}};
         readIdentity(sliceHandle, slice.device);
         readLoad(sliceHandle, slice);
+        if (const auto instance = nvml::ask<unsigned>(m_api.gpuInstanceId, sliceHandle))
+            slot.slicesByInstance.emplace(*instance, slice.device.id);
         if (!slice.device.id.empty())
             cards.push_back(std::move(slice));
     }
@@ -239,46 +284,9 @@ void NvmlReader::readLoad(nvml::Handle handle, SampledDevice& card) {
     if (card.fault)
         return;
 
-    readings.processes = readProcesses(handle, true);
-    for (DeviceProcess& drawing : readProcesses(handle, false).value_or(std::vector<DeviceProcess>())) {
-        if (readings.processes && std::ranges::count(*readings.processes, drawing.pid, &DeviceProcess::pid) == 0)
-            readings.processes->push_back(std::move(drawing));
-    }
+    readings.processes = readProcesses(m_api, handle, readings, m_owners);
     card.device.readings = std::move(readings);
     card.device.sampledAt = wallClock();
-}
-
-std::optional<std::vector<DeviceProcess>> NvmlReader::readProcesses(nvml::Handle handle, bool compute) {
-    const std::array generations{
-        std::pair(compute ? m_api.computeProcessesV3 : m_api.graphicsProcessesV3, m_api.processRecordV3Size),
-        std::pair(compute ? m_api.computeProcessesV2 : m_api.graphicsProcessesV2, nvml::processRecordV2Size),
-        std::pair(compute ? m_api.computeProcessesV1 : m_api.graphicsProcessesV1, nvml::processRecordV1Size)};
-    for (const auto& [list, recordSize] : generations) {
-        std::vector<char> records;
-        unsigned count = 0;
-        nvml::Code code = nvml::insufficientSize;
-        // The list can grow between calls, hence the headroom. Room is always made for the widest record.
-        for (int tries = 0; code == nvml::insufficientSize && tries < 5 && count < maxProcesses; ++tries) {
-            count = count * 2 + 32;
-            records.assign(std::size_t{count} * nvml::processRecordWideSize, 0);
-            code = list(handle, &count, records.data());
-        }
-        if (code != nvml::success)
-            continue;
-
-        std::vector<DeviceProcess> processes;
-        for (std::size_t index = 0; index < std::min<std::size_t>(count, records.size() / recordSize); ++index) {
-            nvml::ProcessHead head{};
-            std::memcpy(&head, records.data() + index * recordSize, sizeof head);
-            DeviceProcess process{.pid = static_cast<int>(head.pid), .compute = compute};
-            if (head.usedGpuMemory != nvml::valueNotAvailable)
-                process.memoryBytes = head.usedGpuMemory;
-            m_owners.fill(process);
-            processes.push_back(std::move(process));
-        }
-        return processes;
-    }
-    return std::nullopt;
 }
 
 } // namespace pitwall

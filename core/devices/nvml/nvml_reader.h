@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/devices/host/host_sampler.h"
+#include "core/devices/host/card_users.h"
+#include "core/devices/nvml/activity_meter.h"
 #include "core/devices/nvml/nvml_sensors.h"
 #include "core/devices/provider.h"
 
@@ -10,6 +11,8 @@ namespace pitwall {
 class NvmlReader {
 public:
     DeviceSample sample();
+    void recordInto(std::vector<DriverCall>& calls);
+    void close();
 
 private:
     /// A card with what does not change about it, which is asked once.
@@ -18,6 +21,8 @@ private:
         SampledDevice card;
         SlowSensors slow;
         Duration slowAreDueAt{};
+        ActivityMeter meter;
+        std::multimap<unsigned, std::string> slicesByInstance;
     };
 
     bool loadLibrary();
@@ -28,9 +33,8 @@ private:
     int closeness(nvml::Handle from, nvml::Handle to) const;
     std::vector<Xid> takeXids();
     SampledDevice readCard(Slot& slot);
-    void readSlices(nvml::Handle handle, const SampledDevice& parent, std::vector<SampledDevice>& cards);
+    void readSlices(Slot& slot, std::vector<SampledDevice>& cards);
     void readLoad(nvml::Handle handle, SampledDevice& card);
-    std::optional<std::vector<DeviceProcess>> readProcesses(nvml::Handle handle, bool compute);
 
     std::string errorText(nvml::Code code) const;
 

@@ -3,12 +3,7 @@
 namespace pitwall {
 namespace {
 
-/// For a call whose last parameter receives the answer.
-template <class Answer, class Call, class... Arguments>
-std::optional<Answer> ask(const Call& call, Arguments... arguments) {
-    Answer answer{};
-    return call(arguments..., &answer) == nvml::success ? std::optional(answer) : std::nullopt;
-}
+using nvml::ask;
 
 std::optional<double> asWatts(std::optional<unsigned> milliwatts) {
     return milliwatts ? std::optional(*milliwatts / 1000.0) : std::nullopt;
@@ -35,8 +30,9 @@ std::optional<std::vector<Slowdown>> readSlowdowns(const nvml::Api& api, nvml::H
                                   std::pair(nvml::slowedByHeat, Slowdown::Heat),
                                   std::pair(nvml::slowedByPowerBrake, Slowdown::PowerBrake),
                                   std::pair(nvml::slowedByHardware, Slowdown::Hardware)};
-    const auto reasons =
-        ask<unsigned long long>(api.clockReasons.address ? api.clockReasons : api.throttleReasons, handle);
+    auto reasons = ask<unsigned long long>(api.clockReasons, handle);
+    if (!reasons)
+        reasons = ask<unsigned long long>(api.throttleReasons, handle);
     if (!reasons)
         return std::nullopt;
     std::vector<Slowdown> slowdowns;
@@ -45,6 +41,44 @@ std::optional<std::vector<Slowdown>> readSlowdowns(const nvml::Api& api, nvml::H
             slowdowns.push_back(slowdown);
     }
     return slowdowns;
+}
+
+std::optional<FabricState> readFabric(const nvml::Api& api, nvml::Handle handle) {
+    std::optional<nvml::FabricInfoV1> info;
+    for (const unsigned version : {nvml::fabricInfoV3, nvml::fabricInfoV2}) {
+        if (nvml::FabricInfo answer{version}; !info && api.fabric(handle, &answer) == nvml::success)
+            info = answer.info;
+    }
+    info = info ? info : ask<nvml::FabricInfoV1>(api.fabricV1, handle);
+    switch (info ? info->state : 0) {
+    case nvml::fabricNotStarted:
+        return FabricState::NotStarted;
+    case nvml::fabricInProgress:
+        return FabricState::Starting;
+    case nvml::fabricCompleted:
+        // A card with no switch to join may answer so too.
+        if (info->status == nvml::notSupported)
+            return std::nullopt;
+        return info->status == nvml::success ? FabricState::Ready : FabricState::Failed;
+    default:
+        return std::nullopt;
+    }
+}
+
+std::optional<RecoveryAction> readRecoveryAction(const nvml::Api& api, nvml::Handle handle) {
+    const auto action = nvml::askField(api, handle, nvml::recoveryActionField);
+    if (!action)
+        return std::nullopt;
+    // One that a later driver adds asks for something too.
+    return *action < enumNames(RecoveryAction{}).size() ? static_cast<RecoveryAction>(*action) : RecoveryAction::Reset;
+}
+
+/// From Ada on, the driver may give only how far away it is.
+std::optional<double> readSlowdownCelsius(const nvml::Api& api, nvml::Handle handle, std::optional<double> celsius) {
+    if (const auto threshold = ask<unsigned>(api.temperatureThreshold, handle, nvml::slowdownThreshold))
+        return threshold;
+    const auto margin = ask<nvml::MarginTemperature>(api.marginTemperature, handle);
+    return margin && celsius ? std::optional(*celsius + margin->marginTemperature) : std::nullopt;
 }
 
 } // namespace
@@ -79,9 +113,11 @@ std::optional<CardFault> readQuickSensors(const nvml::Api& api, nvml::Handle han
     return std::nullopt;
 }
 
-SlowSensors readSlowSensors(const nvml::Api& api, nvml::Handle handle) {
-    SlowSensors sensors{.slowdownCelsius = ask<unsigned>(api.temperatureThreshold, handle, nvml::slowdownThreshold),
-                        .fanPercent = ask<unsigned>(api.fanSpeed, handle)};
+SlowSensors readSlowSensors(const nvml::Api& api, nvml::Handle handle, std::optional<double> celsius) {
+    SlowSensors sensors{.slowdownCelsius = readSlowdownCelsius(api, handle, celsius),
+                        .fanPercent = ask<unsigned>(api.fanSpeed, handle),
+                        .recoveryAction = readRecoveryAction(api, handle),
+                        .fabric = readFabric(api, handle)};
     MemoryErrors& errors = sensors.errors;
     errors.corrected = ask<unsigned long long>(api.eccErrors, handle, nvml::correctedErrors, nvml::volatileCounter);
     errors.uncorrected = ask<unsigned long long>(api.eccErrors, handle, nvml::uncorrectedErrors, nvml::volatileCounter);
@@ -93,6 +129,9 @@ SlowSensors readSlowSensors(const nvml::Api& api, nvml::Handle handle) {
         errors.remappedRows = forCorrected + forUncorrected;
         errors.remapPending = pending != 0;
         errors.remapFailed = *failed != 0;
+    } else if (const auto retiring = ask<int>(api.retirementPending, handle)) {
+        // Before Ampere whole pages are retired.
+        errors.remapPending = *retiring != 0;
     }
     return sensors;
 }

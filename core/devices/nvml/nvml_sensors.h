@@ -17,7 +17,9 @@ struct SlowSensors {
     MemoryErrors errors;
     std::optional<double> slowdownCelsius;
     std::optional<double> fanPercent;
+    std::optional<RecoveryAction> recoveryAction;
+    std::optional<FabricState> fabric;
 };
-SlowSensors readSlowSensors(const nvml::Api& api, nvml::Handle handle);
+SlowSensors readSlowSensors(const nvml::Api& api, nvml::Handle handle, std::optional<double> celsius);
 
 } // namespace pitwall

@@ -84,6 +84,8 @@ void SimulatedGpus::sample(const std::vector<Placement>& placements, SampleRecei
                                                         .powerLimitWatts = 400,
                                                         .smClockMhz = load > 0 ? 1410 : 210,
                                                         .memoryClockMhz = 1593,
+                                                        .activity = {std::round(load * 0.8), std::round(load * 0.45),
+                                                                     load * 2e7, load * 9e8},
                                                         .processes = std::move(processes)},
                                            .sampledAt = wallClock()}});
         if (isChip)

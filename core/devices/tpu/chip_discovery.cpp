@@ -1,13 +1,12 @@
 #include "core/devices/tpu/chip_discovery.h"
 
 #include "core/base/text.h"
+#include "core/devices/sysfs/drm_cards.h"
 #include "core/system/file.h"
 
 #include <algorithm>
-#include <climits>
 #include <fmt/format.h>
 #include <map>
-#include <unistd.h>
 
 namespace pitwall {
 namespace {
@@ -30,29 +29,18 @@ constexpr std::array models{
     Model{"0x0062", "", "v5p", 95, 1, true},       Model{"0x006f", "", "v6e", 32, 1, true},
     Model{"0x0076", "", "7x", 192, 2, true}};
 
-std::string wordIn(const std::string& path) {
-    const auto text = readFile(path);
-    return text ? std::string(trimmed(*text)) : "";
-}
-
-std::string linkTarget(const std::string& path) {
-    std::array<char, PATH_MAX> target;
-    return {target.data(),
-            static_cast<std::size_t>(std::max<ssize_t>(0, readlink(path.c_str(), target.data(), target.size())))};
-}
-
 } // namespace
 
-std::vector<Chip> findChips(const std::string& root) {
+std::vector<Chip> findChips(LiveFiles& files) {
     std::vector<Chip> chips;
-    for (const std::string& function : listDirectory(root + "/sys/bus/pci/devices")) {
-        const std::string folder = root + "/sys/bus/pci/devices/" + function;
-        if (wordIn(folder + "/vendor") != googleVendor)
+    for (const std::string& function : files.list(pciFolder)) {
+        const std::string folder = fmt::format("{}/{}", pciFolder, function);
+        if (files.text(folder + "/vendor") != googleVendor)
             continue;
         // Google's network and disk adapters have the same vendor.
         const auto* model = std::ranges::find_if(models, [&](const Model& each) {
-            return each.device == wordIn(folder + "/device") &&
-                   (each.subsystem.empty() || each.subsystem == wordIn(folder + "/subsystem_device"));
+            return each.device == files.text(folder + "/device") &&
+                   (each.subsystem.empty() || each.subsystem == files.text(folder + "/subsystem_device"));
         });
         if (model == models.end())
             continue;
@@ -60,13 +48,33 @@ std::vector<Chip> findChips(const std::string& root) {
         const std::string address = function.substr(0, function.rfind('.'));
         if (chips.empty() || chips.back().address != address)
             chips.push_back({address, model->generation, model->hbmGibibytes * gibibyte, model->deviceCount});
-        const auto named = listDirectory(folder + "/accel");
-        chips.back().files.push_back(root + (model->usesVfio
-                                                 ? "/dev/vfio/" + split(linkTarget(folder + "/iommu_group"), '/').back()
-                                             : named.empty() ? fmt::format("/dev/accel{}", chips.size() - 1)
-                                                             : "/dev/" + named.front()));
+        const auto named = files.list(folder + "/accel");
+        const std::string file = model->usesVfio ? "/dev/vfio/" + split(files.link(folder + "/iommu_group"), '/').back()
+                                 : named.empty() ? fmt::format("/dev/accel{}", chips.size() - 1)
+                                                 : "/dev/" + named.front();
+        chips.back().files.push_back(files.locate(file));
     }
+    // By the number in the name of the device file, so that 10 follows 9.
+    std::ranges::stable_sort(chips, {},
+                             [](const Chip& chip) { return std::pair(chip.files.front().size(), chip.files.front()); });
     return chips;
+}
+
+std::vector<SampledDevice> idleChips(const std::vector<Chip>& chips) {
+    std::vector<SampledDevice> cards;
+    for (const Chip& chip : chips) {
+        cards.push_back(
+            {.device = {.id = "TPU-" + chip.address,
+                        .index = static_cast<int>(cards.size()),
+                        .kind = DeviceKind::Tpu,
+                        .vendor = Vendor::Google,
+                        .name = "TPU " + chip.generation,
+                        .pciBusId = chip.address,
+                        .readings = {.memoryTotalBytes = chip.hbmBytes, .processes = std::vector<DeviceProcess>()},
+                        .sampledAt = wallClock(),
+                        .activity = ChipActivity::Idle}});
+    }
+    return cards;
 }
 
 std::vector<std::vector<int>> holdersOf(const std::vector<Chip>& chips) {
@@ -82,7 +90,7 @@ std::vector<std::vector<int>> holdersOf(const std::vector<Chip>& chips) {
             continue;
         const std::string folder = "/proc/" + name + "/fd/";
         for (const std::string& descriptor : listDirectory(folder)) {
-            const auto chip = chipByFile.find(linkTarget(folder + descriptor));
+            const auto chip = chipByFile.find(readLink(folder + descriptor));
             if (chip != chipByFile.end() && std::ranges::count(holders[chip->second], *pid) == 0)
                 holders[chip->second].push_back(static_cast<int>(*pid));
         }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/base/quantity.h"
-#include <vector>
+#include "core/devices/sysfs/live_files.h"
 
 namespace pitwall {
 
@@ -17,8 +16,10 @@ struct Chip {
     std::vector<std::string> files;
 };
 
-/// In bus order, which is how they are numbered. `root` goes in front of /sys and /dev. No chip is opened.
-std::vector<Chip> findChips(const std::string& root);
+/// In the order of their device files, which is how libtpu numbers them. No chip is opened.
+std::vector<Chip> findChips(LiveFiles& files);
+/// As they are while nothing holds them.
+std::vector<SampledDevice> idleChips(const std::vector<Chip>& chips);
 
 /// The processes that hold each chip. Those of other users cannot be seen without root.
 std::vector<std::vector<int>> holdersOf(const std::vector<Chip>& chips);

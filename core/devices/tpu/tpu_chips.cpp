@@ -1,6 +1,6 @@
 #include "core/devices/tpu/tpu_chips.h"
 
-#include "core/devices/host/host_sampler.h"
+#include "core/devices/host/card_users.h"
 #include "core/devices/tpu/chip_grant.h"
 #include "core/devices/tpu/libtpu_metrics.h"
 #include "core/system/file.h"
@@ -67,27 +67,17 @@ void apply(const LibtpuMetrics& metrics, std::vector<std::size_t> group, const s
 std::vector<SampledDevice> readChips(const std::vector<Chip>& chips, int usualPort, const std::stop_token& stop) {
     const auto holders = holdersOf(chips);
     OwnerLookup owners;
-    std::vector<SampledDevice> cards;
+    std::vector<SampledDevice> cards = idleChips(chips);
     // The usual port is always tried: it is the only sign of another user's program.
     std::map<int, std::vector<std::size_t>> chipsByPort{{usualPort, {}}};
     for (std::size_t index = 0; index < chips.size(); ++index) {
-        const Chip& chip = chips[index];
-        SampledDevice card{
-            .device = {.id = "TPU-" + chip.address,
-                       .index = static_cast<int>(index),
-                       .kind = DeviceKind::Tpu,
-                       .name = "TPU " + chip.generation,
-                       .pciBusId = chip.address,
-                       .readings = {.memoryTotalBytes = chip.hbmBytes, .processes = std::vector<DeviceProcess>()},
-                       .sampledAt = wallClock(),
-                       .activity = ChipActivity::Idle}};
+        SampledDevice& card = cards[index];
         for (const int pid : holders[index])
             owners.fill(card.device.readings.processes->emplace_back(DeviceProcess{.pid = pid}));
         if (!holders[index].empty())
             chipsByPort[metricsPortOf(holders[index].front()).value_or(usualPort)].push_back(index);
-        if (!std::ranges::all_of(chip.files, exists))
-            card.unknownBecause = "has no device file";
-        cards.push_back(std::move(card));
+        if (!std::ranges::all_of(chips[index].files, exists))
+            card.unknownBecause = card.unavailable = "has no device file";
     }
     for (const auto& [port, group] : chipsByPort)
         apply(readLibtpuMetrics(port, stop), group, chips, cards);
@@ -97,8 +87,10 @@ std::vector<SampledDevice> readChips(const std::vector<Chip>& chips, int usualPo
 } // namespace
 
 TpuChips::TpuChips(EventLoop& loop, const Environment& environment)
-    : m_chips(findChips(lookUp(environment, "PITWALL_SYSTEM_ROOT").value_or(""))),
-      m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {}
+    : m_usualPort(metricsPortIn(environment).value_or(firstMetricsPort)), m_reading(loop) {
+    LiveFiles files(environment);
+    m_chips = findChips(files);
+}
 
 void TpuChips::sample(const std::vector<Placement>&, SampleReceiver receiver) {
     if (m_chips.empty())

@@ -4,7 +4,8 @@
 namespace pitwall {
 
 void serveHealth(Router& router, HealthMonitor& health, Recorder& recorder, StrayProcesses& strays,
-                 DeviceMonitor& monitor, Backends& backends, Subscriptions& subscriptions, Journal& journal) {
+                 Configuration& configuration, DeviceMonitor& monitor, Backends& backends, Subscriptions& subscriptions,
+                 Journal& journal) {
     router.on<EventsRequest>([&](const EventsRequest&, const Reply<EventList>& reply) {
         answerFromFreshReading(monitor, backends, reply, [&health] { return EventList{health.events()}; });
     });
@@ -14,6 +15,8 @@ void serveHealth(Router& router, HealthMonitor& health, Recorder& recorder, Stra
     });
 
     router.on<ReturnRequest>([&](const ReturnRequest& request, const Reply<Done>& reply) {
+        if (configuration.settings().driverReleasedUntil)
+            configuration.change(ConfigureRequest{.releaseDriver = Duration()});
         monitor.afterFreshSample([&, request, reply] {
             reply.unlessDone([&] {
                 health.returnToService(request.devices, monitor.samples());
@@ -30,7 +33,10 @@ void serveHealth(Router& router, HealthMonitor& health, Recorder& recorder, Stra
         const Device* device = monitor.find(request.device);
         if (!device)
             return reply(badInput(fmt::format("there is no device '{}'", abbreviated(request.device, 60))));
-        health.reportCorruption(*device, request.evidence);
+        if (const Device* peer = monitor.find(request.peer.value_or("")))
+            health.reportBrokenPath(*device, *peer, request.evidence);
+        else
+            health.reportCorruption(*device, request.evidence);
         monitor.afterFreshSample([&, reply] { answerWhenSaved(journal, reply, Done{}); });
     });
 

@@ -25,7 +25,8 @@ void serveMachine(Router& router, MachineSource machine, JobViews& views, Device
 void serveSettings(Router& router, Configuration& configuration, Retention& retention, DaskAutoscaler& dask,
                    DeviceMonitor& monitor, Subscriptions& subscriptions);
 void serveHealth(Router& router, HealthMonitor& health, Recorder& recorder, StrayProcesses& strays,
-                 DeviceMonitor& monitor, Backends& backends, Subscriptions& subscriptions, Journal& journal);
+                 Configuration& configuration, DeviceMonitor& monitor, Backends& backends, Subscriptions& subscriptions,
+                 Journal& journal);
 
 /// Answers once what has just been done is on disk.
 template <class Value>

@@ -7,12 +7,16 @@ void serveSettings(Router& router, Configuration& configuration, Retention& rete
                    DeviceMonitor& monitor, Subscriptions& subscriptions) {
     router.on<ConfigureRequest>([&](const ConfigureRequest& request, const Reply<Settings>& reply) {
         monitor.afterFreshSample([&, request, reply] {
-            reply.with([&] {
+            reply.unlessDone([&] {
                 configuration.change(request);
-                subscriptions.publishMachine();
                 if (request.keepJobs)
                     retention.applySetting();
-                return configuration.settings();
+                const auto answer = [&, reply] {
+                    subscriptions.publishMachine();
+                    reply(configuration.settings());
+                };
+                // The driver has been let go or taken back only once a sample says so.
+                request.releaseDriver ? monitor.afterFreshSample(answer) : answer();
             });
         });
     });

@@ -46,7 +46,10 @@ TpuNode nodeFrom(const Json& json) {
                  .symptoms = std::vector<TpuSymptom>(),
                  .preemptible = at(scheduling, {"preemptible"}) == true || at(scheduling, {"spot"}) == true,
                  .isVm = apiVersion ? std::optional(!apiVersion->starts_with("V1")) : std::nullopt,
-                 .maintenanceAt = timeAt(at(json, {"upcomingMaintenance"}), "windowStartTime")};
+                 .maintenanceAt = timeAt(at(json, {"upcomingMaintenance"}), "windowStartTime"),
+                 .maintenanceOngoing = textAt(json, {"upcomingMaintenance", "maintenanceStatus"}) == "ONGOING",
+                 .queuedResource = statedAt(json, "queuedResource"),
+                 .multislice = at(json, {"multisliceNode"}) == true};
     for (const Json& symptom : listAt(json, {"symptoms"}))
         node.symptoms->push_back({statedAt(symptom, "symptomType").value_or("UNKNOWN"), timeAt(symptom, "createTime"),
                                   statedAt(symptom, "details"), statedAt(symptom, "workerId")});

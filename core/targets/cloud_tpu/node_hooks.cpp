@@ -27,7 +27,8 @@ std::vector<std::string> NodeHooks::wrapCommand(const JobRecord& job, std::vecto
     if (const TpuNode* listed = m_nodes.find(node))
         variables = overlaid(std::move(variables), nodeVariables(*listed, true));
     variables = overlaid(std::move(variables), identityVariables(job.id, detail.progress.attempt));
-    return workerRunCommand(TpuName::parse(node).value(), detail.run->token, command, variables, spec.workerDirectory);
+    return workerRunCommand(m_nodes.status().target, TpuName::parse(node).value(), detail.run->token, command,
+                            variables, spec.workerDirectory);
 }
 
 void NodeHooks::afterExit(const JobRecord& job, const AttemptRecord& record, Released done) {
@@ -48,10 +49,11 @@ void NodeHooks::clearWorkers(const JobRecord& job, int triesLeft, const Released
     const AttemptHandle& handle = job.detail().run.value();
     const auto submitter = tryCall([&] { return m_context.store.submitter(job.batch->submitterId); });
     m_kills.run(
-        [node, submitter, token = handle.token,
+        [target = m_nodes.status().target, node, submitter, token = handle.token,
          grace = handle.killGrace.value_or(job.batch->spec.stopping.graceOrDefault())](const std::stop_token& stop) {
-            return submitter ? killOnWorkers(TpuName::parse(node).value(), token, grace, submitter->environment, stop)
-                             : Status(submitter.error());
+            return submitter
+                       ? killOnWorkers(target, TpuName::parse(node).value(), token, grace, submitter->environment, stop)
+                       : Status(submitter.error());
         },
         [=, this, &job](const Status& cleared) {
             if (!cleared && triesLeft > 1)

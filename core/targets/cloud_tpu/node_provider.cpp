@@ -18,6 +18,7 @@ constexpr int triesPerListing = 2;
 SampledDevice cardFor(const TpuNode& node, const Target& target) {
     SampledDevice card{.device = {.id = node.name,
                                   .kind = DeviceKind::Tpu,
+                                  .vendor = Vendor::Google,
                                   .name = printable("TPU " + node.acceleratorType.value_or("node")),
                                   .target = target.name,
                                   .sampledAt = wallClock(),
@@ -25,8 +26,11 @@ SampledDevice cardFor(const TpuNode& node, const Target& target) {
     if (!node.isReady() || !node.health)
         card.unknownBecause =
             node.state && !node.isReady() ? "is " + inWords(*node.state) : "has not reported its health";
-    if (card.unknownBecause || node.health != "HEALTHY")
-        card.unavailable = card.unknownBecause.value_or("is not healthy (" + node.stateText() + ')');
+    // Many nodes never report their health, and being ready is then all that can be known.
+    if (!node.isReady())
+        card.unavailable = card.unknownBecause;
+    else if (node.isInMaintenance() || node.health.value_or("HEALTHY") != "HEALTHY")
+        card.unavailable = "is not healthy (" + node.stateText() + ')';
     return card;
 }
 

@@ -44,22 +44,30 @@ constexpr std::string_view killScript = R"sh(mkdir -m 700 "$run" 2>/dev/null
 end "$1" && rm -f "$run/log"
 )sh";
 
-std::vector<std::string> onEveryWorker(const TpuName& node, std::string_view script,
+std::vector<std::string> onEveryWorker(const Target& target, const TpuName& node, std::string_view script,
                                        const std::vector<std::string>& arguments) {
     std::string command = "sh -c " + shellQuoted(std::string(prelude) + std::string(script)) + " pitwall";
     for (const std::string& argument : arguments)
         command += ' ' + shellQuoted(argument);
-    return {"gcloud",
-            "compute",
-            "tpus",
-            "tpu-vm",
-            "ssh",
-            node.node,
-            "--project=" + node.project,
-            "--zone=" + node.zone,
-            "--worker=all",
-            "--quiet",
-            "--command=" + command};
+    std::vector<std::string> words{"gcloud",
+                                   "compute",
+                                   "tpus",
+                                   "tpu-vm",
+                                   "ssh",
+                                   node.node,
+                                   "--project=" + node.project,
+                                   "--zone=" + node.zone,
+                                   "--worker=all",
+                                   "--quiet"};
+    if (target.internalIp)
+        words.emplace_back("--internal-ip");
+    // Only the alpha release of this command has the flag.
+    if (target.iapTunnel) {
+        words.insert(words.begin() + 1, "alpha");
+        words.emplace_back("--tunnel-through-iap");
+    }
+    words.push_back("--command=" + command);
+    return words;
 }
 
 } // namespace
@@ -76,7 +84,7 @@ Environment nodeVariables(const TpuNode& node, bool onWorkers) {
     return variables;
 }
 
-std::vector<std::string> workerRunCommand(const TpuName& node, const std::string& token,
+std::vector<std::string> workerRunCommand(const Target& target, const TpuName& node, const std::string& token,
                                           const std::vector<std::string>& command, const Environment& variables,
                                           const std::optional<std::string>& directory) {
     // A login begins in the home folder, so "~/x" is "./x".
@@ -86,14 +94,14 @@ std::vector<std::string> workerRunCommand(const TpuName& node, const std::string
                                                                                         : "./" + place};
     arguments.insert(arguments.end(), variables.begin(), variables.end());
     arguments.insert(arguments.end(), command.begin(), command.end());
-    return onEveryWorker(node, runScript, arguments);
+    return onEveryWorker(target, node, runScript, arguments);
 }
 
-Status killOnWorkers(const TpuName& node, const std::string& token, Duration grace, const Environment& environment,
-                     const std::stop_token& stop) {
+Status killOnWorkers(const Target& target, const TpuName& node, const std::string& token, Duration grace,
+                     const Environment& environment, const std::stop_token& stop) {
     // gcloud itself tries for about a minute to connect.
     constexpr Duration patience = std::chrono::minutes(3);
-    const auto command = onEveryWorker(node, killScript, {token, std::to_string(grace / Duration(100))});
+    const auto command = onEveryWorker(target, node, killScript, {token, std::to_string(grace / Duration(100))});
     const auto gcloud = findProgram(command.front(), environment, "/");
     const auto output = gcloud ? runToEnd({*gcloud, command, environment}, grace + patience, stop) : gcloud.error();
     if (!output)

@@ -145,6 +145,8 @@ std::map<std::string, std::vector<Device>> readNode(const Target& target, const 
             devicesOf(target, {textAt(node, {"metadata", "name"}), product.empty() ? resource : product,
                                isTpu ? DeviceKind::Tpu : DeviceKind::Gpu, first, count});
         for (Device& device : devices) {
+            // "amd.com/gpu", "google.com/tpu".
+            device.vendor = enumNamed<Vendor>(resource.substr(0, resource.find('.')));
             if (textAt(ready, {"status"}) == "False")
                 makeUnavailable(device,
                                 "is on a node that is not ready: " + abbreviated(textAt(ready, {"message"}), 120),

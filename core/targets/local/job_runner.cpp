@@ -74,7 +74,7 @@ void JobRunner::start(JobId job, const DeviceIds& devices, RunHooks& hooks) {
                    .attempt = record.detail().progress.attempt,
                    .handle = std::move(handle),
                    .command = hooks.wrapCommand(record, SweepPoint(spec, record.position).arguments()),
-                   .grant = m_monitor.grant({devices, spec.exportUuids, spec.onWorkers}),
+                   .grant = m_monitor.grant(grantRequest(record, devices)),
                    .locks = std::move(locks),
                    .cgroupRoot = m_cgroupRoot ? std::optional(*m_cgroupRoot) : std::nullopt};
     (m_context.journal.*whenStored)([this, job, address, planned = std::move(planned)]() mutable {
@@ -201,14 +201,13 @@ void JobRunner::removePlacement(Submitter& submitter) {
     if (!parent || !m_attempts.contains(*parent) || lookUp(environment, tokenVariable) != handleOf(*parent).token)
         return;
     const JobRecord& record = recordOf(*parent);
-    const JobSpec& spec = record.batch->spec;
     const JobProgress& progress = record.detail().progress;
     const Launch launch{.job = *parent,
                         .batch = record.batch,
                         .position = record.position,
                         .attempt = progress.attempt,
                         .handle = handleOf(*parent),
-                        .grant = m_monitor.grant({progress.devices, spec.exportUuids, spec.onWorkers})};
+                        .grant = m_monitor.grant(grantRequest(record, progress.devices))};
     environment = withoutPlacement(std::move(environment), launch,
                                    m_context.store.submitter(record.batch->submitterId).environment);
 }

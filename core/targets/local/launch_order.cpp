@@ -54,6 +54,11 @@ Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environme
     return environment;
 }
 
+GrantRequest grantRequest(const JobRecord& job, std::vector<std::string> devices) {
+    const JobSpec& spec = job.batch->spec;
+    return {std::move(devices), spec.exportUuids, spec.onWorkers, spec.environment};
+}
+
 Environment identityVariables(JobId job, int attempt) {
     return {"PITWALL_JOB_ID=" + toString(job), fmt::format("PITWALL_ATTEMPT={}", attempt)};
 }

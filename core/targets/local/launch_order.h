@@ -26,6 +26,7 @@ struct Launch {
 };
 
 /// Everything that a supervisor needs. For a job with a Python environment, this and the next read its folder.
+GrantRequest grantRequest(const JobRecord& job, std::vector<std::string> devices);
 LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const StatePaths& paths);
 
 /// The environment of a process of that job, with what placed the job put back as `inherited` had it. What the job has

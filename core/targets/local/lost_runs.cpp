@@ -50,7 +50,7 @@ Inventory LostRuns::withheldFrom(Inventory inventory) {
         for (PoolDevice& entry : inventory.devices) {
             if (run.devices && std::ranges::count(*run.devices, entry.device.id) == 0)
                 continue;
-            entry.device.schedulable = false;
+            entry.device.schedulable = entry.takesShares = false;
             entry.device.unavailableReason = fmt::format("is kept for the lost job {}, which still runs as process {}",
                                                          toString(run.job), run.processes.front().pid);
             entry.blockingPids.clear();

@@ -26,7 +26,7 @@ Result<ProcessInfo> identify(const EndProcessRequest& request, const DeviceSampl
         return badInput(fmt::format("no process with pid {} is using a device", request.pid));
     if (listed->job)
         return badInput(fmt::format("process {} belongs to job {}; kill the job", request.pid, toString(*listed->job)));
-    if (!request.startTicks || listed->startTicks != request.startTicks)
+    if (!listed->startTicks || listed->startTicks != request.startTicks)
         return failure(fmt::format("Process {} cannot be seen from here, so it was left alone.", request.pid));
     if (!listed->own)
         return failure(fmt::format("Process {} belongs to {}, so it was left alone.", request.pid,

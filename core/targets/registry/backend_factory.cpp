@@ -1,5 +1,7 @@
 #include "core/targets/registry/backend_factory.h"
 
+#include "core/devices/amd/amd_gpus.h"
+#include "core/devices/intel/intel_gpus.h"
 #include "core/devices/nvml/nvml_gpus.h"
 #include "core/devices/simulated/simulated_gpus.h"
 #include "core/devices/tpu/tpu_chips.h"
@@ -14,8 +16,8 @@ namespace pitwall {
 std::vector<std::shared_ptr<DeviceProvider>> openDeviceProviders(EventLoop& loop, const StatePaths& paths) {
     if (paths.isSimulated())
         return {std::make_shared<SimulatedGpus>(paths.simulatedGpus, paths.simulatedTpus)};
-    return {std::make_shared<NvmlGpus>(loop, paths.serviceEnvironment(), paths.cardRoster()),
-            std::make_shared<TpuChips>(loop, paths.serviceEnvironment())};
+    return {std::make_shared<NvmlGpus>(loop, paths), std::make_shared<AmdGpus>(loop, paths),
+            std::make_shared<IntelGpus>(loop, paths), std::make_shared<TpuChips>(loop, paths.serviceEnvironment())};
 }
 
 std::unique_ptr<Backend> openLocalBackend(const BackendContext& context, DeviceMonitor& monitor, JobRunner& runner) {

@@ -25,7 +25,7 @@ std::optional<Bytes> bytesIn(const std::string& mebibytes) {
 
 } // namespace
 
-std::vector<Device> askNvidiaSmi(const Target& target, Shell& shell) {
+std::vector<Device> askNvidiaSmi(Shell& shell) {
     std::vector<Device> devices;
     for (const std::string& line : linesOf(shell.output(script))) {
         auto fields = split(line, ',');
@@ -33,16 +33,13 @@ std::vector<Device> askNvidiaSmi(const Target& target, Shell& shell) {
             field = printable(trimmed(field));
         if (fields.size() < 4)
             continue;
-        const std::string id = target.name + '/' + fields[1];
+        const std::string& id = fields[1];
         const int number = static_cast<int>(readingIn(fields[2]).value_or(0));
         if (fields[0] == "card" && fields.size() > 8) {
             devices.push_back({.id = id,
                                .index = number,
+                               .vendor = Vendor::Nvidia,
                                .name = fields[8],
-                               .target = target.name,
-                               .host = target.name,
-                               .healthReason = "is only watched through nvidia-smi",
-                               .schedulable = true,
                                .readings = {.utilizationPercent = readingIn(fields[3]),
                                             .memoryUsedBytes = bytesIn(fields[4]),
                                             .memoryTotalBytes = bytesIn(fields[5]),
@@ -61,11 +58,6 @@ std::vector<Device> askNvidiaSmi(const Target& target, Shell& shell) {
                     process.owner = fields[3];
             }
         }
-    }
-    for (Device& device : devices) {
-        device.schedulable = device.readings.processes->empty();
-        if (!device.schedulable)
-            device.unavailableReason = "is used by " + device.readings.processes->front().summary();
     }
     return devices;
 }

@@ -5,6 +5,6 @@
 namespace pitwall {
 
 /// The host's GPUs and their processes, for a host that has no engine.
-std::vector<Device> askNvidiaSmi(const Target& target, Shell& shell);
+std::vector<Device> askNvidiaSmi(Shell& shell);
 
 } // namespace pitwall

@@ -18,7 +18,7 @@ namespace pitwall {
 namespace {
 
 /// The engine comes last, so that with it there the others are too.
-constexpr std::array programs{"pitwall-supervisor", "pitwall-nvml", "pitwall", "pitwall-engine"};
+constexpr std::array programs{"pitwall-supervisor", "pitwall-nvml", "pitwall-sysfs", "pitwall", "pitwall-engine"};
 
 std::string ownProgram(const std::string& name) {
     const std::string portable = siblingProgram("portable/" + name);

@@ -8,6 +8,7 @@
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
 #include "core/targets/cluster/job_script.h"
+#include "core/targets/ssh/amd_files.h"
 #include "core/targets/ssh/nvidia_smi.h"
 #include "core/targets/ssh/remote_engine.h"
 
@@ -70,11 +71,14 @@ public:
 
     ClusterState poll(const std::vector<Ticket>& tickets) override {
         const Target& target = m_context.target;
-        if (const auto reason = whyNoEngine())
+        if (const auto reason = whyNoEngine()) {
+            auto devices = watchedDevices();
+            const bool hasAmd = std::ranges::count(devices, Vendor::Amd, &Device::vendor) > 0;
             return {.ours = std::vector(tickets.size(), remoteJob(target, {}, JobState::Unknown)),
-                    .devices = askNvidiaSmi(target, m_shell),
+                    .devices = std::move(devices),
                     .nodeCount = 1,
-                    .noJobsReason = reason};
+                    .noJobsReason = *reason + (hasAmd ? ", through sysfs." : ", through nvidia-smi.")};
+        }
 
         watch();
         const Machine machine = engine().call(MachineRequest{});
@@ -186,10 +190,27 @@ public:
     }
 
 private:
+    std::vector<Device> watchedDevices() {
+        std::vector<Device> devices = askNvidiaSmi(m_shell);
+        for (Device& device : askAmdFiles(m_shell)) {
+            device.index = static_cast<int>(devices.size());
+            devices.push_back(std::move(device));
+        }
+        for (Device& device : devices) {
+            device = seenFromHere(std::move(device));
+            device.healthReason = "is only watched, with no engine on its host";
+            const auto& processes = device.readings.knownProcesses();
+            device.schedulable = processes.empty();
+            if (!device.schedulable)
+                device.unavailableReason = "is used by " + processes.front().summary();
+        }
+        return devices;
+    }
+
     /// Connects, unless the host can only be watched.
     std::optional<std::string> whyNoEngine() {
         if (!m_context.target.installs)
-            return "Pitwall's engine has not been copied there, so it is only watched, through nvidia-smi.";
+            return "Pitwall's engine has not been copied there, so it is only watched";
         if (m_unfit && steadyClock() < m_unfit->second)
             return m_unfit->first;
         m_unfit.reset();
@@ -202,15 +223,13 @@ private:
         m_engine.reset();
         if (connected.error().kind != ErrorKind::BadInput)
             throw ErrorException(connected.error());
-        return m_unfit
-            .emplace(connected.error().message + " It is only watched, through nvidia-smi.",
-                     steadyClock() + retryAfterUnfit)
+        return m_unfit.emplace(connected.error().message + " It is only watched", steadyClock() + retryAfterUnfit)
             .first;
     }
 
     RemoteEngine& engine() {
         if (const auto reason = whyNoEngine())
-            failWith(*reason);
+            failWith(*reason + '.');
         return *m_engine;
     }
 
@@ -322,6 +341,8 @@ private:
     Device seenFromHere(Device device) const {
         device.host = device.target = m_context.target.name;
         device.id.insert(0, device.target + '/');
+        for (std::string& peer : device.brokenPeers)
+            peer.insert(0, device.target + '/');
         for (JobId& job : device.jobs)
             job = idFromHere(job);
         if (device.readings.processes) {

@@ -4,7 +4,7 @@
 
 namespace pitwall {
 
-/// A host with an engine of its own, or one that is only watched through nvidia-smi.
+/// A host with an engine of its own, or one that is only watched through nvidia-smi and sysfs.
 TargetType sshHostType();
 
 } // namespace pitwall

@@ -22,7 +22,7 @@ UsePAM no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 MaxStartups 100
-AcceptEnv FAR_HOME FAR_PATH SLURM_CONF PITWALL_SIMULATE
+AcceptEnv FAR_HOME FAR_PATH SLURM_CONF PITWALL_SIMULATE PITWALL_SYSTEM_ROOT
 # Or every command would first run root's own .bashrc.
 SetEnv HOME=$HOME
 PermitUserRC no

@@ -1,4 +1,4 @@
-#include "core/devices/nvml/card_roster.h"
+#include "core/devices/card_roster.h"
 
 #include "core/base/json.h"
 #include "core/system/file.h"
@@ -34,7 +34,8 @@ void CardRoster::complete(DeviceSample& sample) {
         Device& device = card.device;
         const auto known = std::ranges::find_if(
             m_cards, [&](const SampledDevice& old) { return old.device.number() == device.number(); });
-        if (card.fault && known != m_cards.end() && (device.id.empty() || device.id == known->device.id)) {
+        if ((card.fault || card.outOfReach) && known != m_cards.end() &&
+            (device.id.empty() || device.id == known->device.id)) {
             device = known->device;
         } else if (device.id.empty()) {
             device.id = fmt::format("{}{}", unidentified, device.index);
@@ -47,7 +48,11 @@ void CardRoster::complete(DeviceSample& sample) {
 
 void CardRoster::addMissing(std::vector<SampledDevice>& cards) const {
     for (const SampledDevice& old : m_cards) {
-        const auto isSame = [&](const SampledDevice& card) { return card.device.id == old.device.id; };
+        // An AMD card that is divided anew has other ids at the same address.
+        const auto isSame = [&](const SampledDevice& card) {
+            return card.device.id == old.device.id ||
+                   (old.device.vendor == Vendor::Amd && card.device.pciBusId == old.device.pciBusId);
+        };
         if (old.device.slice || old.device.id.starts_with(unidentified) || std::ranges::any_of(cards, isSame))
             continue;
         SampledDevice missing{
