@@ -20,6 +20,10 @@ std::optional<Bytes> unexplainedMemory(const Device& device) {
     return unexplained > floor ? std::optional(unexplained) : std::nullopt;
 }
 
+void addNextStep(Device& device, const std::string& step) {
+    device.nextStep = device.nextStep ? step + ' ' + *device.nextStep : step;
+}
+
 std::optional<std::string> whyUnavailable(const SampledDevice& card, const DriverStatus& driver, bool locked,
                                           PoolDevice& entry) {
     const Device& device = entry.device;
@@ -35,8 +39,10 @@ std::optional<std::string> whyUnavailable(const SampledDevice& card, const Drive
         return card.unavailable;
     if (card.partitioned)
         return "is split into MIG slices";
-    if (!entry.inPool && device.integrated)
-        return "is integrated, and not in the pool until 'pitwall config --gpus' names it";
+    if (!entry.inPool && device.integrated) {
+        addNextStep(entry.device, "To add it, name it in 'pitwall config --gpus'.");
+        return "is integrated, and not in the pool";
+    }
     if (!entry.inPool)
         return "is not in the pool";
     if (device.drained)
@@ -59,9 +65,10 @@ std::optional<std::string> whyUnavailable(const SampledDevice& card, const Drive
     if (!device.unexplainedMemoryBytes || device.memoryIgnored)
         return std::nullopt;
     entry.takesShares = true;
-    return fmt::format("has {} in use by no visible process (--gpu-mem can have the rest, and 'pitwall ignore --memory "
-                       "{}' overrules that)",
-                       formatBytes(*device.unexplainedMemoryBytes), device.number());
+    addNextStep(entry.device,
+                fmt::format("A job with --gpu-mem can have the rest, and 'pitwall ignore --memory {}' overrules that.",
+                            device.number()));
+    return fmt::format("has {} in use by no visible process", formatBytes(*device.unexplainedMemoryBytes));
 }
 
 bool isNamed(const Device& device, const std::vector<std::string>& names) {

@@ -71,7 +71,8 @@ std::string whyThePoolIsSmall(const Inventory& inventory, bool severalVendors) {
         if (entry.device.slice)
             return " (MIG slices serve single-GPU jobs only)";
         if (entry.device.integrated && !entry.inPool)
-            return fmt::format(" ({} {})", entry.device.label(), entry.device.unavailableReason.value_or(""));
+            return fmt::format(" ({} is integrated, and in it only if 'pitwall config --gpus' names it)",
+                               entry.device.label());
     }
     return {};
 }

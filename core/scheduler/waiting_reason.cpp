@@ -59,7 +59,8 @@ WaitingReason explainDevices(const ResourcePool& pool, const Demand& demand) {
         } else if (!device.schedulable && !blamesHolder && !(entry.takesShares && demand.gpuMemory)) {
             obstacles.push_back(device.label() + ' ' + device.unavailableReason.value_or("is unavailable"));
             std::ranges::copy(entry.blockingPids, std::back_inserter(reason.blockingPids));
-            remedy = remedy || !device.quarantined || !device.isGpu() ? remedy : device.nextStep;
+            if (!remedy && device.isGpu() && (device.quarantined || entry.takesShares))
+                remedy = device.nextStep;
         } else if (demand.gpuMemory && holders.size() != 1) {
             const Bytes left = entry.hostBudget
                                    ? std::clamp<Bytes>(pool.freeHostMemory() - demand.memory, 0, pool.freeMemory(entry))

@@ -216,7 +216,7 @@ private slots:
         VERIFY_CONTAINS(rig.refusal({"--gpus", "1"}), "GPU 0 is integrated");
 
         rig.setCards({rig.card(0)});
-        VERIFY_CONTAINS(rig.device(1)["unavailable_reason"].toString(), "config --gpus");
+        VERIFY_CONTAINS(rig.device(1)["next_step"].toString(), "config --gpus");
         rig.output({"config", "--gpus", "0,1"});
         QCOMPARE(rig.told("$CUDA_VISIBLE_DEVICES/$ROCR_VISIBLE_DEVICES$ZE_AFFINITY_MASK",
                           {"--gpus", "1", "--gpu-type", vendor}),

@@ -69,6 +69,15 @@ std::optional<Caption> stateInWords(const Device& device) {
                                                                 : colors().warning};
 }
 
+/// With its vendor, where its machine has GPUs of several.
+std::string titleOf(const Device& device, const std::vector<Device>& all) {
+    const auto isOfAnother = [&](const Device& other) {
+        return other.isGpu() && other.host == device.host && other.vendor != device.vendor;
+    };
+    const bool needsVendor = device.isGpu() && device.vendor && std::ranges::any_of(all, isOfAnother);
+    return needsVendor ? fmt::format("{} · {}", device.label(), titleOf(*device.vendor)) : device.label();
+}
+
 /// The two ends of the line under the bar.
 std::pair<std::string, std::string> particularsOf(const Device& device) {
     const Readings& readings = device.readings;
@@ -76,6 +85,8 @@ std::pair<std::string, std::string> particularsOf(const Device& device) {
         return {device.name + (device.node->preemptible ? ", preemptible" : ""), device.target};
     if (!device.isMetered())
         return {device.name + ", no readings", device.target};
+    if (device.asleep)
+        return {device.name, {}};
     if (device.isGpu())
         return {readings.memoryText(), readings.temperatureText() + " · " + readings.powerText()};
     return {readings.memoryUsedBytes || !readings.memoryTotalBytes
@@ -130,8 +141,9 @@ void DeviceCard::paintEvent(QPaintEvent*) {
     const auto band = [&](double top, double bottom) {
         return QRectF(inner.left(), inner.top() + inner.height() * top, inner.width(), inner.height() * (bottom - top));
     };
-    const double titleWidth = drawText(painter, band(0, 0.18), Qt::AlignLeft, toQt(m_device.label()), theme.text,
-                                       textFont(1, QFont::DemiBold));
+    const double titleWidth =
+        drawText(painter, band(0, 0.18), Qt::AlignLeft, toQt(titleOf(m_device, m_session.devices())), theme.text,
+                 textFont(1, QFont::DemiBold));
     drawText(painter, band(0, 0.18).adjusted(titleWidth + 8, 0, 0, 0), Qt::AlignRight, state.text, state.color, small);
 
     if (const auto words = stateInWords(m_device)) {

@@ -47,7 +47,7 @@ DeviceDialog::DeviceDialog(Session& session, std::string id, QWidget* parent)
     layout()->setSizeConstraint(QLayout::SetMinimumSize);
     setAttribute(Qt::WA_DeleteOnClose);
     m_table->setFixedHeight(fontMetrics().height() * 9);
-    resize(760, 0);
+    resize(840, 0);
     close->setFocus();
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
@@ -133,7 +133,7 @@ void DeviceDialog::showProcesses(const Device& device) {
                                                process.idle ? formatDuration(*process.idle) : "",
                                                process.job        ? toString(*process.job)
                                                : process.ignored  ? "none; ignored"
-                                               : !process.compute ? "none; leaves it free"
+                                               : !process.compute ? "none; harmless"
                                                                   : "none"};
         for (int column = 0; const std::string& cell : cells)
             m_table->setItem(row, column++, new QTableWidgetItem(toQt(printable(cell))));
