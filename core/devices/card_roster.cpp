@@ -22,6 +22,9 @@ CardRoster::CardRoster(std::string path) : m_path(std::move(path)) {
 }
 
 void CardRoster::complete(DeviceSample& sample) {
+    // Where cards are found by their files, the last one's going takes no driver with it.
+    if (m_driverWasReady && sample.driver.state == DriverState::Absent && sample.driver.vendor != Vendor::Nvidia)
+        sample.driver = {.state = DriverState::Ready, .vendor = sample.driver.vendor};
     if (sample.driver.state != DriverState::Ready) {
         if (m_driverWasReady)
             sample.driver.state = DriverState::Unreadable;

@@ -108,7 +108,9 @@ void addMemoryErrors(const Device& device, std::int64_t contained, std::vector<C
 
 std::string resetAdvice(const Device& device) {
     if (device.vendor == Vendor::Amd)
-        return "Reset it with amd-smi reset --gpureset, or reboot. If it happens again, run AMD's diagnostics.";
+        return fmt::format("Reset it with 'amd-smi reset --gpureset --gpu {}', or reboot. If it happens again, run "
+                           "AMD's diagnostics.",
+                           device.pciBusId.value_or("ADDRESS"));
     return fmt::format("Run 'pitwall driver release', reset it with 'nvidia-smi -r -i {0}', then run 'pitwall return "
                        "{0}'; or reboot. If it happens again, run NVIDIA's diagnostics.",
                        device.index);

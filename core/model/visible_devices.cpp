@@ -20,6 +20,8 @@ Entries entriesOf(const Environment& environment, std::string_view name) {
 Entries rocmEntries(const Environment& environment) {
     Entries outer = entriesOf(environment, "ROCR_VISIBLE_DEVICES");
     Entries inner = entriesOf(environment, "HIP_VISIBLE_DEVICES");
+    if (inner.empty())
+        inner = entriesOf(environment, "GPU_DEVICE_ORDINAL");
     if (outer.empty())
         return inner;
     if (inner.empty())
@@ -55,6 +57,14 @@ std::vector<std::string> allowedGpus(const Environment& environment) {
     for (const std::string& entry : entriesOf(environment, "ZE_AFFINITY_MASK"))
         allowed.push_back(prefixOf(Vendor::Intel) + entry.substr(0, entry.find('.')));
     return allowed;
+}
+
+std::optional<Vendor> vendorMaskedBy(const Environment& environment) {
+    const bool amd = !rocmEntries(environment).empty();
+    if (!entriesOf(environment, "CUDA_VISIBLE_DEVICES").empty() ||
+        amd != entriesOf(environment, "ZE_AFFINITY_MASK").empty())
+        return std::nullopt;
+    return amd ? Vendor::Amd : Vendor::Intel;
 }
 
 bool isAllowed(const Device& device, int ordinal, const std::vector<std::string>& allowed) {

@@ -8,6 +8,8 @@
 namespace pitwall {
 namespace {
 
+constexpr int anyNumberOfCards = 1 << 20;
+
 /// Memory that no listed process accounts for. In a container, or after a crash, that is all there is to see of
 /// a card's user. The floor is above what an idle card shows on drivers that count their own reserve as used.
 std::optional<Bytes> unexplainedMemory(const Device& device) {
@@ -157,6 +159,9 @@ Inventory makeInventory(const DeviceSamples& samples, const HostReadings& host, 
                 pooled = entry.device.slice ? std::max(pooled, 1) : pooled + 1;
             }
         }
+        // A driver that cannot be read may have any number of cards, and their jobs wait for it.
+        if (sample.gpuVendor && sample.cards.empty() && sample.driver.state != DriverState::Absent)
+            pooled = anyNumberOfCards;
         mostOfEarlierVendors = std::max(mostOfEarlierVendors, pooled);
         ++provider;
     }

@@ -37,6 +37,15 @@ Error queueIsFull() {
     return failure(fmt::format("The queue would hold more than the limit of {} unfinished jobs", maxUnfinishedJobs));
 }
 
+/// `--env ROCR_VISIBLE_DEVICES=1` means AMD's card. The shell's value chooses nothing, as Slurm sets it on any node.
+void chooseMaskedVendor(JobSpec& spec, const Inventory& inventory) {
+    const auto vendor = vendorMaskedBy(spec.environment);
+    if (vendor && spec.resources.gpus > 0 && !spec.resources.gpuType &&
+        std::ranges::any_of(inventory.devices,
+                            [&](const PoolDevice& entry) { return entry.inPool && entry.device.vendor == vendor; }))
+        spec.resources.gpuType = nameOf(*vendor);
+}
+
 } // namespace
 
 /// A request whose specs are with their backends, one after the other.
@@ -171,6 +180,8 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
         // One long wait for a target that does not answer is enough.
         checking->purpose.consults &= !checked->unanswered;
         plan.batch.spec = std::move(checked->spec);
+        if (!plan.batch.ownQueue)
+            chooseMaskedVendor(plan.batch.spec, m_queue.scheduler().pool().inventory());
         plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, plan.batch.spec.environment));
         plan.native = std::move(checked->native);
         plan.warnings = std::move(checked->warnings);

@@ -80,6 +80,12 @@ void updateOverrides(Settings& settings, const ConfigureRequest& request, const 
         settings.driverReleasedUntil = length > Duration() ? std::optional(wallClock() + *length) : std::nullopt;
 }
 
+bool lacksNvidiaDriver(const DeviceSamples& samples) {
+    return std::ranges::any_of(samples, [](const DeviceSample& sample) {
+        return sample.driver.vendor == Vendor::Nvidia && sample.driver.state == DriverState::Absent;
+    });
+}
+
 std::vector<int> parseXids(std::string_view text) {
     constexpr int highestXid = 999;
     if (text == "none")
@@ -145,6 +151,9 @@ auto placeOf(const Target& target) {
 } // namespace
 
 void Configuration::set(Settings settings) {
+    // The next engine could not tell that there is nothing to let go of, and would keep jobs waiting.
+    if (lacksNvidiaDriver(m_monitor.samples()))
+        settings.driverReleasedUntil.reset();
     m_store.transaction([&] { m_store.saveSettings(settings); });
     m_settings = std::move(settings);
     m_backends.setTargets(m_settings.targets);

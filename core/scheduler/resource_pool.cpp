@@ -116,8 +116,11 @@ std::optional<Error> whyTooFewGpus(const Inventory& inventory, const Demand& dem
     }
     partial.gpuMemory = demand.gpuMemory;
     if (tooFew()) {
-        return badInput(fmt::format("{} with {} of memory, but the pool has {} that large", needs,
-                                    formatBytes(demand.gpuMemory.value_or(0)), found),
+        const int large = found;
+        partial.gpuType = demand.gpuType.value_or("");
+        return badInput(fmt::format("{} with {} of memory, but the pool has {} that large{}", needs,
+                                    formatBytes(demand.gpuMemory.value_or(0)), large,
+                                    tooFew() ? "" : " unless --gpu-type names another vendor"),
                         "gpu_memory");
     }
     partial.memory = demand.memory;

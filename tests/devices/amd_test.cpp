@@ -2,6 +2,8 @@
 
 #include <QCoreApplication>
 
+#include <sys/stat.h>
+
 using namespace pitwall;
 using namespace pitwall::test;
 
@@ -55,6 +57,7 @@ private slots:
         QTest::addColumn<QString>("told");
         QTest::newRow("ROCr") << QStringList{"ROCR_VISIBLE_DEVICES=2,3"} << "2/0/";
         QTest::newRow("HIP") << QStringList{"HIP_VISIBLE_DEVICES=3", "GPU_DEVICE_ORDINAL=3"} << "3/0/";
+        QTest::newRow("OpenCL") << QStringList{"GPU_DEVICE_ORDINAL=2"} << "2/0/";
         QTest::newRow("CUDA") << QStringList{"CUDA_VISIBLE_DEVICES=1"} << "1/0/";
         QTest::newRow("HIP within ROCr") << QStringList{"ROCR_VISIBLE_DEVICES=1,3", "HIP_VISIBLE_DEVICES=1"} << "3/0/";
         QTest::newRow("CUDA within ROCr")
@@ -69,6 +72,43 @@ private slots:
             rig.environment.insert(entry.section('=', 0, 0), entry.section('=', 1));
         QTEST(rig.told("$ROCR_VISIBLE_DEVICES/$HIP_VISIBLE_DEVICES/$GPU_DEVICE_ORDINAL", {"--gpus", "1"}), "told");
         VERIFY_CONTAINS(rig.refusal({"--gpus", "3"}), "allows");
+    }
+
+    void aNodeThatFailedOnceIsReadAgain_data() {
+        QTest::addColumn<QString>("name");
+        QTest::newRow("properties") << "properties";
+        QTest::newRow("gpu_id") << "gpu_id";
+    }
+    void aNodeThatFailedOnceIsReadAgain() {
+        QFETCH(QString, name);
+        GpuRig rig;
+        rig.tree.addAmd({1});
+        rig.tree.addAmd({2});
+        rig.tree.addKfdProcess(5'000'000, 1, gib);
+        const std::string file = rig.tree.locate(SysfsTree::kfd) + "/topology/nodes/1/" + name.toStdString();
+        std::filesystem::rename(file, file + ".away");
+        QCOMPARE(rig.list("devices").size(), 2);
+        std::filesystem::rename(file + ".away", file);
+        QCOMPARE(rig.device(0)["processes"][0]["memory_bytes"], gib);
+        QCOMPARE(rig.told(rocr, {"--gpus", "1"}), "1");
+    }
+
+    void aWedgedCardCostsNoOtherItsReadings() {
+        GpuRig rig;
+        rig.tree.addAmd({1});
+        rig.tree.addAmd({2});
+        QCOMPARE(rig.list("devices").size(), 2);
+        rig.output({"engine", "stop"});
+        std::vector<std::string> files{"/gpu_busy_percent", "/mem_info_vram_used", "/mem_info_gtt_used"};
+        for (const std::string& name : listDirectory(rig.tree.locate(rig.tree.card(2) + "/hwmon/hwmon7")))
+            files.push_back("/hwmon/hwmon7/" + name);
+        files.insert(files.end(), {"/mem_info_vram_total", "/product_name", "/power/runtime_status"});
+        for (const std::string& file : files) {
+            rig.tree.remove(rig.tree.card(2) + file);
+            QCOMPARE(mkfifo(rig.tree.locate(rig.tree.card(2) + file).c_str(), 0600), 0);
+        }
+        QCOMPARE(rig.device(0)["temperature_c"], 41);
+        QVERIFY(rig.device(1)["temperature_c"].isNull());
     }
 
     void aJobMayHoldSeveralPartitions() {

@@ -139,7 +139,7 @@ private slots:
         rig.output({"driver", "release"});
         QVERIFY(!isOpen());
         rig.output({"engine", "stop"});
-        VERIFY_CONTAINS(rig.reasonOf(id), "has let go");
+        EVENTUALLY(rig.reasonOf(id).contains("has let go"));
         QVERIFY(rig.device(0)["temperature_c"].isNull() && !isOpen());
         QCOMPARE(rig.list("events").size(), 1);
         rig.output({"return", "0"});

@@ -180,8 +180,42 @@ private slots:
         QCOMPARE(rig.device(0)["temperature_c"], 41);
     }
 
+    void aContainerHasOnlyTheCardsItWasGiven_data() { aSleepingCardIsFreeAndNotAsked_data(); }
+    void aContainerHasOnlyTheCardsItWasGiven() {
+        QFETCH(QString, vendor);
+        GpuRig rig;
+        addTwoCards(rig, vendor);
+        rig.tree.write(rig.tree.card(0x20) + "/drm/renderD128/dev", "226:128");
+        rig.tree.write(rig.tree.card(0x30) + "/drm/renderD129/dev", "226:129");
+        rig.tree.remove(SysfsTree::kfd);
+        rig.tree.remove("/dev");
+        rig.tree.write("/dev/null", "");
+        VERIFY_CONTAINS(rig.refusal({"--gpus", "1"}), "has no GPU");
+    }
+
+    void theLastCardsGoingIsNoFaultOfTheDriver_data() { aSleepingCardIsFreeAndNotAsked_data(); }
+    void theLastCardsGoingIsNoFaultOfTheDriver() {
+        QFETCH(QString, vendor);
+        GpuRig rig;
+        addTwoCards(rig, vendor);
+        QCOMPARE(rig.device(1)["health"], "healthy");
+        rig.tree.remove("/sys");
+        VERIFY_CONTAINS(rig.device(1)["health_reason"].toString(), "no longer lists it");
+        VERIFY_CONTAINS(rig.refusal({"--gpus", "9"}), "pool has 2");
+    }
+
+    void jobsWaitForADriverThatCannotBeRead() {
+        GpuRig rig;
+        rig.setCards({rig.card(0)}, {{"init_error", 18}});
+        addTwoCards(rig, "amd");
+        QCOMPARE(rig.told("ran", {"--gpus", "1", "--gpu-type", "amd"}), "ran");
+        QVERIFY(!rig.reasonOf(rig.submit({"--gpus", "1", "--", "true"})).isEmpty());
+    }
+
     void aMachineWithNoKnownCardHidesNothing() {
         const GpuRig rig;
+        rig.output({"driver", "release"});
+        rig.output({"engine", "stop"});
         QCOMPARE(rig.told(allMasks, {}), "unset/unset/unset/unset");
         QCOMPARE(rig.told(allMasks, {"--env", "CUDA_VISIBLE_DEVICES=0"}), "0/unset/unset/unset");
     }
@@ -195,6 +229,7 @@ private slots:
         QCOMPARE(rig.told(allMasks, {"--gpus", "1"}), "0///unset");
         QCOMPARE(rig.told(allMasks, {"--gpus", "1", "--gpu-type", "AMD"}), "/0/0/unset");
         QCOMPARE(rig.told(allMasks, {"--gpus", "2"}), "/0,1/0,1/unset");
+        QCOMPARE(rig.told(allMasks, {"--gpus", "1", "--env", "HIP_VISIBLE_DEVICES=1"}), "/1/0/unset");
 
         // A program that has always had NVIDIA's card is not sent to another's unasked.
         rig.hold({"--gpus", "1"});

@@ -63,8 +63,8 @@ Device deviceFor(SystemFiles& files, const KfdNode& node, const std::vector<KfdN
 Device deviceFor(SystemFiles& files, const DrmCard& card) {
     const std::string folder = folderOf(card.address);
     const auto vram = vramOf(files, card.address);
-    const std::string uniqueId = vram ? printable(files.text(folder + "/unique_id")) : "";
-    return {.id = uniqueId.empty() ? "AMD-" + card.address : "GPU-" + uniqueId,
+    // Its unique id cannot be read while it sleeps, and two ids would book it twice.
+    return {.id = "AMD-" + card.address,
             .vendor = Vendor::Amd,
             .name = nameOfCard(files, card.address, card.pciId),
             .pciBusId = card.address,
@@ -87,9 +87,11 @@ DriverStatus readyDriver(SystemFiles& files, bool hasKfd) {
 
 bool AmdReader::discover(SystemFiles& files) {
     std::string generation = kfdGeneration(files) + join(files.list(drmFolder), " ");
-    if (generation == m_generation)
+    if (generation == m_generation &&
+        std::ranges::all_of(m_unread, [&](const std::string& path) { return files.text(path).empty(); }))
         return true;
-    const auto nodes = readKfdNodes(files);
+    std::vector<std::string> unread;
+    const auto nodes = readKfdNodes(files, unread);
     if (!nodes)
         return false;
     std::vector<Slot> slots;
@@ -106,6 +108,7 @@ bool AmdReader::discover(SystemFiles& files) {
     m_seesNvidia = std::ranges::any_of(slots, [](const Slot& slot) { return slot.card.device.integrated; }) &&
                    hasNvidiaCard(files);
     m_slots = std::move(slots);
+    m_unread = std::move(unread);
     m_generation = std::move(generation);
     return true;
 }
@@ -118,7 +121,8 @@ std::vector<AmdReader::Slot> AmdReader::reachableSlots(SystemFiles& files) const
     for (const Slot& slot : m_slots) {
         const auto access = slot.node && knowsDeviceFiles ? files.access("/dev/dri/" + slot.node->renderNode)
                                                           : SystemFiles::Access::Granted;
-        if (access == SystemFiles::Access::Absent)
+        if (access == SystemFiles::Access::Absent ||
+            (!slot.node && isWithheld(files, folderOf(slot.card.device.pciBusId.value()))))
             continue;
         SampledDevice& card = slots.emplace_back(slot).card;
         card.device.index = static_cast<int>(slots.size()) - 1;
@@ -161,7 +165,7 @@ DeviceSample AmdReader::sample(SystemFiles& files, Duration now) {
             card.fault = CardFault::CannotOpen;
             card.faultDetail = "it is powered but none of its sensors answers";
         }
-        if (node && processes)
+        if (node && processes && parseInteger(node->gpuId))
             readings.processes = (*processes)[node->gpuId];
         if (node && (device.partition || device.unifiedMemory || !readings.memoryTotalBytes))
             readings.memoryTotalBytes = node->memoryBytes;

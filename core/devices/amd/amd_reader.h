@@ -27,6 +27,8 @@ private:
     std::vector<Slot> reachableSlots(SystemFiles& files) const;
 
     std::optional<std::string> m_generation;
+    /// What the slots were made without.
+    std::vector<std::string> m_unread;
     std::vector<Slot> m_slots;
     bool m_seesNvidia = false;
     /// By PCI address.

@@ -23,6 +23,8 @@ public:
         return value;
     }
 
+    bool empty() const { return !m_fields.contains("simd_count"); }
+
 private:
     std::map<std::string, std::string> m_fields;
 };
@@ -62,7 +64,7 @@ std::string kfdGeneration(SystemFiles& files) {
            join(files.list(std::string(topology) + "/nodes"), " ");
 }
 
-std::optional<std::vector<KfdNode>> readKfdNodes(SystemFiles& files) {
+std::optional<std::vector<KfdNode>> readKfdNodes(SystemFiles& files, std::vector<std::string>& unread) {
     std::vector<KfdNode> nodes;
     for (const std::string& name : files.list(std::string(topology) + "/nodes")) {
         const std::string folder = fmt::format("{}/nodes/{}", topology, name);
@@ -70,8 +72,14 @@ std::optional<std::vector<KfdNode>> readKfdNodes(SystemFiles& files) {
         const Properties properties(files, folder);
         if (files.hangs(folder + "/properties"))
             return std::nullopt;
-        if (const auto number = parseInteger(name); number && properties["simd_count"] > 0)
-            nodes.emplace_back(readNode(files, folder, properties)).number = *number;
+        if (properties.empty())
+            unread.push_back(folder + "/properties");
+        const auto number = parseInteger(name);
+        if (!number || properties["simd_count"] == 0)
+            continue;
+        nodes.emplace_back(readNode(files, folder, properties)).number = *number;
+        if (!parseInteger(nodes.back().gpuId))
+            unread.push_back(folder + "/gpu_id");
     }
     std::ranges::sort(nodes, {}, &KfdNode::number);
     return nodes;

@@ -35,8 +35,9 @@ struct KfdNode {
 
 /// It changes whenever the nodes do.
 std::string kfdGeneration(SystemFiles& files);
-/// In the runtime's order. Nothing if a node hangs, since the order is then not known.
-std::optional<std::vector<KfdNode>> readKfdNodes(SystemFiles& files);
+/// In the runtime's order. Nothing if a node hangs, since the order is then not known. Adds to `unread` the files
+/// that gave nothing, and without which a node is left out or incomplete.
+std::optional<std::vector<KfdNode>> readKfdNodes(SystemFiles& files, std::vector<std::string>& unread);
 /// By `gpuId`, those with a queue or memory there, under the host's pids. Nothing if they are not listed.
 std::optional<std::map<std::string, std::vector<DeviceProcess>>> readKfdProcesses(SystemFiles& files);
 

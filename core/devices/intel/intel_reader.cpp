@@ -84,11 +84,7 @@ DeviceSample IntelReader::sample(SystemFiles& files, Duration now) {
     DeviceSample sample{.driver = {DriverState::Ready}, .seesDiscreteGpu = m_seesNvidia};
     std::map<std::string, std::string> addresses;
     for (auto [card, device] : m_slots) {
-        std::map<std::string, std::string> own;
-        addDeviceFiles(own, files, card.folder + "/device", card.address);
-        // A container shows all of the host's cards in /sys, and the runtime counts only those that it was given.
-        if (!own.empty() && files.has("/dev/dri") &&
-            std::ranges::none_of(own, [&](const auto& file) { return files.has("/dev/dri/" + file.first); }))
+        if (isWithheld(files, card.folder + "/device"))
             continue;
         device.index = static_cast<int>(sample.cards.size());
         device.sampledAt = wallClock();
@@ -97,7 +93,7 @@ DeviceSample IntelReader::sample(SystemFiles& files, Duration now) {
             m_meters.erase(card.address);
         } else {
             readSensors(files, card, now, device.readings);
-            addresses.merge(own);
+            addDeviceFiles(addresses, files, card.folder + "/device", card.address);
         }
         sample.cards.push_back({.device = std::move(device), .computeMode = ComputeMode::OneProcess});
     }

@@ -47,6 +47,12 @@ std::optional<std::string> pciName(std::string_view pciId) {
     return std::nullopt;
 }
 
+bool isWithheld(SystemFiles& files, const std::string& device) {
+    const auto names = files.list(device + "/drm");
+    return !names.empty() && files.has("/dev") &&
+           std::ranges::none_of(names, [&](const std::string& name) { return files.has("/dev/dri/" + name); });
+}
+
 bool isAsleep(SystemFiles& files, const std::string& device) {
     return files.text(device + "/power/runtime_status").starts_with("suspend");
 }

@@ -33,5 +33,7 @@ bool isAsleep(SystemFiles& files, const std::string& device);
 std::optional<std::string> findHwmon(SystemFiles& files, const std::string& device);
 /// For each label, the path of its sensor without the last part: "…/temp2".
 std::map<std::string, std::string> labelledSensors(SystemFiles& files, const std::string& hwmon, std::string_view kind);
+/// A container shows all of the host's cards in /sys, and a runtime counts only those whose device files it has.
+bool isWithheld(SystemFiles& files, const std::string& device);
 
 } // namespace pitwall

@@ -1,5 +1,6 @@
 #include "core/devices/sysfs/live_files.h"
 
+#include "core/devices/sysfs/drm_cards.h"
 #include "core/system/file.h"
 
 #include <future>
@@ -16,6 +17,17 @@ constexpr std::size_t largestFile = 1 << 20;
 /// Unwinds a thread whose read came back after another had taken its place.
 struct Abandoned {};
 
+/// Each hanging file costs its own wait, and a card with two is likely to have a dozen.
+bool isOfWedgedCard(const std::string& path, const std::set<std::string>& hanging) {
+    for (const std::string_view cards : {pciFolder, drmFolder}) {
+        if (!path.starts_with(cards))
+            continue;
+        const std::string card = path.substr(0, path.find('/', cards.size() + 1)) + '/';
+        return std::ranges::count_if(hanging, [&](const std::string& file) { return file.starts_with(card); }) >= 2;
+    }
+    return false;
+}
+
 } // namespace
 
 std::string LiveFiles::locate(const std::string& path) const {
@@ -24,7 +36,7 @@ std::string LiveFiles::locate(const std::string& path) const {
 
 std::optional<std::string> LiveFiles::read(const std::string& path) {
     std::unique_lock lock(m_mutex);
-    if (m_skipped.contains(path))
+    if (m_skipped.contains(path) || isOfWedgedCard(path, m_skipped))
         return std::nullopt;
     const int abandonedBefore = m_abandoned;
     m_current.emplace(path, steadyClock());
