@@ -12,6 +12,9 @@ pitwall_layer(store ABOVE system USES sqlite ${json})
 pitwall_layer(logs ABOVE system)
 pitwall_layer(process ABOVE logs USES ${json})
 
+pitwall_layer(code ABOVE system)
+pitwall_layer(training ABOVE process store USES protozero)
+
 pitwall_layer(devices ABOVE process USES ${json})
 pitwall_layer(devices/host ABOVE devices)
 pitwall_layer(devices/nvml ABOVE devices/host USES ${CMAKE_DL_LIBS})
@@ -24,7 +27,7 @@ pitwall_layer(devices/simulated ABOVE devices/nvml devices/tpu)
 pitwall_layer(workload ABOVE model USES lua ${json})
 pitwall_layer(health ABOVE model)
 pitwall_layer(scheduler ABOVE display workload)
-pitwall_layer(client ABOVE display input process protocol USES ${json})
+pitwall_layer(client ABOVE code display input process protocol USES ${json})
 pitwall_layer(monitor ABOVE devices/host health protocol scheduler store)
 
 pitwall_layer(targets ABOVE client logs monitor)
@@ -38,7 +41,7 @@ pitwall_layer(targets/cloud_tpu ABOVE targets/local USES ${json})
 pitwall_layer(targets/registry ABOVE targets/cloud_tpu targets/kubernetes targets/ray targets/slurm targets/ssh
     devices/intel devices/simulated)
 
-pitwall_layer(queue ABOVE targets)
+pitwall_layer(queue ABOVE targets training)
 pitwall_layer(dask ABOVE queue targets/kubernetes USES ${json})
 pitwall_layer(bench ABOVE client health workload USES ${json})
 pitwall_check_layer(core/bench/cuda)

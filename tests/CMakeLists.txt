@@ -14,7 +14,7 @@ add_subdirectory(perf)
 
 # Without libFuzzer it is only compiled, so that it does not rot.
 add_library(fuzz_parsers OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_parsers PUBLIC pitwall_targets_registry)
+target_link_libraries(fuzz_parsers PUBLIC pitwall_targets_registry pitwall_training protozero)
 if(PITWALL_FUZZ)
     add_executable(pitwall-fuzz)
     target_link_libraries(pitwall-fuzz PRIVATE fuzz_parsers -fsanitize=fuzzer)
@@ -72,7 +72,7 @@ add_library(test_support STATIC
     support/loopback_server.cpp
     support/sandbox.cpp
     support/suite.cpp)
-target_link_libraries(test_support PUBLIC pitwall_bench pitwall_engine Qt6::Network Qt6::Test)
+target_link_libraries(test_support PUBLIC pitwall_bench pitwall_engine protozero Qt6::Network Qt6::Test)
 target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set(test_headers ${PITWALL_COMMON_HEADERS} <QJsonArray> <QJsonDocument> <QJsonObject> <QProcess> <QTemporaryDir> <QTest>)
 target_precompile_headers(test_support PRIVATE ${test_headers})

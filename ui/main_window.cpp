@@ -14,6 +14,7 @@
 #include "ui/kit/banner.h"
 #include "ui/kit/controls.h"
 #include "ui/launch/launch_dialog.h"
+#include "ui/results/results_page.h"
 #include "ui/session/session.h"
 #include "ui/settings/settings_dialog.h"
 #include "ui/sidebar.h"
@@ -29,22 +30,26 @@
 namespace pitwall {
 namespace {
 
+/// Saved settings and the keys Ctrl+1 and so on go by these numbers.
 struct Page {
-    enum { Overview, Jobs, Health, Benchmarks };
+    enum { Overview, Jobs, Health, Benchmarks, Results };
 };
 
 QStringList pageTitles() {
-    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health"), MainWindow::tr("Benchmarks")};
+    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health"), MainWindow::tr("Benchmarks"),
+            MainWindow::tr("Results")};
 }
 
 } // namespace
 
 MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     : m_session(session), m_theme(theme), m_preferences(std::move(preferences)),
-      m_sidebar(new Sidebar(session, pageTitles())), m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")),
-      m_condition(new Banner), m_message(new Banner),
+      m_sidebar(new Sidebar(session, pageTitles(),
+                            {Page::Overview, Page::Jobs, Page::Results, Page::Health, Page::Benchmarks})),
+      m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")), m_condition(new Banner), m_message(new Banner),
       m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)},
-      m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)) {
+      m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)),
+      m_results(new ResultsPage(session)) {
     auto* devices = new DeviceGrid(session);
     QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
     launch->setToolTip("Ctrl+N");
@@ -53,6 +58,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     m_pages->addWidget(m_browsers[1]);
     m_pages->addWidget(m_health);
     m_pages->addWidget(m_benchmarks);
+    m_pages->addWidget(m_results);
     m_pages->widget(Page::Overview)->setFocusProxy(m_browsers[0]);
     setCentralWidget(widgetWith(row(
         {m_sidebar,
@@ -78,6 +84,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     });
     connect(devices, &DeviceGrid::detailsRequested, this, &MainWindow::showDevice);
     connect(devices, &DeviceGrid::simulationRequested, this, [this] { emit simulationChosen(true); });
+    connect(m_results, &ResultsPage::message, this, &MainWindow::showMessage);
     connect(m_message, &Banner::activated, m_message, &Banner::hide);
     connect(m_condition, &Banner::activated, this, [this] {
         if (m_session.outage())
@@ -130,6 +137,10 @@ void MainWindow::connectBrowser(JobBrowser& browser) {
         m_benchmarks->benchmarkJob(id);
     });
     connect(&browser, &JobBrowser::exportRequested, this, &MainWindow::chooseExportFile);
+    connect(&browser, &JobBrowser::resultsRequested, this, [this](const Selection& ids) {
+        m_results->showRuns(ids);
+        setPage(Page::Results);
+    });
     connect(&browser, &JobBrowser::queued, this, &MainWindow::showQueued);
 }
 

@@ -17,6 +17,7 @@ class ElidedLabel;
 class HealthPage;
 class JobBrowser;
 class LaunchDialog;
+class ResultsPage;
 class Session;
 struct Submitted;
 class Sidebar;
@@ -66,6 +67,7 @@ private:
     std::array<JobBrowser*, 2> m_browsers;
     HealthPage* m_health;
     BenchmarksPage* m_benchmarks;
+    ResultsPage* m_results;
 };
 
 } // namespace pitwall

@@ -76,17 +76,18 @@ QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
 
 } // namespace
 
-Sidebar::Sidebar(const Session& session, const QStringList& pages)
+Sidebar::Sidebar(const Session& session, const QStringList& pages, const QList<int>& order)
     : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)),
       m_daskList(column({}, 2)) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 23 / 2);
     QBoxLayout* navigation = column({}, 3);
-    for (const QString& page : pages) {
+    for (const int number : order) {
+        const QString& page = pages.at(number);
         QPushButton* entry = button(page, qPrintable("page" + page));
         entry->setCheckable(true);
         entry->setFont(textFont(1.06));
-        m_pages->addButton(entry, navigation->count());
+        m_pages->addButton(entry, number);
         navigation->addWidget(entry);
     }
     QLabel* section = label(tr("TARGETS"), "muted");

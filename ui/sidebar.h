@@ -17,7 +17,8 @@ class Session;
 class Sidebar : public QFrame {
     Q_OBJECT
 public:
-    Sidebar(const Session& session, const QStringList& pages);
+    /// `order` has the pages' numbers from the top down.
+    Sidebar(const Session& session, const QStringList& pages, const QList<int>& order);
 
     void setPage(int page);
     /// The page on whose entry the number of events that need attention is shown.

@@ -91,9 +91,10 @@ class JobCommand : public BenchCommand {
         return JobBenchmark::plan(specs.front(), m_options, original).orThrow().run(context);
     }
 
-    static constexpr auto notForBenchmarks =
-        std::to_array<std::string_view>({"--after", "--gpu-mem", "--halt-after", "--hold", "--longest-wait",
-                                         "--max-parallel", "--on-workers", "--retries", "--worker-cwd"});
+    static constexpr auto notForBenchmarks = std::to_array<std::string_view>(
+        {"--after", "--gpu-mem", "--halt-after", "--hold", "--longest-wait", "--max-parallel", "--on-workers",
+         "--retries", "--worker-cwd", "--seed", "--minimize", "--maximize", "--early-stop", "--first-rung",
+         "--events-dir", "--metric-pattern"});
 
     FieldText m_like;
     JobOptions m_job;

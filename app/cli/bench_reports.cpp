@@ -51,7 +51,7 @@ class CompareCommand : public Command {
     }
 
     int run() override {
-        const auto threshold = m_threshold ? parseNumber(*m_threshold) : usualThresholdPercent;
+        const auto threshold = m_threshold ? parseFinite(*m_threshold) : usualThresholdPercent;
         if (!threshold || *threshold < 0)
             refuseField("threshold", fmt::format("'{}' is not a number from 0 up", abbreviated(*m_threshold, 40)));
         const ReportHistory history(paths());

@@ -4,7 +4,9 @@
 #include "app/cli/output.h"
 #include "core/display/job_notes.h"
 #include "core/input/job_fields.h"
+#include "core/protocol/cluster_messages.h"
 #include "core/protocol/machine_messages.h"
+#include "core/protocol/metric_messages.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
@@ -63,6 +65,10 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
     return {.names = std::move(name), .value = value, .help = std::move(help), .required = true};
 }
 
+Option csvFlag(bool& value) {
+    return {"--csv", &value, "", "Print CSV"};
+}
+
 Option graceOption(FieldText& value, std::string_view usual) {
     return {"--grace", &value, "DURATION",
             fmt::format("Time between the first signal and SIGKILL (default: {})", usual)};
@@ -87,6 +93,21 @@ Job fetchJob(Client& client, const std::string& id) {
         throw ErrorException(
             badInput(fmt::format("{} is a sweep; name one of its jobs, which 'pitwall jobs --expand' lists", id)));
     return std::move(jobs.front());
+}
+
+Job fetchJobWithMetrics(Client& client, const std::string& id) {
+    requireCurrentEngine(client);
+    const Job job = fetchJob(client, id);
+    // The copy of a cluster's log may be half a minute old, and that will do if the cluster does not answer.
+    if (job.target != localTarget && isActive(job.state))
+        (void)client.call(FollowLogRequest{job.id, true});
+    client.call(ReadMetricsRequest{{id}}).orThrow();
+    return fetchJob(client, id);
+}
+
+void refuseBothFormats(bool json, bool csv) {
+    if (json && csv)
+        throw ErrorException(badInput("give --json or --csv, not both"));
 }
 
 int awaitJobs(Client& client, const Selection& ids) {

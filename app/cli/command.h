@@ -71,6 +71,7 @@ struct Listed {
 };
 
 Option jsonFlag(bool& value);
+Option csvFlag(bool& value);
 Option graceOption(FieldText& value, std::string_view usual = "10s");
 Option requiredArgument(std::string name, decltype(Option::value) value, std::string help);
 
@@ -80,6 +81,9 @@ std::optional<Duration> readDuration(const FieldText& text, const char* field);
 void requireCurrentEngine(Client& client);
 /// Refuses a sweep's id.
 Job fetchJob(Client& client, const std::string& id);
+/// With all the metrics that it has written so far.
+Job fetchJobWithMetrics(Client& client, const std::string& id);
+void refuseBothFormats(bool json, bool csv);
 /// Waits for the jobs, says which did not succeed, and returns the exit status for that.
 int awaitJobs(Client& client, const Selection& ids);
 /// "ssh_config" as "--ssh-config".

@@ -71,6 +71,11 @@ std::vector<JobSpec> JobOptions::specs(Client& client) const {
     auto specs =
         m_file ? builder.buildFromFile(*m_file, edit()).orThrow() : std::vector{builder.build(edit()).orThrow()};
     reportWarnings(builder.warnings());
+    if (std::ranges::any_of(specs, [](const JobSpec& spec) {
+            return spec.freezes || spec.sample > 0 || spec.objective != Objective() || spec.eventsDirectory ||
+                   !spec.metricPatterns.empty();
+        }))
+        requireCurrentEngine(client);
     return specs;
 }
 

@@ -16,11 +16,13 @@ void suggestSharing(const Job& job) {
 
 class RerunCommand : public Command {
     std::vector<Option> options() override {
-        return {requiredArgument("ID", &m_request.ids, "Jobs or sweeps"),
-                {"--failed", &m_request.failedOnly, "", "Only those that failed, were lost or were skipped"},
-                {"--gpu-mem", &m_gpuMemory, "SIZE", "Share a card, with this much of its memory"},
-                {"--wait", &m_wait, "", "Return when the new jobs have finished"},
-                jsonFlag(m_json)};
+        return {
+            requiredArgument("ID", &m_request.ids, "Jobs or sweeps"),
+            {"--failed", &m_request.failedOnly, "", "Only those that failed, were lost or were skipped"},
+            {"--gpu-mem", &m_gpuMemory, "SIZE", "Share a card, with this much of its memory"},
+            {"--current-code", &m_request.currentCode, "", "Freeze the code anew, in place of what a frozen job had"},
+            {"--wait", &m_wait, "", "Return when the new jobs have finished"},
+            jsonFlag(m_json)};
     }
 
     int run() override {

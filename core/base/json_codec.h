@@ -51,6 +51,11 @@ void write(Writer& out, const T& value) {
         out.number(toSeconds(value));
     } else if constexpr (std::is_enum_v<T>) {
         out.text(nameOf(value, out.vocabulary()));
+    } else if constexpr (requires { T::spellsNonFinite; }) {
+        if (std::isfinite(value.number))
+            out.number(value.number);
+        else
+            out.text(std::isnan(value.number) ? "nan" : value.number > 0 ? "inf" : "-inf");
     } else if constexpr (isA<T, std::optional>) {
         value ? write(out, *value) : out.literal("null");
     } else if constexpr (isA<T, std::vector>) {
@@ -145,6 +150,8 @@ void read(const Parsed& json, T& value) {
         value = fromSeconds(json.get<double>());
     } else if constexpr (std::is_enum_v<T>) {
         value = readWord<T>(json);
+    } else if constexpr (requires { T::spellsNonFinite; }) {
+        value.number = json.is_number() ? json.get<double>() : std::strtod(readText(json).c_str(), nullptr);
     } else if constexpr (isA<T, std::optional>) {
         if (json.is_null())
             return;

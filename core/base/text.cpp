@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 namespace pitwall {
@@ -85,6 +86,17 @@ std::optional<std::int64_t> parseInteger(std::string_view text) {
     if (problem != std::errc() || stop != end)
         return std::nullopt;
     return value;
+}
+
+std::optional<double> parseNumber(std::string_view text) {
+    double number = 0;
+    const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
+    return problem == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> parseFinite(std::string_view text) {
+    const auto number = parseNumber(text);
+    return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -24,6 +24,9 @@ bool isIdentifier(std::string_view text);
 
 /// The whole of `text` as a decimal integer.
 std::optional<std::int64_t> parseInteger(std::string_view text);
+/// The same for any number: "3e-4", "-inf".
+std::optional<double> parseNumber(std::string_view text);
+std::optional<double> parseFinite(std::string_view text);
 /// "1 job", "2 jobs".
 std::string counted(std::int64_t count, std::string_view noun);
 /// A hash that is the same in every build, for names and keys that outlive a process.

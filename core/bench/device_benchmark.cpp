@@ -62,7 +62,7 @@ public:
         words.resize(std::max<std::size_t>(words.size(), 3));
         const std::string rest(trimmed(join({words.begin() + 2, words.end()}, " ")));
         if (words[0] == "step")
-            m_context.progress(rest, parseNumber(words[1]));
+            m_context.progress(rest, parseFinite(words[1]));
         else if (words[0] == "samples")
             takeSamples(words);
         else if (words[0] == "corrupt")
@@ -101,7 +101,7 @@ private:
             return;
         Measurement measurement{test->name, labelOf(device, peer), test->unit, test->key != "launch"};
         for (std::size_t index = 3; index < words.size(); ++index) {
-            if (const auto sample = parseNumber(words[index]))
+            if (const auto sample = parseFinite(words[index]))
                 measurement.samples.push_back(*sample);
         }
         if (!measurement.samples.empty())

@@ -7,8 +7,6 @@
 #include "core/protocol/submission_messages.h"
 #include "core/system/identity.h"
 
-#include <charconv>
-#include <cmath>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <thread>
@@ -25,12 +23,6 @@ constexpr std::size_t longestLine = 64 * kibibyte;
 constexpr std::size_t mostDisturbances = 50;
 
 } // namespace
-
-std::optional<double> parseNumber(std::string_view text) {
-    double value = 0;
-    const auto [end, problem] = std::from_chars(text.begin(), text.end(), value);
-    return problem == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
 
 ReservedRun::ReservedRun(const BenchContext& context, BenchReport& report)
     : m_context(context), m_report(report), m_mark("@benchmark-" + randomToken().substr(0, 8)) {}

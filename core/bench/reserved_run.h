@@ -41,7 +41,4 @@ private:
     std::set<std::string> m_noted;
 };
 
-/// The whole of `text` as a finite number.
-std::optional<double> parseNumber(std::string_view text);
-
 } // namespace pitwall

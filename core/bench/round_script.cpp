@@ -64,6 +64,8 @@ JobSpec jobForRounds(const JobSpec& spec, const RoundPlan& plan, const std::stri
     job.retries = 0;
     job.lines.clear();
     job.parameters.clear();
+    job.sample = 0;
+    job.objective = {};
     job.workload = job.templateName = std::nullopt;
     job.longestWait.reset();
     job.resources.gpuMemoryBytes.reset();
@@ -77,8 +79,8 @@ std::optional<RoundOutcome> readRoundOutcome(const std::vector<std::string>& wor
     if (words.size() <= clockWords)
         return std::nullopt;
     const auto span = [&](std::size_t first) {
-        const auto from = parseNumber(words[first]);
-        const auto to = parseNumber(words[first + 1]);
+        const auto from = parseFinite(words[first]);
+        const auto to = parseFinite(words[first + 1]);
         return from && to && *to > *from ? std::optional(*to - *from) : std::nullopt;
     };
     const auto fine = span(0);

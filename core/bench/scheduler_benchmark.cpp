@@ -23,7 +23,7 @@ constexpr int mostRepeats = 100;
 constexpr double smallestCpuShare = 0.001;
 
 std::optional<double> readAmount(const FieldText& text, const char* field, double most) {
-    const auto number = text ? parseNumber(trimmed(*text)) : std::nullopt;
+    const auto number = text ? parseFinite(trimmed(*text)) : std::nullopt;
     if (text && (!number || *number < 0 || *number > most))
         refuseField(field, fmt::format("'{}' is not a number from 0 to {:g}", abbreviated(*text, 40), most));
     return number;

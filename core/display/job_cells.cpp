@@ -24,6 +24,15 @@ std::string briefTime(TimePoint time, TimePoint now) {
     return formatLocalTime(now).starts_with(parts.front()) ? parts.back().substr(0, 5) : parts.front();
 }
 
+/// Trouble comes first, as the cell may be cut.
+std::string noteWithTraining(const Job& job) {
+    const std::string training = trainingText(job);
+    const std::string note = noteOn(job);
+    if (training.empty() || note.empty())
+        return training + note;
+    return isUnsuccessful(job.state) || job.progress.warning ? note + ' ' + training : training + " · " + note;
+}
+
 } // namespace
 
 std::string cellText(const Job& job, const SweepProgress* sweep, int column, const CellContext& context) {
@@ -31,7 +40,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     case JobColumns::Id:
         return sweep ? toString(job.sweep.value()) : toString(job.id);
     case JobColumns::Name:
-        return sweep ? job.sweepName.value_or("") : job.name;
+        return sweep ? job.sweepName.value_or("") : job.shownName();
     case JobColumns::State:
         return std::string(nameOf(sweep ? sweep->state() : job.state));
     case JobColumns::Devices:
@@ -44,7 +53,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     case JobColumns::Submitted:
         return briefTime(job.submittedAt, context.now);
     default:
-        return sweep ? noteOn(*sweep, context.lastJob) : noteOn(job);
+        return sweep ? noteOn(*sweep, context.lastJob) : noteWithTraining(job);
     }
 }
 

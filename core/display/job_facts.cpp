@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/shell_words.h"
+#include "core/model/metric_names.h"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,24 @@ std::string gpuText(const Job& job) {
 std::string energyText(double joules) {
     const double wattHours = joules / 3600;
     return wattHours < 1000 ? fmt::format("{:.1f} Wh", wattHours) : fmt::format("{:.1f} kWh", wattHours / 1000);
+}
+
+std::string paceText(double stepsPerSecond) {
+    return stepsPerSecond >= 1 ? MetricValue{stepsPerSecond}.text() + " steps/s"
+                               : MetricValue{1 / stepsPerSecond}.text() + " s a step";
+}
+
+std::string metricsText(const Metrics& metrics) {
+    constexpr std::size_t mostShown = 8;
+    std::vector<std::string> shown;
+    for (const auto& [name, value] : metrics)
+        shown.push_back(name);
+    std::ranges::sort(shown, showsBefore);
+    shown.resize(std::min(shown.size(), mostShown));
+    for (std::string& name : shown)
+        name += ' ' + metrics.at(name).text();
+    return join(shown, ", ") +
+           (metrics.size() > mostShown ? fmt::format(" and {} more", metrics.size() - mostShown) : "");
 }
 
 /// "failed after 3 min on local, devices 0–1 (2 × NVIDIA A100). Exited with status 1."
@@ -65,7 +84,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     };
     const JobProgress& progress = job.progress;
 
-    add("Job", fmt::format("{} ({})", toString(job.id), job.name));
+    add("Job", fmt::format("{} ({})", toString(job.id), job.shownName()));
     add("State", std::string(nameOf(job.state)));
     add("Waiting", job.waitingReason.value_or(""));
     add("Warning", job.progress.warning.value_or(""));
@@ -78,8 +97,15 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     addKnown("Signal", progress.signal, number);
     addKnown("GPU memory", progress.gpuMemoryReturned,
              [](bool returned) { return std::string(returned ? "returned" : "did not come back"); });
+    if (const auto& trained = job.training.progress)
+        add("Progress", trained->text() + (trained->stepsPerSecond ? ", " + paceText(*trained->stepsPerSecond) : ""));
+    add("Metrics", metricsText(job.training.metrics));
+    for (const std::string& note : job.training.notes)
+        add("Metrics note", note);
     add("Command", commandText(job.command, job.shell));
     add("Directory", job.directory);
+    add("Code", job.code.text());
+    add("Runs in", job.frozenDirectory.value_or(""));
     add("Python", job.pythonEnvironment.value_or(""));
     add("Variables", join(job.variableNames, ", "));
     if (job.target != localTarget)

@@ -1,6 +1,7 @@
 #include "core/display/job_notes.h"
 
 #include "core/base/json.h"
+#include "core/model/metric_names.h"
 
 namespace pitwall {
 
@@ -30,12 +31,27 @@ std::string noteOn(const Job& job) {
     return join(sentences, " ");
 }
 
+std::string trainingText(const Job& job, bool withTimeLeft) {
+    const auto& progress = job.training.progress;
+    const auto fraction = progress ? progress->fraction() : std::nullopt;
+    std::vector<std::string> parts;
+    if (progress && !(job.state == JobState::Succeeded && fraction == 1.0))
+        parts.push_back(fraction ? fmt::format("{} %", static_cast<int>(100 * *fraction)) : progress->text());
+    if (withTimeLeft && job.state == JobState::Running && job.timeToFinish >= std::chrono::seconds(1))
+        parts.push_back(formatDuration(job.timeToFinish.value_or(Duration())) + " left");
+    if (const auto name = mainMetric(job.training.metrics, job.objective))
+        parts.push_back(abbreviated(*name, 30) + ' ' + job.training.metrics.at(*name).text());
+    return join(parts, " · ");
+}
+
 std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob) {
     std::string text = fmt::format("{} of {} done", sweep.finished, sweep.total);
     for (const JobState state : {JobState::Failed, JobState::Lost, JobState::Killed, JobState::Skipped}) {
-        if (sweep.count(state) > 0)
-            text += fmt::format(", {} {}", sweep.count(state), nameOf(state));
+        if (const auto count = sweep.count(state) - (state == JobState::Killed ? sweep.stoppedEarly : 0); count > 0)
+            text += fmt::format(", {} {}", count, nameOf(state));
     }
+    if (sweep.stoppedEarly > 0)
+        text += fmt::format(", {} stopped early", sweep.stoppedEarly);
     text += '.';
     if (lastJob && lastJob->timeToFinish && *lastJob->timeToFinish >= std::chrono::seconds(1))
         text += " About " + formatDuration(*lastJob->timeToFinish) + " left.";

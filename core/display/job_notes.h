@@ -6,6 +6,8 @@ namespace pitwall {
 
 /// The one thing worth knowing beside a job's state: why it waits, what is left, or how it ended.
 std::string noteOn(const Job& job);
+/// "72 % · 14 min left · val_loss 0.248", or as much of that as is known.
+std::string trainingText(const Job& job, bool withTimeLeft = false);
 /// "12 of 60 done, 2 failed. About 48 min left." `lastJob` is the whole of the sweep's `last`.
 std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob);
 

@@ -1,5 +1,6 @@
 #include "core/engine/notifier.h"
 
+#include "core/engine/sweep_news.h"
 #include "core/health/symptoms.h"
 #include "core/model/sweep.h"
 #include <fmt/format.h>
@@ -34,8 +35,8 @@ std::string asPlainBody(std::string_view text) {
 } // namespace
 
 Notifier::Notifier(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
-                   const JobQueue& queue, HealthMonitor& health)
-    : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue),
+                   const JobQueue& queue, JobViews& views, HealthMonitor& health)
+    : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue), m_views(views),
       m_environment(paths.serviceEnvironment()), m_sender(findSender(m_environment)),
       m_desktop(loop,
                 [this](const auto& problem) {
@@ -73,7 +74,7 @@ void Notifier::announceFinished(const JobRecord& job) {
                           .job = job.id,
                           .kind = "job_" + std::string(nameOf(job.state)),
                           .message = printable(fmt::format(
-                              "Job {} ({}) {}{}.{}{}", toString(job.id), SweepPoint(batch.spec, job.position).name(),
+                              "Job {} ({}) {}{}.{}{}", toString(job.id), SweepPoint(batch.spec, job.position).label(),
                               job.state == JobState::Killed ? "was " : "", nameOf(job.state),
                               failed && progress.cause ? ' ' + *progress.cause : "",
                               progress.warning ? ' ' + *progress.warning : "")),
@@ -82,32 +83,28 @@ void Notifier::announceFinished(const JobRecord& job) {
         if (failed || (job.state == JobState::Succeeded && (!batch.sweep() || progress.warning)))
             show(event);
     }
-    if (!batch.sweep() || m_queue.scheduler().hasUnfinishedJobs(batch.id))
+    if (!batch.sweep() || (!m_sender && !m_settings.eventCommand) || m_queue.scheduler().hasUnfinishedJobs(batch.id))
         return;
-    // The count must wait until the last run is stored.
-    m_journal.afterSync([this, last = job.batch, killed = job.state == JobState::Killed] {
-        std::shared_ptr<const Batch> sweep;
-        const auto succeeded = tryCall([&] {
-            sweep = m_store.batch(last->sweep().value());
-            std::int64_t count = 0;
-            for (const BatchId part : m_store.batchesOf(last->sweep().value())) {
-                count += m_store.countJobs(part, JobState::Succeeded);
-                sweep = m_queue.scheduler().hasUnfinishedJobs(part) ? nullptr : sweep;
-            }
-            return count;
+    // The news must wait until the last run is read and stored.
+    ++m_sweepsToAnnounce;
+    const bool byUser = job.state == JobState::Killed && job.detail().progress.causeKind != CauseKind::EarlyStop;
+    m_views.afterCatchingUp([this, sweep = batch.sweep().value(), byUser] {
+        m_journal.afterSync([this, sweep, byUser] {
+            --m_sweepsToAnnounce;
+            (void)guarded("announcing a sweep", [&] { announceSweep(sweep, !byUser); });
         });
-        if (!succeeded || !sweep)
-            return;
-        const Event event{.time = wallClock(),
-                          .severity = *succeeded == sweep->jobCount ? Severity::Info : Severity::Warning,
-                          .kind = "sweep_finished",
-                          .message = printable(fmt::format("Sweep {} ({}) has finished: {} of {} runs succeeded.",
-                                                           toString(sweep->id), batchName(sweep->spec), *succeeded,
-                                                           sweep->jobCount))};
-        runCommand(event);
-        if (!killed)
-            show(event);
     });
+}
+
+void Notifier::announceSweep(BatchId id, bool onDesktop) {
+    const auto sweep = m_store.batch(id);
+    if (!sweep || std::ranges::any_of(m_store.batchesOf(id),
+                                      [this](BatchId part) { return m_queue.scheduler().hasUnfinishedJobs(part); }))
+        return;
+    const Event event = newsOfSweep(m_store, *sweep);
+    runCommand(event);
+    if (onDesktop)
+        show(event);
 }
 
 void Notifier::runCommand(const Event& event) {

@@ -2,7 +2,7 @@
 
 #include "core/engine/hook_commands.h"
 #include "core/monitor/health_monitor.h"
-#include "core/queue/job_queue.h"
+#include "core/queue/job_view.h"
 
 namespace pitwall {
 
@@ -10,16 +10,19 @@ namespace pitwall {
 class Notifier {
 public:
     Notifier(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
-             const JobQueue& queue, HealthMonitor& health);
+             const JobQueue& queue, JobViews& views, HealthMonitor& health);
     ~Notifier();
 
     void announce(const Event& event);
     void announceFinished(const JobRecord& job);
 
-    bool isBusy() const { return m_desktop.isBusy() || m_command.isBusy() || !m_unshown.empty(); }
+    bool isBusy() const {
+        return m_sweepsToAnnounce > 0 || m_desktop.isBusy() || m_command.isBusy() || !m_unshown.empty();
+    }
     const std::optional<std::string>& noDesktopReason() const { return m_noDesktopReason; }
 
 private:
+    void announceSweep(BatchId id, bool onDesktop);
     void runCommand(const Event& event);
     void show(const Event& event);
     void showBatch();
@@ -29,6 +32,8 @@ private:
     Store& m_store;
     Journal& m_journal;
     const JobQueue& m_queue;
+    JobViews& m_views;
+    int m_sweepsToAnnounce = 0;
     Environment m_environment;
     /// The path of notify-send, if there is a desktop to send to.
     Result<std::string> m_sender;

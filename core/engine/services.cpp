@@ -34,12 +34,12 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
       m_recorder(loop, paths, m_journal, m_health, [this] { return m_runner.runningJobs(); }),
       m_runner(backendContext(), m_monitor, [this] { refreshInventory(); }), m_strays(loop, m_monitor),
       m_configuration(m_settings, m_store, m_journal, m_queue, m_backends, m_monitor),
-      m_admission(loop, m_store, m_journal, m_queue, m_backends, m_monitor,
+      m_admission(loop, paths, m_store, m_journal, m_queue, m_backends, m_monitor,
                   [this](const BatchPlan& plan) { m_dask.checkLaunch(plan); }),
-      m_retention(loop, paths, m_settings, m_store, m_journal, m_queue),
-      m_views(paths, m_store, m_journal, m_queue, m_backends, m_health, m_recorder),
+      m_retention(loop, paths, m_settings, m_store, m_journal, m_queue, m_runs),
+      m_views(paths, m_store, m_journal, m_queue, m_backends, m_health, m_recorder, m_runs, m_code),
       m_dask(loop, paths, m_journal, m_queue, m_admission, m_backends, m_configuration),
-      m_notifier(loop, paths, m_settings, m_store, m_journal, m_queue, m_health),
+      m_notifier(loop, paths, m_settings, m_store, m_journal, m_queue, m_views, m_health),
       m_subscriptions(loop, server, m_queue, m_views, [this] { return machine(); }), m_user(userName(geteuid())),
       m_logoutWarning(logoutWarning(m_user)), m_reads(loop, mostReadsAtOnce),
       m_openBackends(m_backends.open(
@@ -79,7 +79,8 @@ void Services::serve(Router& router) {
     // An engine warns once, and not for each of a hundred jobs in a loop.
     serveSubmissions(router, m_admission, m_store, m_queue, m_runner,
                      [this] { return std::exchange(m_logoutWasMentioned, true) ? std::nullopt : m_logoutWarning; });
-    serveJobQueries(router, m_lists, m_views, m_queue, m_backends, m_subscriptions);
+    serveJobQueries(router, m_lists, m_views, m_runs, m_queue, m_backends, m_subscriptions);
+    serveMetrics(router, m_runs, m_queue);
     serveJobControl(router, m_queue, m_backends, m_retention, m_journal);
     serveLogs(router, m_reads, m_paths, m_backends);
     serveMachine(
@@ -89,7 +90,14 @@ void Services::serve(Router& router) {
                 m_journal);
 }
 
+void Services::jobAdded(const JobRecord& job) {
+    m_dask.add(job);
+    if (isActive(job.state) || job.detail().progress.attempt > 1)
+        m_runs.follow(job, false);
+}
+
 void Services::attemptEnded(const JobRecord& job) {
+    m_runs.attemptEnded(job);
     m_recorder.attemptEnded(job.id);
     m_health.forgetJob(job.id);
 }
@@ -125,6 +133,7 @@ void Services::tick() {
 void Services::record(TimePoint time) {
     m_tickAwaitsSample = false;
     Observation observation{time, m_monitor.host(), m_queue.devices()};
+    m_runs.assess(observation.devices, m_monitor.host());
     m_targetObserver.addTo(observation, m_backends.snapshots(), m_journal);
     m_recorder.record(std::move(observation), [this] { m_subscriptions.publishMachine(true); });
 }

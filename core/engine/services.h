@@ -27,7 +27,9 @@ public:
 
     /// Whether jobs or settings call for an engine; and whether this one has anything left to do.
     bool needsEngine() const { return m_queue.hasWork() || m_settings.keepsEngine(); }
-    bool isBusy() const { return needsEngine() || m_journal.problem() || m_notifier.isBusy(); }
+    bool isBusy() const {
+        return needsEngine() || m_journal.problem() || m_notifier.isBusy() || m_runs.isBusy() || m_code.isBusy();
+    }
     bool hasWork() const { return m_queue.hasWork(); }
 
     /// For while the engine kills its jobs in order to stop.
@@ -40,7 +42,9 @@ public:
     void finish(bool forGood);
 
 private:
-    void jobAdded(const JobRecord& job) override { m_dask.add(job); }
+    void jobAdded(const JobRecord& job) override;
+    void jobDispatched(const JobRecord& job) override { m_code.jobStarts(job); }
+    void jobStarted(const JobRecord& job) override { m_runs.follow(job, true); }
     void attemptEnded(const JobRecord& job) override;
     void jobFinished(const JobRecord& job) override { m_notifier.announceFinished(job); }
     void takeEvent(const Event& event, bool isNew);
@@ -66,6 +70,8 @@ private:
     StrayProcesses m_strays;
     Configuration m_configuration;
     Admission m_admission;
+    RunTracker m_runs{m_loop, m_paths, m_settings, m_store, m_journal, m_queue, m_backends, m_health};
+    CodeTracker m_code{m_loop, m_store, m_journal, m_paths.serviceEnvironment()};
     Retention m_retention;
     JobViews m_views;
     JobLists m_lists{m_loop, m_store, m_journal, m_views};

@@ -166,6 +166,17 @@ Standing AlertBook::standingOf(const std::string& subject) const {
     return worst;
 }
 
+std::vector<std::string> AlertBook::phrasesOf(const std::string& subject) const {
+    std::vector<std::string> phrases;
+    if (const auto tracks = m_tracks.find(subject); tracks != m_tracks.end()) {
+        for (const auto& [key, track] : tracks->second) {
+            if (track.event)
+                phrases.push_back(m_records.at(*track.event).alert.value().phrase);
+        }
+    }
+    return phrases;
+}
+
 std::optional<std::int64_t> AlertBook::extentOf(const std::string& subject, std::string_view kind) const {
     const auto tracks = m_tracks.find(subject);
     if (tracks == m_tracks.end())

@@ -71,6 +71,8 @@ public:
     void waive(const std::string& subject, TimePoint now);
 
     Standing standingOf(const std::string& subject) const;
+    /// Of all its ongoing alerts.
+    std::vector<std::string> phrasesOf(const std::string& subject) const;
     /// Of the subject's ongoing alert of that kind, if it has one.
     std::optional<std::int64_t> extentOf(const std::string& subject, std::string_view kind) const;
     /// Those that have an ongoing alert.

@@ -284,6 +284,7 @@ std::optional<std::string> nextStepFor(CauseKind kind) {
     case DamagedRecord:
         return "Check its log and its results, and rerun it if they are not whole.";
     case Killed:
+    case EarlyStop:
         break;
     }
     return std::nullopt;

@@ -116,6 +116,7 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         // These belong to one submission, so a template or an earlier job does not pass them on.
         spec.held = false;
         spec.after.clear();
+        spec.snapshot.reset();
 
         readCommand(spec, edit);
         spec.resources = applyEdit(spec.resources, resourcesIn(edit)).orThrow();

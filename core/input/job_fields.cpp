@@ -115,6 +115,11 @@ void readStopSignal(JobSpec& spec, const FieldValue& value, std::string_view) {
         spec.stopping.signal = signalName(*signal);
 }
 
+void readPatterns(JobSpec& spec, const FieldValue& value, std::string_view) {
+    spec.metricPatterns = std::get<Items>(value);
+}
+
+constexpr auto ofObjective = &JobSpec::objective;
 constexpr auto ofStopping = &JobSpec::stopping;
 constexpr auto ofResources = &JobSpec::resources;
 constexpr auto ofCluster = &JobSpec::cluster;
@@ -147,6 +152,12 @@ constexpr JobField allJobFields[]{
      .shape = Shape::Switch,
      .flag = {"Options", "--shell", "", "Run the command with bash"},
      .access = {.write = asSwitch<&JobSpec::shell>().write}},
+    {.key = "freeze",
+     .shape = Shape::Switch,
+     .flag = {"Options", "--freeze", "", "Run the code as it is now, whatever is edited later"},
+     .row = {Tab::Top, Side::Whole, 4, "", "Freeze the code as it is now, so that later edits do not change the job"},
+     .access = asSwitch<&JobSpec::freezes>(),
+     .need = {"frozen code"}},
     {.key = "template",
      .flag = {"Options", "--template", "NAME", "Start from a saved template"},
      .access = asText<&JobSpec::templateName>()},
@@ -320,6 +331,41 @@ constexpr JobField allJobFields[]{
      .flag = {"Sweeps", "--workload", "EXPR", "A run's cost, for estimates: 'epochs * len(files)'"},
      .row = {Tab::Sweep, Side::Whole, 3, "Workload", "A run's cost, for estimates: epochs * len(files)"},
      .access = asText<&JobSpec::workload>()},
+    {.key = "sample",
+     .flag = {"Sweeps", "--sample", "N", "Draw N runs from the grid, and from ranges such as K=log:1e-5..1e-2"},
+     .row = {Tab::Sweep, Side::Left, 2, "Runs to draw", "All; needed for lr=log:1e-5..1e-2"},
+     .access = asCount<0, maxJobsPerSweep, &JobSpec::sample>()},
+    {.key = "seed",
+     .flag = {"Sweeps", "--seed", "N", "The seed of that draw (default: 0)"},
+     .row = {Tab::Sweep, Side::Right, 2, "Seed of the draw", "0"},
+     .access = asCount<0, INT_MAX, &JobSpec::seed>()},
+
+    {.key = "minimize",
+     .flag = {"Metrics", "--minimize", "METRIC", "Rank the runs by this metric, lowest first"},
+     .row = {Tab::Metrics, Side::Left, 1, "Minimize", "Like val_loss"},
+     .access = asText<ofObjective, &Objective::minimized>()},
+    {.key = "maximize",
+     .flag = {"Metrics", "--maximize", "METRIC", "Rank the runs by this metric, highest first"},
+     .row = {Tab::Metrics, Side::Right, 1, "Or maximize", "Like accuracy"},
+     .access = asText<ofObjective, &Objective::maximized>()},
+    {.key = "early_stop",
+     .shape = Shape::Switch,
+     .flag = {"Metrics", "--early-stop", "", "End the runs that fall behind on that metric, or that reach NaN"},
+     .row = {Tab::Metrics, Side::Left, 2, "", "Stop the losers early"},
+     .access = asSwitch<ofObjective, &Objective::stopsEarly>()},
+    {.key = "first_rung",
+     .flag = {"Metrics", "--first-rung", "STEP", "Where the runs are first compared (default: by their length)"},
+     .row = {Tab::Metrics, Side::Right, 2, "First compared at", "A step; by default from their length"},
+     .access = asCount<0, INT_MAX, ofObjective, &Objective::firstRung>()},
+    {.key = "events_dir",
+     .flag = {"Metrics", "--events-dir", "DIR", "Where its TensorBoard files go, if they are not found unaided"},
+     .row = {Tab::Metrics, Side::Whole, 1, "TensorBoard files", "Found unaided; or a folder, like runs/{lr}"},
+     .access = asText<&JobSpec::eventsDirectory>()},
+    {.key = "metric_pattern",
+     .shape = Shape::List,
+     .flag = {"Metrics", "--metric-pattern", "LINE", "Also read lines like 'it {step}/{total} cost {cost}'"},
+     .row = {Tab::Metrics, Side::Whole, 2, "Other lines to read", "it {step}/{total} cost {cost}, one a line"},
+     .access = {readPatterns, writeList<&JobSpec::metricPatterns>}},
 };
 
 } // namespace

@@ -46,7 +46,7 @@ struct JobField {
     };
 
     /// `Top` is above the tabs. `Target` shows only the fields that the chosen target takes.
-    enum class Tab { None, Top, Resources, Sweep, Scheduling, Stopping, Variables, Target };
+    enum class Tab { None, Top, Resources, Sweep, Metrics, Scheduling, Stopping, Variables, Target };
     /// A tab has its whole rows first, and then two columns.
     enum class Side { Whole, Left, Right };
 

@@ -90,11 +90,19 @@ void readAxis(JobEdit& edit, const JsonNode& node) {
     edit.addAxis(std::move(axis));
 }
 
+/// The size of its grid, or the number of its values if that is less. Only those are held, and it may draw a sample.
+std::int64_t heldSize(const JobEdit& edit) {
+    std::int64_t values = 0;
+    for (const Parameter& parameter : edit.parameters)
+        values += std::ssize(parameter.values);
+    return std::min(values, runCount(edit.parameters));
+}
+
 /// A range is short to write and large to hold, so the count is checked after each.
 void readAxes(JobEdit& edit, const JsonNode& node) {
     for (const JsonNode& item : childrenOf(node, Type::Object)) {
         readAxis(edit, item);
-        if (runCount(edit.parameters) > maxJobsPerSweep)
+        if (heldSize(edit) > maxJobsPerSweep)
             refuse(node, fmt::format("the sweep has more runs than the limit of {}", maxJobsPerSweep));
     }
 }
@@ -198,7 +206,7 @@ Result<std::vector<JobFileEntry>> parseJobFile(std::string_view bytes) {
             refuse(*list, fmt::format("expected from 1 to {} jobs", maxJobsPerFile));
         std::vector<JobFileEntry> entries;
         for (std::int64_t runs = 0; const JsonNode& job : list->children) {
-            if ((runs += runCount(entries.emplace_back(entryOf(job)).edit.parameters)) > maxUnfinishedJobs)
+            if ((runs += heldSize(entries.emplace_back(entryOf(job)).edit)) > maxUnfinishedJobs)
                 refuse(job, fmt::format("the file has more runs than the queue's limit of {}", maxUnfinishedJobs));
         }
         return entries;

@@ -4,6 +4,7 @@
 #include "core/base/shell_words.h"
 #include "core/input/launcher_advice.h"
 #include "core/model/placeholders.h"
+#include "core/model/sampling.h"
 #include "core/model/script_status.h"
 #include "core/model/sweep.h"
 
@@ -162,6 +163,13 @@ std::vector<std::string> warningsForTemplate(JobSpec spec) {
 std::vector<std::string> warningsFor(const JobEdit& edit) {
     Warnings warnings;
     for (const Parameter& axis : edit.axesOfOne) {
+        if (isValueRange(axis.values.front()) && edit.text("sample"))
+            continue;
+        if (isValueRange(axis.values.front())) {
+            warnings.push_back(fmt::format("Without --sample N, {} gets the text '{}' and no number from that range.",
+                                           abbreviated(axis.name, 40), abbreviated(axis.values.front(), 40)));
+            continue;
+        }
         warnings.push_back(fmt::format(
             "The sweep over {0} has the one value '{1}', so it makes one run. Write {0}=1,2,3 or {0}=1..5 or "
             "{0}=0..1..0.25, or use --param for a fixed value.",

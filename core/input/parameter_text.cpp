@@ -112,7 +112,8 @@ void addValuesOf(std::string_view item, std::vector<std::string>& values) {
     const auto range = parseRange(item);
     if (!range) {
         if (mentions(item, "..") && item.find_first_not_of("0123456789.-") == std::string::npos && item != "..")
-            refuse("is not a range of whole numbers, such as 1..100, or one with a step, such as 0..1..0.25");
+            refuse("is not a range of whole numbers, such as 1..100, or one with a step, such as 0..1..0.25; to draw "
+                   "from it with --sample, put lin: or log: in front");
         values.emplace_back(item);
         return;
     }

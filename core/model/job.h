@@ -2,8 +2,10 @@
 
 #include "core/base/clock.h"
 #include "core/base/ids.h"
+#include "core/model/code_state.h"
 #include "core/model/resources.h"
 #include "core/model/stop_policy.h"
+#include "core/model/training.h"
 
 #include <map>
 
@@ -64,7 +66,8 @@ enum class CauseKind {
     SharedMemory,
     DamagedRecord,
     DiskFull,
-    LockedMemoryLimit
+    LockedMemoryLimit,
+    EarlyStop
 };
 
 constexpr auto enumNames(CauseKind) {
@@ -78,7 +81,8 @@ constexpr auto enumNames(CauseKind) {
                                             "missing_module",     "exception",
                                             "tpu_unrecoverable",  "preempted",
                                             "shared_memory",      "damaged_record",
-                                            "disk_full",          "locked_memory_limit"});
+                                            "disk_full",          "locked_memory_limit",
+                                            "early_stop"});
 }
 constexpr auto enumFallback(CauseKind) {
     return LeftOut{};
@@ -86,7 +90,8 @@ constexpr auto enumFallback(CauseKind) {
 constexpr auto enumStandIns(CauseKind) {
     return std::array{std::pair{CauseKind::DamagedRecord, CauseKind::Lost},
                       std::pair{CauseKind::DiskFull, CauseKind::Exception},
-                      std::pair{CauseKind::LockedMemoryLimit, CauseKind::Exception}};
+                      std::pair{CauseKind::LockedMemoryLimit, CauseKind::Exception},
+                      std::pair{CauseKind::EarlyStop, CauseKind::Killed}};
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -190,6 +195,7 @@ struct JobOutline {
     std::optional<TimePoint> startedAt;
     std::optional<TimePoint> finishedAt;
     std::optional<Duration> timeToFinish;
+    bool stoppedEarly = false;
 
     /// How long it has run, or ran.
     std::optional<Duration> elapsed(TimePoint now) const;
@@ -199,6 +205,8 @@ struct JobOutline {
 struct Job {
     JobId id{};
     std::string name;
+    /// For a run of a sweep: its name by what sets it apart.
+    std::optional<std::string> label;
     std::string target{localTarget};
     std::vector<std::string> command;
     bool shell = false;
@@ -245,8 +253,22 @@ struct Job {
     std::optional<std::string> owner;
     bool own = true;
 
+    TrainingSummary training;
+    Objective objective;
+    CodeState code;
+    /// For a frozen job on this machine: where it runs, and so where its outputs are.
+    std::optional<std::string> frozenDirectory;
+
+    const std::string& shownName() const { return label ? *label : name; }
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
-    JobOutline outline() const { return {id, state, progress.startedAt, progress.finishedAt, timeToFinish}; }
+    JobOutline outline() const {
+        return {id,
+                state,
+                progress.startedAt,
+                progress.finishedAt,
+                timeToFinish,
+                progress.causeKind == CauseKind::EarlyStop};
+    }
     std::optional<Duration> elapsed(TimePoint now) const { return outline().elapsed(now); }
 
     static void describe(auto& self, auto&& key) {
@@ -286,6 +308,11 @@ struct Job {
         key("owner", self.owner);
         key("own", self.own);
         key("attempts", self.attempts);
+        key("label", self.label);
+        TrainingSummary::describe(self.training, key);
+        Objective::describe(self.objective, key);
+        key("code", self.code);
+        key("frozen_cwd", self.frozenDirectory);
     }
 };
 

@@ -48,7 +48,9 @@ std::string keywordsOf(const JobSpec& spec, std::int64_t position) {
 }
 
 FoldedSweep FoldedSweep::of(Job first, const SweepProgress& progress, std::optional<Job> last) {
-    FoldedSweep sweep{std::move(first), {}, progress.startedAt, progress.finishedAt, progress.devices, std::move(last)};
+    FoldedSweep sweep{
+        std::move(first),     {}, progress.startedAt, progress.finishedAt, progress.devices, std::move(last),
+        progress.stoppedEarly};
     for (std::size_t state = 0; state < progress.counts.size(); ++state) {
         if (progress.counts[state] > 0)
             sweep.counts.emplace(nameOf(static_cast<JobState>(state)), progress.counts[state]);
@@ -57,7 +59,8 @@ FoldedSweep FoldedSweep::of(Job first, const SweepProgress& progress, std::optio
 }
 
 SweepProgress FoldedSweep::progress() const {
-    SweepProgress progress{.startedAt = startedAt, .finishedAt = finishedAt, .devices = devices};
+    SweepProgress progress{
+        .stoppedEarly = stoppedEarly, .startedAt = startedAt, .finishedAt = finishedAt, .devices = devices};
     for (const auto& [name, count] : counts) {
         const JobState state = enumNamed<JobState>(name).value_or(JobState::Unknown);
         progress.counts[static_cast<std::size_t>(state)] += count;

@@ -43,6 +43,7 @@ struct FoldedSweep {
     std::vector<std::string> devices;
     /// The unfinished run that is expected to end last.
     std::optional<Job> last;
+    std::int64_t stoppedEarly = 0;
 
     static FoldedSweep of(Job first, const SweepProgress& progress, std::optional<Job> last);
     SweepProgress progress() const;
@@ -54,6 +55,7 @@ struct FoldedSweep {
         key("finished_at", self.finishedAt);
         key("devices", self.devices);
         key("last", self.last);
+        key("stopped_early", self.stoppedEarly);
     }
 };
 

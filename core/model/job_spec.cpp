@@ -3,10 +3,13 @@
 #include "core/base/field_reader.h"
 #include "core/base/signal_names.h"
 #include "core/model/job.h"
+#include "core/model/metric_pattern.h"
+#include "core/model/sampling.h"
 #include "core/model/sweep.h"
 #include "core/model/tpu.h"
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 #include <set>
 
@@ -77,6 +80,23 @@ void validateTarget(const JobSpec& spec) {
     validateArguments({spec.workerDirectory.value_or("")}, "worker_cwd");
 }
 
+void validateTracking(const JobSpec& spec) {
+    constexpr std::size_t mostPatterns = 32;
+    const Objective& objective = spec.objective;
+    if (objective.minimized && objective.maximized)
+        refuseField("maximize", "give a metric to minimize or one to maximize, not both");
+    if (objective.stopsEarly && !objective.metric())
+        refuseField("early_stop", "name the metric that ranks the runs, with --minimize or --maximize");
+    if (objective.firstRung != 0 && !objective.stopsEarly)
+        refuseField("first_rung", "it is for a sweep with --early-stop");
+    requireRange(objective.firstRung, "first_rung", 0, INT_MAX);
+    validateArguments({spec.eventsDirectory.value_or("")}, "events_dir");
+    if (spec.metricPatterns.size() > mostPatterns)
+        refuseField("metric_pattern", fmt::format("there are more than {} patterns", mostPatterns));
+    for (const std::string& pattern : spec.metricPatterns)
+        MetricPattern::parse(pattern).orThrow();
+}
+
 void validateStopSignal(const std::string& name) {
     const auto signal = parseSignal(name);
     if (!signal)
@@ -105,7 +125,9 @@ Status validate(const JobSpec& spec) {
         validateCommand(spec);
         validateEnvironment(spec.environment);
         validate(spec.resources).orThrow();
+        validateSampling(spec);
         validateParameters(spec);
+        validateTracking(spec);
         validateTarget(spec);
         if (spec.stopping.signal)
             validateStopSignal(*spec.stopping.signal);

@@ -3,10 +3,12 @@
 #include "core/base/clock.h"
 #include "core/base/environment.h"
 #include "core/model/cluster_options.h"
+#include "core/model/code_state.h"
 #include "core/model/dask.h"
 #include "core/model/resources.h"
 #include "core/model/stop_policy.h"
 #include "core/model/submitter.h"
+#include "core/model/training.h"
 
 #include <map>
 
@@ -63,6 +65,16 @@ struct JobSpec {
     int haltAfter = defaultHaltAfter;
     /// An expression for the cost of a run.
     std::optional<std::string> workload;
+    /// How many runs to draw from the grid and its ranges. Zero means the whole grid.
+    int sample = 0;
+    int seed = 0;
+
+    Objective objective;
+    std::optional<std::string> eventsDirectory;
+    std::vector<std::string> metricPatterns;
+    bool freezes = false;
+    /// Made when it is queued, and passed on to a rerun.
+    std::optional<CodeSnapshot> snapshot;
 
     std::optional<std::string> templateName;
     /// Refuse the job when its template already has more than this much work waiting.
@@ -77,6 +89,8 @@ struct JobSpec {
     ClusterOptions cluster;
     std::optional<DaskRole> dask;
 
+    /// `directory`, or its frozen copy.
+    std::string runDirectory() const { return snapshot ? snapshot->inCopy(directory) : directory; }
     std::string targetName() const;
     std::optional<std::string> nodeName() const;
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target; }
@@ -104,6 +118,13 @@ struct JobSpec {
         key("max_parallel", self.maxParallel);
         key("halt_after", self.haltAfter);
         key("workload", self.workload);
+        key("sample", self.sample);
+        key("seed", self.seed);
+        Objective::describe(self.objective, key);
+        key("events_dir", self.eventsDirectory);
+        key("metric_patterns", self.metricPatterns);
+        key("freeze", self.freezes);
+        key("snapshot", self.snapshot);
         key("template", self.templateName);
         key("longest_wait_s", self.longestWait);
         key("on", self.target);

@@ -7,6 +7,8 @@ namespace pitwall {
 
 using JobSpecsByName = std::map<std::string, JobSpec>;
 
+PITWALL_JSON_CODEC(CodeState);
+PITWALL_JSON_CODEC(TrainingSummary);
 PITWALL_JSON_CODEC(Done);
 PITWALL_JSON_CODEC(Event);
 PITWALL_JSON_CODEC(EventRecord);

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/model/launcher.h"
 #include "core/model/placeholders.h"
+#include "core/model/sampling.h"
 #include "core/model/script_status.h"
 
 #include <fmt/format.h>
@@ -47,6 +48,24 @@ std::string nameFromCommand(const std::vector<std::string>& command, bool shell)
                        60);
 }
 
+/// The words of a line that some of the others lack, each with the option whose value it is.
+std::vector<std::string> wordsBeyond(std::string_view line, std::initializer_list<std::string_view> others,
+                                     std::string_view name) {
+    constexpr std::size_t longestCompared = 2000;
+    std::vector<std::string> beyond;
+    std::string before;
+    for (const std::string& word : split(line.substr(0, longestCompared), ' ')) {
+        const bool isValue = before.starts_with('-') && !mentions(before, "=") && !word.starts_with("--");
+        const std::string phrase = isValue ? before + ' ' + word : word;
+        if (!word.empty() && !word.ends_with(name) && std::ranges::any_of(others, [&](std::string_view other) {
+                return !mentions(fmt::format(" {} ", other.substr(0, longestCompared)), ' ' + phrase + ' ');
+            }))
+            beyond.push_back(!beyond.empty() && beyond.back() == before ? word : phrase);
+        before = word;
+    }
+    return beyond;
+}
+
 } // namespace
 
 std::optional<std::size_t> scriptIndex(const std::vector<std::string>& command) {
@@ -66,6 +85,8 @@ std::string scriptOf(const std::vector<std::string>& command, bool shell) {
 }
 
 std::int64_t runCount(const JobSpec& spec) {
+    if (spec.sample > 0)
+        return sampleSize(spec);
     return runCount(spec.parameters, std::max<std::int64_t>(1, std::ssize(spec.lines)));
 }
 
@@ -91,9 +112,10 @@ std::string batchName(const JobSpec& spec) {
 }
 
 SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(position) {
-    auto rest = static_cast<std::size_t>(position);
+    auto rest = spec.sample > 0 ? sampledPlace(spec, position) : static_cast<std::size_t>(position);
     for (auto parameter = spec.parameters.rbegin(); parameter != spec.parameters.rend(); ++parameter) {
-        m_bindings[parameter->name] = parameter->values[rest % parameter->values.size()];
+        const std::string& value = parameter->values[rest % parameter->values.size()];
+        m_bindings[parameter->name] = spec.sample > 0 ? drawnValue(spec, position, parameter->name, value) : value;
         rest /= parameter->values.size();
     }
     m_command = spec.lines.empty() ? spec.command : std::vector{spec.lines.at(rest)};
@@ -106,6 +128,22 @@ std::string SweepPoint::name() const {
     if (name == pattern && runCount(m_spec) > 1)
         name += fmt::format(" {}", m_position + 1);
     return abbreviated(name, maxNameBytes);
+}
+
+std::string SweepPoint::label() const {
+    constexpr std::size_t longestDifference = 80;
+    const std::string pattern =
+        m_spec.name || m_spec.templateName ? batchName(m_spec) : nameFromCommand(m_command, usesShell());
+    if (runCount(m_spec) == 1 || fillText(pattern, m_bindings) != pattern)
+        return name();
+    std::vector<std::string> differences;
+    if (const auto& lines = m_spec.lines; lines.size() > 1)
+        differences = wordsBeyond(m_command.front(), {lines.front(), lines[1], lines.back()}, pattern);
+    for (const auto& [parameter, values] : m_spec.parameters) {
+        if (values.size() > 1 || values.front() != m_bindings.at(parameter))
+            differences.push_back(parameter + '=' + abbreviated(m_bindings.at(parameter), 30));
+    }
+    return differences.empty() ? name() : pattern + ' ' + abbreviated(join(differences, " "), longestDifference);
 }
 
 std::vector<std::string> SweepPoint::filledCommand(bool forDisplay) const {
@@ -167,6 +205,7 @@ JobSpec SweepPoint::alone() const {
     spec.shell = usesShell();
     spec.command = m_command;
     spec.lines.clear();
+    spec.sample = spec.seed = 0;
     for (Parameter& parameter : spec.parameters)
         parameter.values = {m_bindings.at(parameter.name)};
     return spec;

@@ -26,6 +26,8 @@ public:
     const Bindings& bindings() const { return m_bindings; }
     bool usesShell() const { return m_spec.shell || !m_spec.lines.empty(); }
     std::string name() const;
+    /// Its name by what sets it apart from the sweep's other runs: "fit.py lr=0.1 seed=2".
+    std::string label() const;
     /// The command with its values filled in, for display.
     std::vector<std::string> shownCommand() const;
     /// What to execute. A script receives values through variables, so they are never read as shell syntax, and

@@ -13,6 +13,7 @@ void SweepProgress::add(const Job& job) {
 void SweepProgress::add(const JobOutline& job) {
     ++counts[static_cast<std::size_t>(job.state)];
     ++total;
+    stoppedEarly += job.stoppedEarly ? 1 : 0;
     finished += isFinished(job.state) ? 1 : 0;
     if (job.startedAt)
         startedAt = std::min(startedAt.value_or(TimePoint::max()), *job.startedAt);
@@ -29,7 +30,7 @@ void SweepProgress::add(const JobOutline& job) {
 JobState SweepProgress::state() const {
     using enum JobState;
     for (const JobState state : {Running, Starting, Stopping, Unknown, Queued, Held, Failed, Lost, Killed, Skipped}) {
-        if (count(state) > 0)
+        if (count(state) > (state == Killed && stoppedEarly < total ? stoppedEarly : 0))
             return state;
     }
     return Succeeded;

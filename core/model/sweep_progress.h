@@ -9,6 +9,8 @@ struct SweepProgress {
     std::array<std::int64_t, enumNames(JobState{}).size()> counts{};
     std::int64_t total = 0;
     std::int64_t finished = 0;
+    /// They are among the killed, but as the sweep was meant to go.
+    std::int64_t stoppedEarly = 0;
     std::optional<TimePoint> startedAt;
     std::optional<TimePoint> finishedAt;
     std::vector<std::string> devices;

@@ -33,6 +33,10 @@ Moment now() {
     return {wallClock(), steadyClock()};
 }
 
+std::string subjectOfRun(JobId job) {
+    return "run:" + toString(job);
+}
+
 std::pair<const SampledDevice*, DriverState> cardNamed(const std::string& name, const DeviceSamples& samples) {
     for (const DeviceSample& sample : samples) {
         for (const SampledDevice& card : sample.cards) {
@@ -284,7 +288,13 @@ void HealthMonitor::assessJob(JobId job, const std::vector<Device>& cards, Durat
     publish();
 }
 
+void HealthMonitor::assessRun(JobId job, const std::vector<Condition>& conditions) {
+    m_book.observe({.id = subjectOfRun(job), .label = "Job " + toString(job), .job = job}, conditions, now());
+    publish();
+}
+
 void HealthMonitor::forgetJob(JobId job) {
+    m_book.forget(subjectOfRun(job), wallClock());
     m_book.forget(subjectOf(job), wallClock());
     publish();
 }
@@ -342,8 +352,12 @@ std::vector<Event> HealthMonitor::events() const {
 }
 
 std::optional<std::string> HealthMonitor::warningFor(JobId job) const {
-    const auto reason = m_book.standingOf(subjectOf(job)).reason;
-    return reason ? std::optional("It " + *reason + '.') : std::nullopt;
+    std::vector<std::string> sentences;
+    for (const std::string& subject : {subjectOf(job), subjectOfRun(job)}) {
+        for (const std::string& phrase : m_book.phrasesOf(subject))
+            sentences.push_back("It " + phrase + '.');
+    }
+    return sentences.empty() ? std::nullopt : std::optional(join(sentences, " "));
 }
 
 std::vector<Event> HealthMonitor::incidentsFor(JobId job, const DeviceIds& devices, TimePoint startedAt,

@@ -22,6 +22,8 @@ public:
     void assess(DeviceSamples& samples, const std::vector<TargetStatus>& targets);
     void assess(HostReadings& host);
     void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
+    /// For what its output shows, on whatever target it runs.
+    void assessRun(JobId job, const std::vector<Condition>& conditions);
     void forgetJob(JobId job);
     /// Raises one alert for each node of a cluster whose devices are not healthy.
     void assessNodes(const std::string& target, const std::vector<Device>& devices);

@@ -103,9 +103,12 @@ struct RerunRequest {
     bool failedOnly = false;
     /// Replaces what they asked for on each card.
     std::optional<Bytes> gpuMemoryBytes;
+    /// A frozen job is frozen anew, and does not get the code that it had.
+    bool currentCode = false;
 
     static void describe(auto& self, auto&& key) {
         key("token", self.token);
+        key("current_code", self.currentCode);
         key("ids", self.ids);
         key("failed_only", self.failedOnly);
         key("gpu_memory_bytes", self.gpuMemoryBytes);

@@ -1,6 +1,7 @@
 #include "core/queue/admission.h"
 
 #include "core/base/field_reader.h"
+#include "core/code/snapshot_store.h"
 #include "core/model/sweep.h"
 #include "core/model/visible_devices.h"
 
@@ -11,6 +12,7 @@ namespace {
 constexpr Duration longestCheck = std::chrono::seconds(60);
 constexpr int mostConsulted = 20;
 constexpr std::size_t mostPlannedAtOnce = 4;
+constexpr std::size_t mostFrozenAtOnce = 16;
 /// Up to this many jobs with no cost expression are quicker to plan than to hand to another thread.
 constexpr std::int64_t fewJobs = 1000;
 constexpr std::size_t fewLines = 20;
@@ -67,10 +69,11 @@ struct Admission::Checking {
     void refuse(Error error) { finish(aboutOneOf(plans, next, std::move(error))); }
 };
 
-Admission::Admission(EventLoop& loop, Store& store, Journal& journal, JobQueue& queue, Backends& backends,
-                     DeviceMonitor& monitor, Rule rule)
-    : m_loop(loop), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_monitor(monitor),
-      m_rule(std::move(rule)), m_planning(loop, mostPlannedAtOnce) {}
+Admission::Admission(EventLoop& loop, const StatePaths& paths, Store& store, Journal& journal, JobQueue& queue,
+                     Backends& backends, DeviceMonitor& monitor, Rule rule)
+    : m_loop(loop), m_paths(paths), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends),
+      m_monitor(monitor), m_rule(std::move(rule)), m_planning(loop, mostPlannedAtOnce),
+      m_freezing(loop, mostFrozenAtOnce) {}
 
 void Admission::submit(SubmitRequest request, Receiver<Submitted> done) {
     const std::string token = request.token;
@@ -88,21 +91,22 @@ void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> d
     if (!drafts)
         return done(drafts.error());
     const int runs = std::clamp(request.maxRuns, 0, maxJobsPerPage);
-    check(std::move(*drafts), {.jobs = runs, .nativeRuns = std::max(runs, 1)}, [this, done](Result<Plans> checked) {
-        if (!checked)
-            return done(checked.error());
-        m_monitor.afterFirstSample([this, done, plans = std::make_shared<const Plans>(std::move(*checked))] {
-            if (const Status fit = guarded("checking a preview", [&] { checkAgainstQueue(*plans); }); !fit)
-                return done(fit.error());
-            m_planning.run(
-                [plans](const std::stop_token&) {
-                    std::vector<Preview> previews;
-                    std::ranges::transform(*plans, std::back_inserter(previews), previewOf);
-                    return previews;
-                },
-                done);
-        });
-    });
+    check(std::move(*drafts), {.jobs = runs, .nativeRuns = std::max(runs, 1), .freezes = false},
+          [this, done](Result<Plans> checked) {
+              if (!checked)
+                  return done(checked.error());
+              m_monitor.afterFirstSample([this, done, plans = std::make_shared<const Plans>(std::move(*checked))] {
+                  if (const Status fit = guarded("checking a preview", [&] { checkAgainstQueue(*plans); }); !fit)
+                      return done(fit.error());
+                  m_planning.run(
+                      [plans](const std::stop_token&) {
+                          std::vector<Preview> previews;
+                          std::ranges::transform(*plans, std::back_inserter(previews), previewOf);
+                          return previews;
+                      },
+                      done);
+              });
+          });
 }
 
 Admission::Plans Admission::draft(SubmitRequest request) {
@@ -113,6 +117,7 @@ Admission::Plans Admission::draft(SubmitRequest request) {
     const auto submitter = std::make_shared<const Submitter>(std::move(request.submitter));
     Plans plans;
     for (JobSpec& spec : request.specs) {
+        spec.snapshot.reset();
         std::string family = familyOf(spec, fmt::format("{} {}", request.token, plans.size()));
         const std::int64_t count = runCount(spec);
         plans.push_back({{.spec = std::move(spec), .jobCount = count, .family = std::move(family)}, submitter});
@@ -185,8 +190,27 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
         plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, plan.batch.spec.environment));
         plan.native = std::move(checked->native);
         plan.warnings = std::move(checked->warnings);
-        planJobs(checking);
+        freezeCode(checking);
     });
+}
+
+void Admission::freezeCode(const std::shared_ptr<Checking>& checking) {
+    BatchPlan& plan = checking->plans[checking->next];
+    const JobSpec& spec = plan.batch.spec;
+    if (!spec.freezes || spec.snapshot || !checking->purpose.freezes)
+        return planJobs(checking);
+    m_freezing.run(
+        [spec, submitter = plan.submitter, store = m_paths.snapshots()](const std::stop_token& stop) {
+            return freeze(spec, overlaid(submitter->environment, spec.environment), store, stop);
+        },
+        [this, checking, &plan](Result<Frozen> frozen) {
+            if (!frozen)
+                return checking->refuse(frozen.error());
+            plan.batch.spec.snapshot = std::move(frozen->snapshot);
+            plan.batch.spec.directory = std::move(frozen->directory);
+            std::ranges::move(frozen->warnings, std::back_inserter(plan.warnings));
+            planJobs(checking);
+        });
 }
 
 void Admission::planJobs(const std::shared_ptr<Checking>& checking) {

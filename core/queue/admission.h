@@ -16,8 +16,8 @@ public:
     /// A further condition, from a layer above. It throws ErrorException to refuse.
     using Rule = std::function<void(const BatchPlan&)>;
 
-    Admission(EventLoop& loop, Store& store, Journal& journal, JobQueue& queue, Backends& backends,
-              DeviceMonitor& monitor, Rule rule);
+    Admission(EventLoop& loop, const StatePaths& paths, Store& store, Journal& journal, JobQueue& queue,
+              Backends& backends, DeviceMonitor& monitor, Rule rule);
 
     void submit(SubmitRequest request, Receiver<Submitted> done);
     void rerun(const RerunRequest& request, Receiver<Submitted> done);
@@ -33,6 +33,7 @@ private:
         std::int64_t jobs = maxJobsPerSweep;
         bool consults = false;
         int nativeRuns = 0;
+        bool freezes = true;
     };
 
     Plans draft(SubmitRequest request);
@@ -41,6 +42,7 @@ private:
 
     void check(Plans plans, Purpose purpose, Receiver<Plans> done);
     void checkNext(const std::shared_ptr<Checking>& checking);
+    void freezeCode(const std::shared_ptr<Checking>& checking);
     void planJobs(const std::shared_ptr<Checking>& checking);
     void checkAgainstQueue(const Plans& plans);
     void checkAgainstQueue(const BatchPlan& plan);
@@ -50,6 +52,7 @@ private:
     bool startsAtOnce(const Plans& plans) const;
 
     EventLoop& m_loop;
+    const StatePaths& m_paths;
     Store& m_store;
     Journal& m_journal;
     JobQueue& m_queue;
@@ -59,6 +62,7 @@ private:
     Rule m_rule;
     std::optional<Error> m_refusal;
     WorkLane m_planning;
+    WorkLane m_freezing;
 };
 
 } // namespace pitwall

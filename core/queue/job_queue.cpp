@@ -63,7 +63,7 @@ void JobQueue::addParents(const Batch& batch, JobsAdded& added) const {
         const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
         if (!isFinished(state))
             added.parents.push_back(parent);
-        else if (state != JobState::Succeeded && !added.failedParent)
+        else if (!added.failedParent && !endedAsMeant(parent))
             added.failedParent = parent;
     }
 }
@@ -126,6 +126,11 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
     return affected;
 }
 
+void JobQueue::stopEarly(JobId job, const std::string& cause) {
+    m_journal.edit(job).earlyStop = cause;
+    control(JobAction::Kill, {job});
+}
+
 void JobQueue::signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done) {
     struct Sending {
         Affected affected;
@@ -179,6 +184,7 @@ void JobQueue::dispatch(SchedulerEvent event, std::optional<Duration> grace) {
 
 void JobQueue::carryOut(const Action& action, std::optional<Duration> grace) {
     if (const auto* start = std::get_if<StartJob>(&action)) {
+        m_listener.jobDispatched(*m_journal.live(start->job));
         backendOf(start->job).start(start->job, start->devices);
     } else if (const auto* stop = std::get_if<StopJob>(&action)) {
         backendOf(stop->job).stop(stop->job,
@@ -197,10 +203,19 @@ void JobQueue::carryOut(const Action& action, std::optional<Duration> grace) {
 }
 
 void JobQueue::progressed(JobId job, JobState state) {
+    const JobRecord& record = *m_journal.live(job);
+    const bool starts = isActive(state) && !isActive(record.state);
     m_journal.setState(job, state);
+    if (starts)
+        m_listener.jobStarted(record);
 }
 
 void JobQueue::ended(JobId job, AttemptEnd end) {
+    if (const auto& cause = m_journal.live(job)->detail().earlyStop; cause && end.state == JobState::Killed) {
+        end.progress.cause = cause;
+        end.progress.causeKind = CauseKind::EarlyStop;
+        end.ending = Ending::StoppedEarly;
+    }
     m_journal.edit(job).progress = std::move(end.progress);
     m_journal.setState(job, end.state);
     const JobRecord& record = *m_journal.live(job);
@@ -275,6 +290,14 @@ std::optional<JobState> JobQueue::stateOf(JobId job) const {
         return m_journal.stateOf(job);
     const Job* foreign = m_backends.foreignJob(job);
     return foreign ? std::optional(foreign->state) : std::nullopt;
+}
+
+bool JobQueue::endedAsMeant(JobId job) const {
+    if (const auto state = stateOf(job); state != JobState::Killed || isForeign(job))
+        return state == JobState::Succeeded;
+    const JobRecord* live = m_journal.live(job);
+    const auto stored = live ? std::nullopt : m_store.job(job);
+    return (live ? *live : stored.value()).detail().progress.causeKind == CauseKind::EarlyStop;
 }
 
 std::vector<JobId> JobQueue::resolve(const Selection& ids, bool foreignToo) const {

@@ -16,6 +16,10 @@ public:
     public:
         /// Newly submitted, or left by the last engine.
         virtual void jobAdded(const JobRecord& job) = 0;
+        /// It is about to be started here, or handed over to its target.
+        virtual void jobDispatched(const JobRecord&) {}
+        /// An attempt has got under way, here or on its target.
+        virtual void jobStarted(const JobRecord&) {}
         /// The record still has that attempt's state and progress.
         virtual void attemptEnded(const JobRecord& job) = 0;
         /// A job that had started has reached its final state.
@@ -33,6 +37,8 @@ public:
     void setInventory(Inventory inventory);
     /// Returns the jobs that it applied to. Without a grace, each job has its own.
     std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, std::optional<Duration> grace = {});
+    /// Kills a run that has lost to others of its sweep.
+    void stopEarly(JobId job, const std::string& cause);
     /// Sends it to those of the jobs that run, and answers with them.
     void signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done);
     /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.
@@ -45,6 +51,8 @@ public:
     std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false) const;
     /// Of any job, also one that was started elsewhere.
     std::optional<JobState> stateOf(JobId job) const;
+    /// It has succeeded, or was stopped early: either is how it was meant to end.
+    bool endedAsMeant(JobId job) const;
     std::vector<JobId> unfinishedJobs() const;
     bool hasWork() const { return m_scheduler.hasWork(); }
     /// Those that this queue hands out, with their holders.
@@ -56,6 +64,7 @@ public:
     void afterForecast(Task task) { m_estimates.afterRefresh(std::move(task)); }
     /// How long a family's unfinished work will take, if that is above the limit.
     std::optional<Duration> familyWaitAbove(const std::string& family, Duration limit);
+    void takeProgress(ProgressReported progress) { dispatch(std::move(progress)); }
     void takeScore(const ScoreRequest& score);
 
 private:

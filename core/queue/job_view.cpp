@@ -15,6 +15,21 @@ std::optional<Duration> timeUntil(std::optional<TimePoint> time) {
 
 } // namespace
 
+void JobViews::addTraining(Job& job, const JobRecord& record) const {
+    const JobSpec& spec = record.batch->spec;
+    job.objective = spec.objective;
+    job.code = m_code.codeOf(record);
+    if (spec.snapshot && !record.batch->ownQueue)
+        job.frozenDirectory = spec.runDirectory();
+    if (!record.storedDetail)
+        return;
+    job.training = m_runs.summaryOf(job.id);
+    if (const auto end = job.state == JobState::Running ? m_runs.expectedEnd(job.id) : std::nullopt)
+        job.timeToFinish = timeUntil(end);
+    if (job.training.divergence && isFinished(job.state) && job.progress.causeKind != CauseKind::EarlyStop)
+        job.progress.addWarning("It diverged: " + job.training.divergence->text() + '.');
+}
+
 Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
     const Batch& batch = *record.batch;
     const JobSpec& spec = batch.spec;
@@ -41,8 +56,10 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
             .logPath = m_paths.jobLog(record.id),
             .simulated = m_paths.isSimulated() && !spec.target,
             .onWorkers = spec.onWorkers};
-    if ((job.sweep = batch.sweep()))
+    if ((job.sweep = batch.sweep())) {
         job.sweepName = batchName(spec);
+        job.label = run.label();
+    }
     if (const auto rerun = isUnsuccessful(record.state) ? m_store.rerunOf(record.id) : std::nullopt) {
         job.rerunAs = rerun->job;
         job.replaced = rerun->replaces;
@@ -69,6 +86,7 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
         job.timeToStart = isWaiting(record.state) ? timeUntil(times->second.start) : std::nullopt;
         job.timeToFinish = timeUntil(times->second.finish);
     }
+    addTraining(job, record);
     if (const auto& handover = record.detail().handover)
         job.idOnTarget = handover->id;
     m_backends.of(batch).annotate(job);

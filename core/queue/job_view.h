@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/monitor/recorder.h"
-#include "core/queue/job_queue.h"
+#include "core/queue/code_tracker.h"
+#include "core/queue/run_tracker.h"
 
 namespace pitwall {
 
@@ -9,14 +10,18 @@ namespace pitwall {
 class JobViews {
 public:
     JobViews(const StatePaths& paths, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
-             const HealthMonitor& health, const Recorder& recorder)
+             const HealthMonitor& health, const Recorder& recorder, RunTracker& runs, CodeTracker& code)
         : m_paths(paths), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_health(health),
-          m_recorder(recorder) {}
+          m_recorder(recorder), m_runs(runs), m_code(code) {}
 
     enum class Attempts { Always, IfRetried };
 
     /// Runs `task` once the estimates that the views show are as fresh as they will get.
     void afterEstimates(Task task) { m_queue.afterForecast(std::move(task)); }
+    /// Runs `task` once the code and the metrics of the jobs that have just started or ended are known.
+    void afterCatchingUp(Task task) {
+        m_code.afterLook([this, task = std::move(task)] { m_runs.afterEndsAreRead(task); });
+    }
     /// `batch` is set to the job's. Holding that keeps it loaded for the next run of a sweep.
     std::optional<Job> job(JobId id, Attempts attempts, std::shared_ptr<const Batch>& batch);
     /// As a job, or as one that is gone.
@@ -26,6 +31,7 @@ public:
     JobSpec spec(const std::string& id);
 
 private:
+    void addTraining(Job& job, const JobRecord& record) const;
     Job view(const JobRecord& record, const Forecast& forecast) const;
 
     const StatePaths& m_paths;
@@ -35,6 +41,8 @@ private:
     Backends& m_backends;
     const HealthMonitor& m_health;
     const Recorder& m_recorder;
+    RunTracker& m_runs;
+    CodeTracker& m_code;
 };
 
 } // namespace pitwall

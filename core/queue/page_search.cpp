@@ -91,7 +91,8 @@ void PageSearch::foldSome(JobList& list) {
         const JobRecord* live = m_journal.live(stub.id);
         if (live && !live->storedDetail && !live->batch->ownQueue)
             fold.progress.add(JobOutline{stub.id, live->state});
-        else if (!live && stub.ended)
+        else if (!live && stub.ended &&
+                 !(stub.ended->state == JobState::Killed && fold.first && fold.first->objective.stopsEarly))
             fold.progress.add(*stub.ended);
         else
             fold.progress.add(view(stub.id).value());

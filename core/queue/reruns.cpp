@@ -40,6 +40,8 @@ std::vector<BatchPlan> Reruns::draft(const RerunRequest& request) {
             std::erase_if(spec.after, [&](const std::string& parent) {
                 return !tryCall([&] { return m_queue.resolve({parent}); });
             });
+            if (request.currentCode)
+                spec.snapshot.reset();
             if (request.gpuMemoryBytes)
                 spec.resources.gpuMemoryBytes = request.gpuMemoryBytes;
             plans.push_back({.batch = {.spec = std::move(spec),
@@ -74,6 +76,7 @@ void Reruns::prepare(BatchPlan& plan, const Successors& successors) {
                 continue;
             JobId latest = successor != successors.end() ? parseJobId(successor->second).value() : job;
             JobState state = m_journal.stateOf(latest).value();
+            state = m_queue.endedAsMeant(latest) ? JobState::Succeeded : state;
             isAsItWas &= latest == job && !isUnsuccessful(state);
             if (isUnsuccessful(state))
                 state = m_journal.stateOf(latest = latestRerunOf(job)).value();

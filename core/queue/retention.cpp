@@ -1,11 +1,15 @@
 #include "core/queue/retention.h"
 
-#include <unistd.h>
+#include "core/code/snapshot_store.h"
+
+#include <filesystem>
 
 namespace pitwall {
 namespace {
 
 constexpr int jobsClearedAtOnce = 500;
+/// A newer snapshot may be that of a submission which is not stored yet.
+constexpr Duration longestAdmission = std::chrono::minutes(30);
 
 } // namespace
 
@@ -27,6 +31,7 @@ void Retention::clear(const ClearRequest& request, Receiver<Affected> done) {
 
 void Retention::applySetting() {
     m_hourly.start(std::chrono::hours(1), [this] { applySetting(); });
+    removeUnusedCode();
     if (const auto kept = m_settings.keepJobs)
         clear({.before = wallClock() - *kept}, [](const Result<Affected>&) {});
 }
@@ -68,8 +73,10 @@ void Retention::step() {
     // Ids rise with time, so no later job can be old enough.
     if (page->empty() || page->front().batch->submittedAt >= order.before) {
         return finishOrder(guarded("clearing jobs", [&] {
-            if (!order.cleared.jobs.empty())
-                m_store.removeUnusedSubmitters();
+            if (order.cleared.jobs.empty())
+                return;
+            m_store.removeUnusedSubmitters();
+            removeUnusedCode();
         }));
     }
 
@@ -77,14 +84,18 @@ void Retention::step() {
     std::erase_if(*page, [&](const JobRecord& job) { return job.detail().progress.finishedAt >= order.before; });
     spareWhatIsInUse(order, *page);
     std::vector<std::string> logs;
-    for (const JobRecord& job : *page)
+    for (const JobRecord& job : *page) {
         logs.push_back(m_paths.jobLog(job.id));
+        if (job.batch->ownQueue)
+            logs.push_back(m_paths.eventFiles(job.id));
+    }
 
     // The logs go first, since on a full disk that is what makes room for the transaction.
     m_unlinking.run(
         [logs = std::move(logs)](const std::stop_token&) {
+            std::error_code problem;
             for (const std::string& log : logs)
-                unlink(log.c_str());
+                std::filesystem::remove_all(log, problem);
         },
         [this, &order, page](const Status&) {
             const Status removed = guarded("clearing jobs", [&] { removeRows(order, *page); });
@@ -125,6 +136,15 @@ void Retention::removeRows(Order& order, Page& page) {
     });
     for (const JobRecord& job : page)
         m_journal.announce(order.cleared.jobs.emplace_back(job.id));
+    m_runs.forget({order.cleared.jobs.end() - std::ssize(page), order.cleared.jobs.end()});
+}
+
+void Retention::removeUnusedCode() {
+    if (auto inUse = tryCall([this] { return m_store.snapshotsInUse(); }))
+        m_unlinking.run(
+            [store = m_paths.snapshots(), inUse = std::move(*inUse), since = wallClock() - longestAdmission](
+                const std::stop_token&) { removeUnusedSnapshots(store, inUse, since); },
+            [](const Status&) {});
 }
 
 void Retention::finishOrder(const Status& outcome) {

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "core/queue/job_queue.h"
+#include "core/queue/run_tracker.h"
 
 namespace pitwall {
 
-/// Deletes finished jobs and their logs, on request and by the retention setting. It works a page at a time, so that
-/// clearing a million jobs holds up no other.
+/// Deletes finished jobs with their logs, metrics and frozen code, on request and by the retention setting. It works a
+/// page at a time, so that clearing a million jobs holds up no other.
 class Retention {
 public:
     Retention(EventLoop& loop, const StatePaths& paths, const Settings& settings, Store& store, Journal& journal,
-              const JobQueue& queue)
-        : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue), m_step(loop),
-          m_hourly(loop), m_unlinking(loop) {}
+              const JobQueue& queue, RunTracker& runs)
+        : m_paths(paths), m_settings(settings), m_store(store), m_journal(journal), m_queue(queue), m_runs(runs),
+          m_step(loop), m_hourly(loop), m_unlinking(loop) {}
 
     /// Throws ErrorException for an id that is not known.
     void clear(const ClearRequest& request, Receiver<Affected> done);
@@ -38,6 +38,7 @@ private:
     void addUnsaved(const Order& order, Page& page);
     void spareWhatIsInUse(Order& order, Page& page) const;
     void removeRows(Order& order, Page& page);
+    void removeUnusedCode();
     void finishOrder(const Status& outcome);
 
     const StatePaths& m_paths;
@@ -45,6 +46,7 @@ private:
     Store& m_store;
     Journal& m_journal;
     const JobQueue& m_queue;
+    RunTracker& m_runs;
     std::deque<Order> m_orders;
     Timer m_step;
     Timer m_hourly;

@@ -127,6 +127,8 @@ TimePoint Scheduler::lendingDeadline(const Claim& claim, TimePoint now) const {
 
 std::optional<TimePoint> Scheduler::expectedEnd(JobId job, const ActiveRun& run, TimePoint now) const {
     const BatchTerms& terms = batchOf(job).terms;
+    if (const auto& reported = run.reportedEnd)
+        return std::max(now, terms.timeLimit ? std::min(*reported, run.startedAt + *terms.timeLimit) : *reported);
     if (!m_throughput.knows(terms.family))
         return std::nullopt;
     const auto length =

@@ -74,7 +74,8 @@ struct ReleaseRequested {
 };
 
 /// `Held` is for a job that was withdrawn because the user holds it.
-enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held };
+/// `StoppedEarly` has lost to other runs of its sweep, which is no reason to skip what comes after.
+enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held, StoppedEarly };
 
 /// The last process of an active job is gone.
 struct JobEnded {
@@ -85,8 +86,13 @@ struct JobEnded {
     bool outgrewShare = false;
 };
 
-using SchedulerEvent =
-    std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested, JobEnded>;
+/// When running jobs will end by their own progress, or that this is no longer known.
+struct ProgressReported {
+    std::vector<std::pair<JobId, std::optional<TimePoint>>> ends;
+};
+
+using SchedulerEvent = std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested,
+                                    JobEnded, ProgressReported>;
 
 /// The devices are already reserved.
 struct StartJob {

@@ -118,7 +118,28 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     setPhase(event.job, Phase::Held);
     countEnding(batch, event.ending, actions);
     forget(event.job);
-    settleChildren(event.job, event.ending == Ending::Succeeded, actions);
+    settleChildren(event.job, event.ending == Ending::Succeeded || event.ending == Ending::StoppedEarly, actions);
+}
+
+void Scheduler::on(const ProgressReported& event, Actions&) {
+    std::set<std::string> guessed;
+    for (const auto& [job, end] : event.ends) {
+        const auto run = m_active.find(job);
+        if (run == m_active.end())
+            continue;
+        run->second.reportedEnd = end;
+        // Until one of a family has finished, one that is under way speaks for the rest.
+        const std::string& family = batchOf(job).terms.family;
+        const std::string standIn = "progress of " + family;
+        if (!end || family.empty() || (m_throughput.knows(family) && !m_throughput.hasEvidence(standIn)))
+            continue;
+        m_throughput.restore(standIn, m_pool.hardwareOf(run->second.devices),
+                             {m_entries.at(job).workload, toSeconds(*end - run->second.startedAt)});
+        m_throughput.fallBack(family, standIn);
+        guessed.insert(family);
+    }
+    for (const std::string& family : guessed)
+        speedChanged(family);
 }
 
 void Scheduler::countEnding(BatchState& batch, Ending ending, Actions& actions) {

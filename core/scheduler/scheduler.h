@@ -71,6 +71,7 @@ private:
         TimePoint startedAt;
         /// It started ahead of a job that was waiting for the same resources.
         bool backfilled = false;
+        std::optional<TimePoint> reportedEnd;
     };
     /// A first-in, first-out line. Each sweep has one. At each priority single CPU jobs share one, and so do single
     /// GPU jobs that can use the same cards.
@@ -115,6 +116,7 @@ private:
     void on(const HoldRequested& event, Actions& actions);
     void on(const ReleaseRequested& event, Actions& actions);
     void on(const JobEnded& event, Actions& actions);
+    void on(const ProgressReported& event, Actions& actions);
 
     void giveWholeCards(JobId job);
     void occupy(JobId job, ActiveRun run);
@@ -143,7 +145,7 @@ private:
     void claimFor(JobId job, const Demand& demand);
     TimePoint lendUntil(Claim& claim, TimePoint now) const;
     TimePoint lendingDeadline(const Claim& claim, TimePoint now) const;
-    /// From the speed of earlier runs. Nothing once the job is well overdue.
+    /// From its own progress, or else from the speed of earlier runs. Nothing once the job is well overdue.
     std::optional<TimePoint> expectedEnd(JobId job, const ActiveRun& run, TimePoint now) const;
     /// The expected end, or the time limit if that is sooner or all there is.
     std::optional<TimePoint> plannedEnd(JobId job, const ActiveRun& run, TimePoint now) const;

@@ -68,10 +68,12 @@ bool isWhole(const JobRecord& job) {
 } // namespace
 
 std::shared_ptr<const Batch> Store::addBatch(Batch batch, const std::string& token) {
-    m_database.execute("INSERT INTO batches (token, submitter, body, keywords, sweep) VALUES (?, ?, ?, ?, ?)", token,
-                       batch.submitterId, encode(batch),
-                       runCount(batch.spec) == 1 && describesRuns(batch.spec) ? keywordsOf(batch.spec, 0) : "",
-                       batch.joins ? std::optional(numberOf(*batch.joins)) : std::nullopt);
+    m_database.execute(
+        "INSERT INTO batches (token, submitter, body, keywords, sweep, snapshot) VALUES (?, ?, ?, ?, ?, ?)", token,
+        batch.submitterId, encode(batch),
+        runCount(batch.spec) == 1 && describesRuns(batch.spec) ? keywordsOf(batch.spec, 0) : "",
+        batch.joins ? std::optional(numberOf(*batch.joins)) : std::nullopt,
+        batch.spec.snapshot ? batch.spec.snapshot->id() : "");
     batch.id = BatchId{m_database.lastInsertedId()};
     return share(std::move(batch));
 }
@@ -276,6 +278,7 @@ JobId Store::noneFinishedSinceBefore(TimePoint since) {
 
 void Store::removeJob(const JobRecord& job) {
     m_database.execute("DELETE FROM attempts WHERE job = ?", numberOf(job.id));
+    m_database.execute("DELETE FROM run_facts WHERE job = ?", numberOf(job.id));
     m_database.execute("DELETE FROM jobs WHERE id = ?", numberOf(job.id));
     m_database.execute("DELETE FROM batches WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch = ?1)",
                        numberOf(job.batch->id));

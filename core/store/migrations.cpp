@@ -103,6 +103,11 @@ constexpr std::array jobSteps{R"sql(
         WHERE name.key = 'name' AND instr(json_extract(events.body, '$.message'), name.value || ': ') = 1), body)
         WHERE json_valid(body);
 
+    -- What a job's output says of its training, and the code that it ran.
+    CREATE TABLE run_facts (job INTEGER PRIMARY KEY, training TEXT, code TEXT);
+    ALTER TABLE batches ADD COLUMN snapshot TEXT;
+    CREATE INDEX batches_by_snapshot ON batches (snapshot) WHERE snapshot IS NOT NULL;
+
     CREATE TABLE damaged_rows (source TEXT NOT NULL, key TEXT, text TEXT, found_at INTEGER NOT NULL);
     CREATE INDEX damaged_rows_by_key ON damaged_rows (source, key);
 )sql"};
@@ -121,11 +126,38 @@ constexpr std::array historySteps{R"sql(
     CREATE INDEX spans_by_end ON spans (until);
 )sql"};
 
+constexpr std::array metricSteps{R"sql(
+    CREATE TABLE series (
+        id INTEGER PRIMARY KEY, job INTEGER NOT NULL, name TEXT NOT NULL, from_log INTEGER NOT NULL,
+        points INTEGER NOT NULL, UNIQUE (job, name, from_log));
+    -- A chunk's outline is kept apart from its points, so that a curve is drawn from a few pages.
+    CREATE TABLE chunks (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TABLE outlines (
+        series INTEGER NOT NULL, last_step INTEGER NOT NULL, points INTEGER NOT NULL, chunk INTEGER NOT NULL,
+        buckets BLOB NOT NULL, PRIMARY KEY (series, last_step)) WITHOUT ROWID;
+    CREATE TRIGGER outline_added AFTER INSERT ON outlines BEGIN
+        UPDATE series SET points = points + new.points WHERE id = new.series;
+    END;
+    CREATE TRIGGER outline_removed AFTER DELETE ON outlines BEGIN
+        UPDATE series SET points = points - old.points WHERE id = old.series;
+        DELETE FROM chunks WHERE id = old.chunk;
+    END;
+
+    CREATE TABLE files (
+        job INTEGER NOT NULL, path TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (job, path)) WITHOUT ROWID;
+    CREATE TABLE rungs (
+        id INTEGER PRIMARY KEY, sweep INTEGER NOT NULL, step INTEGER NOT NULL, job INTEGER NOT NULL, cost REAL NOT NULL);
+    CREATE INDEX rungs_by_sweep ON rungs (sweep);
+    CREATE INDEX rungs_by_job ON rungs (job);
+)sql"};
+
 } // namespace
 
 void migrate(Database& database, const std::string& path, Schema schema) {
     using Steps = std::span<const char* const>;
-    const Steps steps = schema == Schema::Jobs ? Steps(jobSteps) : Steps(historySteps);
+    const Steps steps = schema == Schema::Jobs      ? Steps(jobSteps)
+                        : schema == Schema::History ? Steps(historySteps)
+                                                    : Steps(metricSteps);
     // With an exclusive lock the write-ahead log needs no shared memory, so it also works on NFS.
     database.script("PRAGMA locking_mode = EXCLUSIVE");
     const auto found = static_cast<std::size_t>(database.number("PRAGMA user_version"));

@@ -106,6 +106,8 @@ struct JobDetail {
     std::optional<Handover> handover;
     /// An earlier attempt outgrew its share of a card.
     bool wholeCards = false;
+    /// The cause, if it has been asked to stop because it is behind the other runs of its sweep.
+    std::optional<std::string> earlyStop;
 
     static void describe(auto& self, auto&& key) {
         JobProgress::describe(self.progress, key);
@@ -114,6 +116,7 @@ struct JobDetail {
         key("cleared_in_boot", self.clearedInBoot);
         key("handover", self.handover);
         key("whole_cards", self.wholeCards);
+        key("early_stop", self.earlyStop);
     }
 };
 

@@ -71,6 +71,17 @@ public:
     void saveAttempt(JobId job, const JobAttempt& attempt);
     std::vector<JobAttempt> attemptsOf(JobId job);
 
+    /// These two pass over a job that has been cleared.
+    void saveTraining(JobId job, const TrainingSummary& summary);
+    void saveCode(const std::vector<JobId>& jobs, const CodeState& code);
+    std::optional<TrainingSummary> trainingOf(JobId job);
+    /// Of the runs that succeeded, as JSON.
+    std::vector<std::pair<JobId, std::string>> trainingTextsOf(BatchId sweep);
+    CodeState codeOf(JobId job);
+    std::int64_t countVersionsOfCode(BatchId sweep);
+    std::int64_t countStoppedEarly(BatchId id);
+    std::set<std::string> snapshotsInUse();
+
     /// Oldest first.
     std::vector<JobRecord> finishedJobsAfter(JobId id, int limit);
     /// With its attempts, and with its submission if it is the last job of that.

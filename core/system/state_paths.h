@@ -31,6 +31,8 @@ struct StatePaths {
 
     std::string database() const { return directory + "/pitwall.db"; }
     std::string history() const { return directory + "/history.db"; }
+    std::string metrics() const { return directory + "/metrics.db"; }
+    std::string snapshots() const { return directory + "/code"; }
     std::string cardRoster(std::string_view vendor) const {
         return directory + (vendor.empty() ? "/cards.json" : "/cards-" + std::string(vendor) + ".json");
     }
@@ -38,6 +40,8 @@ struct StatePaths {
     std::string engineLog() const { return directory + "/engine.log"; }
     std::string logDirectory() const { return directory + "/logs"; }
     std::string jobLog(JobId job) const { return logDirectory() + '/' + toString(job) + ".log"; }
+    /// Copies of those that a job writes on another machine.
+    std::string eventFiles(JobId job) const { return logDirectory() + '/' + toString(job) + ".events"; }
     std::string recordDirectory() const { return directory + "/runs"; }
     std::string runRecord(JobId job, int attempt) const;
 

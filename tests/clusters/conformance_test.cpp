@@ -3,6 +3,7 @@
 #include "core/targets/cluster/driver.h"
 #include "core/targets/registry/target_types.h"
 #include "tests/clusters/cluster_rig.h"
+#include "tests/support/event_writer.h"
 
 using namespace pitwall;
 using namespace pitwall::test;
@@ -39,6 +40,38 @@ private slots:
         QCOMPARE(failed["state"], "failed");
         QCOMPARE(failed["exit_code"], 3);
         QCOMPARE(failed["cause_kind"], "missing_module");
+    }
+
+    void metricsComeWhileAJobRunsAndCanStopIt() {
+        const QString id = m_rig->launchScript("echo step 1/9 loss 0.5; " + m_rig->gate("first") +
+                                                   "; echo step 2/9 loss nan; " + m_rig->gate(),
+                                               {"--minimize", "loss", "--early-stop"});
+        EVENTUALLY_EQUAL(m_rig->findIn("jobs", "id", id)["metrics"]["loss"], 0.5);
+        m_rig->openGate("first");
+        QCOMPARE(m_rig->finished(id)["cause_kind"], "early_stop");
+        QCOMPARE(m_rig->json({"metrics", id})["loss"].toArray().size(), 2);
+    }
+
+    void frozenCodeTravelsAndEventFilesComeBack() {
+        writeFile(m_rig->path("p/record"), QByteArray::fromStdString(scalarRecord("loss", 3, 0.5)));
+        m_rig->shell("cd p; mkdir data sub; git init -q; echo data/ >.gitignore; echo rows >data/train; echo 'echo "
+                     "one' >sub/run.sh; git add .");
+        const QStringList options{"--freeze", "--hold", "--cwd", m_rig->path("p/sub"), "--events-dir", "runs"};
+        if (m_rig->engine == "kubernetes" || m_rig->engine == "ray")
+            VERIFY_CONTAINS(
+                m_rig->pitwall(QStringList("run") + m_rig->onTarget(options + QStringList{"--", "true"})).err,
+                "frozen code");
+        if (m_rig->engine == "kubernetes")
+            return;
+        const bool isRay = m_rig->engine == "ray";
+        if (isRay)
+            m_rig->output({"target", "set", "far", "--copy"});
+        const QString id = m_rig->launchScript(
+            isRay ? "sh run.sh" : "sh run.sh; cat ../data/train; mkdir runs; cp ../record runs/tfevents", options);
+        m_rig->shell("echo 'echo two' >p/sub/run.sh");
+        m_rig->output({"release", id});
+        QCOMPARE(m_rig->finished(id)["metrics"]["loss"], isRay ? QJsonValue(QJsonValue::Undefined) : QJsonValue(0.5));
+        QCOMPARE(m_rig->log(id), isRay ? "one\n" : "one\nrows\n");
     }
 
     void shellSyntaxStaysText() {

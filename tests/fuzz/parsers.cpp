@@ -8,8 +8,13 @@
 #include "core/logs/terminal_screen.h"
 #include "core/model/sweep.h"
 #include "core/protocol/submission_messages.h"
+#include "core/system/file.h"
 #include "core/system/frame.h"
 #include "core/targets/slurm/slurm_text.h"
+#include "core/training/training_log.h"
+#include "tests/support/event_writer.h"
+
+#include <sys/mman.h>
 
 #include <cstdlib>
 
@@ -81,11 +86,35 @@ void sweeps(std::string_view text) {
     (void)parseSweepValues(text.substr(0, 12));
 }
 
+void trainingLogs(std::string_view text) {
+    std::vector<MetricPattern> patterns;
+    if (const auto pattern = MetricPattern::parse(text.substr(0, text.find('\n'))))
+        patterns.push_back(*pattern);
+    TrainingLog log(patterns,
+                    [](std::string_view name, std::int64_t step, double) { require(name.size() < 1024 && step >= 0); });
+    log.feed(text.substr(0, text.size() / 2));
+    log.feed(text.substr(text.size() / 2));
+    log.finish();
+    require(log.progress().value_or(TrainingProgress()).step >= 0);
+}
+
+/// Once as it is, and once behind true checksums, which a fuzzer would never guess.
+void eventFiles(std::string_view text) {
+    for (const std::string& bytes : {std::string(text), test::eventRecord(std::string(text))}) {
+        const Fd memory(memfd_create("events", 0));
+        writeAll(memory.get(), bytes);
+        EventFile file;
+        file.read(memory.get(), gibibyte, [](std::string_view tag, const MetricPoint&) { require(!tag.empty()); });
+        require(file.offset() <= std::ssize(bytes));
+    }
+}
+
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-    constexpr std::array parsers{frames, quantities, durations, logs, slurm, commands, failures, sweeps};
+    constexpr std::array parsers{frames,   quantities, durations, logs,         slurm,
+                                 commands, failures,   sweeps,    trainingLogs, eventFiles};
     if (size > 0)
-        parsers.at(static_cast<unsigned char>(data[0]) % parsers.size())({data + 1, size - 1});
+        parsers.at(static_cast<unsigned char>(data[0] - '0') % parsers.size())({data + 1, size - 1});
     return 0;
 }

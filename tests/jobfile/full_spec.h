@@ -24,6 +24,12 @@ inline std::vector<JobSpec> fullSpecs() {
                        .maxParallel = 4,
                        .haltAfter = 0,
                        .workload = "x",
+                       .sample = 2,
+                       .seed = 7,
+                       .objective = {"loss", {}, true, 50},
+                       .eventsDirectory = "runs/{x}",
+                       .metricPatterns = {"it {step}, cost {cost}"},
+                       .freezes = true,
                        .templateName = "t",
                        .longestWait = 8h,
                        .target = "far/node",
@@ -31,7 +37,11 @@ inline std::vector<JobSpec> fullSpecs() {
                        .workerDirectory = "/there",
                        .cluster = {2, "gpu", "lab", "team", "img:1", {"host:/data", "v3io"}}};
     return {full,
-            {.command = {"a | b"}, .shell = true, .directory = "/d", .resources = {.tpus = 4}},
+            {.command = {"a | b"},
+             .shell = true,
+             .directory = "/d",
+             .resources = {.tpus = 4},
+             .objective = {.maximized = "acc"}},
             {.lines = {"a", "b | c"}, .directory = "/d"}};
 }
 

@@ -40,7 +40,7 @@ private slots:
         for (const JobSpec& spec : fullSpecs())
             neverSet.removeIf(
                 [&](const QString& path) { return !agreements(jsonOf(spec), jsonOf({})).contains(path); });
-        QCOMPARE(neverSet, QStringList{"dask"});
+        QCOMPARE(neverSet, (QStringList{"dask", "snapshot"}));
     }
 
     void anEditMadeFromASpecRebuildsIt() {
@@ -75,7 +75,8 @@ private slots:
                 taken.insert(field->key);
         }
         QCOMPARE(fmt::format("{}", fmt::join(taken, " ")),
-                 "account gpu_memory gpu_uuids gpus grace image limits.cpu limits.memory longest_wait mount namespace "
+                 "account freeze gpu_memory gpu_uuids gpus grace image limits.cpu limits.memory longest_wait mount "
+                 "namespace "
                  "nodes on "
                  "on_workers partition priority python_env stop_signal tpus wait_background worker_cwd");
     }

@@ -1,9 +1,11 @@
 // A Qt plug-in that measures a window from inside its real program, and prints a name and a figure on each line.
-// "probe" ends the program after its first useful paint; "probe:N" waits for N jobs and goes on to use it.
+// "probe" ends the program after its first useful paint; "probe:N" waits for N jobs and goes on to use it; and
+// "probe:results" uses the Results page.
 
 #include "tests/perf/measure.h"
 
 #include <QApplication>
+#include <QCheckBox>
 #include <QGenericPlugin>
 #include <QHeaderView>
 #include <QLineEdit>
@@ -100,9 +102,35 @@ void tour(QWidget& window, int jobs) {
     print("minimised", percentOfACore());
 }
 
+/// Each chart says how many lines it has.
+void tourResults(QWidget& window) {
+    const auto isDrawn = [&] {
+        return std::ranges::count_if(window.findChildren<QWidget*>(), [](const QWidget* widget) {
+                   return widget->isVisible() && widget->accessibleDescription().startsWith("200 lines");
+               }) == 2;
+    };
+    spin(1000);
+    print("stall", stallDuring([&] {
+              print("drawn", millisecondsOf([&] {
+                        inSight<QPushButton>(window, "pageResults")->click();
+                        while (!isDrawn())
+                            spin(5);
+                        window.repaint();
+                    }));
+              for (int row = 0; row < 10; ++row, spin(100))
+                  inSight<QTableView>(window)->selectRow(row);
+              inSight<QCheckBox>(window, "curveLog")->click();
+              for (const char* typed : {"n", "n<", "n<100", ""}) {
+                  spin(200);
+                  inSight<QLineEdit>(window, "resultsFilter")->setText(typed);
+              }
+              spin(500);
+          }));
+}
+
 class PaintWatch : public QObject {
 public:
-    explicit PaintWatch(int jobsToTour) : m_jobsToTour(jobsToTour) { qApp->installEventFilter(this); }
+    explicit PaintWatch(QString tour) : m_tour(std::move(tour)) { qApp->installEventFilter(this); }
 
     bool eventFilter(QObject* receiver, QEvent* event) override {
         if (event->type() == QEvent::Paint && receiver->isWidgetType()) {
@@ -116,24 +144,26 @@ public:
 
 private:
     /// A window that has a table must show both jobs and devices.
-    static bool isUseful(const QWidget& window) {
+    bool isUseful(const QWidget& window) const {
         const auto* table = inSight<QTableView>(window);
         const auto isMap = [](const QWidget* widget) {
             return widget->isVisible() && widget->inherits("pitwall::DeviceMap");
         };
-        return !table ||
+        return !table || m_tour == "results" ||
                (table->model()->rowCount() > 0 && std::ranges::any_of(window.findChildren<QWidget*>(), isMap));
     }
 
     void painted(QWidget& window) const {
         print("painted", millisecondsOn(CLOCK_MONOTONIC));
-        if (m_jobsToTour > 0)
-            tour(window, m_jobsToTour);
+        if (m_tour == "results")
+            tourResults(window);
+        else if (m_tour.toInt() > 0)
+            tour(window, m_tour.toInt());
         print("memory", peakMegabytes());
         QApplication::exit();
     }
 
-    int m_jobsToTour;
+    QString m_tour;
 };
 
 } // namespace
@@ -142,7 +172,7 @@ class Probe : public QGenericPlugin {
     Q_OBJECT
     Q_PLUGIN_METADATA(IID QGenericPluginFactoryInterface_iid FILE "probe.json")
 public:
-    QObject* create(const QString&, const QString& jobsToTour) override { return new PaintWatch(jobsToTour.toInt()); }
+    QObject* create(const QString&, const QString& tour) override { return new PaintWatch(tour); }
 };
 
 #include "probe.moc"

@@ -69,6 +69,9 @@ CREATE TABLE throughput (
         PRIMARY KEY (family, hardware)) WITHOUT ROWID;
 INSERT INTO "throughput" VALUES('sweep 45e69a0846bd512b1c3bca937139ed59 0','CPU',2.8,0.0087);
 CREATE INDEX submitters_by_hash ON submitters (hash);
+CREATE TABLE run_facts (job INTEGER PRIMARY KEY, training TEXT, code TEXT);
+ALTER TABLE batches ADD COLUMN snapshot TEXT;
+CREATE INDEX batches_by_snapshot ON batches (snapshot) WHERE snapshot IS NOT NULL;
 CREATE INDEX batches_by_token ON batches (token);
 CREATE INDEX jobs_by_batch ON jobs (batch);
 CREATE INDEX unfinished_jobs ON jobs (id) WHERE finished = 0;

@@ -56,7 +56,7 @@ struct QueueRig final : private JobQueue::Listener {
                               health.assess(samples, backends.statuses());
                               queue.setInventory(monitor.inventory(settings));
                           }};
-    Admission admission{loop, store, journal, queue, backends, monitor, [](const BatchPlan&) {}};
+    Admission admission{loop, paths, store, journal, queue, backends, monitor, [](const BatchPlan&) {}};
     /// For a test that wants real processes.
     std::optional<JobRunner> runner;
     Backends::Opening opening;

@@ -102,6 +102,14 @@ QStringList Sandbox::submitAll(const QStringList& arguments) const {
     return QString(output(QStringList("run") + arguments)).split('\n', Qt::SkipEmptyParts);
 }
 
+QByteArray Sandbox::shell(const QString& script) const {
+    const Outcome ran = run(
+        "/bin/sh", {"-ec", "git() { command git -c user.name=test -c user.email=test@localhost \"$@\"; }; " + script});
+    if (ran.status != 0)
+        QTest::qFail(ran.err.constData(), __FILE__, __LINE__);
+    return ran.out.trimmed();
+}
+
 QString Sandbox::gate(const QString& name) const {
     return QString("until [ -e %1 ]; do sleep 0.02; done").arg(path(name));
 }

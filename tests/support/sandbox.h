@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 
 #include <QJsonArray>
+#include <QJsonDocument>
 #include <QJsonObject>
 #include <QProcess>
 
@@ -61,6 +62,12 @@ public:
     QList<int> pidsIn(const QString& id) const;
     /// What `pitwall WHAT --json` prints. Anything but an array and a status of 0 fails the test.
     QJsonArray list(const QString& what) const;
+    /// What `pitwall ARGUMENTS --json` prints.
+    const QJsonDocument json(const QStringList& arguments) const {
+        return QJsonDocument::fromJson(output(arguments + QStringList("--json")));
+    }
+    /// Runs a script in the sandbox, as a user who has set Git up. Any status but 0 fails the test.
+    QByteArray shell(const QString& script) const;
     const QJsonObject device(int position) const { return list("devices").at(position).toObject(); }
     QList<QJsonObject> events(const QString& kind) const;
     bool engineIsRunning() const;

@@ -1,5 +1,6 @@
 #include "ui/devices/device_captions.h"
 
+#include "core/display/job_notes.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
@@ -38,7 +39,7 @@ Caption userCaption(const Device& device, const Session& session) {
         if (job && job->own && names.isEmpty())
             color = colorOf(*job);
         names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
-                          : toQt(job->name + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
+                          : toQt(job->shownName() + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
     }
     if (!names.isEmpty())
         return {names.join(", "), color};
@@ -56,10 +57,20 @@ Caption userCaption(const Device& device, const Session& session) {
     return {device.node ? QObject::tr("No Pitwall job") : QObject::tr("Free"), colors().good};
 }
 
+QString trainingCaption(const Device& device, const Session& session) {
+    for (const JobId id : device.jobs) {
+        if (const JobEntry* entry = session.jobs().find(id); entry && entry->trains)
+            return toQt(trainingText(entry->whole(), true));
+    }
+    return {};
+}
+
 QString deviceDescription(const Device& device, const Session& session) {
     const Readings& readings = device.readings;
     QStringList lines{toQt(device.name), toQt(device.id),
                       healthCaption(device).text + " · " + userCaption(device, session).text};
+    if (const QString training = trainingCaption(device, session); !training.isEmpty())
+        lines.append(training);
     if (device.node)
         lines.append(asSentence(toQt(device.node->stateText())));
     else

@@ -104,7 +104,12 @@ DeviceCard::DeviceCard(Session& session, const Timeline& recentLoad) : m_session
 
 QSize DeviceCard::sizeHint() const {
     const int line = QFontMetrics(textFont()).height();
-    return {line * 14, line * 7 + 10};
+    // While any job trains, every card has a line for that.
+    const bool anyTrains = std::ranges::any_of(m_session.devices(), [this](const Device& device) {
+        return std::ranges::any_of(
+            device.jobs, [this](JobId id) { return m_session.jobs().find(id) && m_session.jobs().find(id)->trains; });
+    });
+    return {line * 14, line * (anyTrains ? 8 : 7) + 10};
 }
 
 void DeviceCard::setDevice(const Device& device) {
@@ -136,8 +141,9 @@ void DeviceCard::paintEvent(QPaintEvent*) {
     painter.setBrush(theme.card);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8);
 
-    // The rows are given as fractions of the card's height.
-    const QRectF inner = QRectF(rect()).adjusted(padding, 9, -padding, -8);
+    // The rows are given as fractions of the card's usual height.
+    const int line = QFontMetrics(textFont()).height();
+    const QRectF inner = QRectF(0, 0, width(), line * 7 + 10).adjusted(padding, 9, -padding, -8);
     const auto band = [&](double top, double bottom) {
         return QRectF(inner.left(), inner.top() + inner.height() * top, inner.width(), inner.height() * (bottom - top));
     };
@@ -161,6 +167,9 @@ void DeviceCard::paintEvent(QPaintEvent*) {
     drawText(painter, band(0.66, 0.82).adjusted(leftWidth + 8, 0, 0, 0), Qt::AlignRight, toQt(right), theme.muted,
              small);
     drawText(painter, band(0.83, 1), Qt::AlignLeft, holder.text, holder.color, textFont(0.93));
+    if (height() >= line * 8)
+        drawText(painter, band(0.83, 1).translated(0, line), Qt::AlignLeft, trainingCaption(m_device, m_session),
+                 theme.text, small);
 }
 
 void DeviceCard::paintSparkline(QPainter& painter, const QRectF& area, const QColor& color) const {

@@ -116,7 +116,7 @@ void DeviceGrid::showCards(const std::vector<const Device*>& devices) {
     }
     for (std::size_t index = 0; index < devices.size(); ++index)
         m_cards[index]->setDevice(*devices[index]);
-    if (recount)
+    if (recount || (!m_cards.empty() && m_cards.front()->sizeHint().height() != m_cardHeight))
         arrange();
 }
 
@@ -128,6 +128,7 @@ void DeviceGrid::arrange() {
     if (m_cards.empty())
         return;
     const QSize card = m_cards.front()->sizeHint();
+    m_cardHeight = card.height();
     const int count = static_cast<int>(m_cards.size());
     const int fitting = std::max(1, (width() + gap) / (card.width() + gap));
     const int rows = (count + fitting - 1) / fitting;
@@ -135,6 +136,7 @@ void DeviceGrid::arrange() {
     const int columns = std::max((count + rows - 1) / rows, std::min(fitting, 4));
 
     for (int index = 0; index < count; ++index) {
+        m_cards[static_cast<std::size_t>(index)]->updateGeometry();
         m_grid->removeWidget(m_cards[static_cast<std::size_t>(index)]);
         m_grid->addWidget(m_cards[static_cast<std::size_t>(index)], index / columns, index % columns);
     }

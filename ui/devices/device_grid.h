@@ -55,6 +55,7 @@ private:
     QGridLayout* m_grid;
     QScrollArea* m_scroller;
     std::vector<DeviceCard*> m_cards;
+    int m_cardHeight = 0;
 };
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #include "ui/jobs/job_actions.h"
 
 #include "core/system/identity.h"
+#include "ui/jobs/comparison_dialog.h"
 #include "ui/jobs/job_table.h"
 #include "ui/jobs/kill_dialog.h"
 #include "ui/kit/controls.h"
@@ -18,9 +19,14 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
       m_rerun(add(tr("Rerun"), "rerun", {"Ctrl+R"}, [this] { rerunSelection(false); })),
       m_rerunFailed(add(tr("Rerun failed"), "rerunFailed", {"Ctrl+Shift+R"}, [this] { rerunSelection(true); })),
       m_rerunSharing(add({}, "rerunSharing", {}, [this] { rerunSelection(false, m_suggestedMemory); })),
+      m_rerunCurrent(
+          add(tr("Rerun with the code as it is now"), "rerunCurrent", {}, [this] { rerunSelection(false, {}, true); })),
       m_edit(add(tr("Edit and rerun…"), "edit", {"Ctrl+E"}, [this] { emit editRequested(focusedId()); })),
       m_benchmark(
           add(tr("Benchmark this…"), "benchmark", {"Ctrl+B"}, [this] { emit benchmarkRequested(focusedId()); })),
+      m_results(add(tr("Show the results"), "showResults", {"Ctrl+G"}, [this] { emit resultsRequested(); })),
+      m_compare(add(tr("Compare the two…"), "compare", {"Ctrl+D"},
+                    [this] { showComparison(m_session, m_table.selectedJobs(), m_scope); })),
       m_hold(add(tr("Hold"), "hold", {"Ctrl+H"},
                  [this] {
                      m_session.send(ControlRequest{JobAction::Hold, m_table.selectedIds(isWaiting)});
@@ -33,7 +39,7 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
       m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
       m_signal(add(tr("Send a signal…"), "signal", {}, [this] { askForSignal(); })),
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
-    for (QAction* groupStart : {m_hold, m_export, m_signal})
+    for (QAction* groupStart : {m_results, m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
     table.setContextMenuPolicy(Qt::CustomContextMenu);
     connect(&table, &JobTable::customContextMenuRequested, this,
@@ -66,11 +72,13 @@ void JobActions::updateAvailability() {
     bool anyForeign = false;
     bool allOwn = true;
     bool anyFailed = false;
+    bool anyFrozen = false;
     m_suggestedMemory.reset();
     for (const JobEntry* job : m_table.selectedEntries()) {
         selection.add(*job);
         anyFailed |= isUnsuccessful(job->state) && job->state != JobState::Killed && !job->replaced;
         anyForeign |= isForeign(job->id);
+        anyFrozen |= job->isFrozen;
         allOwn &= job->own;
         allCouldShare &= job->suggestedGpuMemoryBytes.has_value();
         m_suggestedMemory = std::max(m_suggestedMemory, job->suggestedGpuMemoryBytes);
@@ -81,14 +89,17 @@ void JobActions::updateAvailability() {
     const int row = m_table.focusedRow();
     const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
 
-    for (QAction* action : {m_rerun, m_edit, m_benchmark, m_export})
+    for (QAction* action : {m_rerun, m_edit, m_benchmark, m_results, m_export})
         action->setEnabled(selection.total > 0);
+    m_rerunCurrent->setVisible(anyFrozen);
+    m_compare->setEnabled(selection.total == 2);
     m_rerunFailed->setEnabled(anyFailed);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
     m_release->setEnabled(selection.count(JobState::Held) > 0);
     m_signal->setEnabled(selection.count(JobState::Running) + selection.count(JobState::Stopping) > 0);
     m_clear->setEnabled(selection.finished > 0);
-    for (QAction* action : {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_hold, m_release, m_clear, m_signal})
+    for (QAction* action :
+         {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_results, m_compare, m_hold, m_release, m_clear, m_signal})
         action->setEnabled(action->isEnabled() && !anyForeign);
     m_kill->setEnabled(allOwn && selection.finished < selection.total);
     m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
@@ -132,19 +143,21 @@ void JobActions::confirmClear() {
     };
     confirm(m_scope,
             {tr("Clear %1?").arg(toQt(counted(std::ssize(ids), "finished job"))),
-             tr("The logs are deleted too. This cannot be undone."), tr("Clear")},
+             tr("Their logs and metrics are deleted too, but no file that they wrote. This cannot be undone."),
+             tr("Clear")},
             [=, this] { m_session.call(this, ClearRequest{ids}, report); });
 }
 
-void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory) {
+void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory, bool currentCode) {
     const Selection ids = m_table.selectedIds([](JobState) { return true; });
-    m_session.call(
-        this, RerunRequest{randomToken(), ids, failedOnly, gpuMemory}, [this](const Result<Submitted>& reply) {
-            if (reply)
-                emit queued(*reply);
-            else
-                emit m_session.problem(tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
-        });
+    m_session.call(this, RerunRequest{randomToken(), ids, failedOnly, gpuMemory, currentCode},
+                   [this](const Result<Submitted>& reply) {
+                       if (reply)
+                           emit queued(*reply);
+                       else
+                           emit m_session.problem(
+                               tr("Cannot rerun: %1").arg(QString::fromStdString(reply.error().message)));
+                   });
 }
 
 } // namespace pitwall

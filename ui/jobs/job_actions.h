@@ -33,6 +33,7 @@ signals:
     void editRequested(const std::string& id);
     void benchmarkRequested(const std::string& id);
     void exportRequested();
+    void resultsRequested();
     void queued(const pitwall::Submitted& submitted);
 
 private:
@@ -42,7 +43,7 @@ private:
     void confirmKill();
     void askForSignal();
     void confirmClear();
-    void rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory = {});
+    void rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory = {}, bool currentCode = false);
     std::string focusedId() const;
 
     Session& m_session;
@@ -52,8 +53,11 @@ private:
     QAction* m_rerun;
     QAction* m_rerunFailed;
     QAction* m_rerunSharing;
+    QAction* m_rerunCurrent;
     QAction* m_edit;
     QAction* m_benchmark;
+    QAction* m_results;
+    QAction* m_compare;
     QAction* m_hold;
     QAction* m_release;
     QAction* m_export;

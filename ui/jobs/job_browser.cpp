@@ -33,8 +33,8 @@ QPushButton* buttonFor(QAction* action, const char* name, const char* tone = "")
 
 JobBrowser::JobBrowser(Session& session, bool history)
     : m_session(session), m_filter(lineEdit("filter", tr("Filter jobs"))),
-      m_table(new JobTable(session, history ? JobScope::All : JobScope::Current)), m_panel(new JobPanel(session)),
-      m_actions(new JobActions(session, *m_table, this)) {
+      m_table(new JobTable(session, history ? JobScope::All : JobScope::Current)),
+      m_panel(new JobPanel(session, false)), m_actions(new JobActions(session, *m_table, this)) {
     setObjectName(history ? "history" : "current");
     m_filter->setAccessibleName(m_filter->placeholderText());
 
@@ -88,6 +88,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
     connect(m_actions, &JobActions::editRequested, this, &JobBrowser::editRequested);
     connect(m_actions, &JobActions::benchmarkRequested, this, &JobBrowser::benchmarkRequested);
     connect(m_actions, &JobActions::exportRequested, this, [this] { emit exportRequested(m_table->selectedJobs()); });
+    connect(m_actions, &JobActions::resultsRequested, this,
+            [this] { emit resultsRequested(m_table->selectedIds([](JobState) { return true; })); });
     connect(m_actions, &JobActions::queued, this, &JobBrowser::queued);
     new QShortcut(QKeySequence::Find, this, this, [this] { m_panel->searchLog(); });
     new QShortcut(QKeySequence("Ctrl+L"), this, this, [this] { m_filter->setFocus(); });

@@ -32,6 +32,7 @@ signals:
     void editRequested(const std::string& id);
     void benchmarkRequested(const std::string& id);
     void exportRequested(const std::vector<pitwall::JobId>& jobs);
+    void resultsRequested(const std::vector<std::string>& ids);
     void queued(const pitwall::Submitted& submitted);
 
 private:

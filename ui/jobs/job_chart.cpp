@@ -27,15 +27,14 @@ bool hasDeviceReadings(const Job& job) {
     return job.resources.gpus > 0 || job.resources.tpus > 0;
 }
 
-/// A young job's line grows from the left.
-std::pair<TimePoint, TimePoint> rangeOf(const Job& job) {
+} // namespace
+
+std::pair<TimePoint, TimePoint> JobChart::rangeOf(const Job& job) {
     const TimePoint end = job.progress.finishedAt.value_or(wallClock());
     const TimePoint begin = std::clamp(job.progress.startedAt.value_or(end), end - historySpan, end);
     return {begin,
             begin + std::max<Duration>(std::chrono::ceil<std::chrono::minutes>(end - begin), std::chrono::minutes(1))};
 }
-
-} // namespace
 
 JobChart::JobChart(Session& session)
     : m_session(session), m_feed(new TimelineFeed(session, this)), m_choice(new QComboBox),

@@ -17,6 +17,8 @@ public:
     explicit JobChart(Session& session);
 
     void setJob(const Job& job);
+    /// Of its time axis. A young job's line grows from the left.
+    static std::pair<TimePoint, TimePoint> rangeOf(const Job& job);
 
 private:
     void fetch();

@@ -3,6 +3,7 @@
 #include "core/model/job.h"
 
 #include <QFrame>
+#include <QTimer>
 
 class QLabel;
 class QPushButton;
@@ -10,23 +11,26 @@ class QTabBar;
 
 namespace pitwall {
 
+class CurvePanel;
 class ElidedLabel;
 class FactList;
 class JobChart;
 class LogView;
 class Session;
 
-/// The selected job: its log, its details and its utilisation.
+/// The selected job: its log, its details, its curves and its utilisation.
 class JobPanel : public QFrame {
     Q_OBJECT
 public:
-    explicit JobPanel(Session& session);
+    /// A low one is for under other charts, and has none of its own.
+    JobPanel(Session& session, bool isLow);
 
     void setJob(std::optional<JobId> job);
     void searchLog();
 
 private:
     void refresh();
+    void showCurves(const Job& job);
 
     Session& m_session;
     std::optional<JobId> m_job;
@@ -41,6 +45,13 @@ private:
     FactList* m_facts;
     QWidget* m_factsView;
     JobChart* m_chart;
+    CurvePanel* m_curves;
+    QPushButton* m_outputs;
+    bool m_isLow;
+    /// So that a job is not opened by passing over it.
+    QTimer m_opening;
+    /// What the curves were last fetched for.
+    std::string m_curvesState;
 };
 
 } // namespace pitwall

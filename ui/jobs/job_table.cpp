@@ -55,6 +55,14 @@ public:
                           QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
                           *sweep);
             area.translate(0, -3);
+        } else if (column == JobTableModel::Note && job->trains && isActive(job->state)) {
+            if (const auto done = job->whole().training.progress.value_or(TrainingProgress()).fraction()) {
+                const QRectF bar(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3);
+                painter->fillRect(bar, theme.border);
+                painter->fillRect(QRectF(bar.topLeft(), QSizeF(bar.width() * *done, bar.height())),
+                                  colorOf(job->state));
+                area.translate(0, -3);
+            }
         }
         if (column == JobTableModel::State || (column == JobTableModel::Name && job->sweep))
             area.setLeft(area.left() + markerWidth);

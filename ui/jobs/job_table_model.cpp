@@ -48,6 +48,12 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
                               m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock(),
                               sweep && sweep->last ? m_session.job(sweep->last->id) : std::nullopt};
     QString shown = toQt(cellText(jobAt(index.row()).whole(), sweep, index.column(), context));
+    // Under its sweep's row a run needs only what sets it apart.
+    if (index.column() == Name && role == Qt::DisplayRole && !sweep && jobAt(index.row()).sweep) {
+        if (const QString common = toQt(jobAt(index.row()).whole().sweepName.value_or("")) + ' ';
+            shown.startsWith(common) && (shown.contains('=') || shown.contains(" -")))
+            shown.remove(0, common.size());
+    }
     if (index.column() == State)
         shown.front() = shown.front().toUpper();
     return role == Qt::DisplayRole ? shown

@@ -20,9 +20,10 @@ namespace {
 
 using Tab = JobField::Tab;
 
-constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"),   std::pair(Tab::Sweep, "Sweep"),
-                               std::pair(Tab::Scheduling, "Scheduling"), std::pair(Tab::Stopping, "Stopping"),
-                               std::pair(Tab::Variables, "Variables"),   std::pair(Tab::Target, "Target")};
+constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"), std::pair(Tab::Sweep, "Sweep"),
+                               std::pair(Tab::Metrics, "Metrics"),     std::pair(Tab::Scheduling, "Scheduling"),
+                               std::pair(Tab::Stopping, "Stopping"),   std::pair(Tab::Variables, "Variables"),
+                               std::pair(Tab::Target, "Target")};
 
 int indexOfTab(Tab tab) {
     return static_cast<int>(std::ranges::find(tabTitles, tab, &std::pair<Tab, const char*>::first) - tabTitles.begin());
@@ -65,6 +66,7 @@ JobForm::JobForm()
     });
     connect(findChild<QLineEdit*>("workload"), &QLineEdit::textChanged, this,
             [this](const QString& text) { m_workloadHint->setHidden(text.isEmpty()); });
+    connect(findChild<QCheckBox*>("freeze"), &QCheckBox::clicked, this, [this] { m_freezingIsChosen = true; });
     for (QCheckBox* option : {m_shell, m_eachLine})
         connect(option, &QCheckBox::toggled, this, &JobForm::edited);
     connect(m_form, &Form::edited, this, &JobForm::edited);
@@ -164,6 +166,8 @@ void JobForm::setEdit(JobEdit edit) {
     if (edit.lines)
         edit.values["command"] = join(*edit.lines, "\n");
     m_templateName = edit.text("template");
+    // A template or an earlier job has had its say.
+    m_freezingIsChosen |= edit.lines || edit.text("command") > "";
     for (auto& [key, input] : m_inputs)
         input.load(edit);
     // Naming TPUs has just cleared it. A job that asks for both must be refused, and not quietly changed.
@@ -179,6 +183,13 @@ void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& envi
     std::vector<std::string> folders;
     std::ranges::transform(environments, std::back_inserter(folders), &PythonEnvironment::directory);
     m_inputs.at("python_env").offer(folders);
+}
+
+void JobForm::suggestFreezing(bool isInGitTree) {
+    // A target that has a checkout of its own is meant to run that.
+    const TargetStatus* status = chosenTarget();
+    if (!m_freezingIsChosen)
+        findChild<QCheckBox*>("freeze")->setChecked(isInGitTree && (!status || status->target.copiesDirectory));
 }
 
 void JobForm::offerPlaces(const Machine& machine) {

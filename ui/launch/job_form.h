@@ -25,6 +25,8 @@ public:
     Result<JobEdit> edit() const;
     void setEdit(JobEdit edit);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
+    /// Until the user says otherwise, the code is frozen if its folder is part of a Git tree.
+    void suggestFreezing(bool isInGitTree);
     /// Its targets, their nodes and the types of GPU. What has been typed stays.
     void offerPlaces(const Machine& machine);
     void setPlace(const QString& place);
@@ -65,6 +67,7 @@ private:
     std::vector<TargetStatus> m_targets;
     TargetChoices m_ownChoices;
     FieldText m_templateName;
+    bool m_freezingIsChosen = false;
 };
 
 } // namespace pitwall

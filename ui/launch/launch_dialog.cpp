@@ -2,6 +2,7 @@
 
 #include "core/base/shell_words.h"
 #include "core/client/spec_builder.h"
+#include "core/code/git_tree.h"
 #include "core/input/job_warnings.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -257,6 +258,12 @@ void LaunchDialog::check() {
             m_form->setPythonHint(found->python ? tr("Python will be %1").arg(toQt(*found->python))
                                                 : tr("No Python was found there."));
         });
+        const auto isTracked = [directory = directoryOf(*edit)](Client&, const Submitter& submitter) {
+            const auto tree = GitTree::around(directory, submitter.environment);
+            return tree && !tree->output({"-C", directory, "ls-files"}).empty();
+        };
+        m_session.perform(Lane::Checks, this, isTracked,
+                          [this](const Result<bool>& tracked) { m_form->suggestFreezing(tracked.valueOr(false)); });
     }
     // An empty command is where everyone starts, and is no error until they press Launch.
     if (edit && !edit->lines && trimmed(edit->text("command").value_or("")).empty())

@@ -40,7 +40,7 @@ void pack(std::string& bytes, const T& value) {
     } else if constexpr (isA<T, std::pair>) {
         pack(bytes, value.first);
         pack(bytes, value.second);
-    } else if constexpr (std::is_aggregate_v<T>) {
+    } else if constexpr (std::is_aggregate_v<T> && !std::is_same_v<T, MetricValue>) {
         T::describe(value, [&](const char*, const auto& member) { pack(bytes, member); });
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
         packNumber(bytes, std::bit_cast<std::uint64_t>(value));
@@ -68,7 +68,7 @@ void unpack(std::string_view& bytes, T& value) {
             unpack(bytes, key);
             unpack(bytes, value[key]);
         }
-    } else if constexpr (std::is_aggregate_v<T>) {
+    } else if constexpr (std::is_aggregate_v<T> && !std::is_same_v<T, MetricValue>) {
         T::describe(value, [&](const char*, auto& member) { unpack(bytes, member); });
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
         value = std::bit_cast<T>(unpackNumber(bytes));
@@ -81,7 +81,8 @@ void unpack(std::string_view& bytes, T& value) {
 
 JobEntry::JobEntry(const Job& job)
     : JobOutline(job.outline()), submittedAt(job.submittedAt), sweep(job.sweep),
-      suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own), replaced(job.replaced) {
+      suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own), replaced(job.replaced),
+      isFrozen(job.code.frozen), trains(job.training.progress || !job.training.metrics.empty()) {
     pack(m_packed, job);
     m_packed.shrink_to_fit();
 }

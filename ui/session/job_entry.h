@@ -19,6 +19,9 @@ public:
     std::optional<Bytes> suggestedGpuMemoryBytes;
     bool own = true;
     bool replaced = false;
+    bool isFrozen = false;
+    /// It has progress or metrics.
+    bool trains = false;
 
 private:
     std::string m_packed;

@@ -15,6 +15,8 @@ enum class Lane {
     Actions,
     /// What the window asks by itself to keep its views fresh.
     Views,
+    /// Results and curves, which may have to wait for a long log to be read.
+    Metrics,
     /// What a form asks while it is being filled in.
     Checks,
     /// What may take long: writing a file, ending a stray process, the doctor's checks.

@@ -84,6 +84,15 @@ public:
         run(Lane::Views, context, ask, std::move(done));
     }
 
+    /// The same for metrics. `work` gets the client, and returns a Result.
+    template <class Work, class Receiver>
+    void peekAtMetrics(QObject* context, Work work, Receiver done) {
+        const auto ask = [work = std::move(work)](Client& client) {
+            return client.attach() ? work(client) : failure("there is no engine");
+        };
+        run(Lane::Metrics, context, ask, std::move(done));
+    }
+
     /// For a request whose effect shows by itself. Only its failure is reported.
     template <class Request>
     void send(Request request) {

@@ -2,21 +2,31 @@
 #include "core/protocol/cluster_messages.h"
 
 namespace pitwall {
+namespace {
 
-void serveJobQueries(Router& router, JobLists& lists, JobViews& views, const JobQueue& queue, Backends& backends,
-                     Subscriptions& subscriptions) {
+constexpr Duration patienceForMetrics(500);
+
+} // namespace
+
+void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracker& runs, const JobQueue& queue,
+                     Backends& backends, Subscriptions& subscriptions) {
     router.on<ListRequest>(
         [&](const ListRequest& request, const Reply<JobList>& reply) {
-            onceJobsAreKnown(backends, {}, true, reply, [=, &lists] { lists.page(request, reply); });
+            onceJobsAreKnown(backends, {}, true, reply, [=, &lists, &views] {
+                views.afterCatchingUp([=, &lists] { lists.page(request, reply); });
+            });
         },
         Router::Pace::Bulky);
 
     router.on<ShowRequest>(
         [&](const ShowRequest& request, const Reply<JobList>& reply) {
-            onceJobsAreKnown(backends, request.ids, true, reply, [=, &lists, &queue] {
+            onceJobsAreKnown(backends, request.ids, true, reply, [=, &lists, &views, &runs, &queue] {
                 auto jobs = queue.resolve(request.ids, true);
                 jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
-                lists.show(std::move(jobs), reply);
+                // A job that is looked at alone gets its metrics, even if it is older than they are.
+                const auto opened = jobs.size() == 1 ? jobs : std::vector<JobId>();
+                runs.open(opened, patienceForMetrics,
+                          [=, &lists, &views] { views.afterCatchingUp([=, &lists] { lists.show(jobs, reply); }); });
             });
         },
         Router::Pace::Bulky);

@@ -16,8 +16,9 @@ class StrayProcesses;
 /// `caveat` gives a warning about this machine that goes with the next submission, if there is one.
 void serveSubmissions(Router& router, Admission& admission, Store& store, const JobQueue& queue, JobRunner& runner,
                       std::function<std::optional<std::string>()> caveat);
-void serveJobQueries(Router& router, JobLists& lists, JobViews& views, const JobQueue& queue, Backends& backends,
-                     Subscriptions& subscriptions);
+void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracker& runs, const JobQueue& queue,
+                     Backends& backends, Subscriptions& subscriptions);
+void serveMetrics(Router& router, RunTracker& runs, const JobQueue& queue);
 void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retention& retention, Journal& journal);
 void serveLogs(Router& router, WorkLane& lane, const StatePaths& paths, Backends& backends);
 void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,

@@ -38,6 +38,7 @@ void changeTemplate(Store& store, const TemplateRequest& request) {
     spec.templateName = name;
     spec.after.clear();
     spec.held = false;
+    spec.snapshot.reset();
     store.saveTemplate(name, spec);
 }
 

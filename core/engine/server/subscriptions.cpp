@@ -42,7 +42,7 @@ void Subscriptions::classify(Waiter& waiter, JobId job) const {
     const JobState state = m_queue.stateOf(job).value_or(JobState::Lost);
     if (!isFinished(state))
         waiter.pending.insert(job);
-    else if (state != JobState::Succeeded)
+    else if (state != JobState::Succeeded && !m_queue.endedAsMeant(job))
         waiter.unsuccessful.insert(job);
 }
 

@@ -41,6 +41,8 @@ void CloudTpuBackend::refuseUnfit(const JobSpec& spec) const {
     if (!spec.onWorkers)
         return;
 
+    if (spec.freezes)
+        refuseField("freeze", "code is not copied to the workers");
     if (spec.pythonEnvironment)
         refuseField("python_env", "an environment of this machine cannot be activated on the workers");
     if (spec.resources.limits != HostAmounts{})

@@ -112,6 +112,8 @@ public:
     virtual std::optional<std::vector<std::string>> find(const RemoteBatch& batch) = 0;
 
     virtual LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) = 0;
+    /// For a cluster whose files can be reached.
+    virtual void copyEventFiles(const std::string& /*there*/, const std::string& /*here*/) {}
 
     /// Nothing unless the cluster keeps a history of its own.
     virtual std::optional<Timeline> history(const HistoryRequest&) { return std::nullopt; }

@@ -1,7 +1,7 @@
 #include "core/targets/cluster/job_script.h"
 
 #include "core/base/shell_words.h"
-#include "core/model/sweep.h"
+#include "core/model/placeholders.h"
 #include "core/targets/cluster/shell.h"
 
 #include <algorithm>
@@ -21,16 +21,31 @@ std::optional<std::string> mappedDirectory(const Target& target, const JobSpec& 
                 : std::nullopt;
 }
 
+std::string snapshotOnHost(const CodeSnapshot& snapshot) {
+    return "~/.pitwall/code/" + snapshot.id();
+}
+
 std::string directoryOn(const Target& target, const JobSpec& spec) {
+    if (const auto& snapshot = spec.snapshot)
+        return target.host ? snapshotOnHost(*snapshot) + spec.directory.substr(snapshot->original.size())
+                           : spec.runDirectory();
     const std::string copy =
         fmt::format("~/.pitwall/work/{}-{:08x}", spec.directory.substr(spec.directory.rfind('/') + 1),
                     stableHash(spec.directory) >> 32);
     return mappedDirectory(target, spec).value_or(target.copiesDirectory ? copy : spec.directory);
 }
 
+std::optional<std::string> eventsDirectoryOn(const Target& target, const JobSpec& spec, std::int64_t position) {
+    if (!spec.eventsDirectory)
+        return std::nullopt;
+    const std::string named = fillText(*spec.eventsDirectory, SweepPoint(spec, position).bindings());
+    return named.starts_with('/') || named.starts_with('~') ? named : directoryOn(target, spec) + '/' + named;
+}
+
 Environment variablesOf(const RemoteBatch& submission, const ClusterRun& run) {
-    return overlaid(overlaid({"PYTHONUNBUFFERED=1"}, SweepPoint(submission.spec, run.position).variables()),
-                    {"PITWALL_JOB_ID=" + toString(run.id), fmt::format("PITWALL_ATTEMPT={}", run.attempt)});
+    return overlaid(
+        overlaid({"PYTHONUNBUFFERED=1", "TTY_COMPATIBLE=1"}, SweepPoint(submission.spec, run.position).variables()),
+        {"PITWALL_JOB_ID=" + toString(run.id), fmt::format("PITWALL_ATTEMPT={}", run.attempt)});
 }
 
 std::string exportLines(const Environment& variables) {

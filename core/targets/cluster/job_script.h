@@ -8,8 +8,12 @@ namespace pitwall {
 
 /// By `--worker-cwd` or by the target's longest mapping that fits.
 std::optional<std::string> mappedDirectory(const Target& target, const JobSpec& spec);
-/// That; or else the folder that it is copied to; or else the same path as here. It may begin with "~/".
+/// Where a snapshot is copied to.
+std::string snapshotOnHost(const CodeSnapshot& snapshot);
+/// Within its snapshot; or else the mapped one; or else the folder that it is copied to; or else the same path as here.
+/// It may begin with "~/".
 std::string directoryOn(const Target& target, const JobSpec& spec);
+std::optional<std::string> eventsDirectoryOn(const Target& target, const JobSpec& spec, std::int64_t position);
 
 /// The job's own, its parameters and its identity. Nothing of the submitter's environment is among them.
 Environment variablesOf(const RemoteBatch& submission, const ClusterRun& run);

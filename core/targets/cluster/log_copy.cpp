@@ -92,8 +92,11 @@ bool copyLog(ClusterDriver& driver, const LogCopy& copy) {
     for (int count = 0; count < chunksAtATime && !log.isFull(); ++count) {
         const LogChunk chunk = driver.readLog(copy.ticket, log.cursor());
         log.append(chunk);
-        if (!chunk.hasMore)
-            return true;
+        if (chunk.hasMore)
+            continue;
+        if (copy.eventsThere)
+            driver.copyEventFiles(*copy.eventsThere, copy.eventsHere);
+        return true;
     }
     return log.isFull();
 }

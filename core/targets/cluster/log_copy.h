@@ -13,6 +13,9 @@ struct LogCopy {
     /// The attempt's output begins there, right after `heading`.
     Bytes start = 0;
     std::string heading;
+    /// The folder of its TensorBoard files, if the job names one, and that of their copies.
+    std::optional<std::string> eventsThere;
+    std::string eventsHere;
 };
 
 /// Appends what is new, up to some tens of megabytes at a time, and returns whether that was all. Any driver can carry

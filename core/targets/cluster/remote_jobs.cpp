@@ -4,6 +4,7 @@
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/attempt_end.h"
+#include "core/targets/cluster/job_script.h"
 
 #include <fcntl.h>
 
@@ -217,8 +218,13 @@ std::optional<LogCopy> RemoteJobs::logOf(JobId job) const {
     const auto handover = m_jobs.contains(job) ? handoverOf(job) : std::nullopt;
     if (!handover || !handover->id)
         return std::nullopt;
-    return LogCopy{ticketOf(*handover), m_context.paths.jobLog(job), handover->logStart,
-                   attemptHeading(m_journal.live(job)->detail().progress.attempt)};
+    const JobRecord& record = *m_journal.live(job);
+    return LogCopy{ticketOf(*handover),
+                   m_context.paths.jobLog(job),
+                   handover->logStart,
+                   attemptHeading(record.detail().progress.attempt),
+                   eventsDirectoryOn(m_context.target, record.batch->spec, record.position),
+                   m_context.paths.eventFiles(job)};
 }
 
 const Job* RemoteJobs::outcomeOf(JobId job) const {

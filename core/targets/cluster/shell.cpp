@@ -136,24 +136,42 @@ void Shell::upload(std::string_view content, const std::string& path) {
                                                            m_context.target.address(), output.complaint()));
 }
 
-void Shell::copyDirectory(const std::string& here, const std::string& there) {
+ToolOutput Shell::rsync(std::vector<std::string> arguments, const std::string& input) {
+    // What a login prints would break rsync's protocol, so all before a mark is dropped.
+    std::string transport =
+        R"(sh -c '"$@" | while read -r line; do case $line in *rsync-begins) exec cat;; esac; done' sh )";
+    for (const std::string& word : sshWords(false))
+        transport += fmt::format("\"{}\" ", word);
+    arguments.insert(arguments.begin(), {"rsync", "--archive", "--no-owner", "--no-group", "--protect-args",
+                                         "--rsync-path=echo rsync-begins; rsync", "--rsh=" + transport});
+    return runTool(m_context, arguments, input, copyDeadline);
+}
+
+void Shell::fetchEventFiles(const std::string& there, const std::string& here) {
+    const ToolOutput found = run(fmt::format("cd -- {} && pwd", quotedPath(there)));
+    const std::string folder(trimmed(found.out));
+    if (found.status == 0 && !m_context.target.host)
+        std::ignore = symlink(folder.c_str(), here.c_str());
+    else if (found.status == 0)
+        rsync({"--append", "--prune-empty-dirs", "--include=*/", "--include=*tfevents*", "--exclude=*", "--",
+               fmt::format("{}:{}/", m_context.target.host.value(), folder), here + '/'},
+              "");
+}
+
+void Shell::copyDirectory(const std::string& here, const std::string& there,
+                          const std::optional<std::vector<std::string>>& files) {
     const ToolOutput made = run(fmt::format("command -v rsync >/dev/null || {{ echo rsync is not installed there >&2; "
                                             "exit 1; }}\nmkdir -p -- {0} && cd -- {0} && pwd",
                                             quotedPath(there)));
     if (made.status != 0)
         refuseField("cwd", fmt::format("cannot copy to {}: {}", there, made.complaint()));
 
-    // What a login prints would break rsync's protocol, so all before a mark is dropped.
-    std::string transport =
-        R"(sh -c '"$@" | while read -r line; do case $line in *rsync-begins) exec cat;; esac; done' sh )";
-    for (const std::string& word : sshWords(false))
-        transport += fmt::format("\"{}\" ", word);
-    const ToolOutput copied =
-        runTool(m_context,
-                {"rsync", "--archive", "--no-owner", "--no-group", "--protect-args", "--exclude=.git",
-                 "--filter=:- .gitignore", "--rsync-path=echo rsync-begins; rsync", "--rsh=" + transport, "--",
-                 here + '/', fmt::format("{}:{}/", m_context.target.host.value(), trimmed(made.out))},
-                {}, copyDeadline);
+    std::vector<std::string> arguments{"--exclude=.git", "--filter=:- .gitignore"};
+    if (files)
+        arguments = {"--from0", "--files-from=-"};
+    arguments.insert(arguments.end(),
+                     {"--", here + '/', fmt::format("{}:{}/", m_context.target.host.value(), trimmed(made.out))});
+    const ToolOutput copied = rsync(std::move(arguments), files ? join(*files, std::string_view("\0", 1)) : "");
     // 24 is a file that vanished meanwhile. The others here are about the connection, and worth another try.
     if (const int status = copied.status; status == 10 || status == 12 || status == 30 || status == sshFailure)
         failWith(explain(copied));

@@ -19,8 +19,11 @@ public:
     void signIn(const Environment& variables);
     /// `path` is below the home folder, and has only plain names in it.
     void upload(std::string_view content, const std::string& path);
-    /// Brings `there` up to date, leaving out .git and what .gitignore names.
-    void copyDirectory(const std::string& here, const std::string& there);
+    /// Brings `there` up to date, with these files, or else with all but .git and what .gitignore names.
+    void copyDirectory(const std::string& here, const std::string& there,
+                       const std::optional<std::vector<std::string>>& files = {});
+    /// Brings `here` up to date with the TensorBoard files below `there`.
+    void fetchEventFiles(const std::string& there, const std::string& here);
     /// Refuses a job whose directory is missing.
     void requireDirectory(const std::string& path);
 
@@ -28,6 +31,7 @@ public:
     std::vector<std::string> sshCommand(const std::string& command);
 
 private:
+    ToolOutput rsync(std::vector<std::string> arguments, const std::string& input);
     std::vector<std::string> sshWords(bool asks);
     /// Why ssh failed, and what to do about it. `asked` tells that the user has just been asked to sign in.
     std::string explain(const ToolOutput& output, bool asked = false) const;

@@ -1,5 +1,6 @@
 #include "core/targets/local/launch_order.h"
 
+#include "core/code/frozen_command.h"
 #include "core/logs/log_notes.h"
 #include "core/process/python_environment.h"
 #include "core/system/file.h"
@@ -49,8 +50,11 @@ Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environme
     // Python holds back output that does not go to a terminal, and the log would trail by minutes.
     if (!lookUp(environment, "PYTHONUNBUFFERED"))
         setVariable(environment, "PYTHONUNBUFFERED", "1");
+    // Nor would rich draw Lightning's bar before the run is over.
+    if (!lookUp(environment, "TTY_COMPATIBLE"))
+        setVariable(environment, "TTY_COMPATIBLE", "1");
     unsetVariable(environment, serviceVariable);
-    setVariable(environment, "PWD", spec.directory);
+    setVariable(environment, "PWD", spec.runDirectory());
     return environment;
 }
 
@@ -88,7 +92,7 @@ LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const Sta
         unsetVariable(submitter.environment, name);
 
     LaunchOrder order{.arguments = launch.command,
-                      .directory = spec.directory,
+                      .directory = spec.runDirectory(),
                       .inherited = std::move(submitter),
                       .logPath = paths.jobLog(launch.job),
                       .logHeading = attemptHeading(launch.attempt),
@@ -97,6 +101,8 @@ LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const Sta
                       .timeLimit = spec.timeLimit};
     order.devices = launch.locks;
     order.stopping = spec.stopping;
+    if (spec.snapshot)
+        pointAtSnapshot(*spec.snapshot, order.arguments, order.inherited.environment);
     if (spec.pythonEnvironment)
         order.arguments = withActivationHooks(*spec.pythonEnvironment, order.arguments, overlaid(own, placement));
     if (launch.cgroupRoot && order.limits != HostAmounts{})

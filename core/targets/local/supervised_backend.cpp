@@ -25,13 +25,14 @@ JobSpec runnable(JobSpec spec, const Submitter& submitter, const std::optional<s
     if (!spec.after.empty())
         return spec;
 
-    if (!isDirectory(spec.directory) || access(spec.directory.c_str(), X_OK) != 0) {
-        refuseField("cwd", fmt::format("the directory {} {}", abbreviated(spec.directory, 200),
-                                       exists(spec.directory) ? "cannot be entered" : "does not exist"));
+    const std::string directory = spec.runDirectory();
+    if (!isDirectory(directory) || access(directory.c_str(), X_OK) != 0) {
+        refuseField("cwd", fmt::format("the directory {} {}", abbreviated(directory, 200),
+                                       exists(directory) ? "cannot be entered" : "does not exist"));
     }
     const SweepPoint first(spec, 0);
     findProgram(launcher.value_or(first.arguments().front()), runEnvironment(spec, first, submitter.environment),
-                spec.directory)
+                directory)
         .orThrow();
     return spec;
 }

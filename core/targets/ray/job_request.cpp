@@ -81,6 +81,9 @@ std::string describeRequests(const Target& target, const RemoteBatch& submission
 
 std::vector<std::string> reviewForRay(const Target& target, const JobSpec& spec) {
     requireUtf8(spec);
+    if (spec.freezes && !target.copiesDirectory)
+        refuseField("freeze",
+                    fmt::format("frozen code goes to Ray as a copy: pitwall target set {} --copy", target.name));
     if (target.copiesDirectory && spec.workerDirectory)
         refuseField("worker_cwd", "Ray chooses where a copied directory goes");
     return {};

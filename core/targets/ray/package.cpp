@@ -1,6 +1,7 @@
 #include "core/targets/ray/package.h"
 
 #include "core/base/field_reader.h"
+#include "core/code/snapshot_store.h"
 #include "core/system/file.h"
 #include "core/targets/cluster/tool.h"
 
@@ -57,9 +58,15 @@ bool addEntry(zipFile archive, const std::string& name, std::string_view content
 
 } // namespace
 
-std::vector<std::string> filesToPack(const ClusterDriver::Context& context, const std::string& directory) {
+std::vector<std::string> filesToPack(const ClusterDriver::Context& context, const JobSpec& spec) {
+    const std::string directory = spec.runDirectory();
     std::vector<std::string> listed;
-    addFiles(context, directory, {}, listed);
+    if (!spec.snapshot)
+        addFiles(context, directory, {}, listed);
+    for (const std::string& file : spec.snapshot ? filesOf(*spec.snapshot) : std::vector<std::string>()) {
+        if (const std::string path = spec.snapshot->copy + '/' + file; path.starts_with(directory + '/'))
+            listed.push_back(path.substr(directory.size() + 1));
+    }
     std::vector<std::string> files;
     std::uintmax_t total = 0;
     for (const std::string& name : listed) {

@@ -70,14 +70,14 @@ public:
     /// Ray has no dry run, and its autoscaler may find room for what no present node could take.
     void check(const RemoteBatch& submission) override {
         if (m_context.target.copiesDirectory && submission.spec.after.empty())
-            filesToPack(m_context, submission.spec.directory);
+            filesToPack(m_context, submission.spec);
     }
 
     /// Returns the package's URI. Its name follows from its content, so that a node unpacks the same code only once.
     std::string stage(const JobSpec& spec) override {
         if (!m_context.target.copiesDirectory)
             return {};
-        std::string archive = zipArchiveOf(spec.directory, filesToPack(m_context, spec.directory));
+        std::string archive = zipArchiveOf(spec.runDirectory(), filesToPack(m_context, spec));
         const std::string name = fmt::format("_ray_pkg_{:016x}.zip", stableHash(archive));
         m_dashboard.expectSuccess(m_dashboard.exchange({.url = "/api/packages/gcs/" + name,
                                                         .headers = {"Content-Type: application/octet-stream"},
@@ -262,7 +262,7 @@ private:
 } // namespace
 
 TargetType rayType() {
-    return {.takes = {.fields = {"worker_cwd", "gpus", "tpus"}},
+    return {.takes = {.fields = {"worker_cwd", "gpus", "tpus", "freeze"}},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Ray>(context);
             },

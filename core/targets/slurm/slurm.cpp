@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
+#include "core/targets/cluster/code_copy.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/slurm/batch_script.h"
 #include "core/targets/slurm/run_follower.h"
@@ -76,7 +77,7 @@ public:
     }
 
     void check(const RemoteBatch& submission) override {
-        if (!m_context.target.copiesDirectory && submission.spec.after.empty())
+        if (!m_context.target.copiesDirectory && !submission.spec.freezes && submission.spec.after.empty())
             m_shell.requireDirectory(directoryOn(m_context.target, submission.spec));
         if (const ToolOutput tried = m_shell.run(sbatchCommand(m_context.target, submission, "--test-only"));
             tried.status != 0) {
@@ -86,9 +87,12 @@ public:
     }
 
     std::string stage(const JobSpec& spec) override {
-        if (m_context.target.copiesDirectory)
-            m_shell.copyDirectory(spec.directory, directoryOn(m_context.target, spec));
+        copyCode(m_shell.plain(), m_context.target, spec);
         return {};
+    }
+
+    void copyEventFiles(const std::string& there, const std::string& here) override {
+        m_shell.fetchEventFiles(there, here);
     }
 
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
@@ -270,7 +274,7 @@ private:
 
 TargetType slurmType() {
     return {.takes = {.fields = {"on", "worker_cwd", "gpus", "limits.cpu", "limits.memory", "priority", "nodes",
-                                 "partition", "account"}},
+                                 "partition", "account", "freeze"}},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Slurm>(context);
             },

@@ -11,7 +11,9 @@ public:
 
     ToolOutput run(const std::string& script);
     std::string output(const std::string& script);
-    using Shell::copyDirectory;
+    /// For what needs none of that.
+    Shell& plain() { return *this; }
+    using Shell::fetchEventFiles;
     using Shell::requireDirectory;
 };
 

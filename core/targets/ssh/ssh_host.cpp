@@ -7,6 +7,7 @@
 #include "core/model/sweep.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
+#include "core/targets/cluster/code_copy.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/ssh/amd_files.h"
 #include "core/targets/ssh/nvidia_smi.h"
@@ -119,7 +120,8 @@ public:
     void check(const RemoteBatch& submission) override {
         SubmitRequest request = requestFor(submission);
         JobSpec& spec = request.specs.front();
-        const bool comesLater = m_context.target.copiesDirectory || !submission.spec.after.empty();
+        const bool comesLater =
+            m_context.target.copiesDirectory || submission.spec.freezes || !submission.spec.after.empty();
         if (comesLater) {
             spec.directory = "/";
             spec.pythonEnvironment.reset();
@@ -133,9 +135,12 @@ public:
     }
 
     std::string stage(const JobSpec& spec) override {
-        if (m_context.target.copiesDirectory)
-            m_shell.copyDirectory(spec.directory, directoryOn(m_context.target, spec));
+        copyCode(m_shell, m_context.target, spec);
         return {};
+    }
+
+    void copyEventFiles(const std::string& there, const std::string& here) override {
+        m_shell.fetchEventFiles(there, here);
     }
 
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
@@ -388,7 +393,7 @@ std::vector<std::string> review(const Target& target, const JobSpec&) {
 
 TargetType sshHostType() {
     return {.takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                                 "limits.memory", "priority", "grace", "stop_signal", "wait_background"}},
+                                 "limits.memory", "priority", "grace", "stop_signal", "wait_background", "freeze"}},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<SshHost>(context);
             },

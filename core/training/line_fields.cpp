@@ -1,0 +1,306 @@
+#include "core/training/line_fields.h"
+
+#include "core/base/text.h"
+#include "core/model/metric_names.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace pitwall {
+namespace {
+
+constexpr double largestCount = 1e15;
+constexpr std::size_t mostFields = 512;
+constexpr std::size_t deepestDictionary = 8;
+
+constexpr auto nameCharacters = [] {
+    std::array<bool, 256> table{};
+    for (const char c : std::string_view("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_/@.-"))
+        table[static_cast<unsigned char>(c)] = true;
+    return table;
+}();
+
+bool isOfName(char c) {
+    return nameCharacters[static_cast<unsigned char>(c)];
+}
+
+void skipSpaces(std::string_view& text) {
+    while (!text.empty() && text.front() == ' ')
+        text.remove_prefix(1);
+}
+
+bool isQualifier(std::string_view word) {
+    return isAnyWord(word, {"train", "training", "val", "valid", "validation", "test", "eval", "dev", "lm", "grad",
+                            "learning", "avg", "average", "mean", "total", "best", "global", "packet", "running"});
+}
+
+/// Numbers in a date, a time of day, a version or a hash are no readings.
+bool endsCleanly(std::string_view rest) {
+    if (rest.size() >= 2 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') && isDigit(rest[1]))
+        return false;
+    std::size_t unit = 0;
+    while (unit < rest.size() && isAlphabetic(rest[unit]))
+        ++unit;
+    return unit <= 3 && (unit == rest.size() || (!isDigit(rest[unit]) && rest[unit] != '_'));
+}
+
+/// "tensor(0.5, ..." and "np.float32(0.5)".
+void skipWrapper(std::string_view& text) {
+    if (text.starts_with("tensor(") || text.starts_with("np.float") || text.starts_with("Array("))
+        text.remove_prefix(text.substr(0, 12).find('(') + 1);
+}
+
+/// A number with what may follow it: a total, or a running mean.
+std::optional<LineField> takeValue(std::string_view& text) {
+    std::string_view rest = text;
+    auto field = takeNumber(rest);
+    if (!field || !endsCleanly(rest))
+        return std::nullopt;
+    if (std::string_view after = rest; field->isWhole && (takeLead(after, "/") || takeLead(after, "of "))) {
+        skipSpaces(after);
+        if (const auto total = takeNumber(after); total && total->isWhole && !after.starts_with('/')) {
+            field->total = total->count();
+            rest = after;
+        }
+    } else if (takeLead(after, "(")) {
+        skipSpaces(after);
+        if (const auto mean = takeNumber(after); mean && after.starts_with(')'))
+            field->mean = mean->value;
+    }
+    text = rest;
+    return field;
+}
+
+/// A word, with any brackets that it holds whole: "Epoch(train)", "metrics/mAP50(B)".
+std::string_view takeName(std::string_view& text) {
+    std::size_t end = 0;
+    while (end < text.size() && isOfName(text[end]))
+        ++end;
+    if (end < text.size() && text[end] == '(') {
+        std::size_t close = end + 1;
+        while (close < text.size() && isAlphabetic(text[close]))
+            ++close;
+        end = close < text.size() && text[close] == ')' ? close + 1 : end;
+    }
+    const std::string_view name = text.substr(0, end);
+    text.remove_prefix(end);
+    return name;
+}
+
+/// Between bars a name may have several words: "| elapsed time per iteration (ms): 842.1 |".
+std::optional<LineField> takeCell(std::string_view& text) {
+    constexpr std::size_t longestName = 48;
+    skipSpaces(text);
+    const std::size_t colon = text.substr(0, longestName).find_first_of(":|=,.0123456789[");
+    if (colon == std::string_view::npos || text[colon] != ':' || !isAlphabetic(text.front()))
+        return std::nullopt;
+    std::string_view rest = text.substr(colon + 1);
+    skipSpaces(rest);
+    auto field = takeValue(rest);
+    if (std::string_view after = rest; !field || !takeLead(after, "|"))
+        return std::nullopt;
+    field->name = trimmed(text.substr(0, colon));
+    field->separator = ':';
+    text = rest;
+    return field;
+}
+
+/// The text within the quotes that it starts with.
+std::string_view takeQuoted(std::string_view& text) {
+    std::size_t end = 1;
+    while (end < text.size() && text[end] != text.front())
+        end += text[end] == '\\' ? 2U : 1U;
+    const std::string_view inside = text.substr(1, end - 1);
+    text.remove_prefix(std::min(end + 1, text.size()));
+    return inside;
+}
+
+bool isQuote(char c) {
+    return c == '"' || c == '\'';
+}
+
+} // namespace
+
+std::optional<std::int64_t> LineField::count() const {
+    return value >= 0 && value < largestCount && value == std::floor(value)
+               ? std::optional(static_cast<std::int64_t>(value))
+               : std::nullopt;
+}
+
+bool isLabelField(const LineField& field) {
+    constexpr double secondsSince1970 = 1e9;
+    return field.name.empty() || field.name.size() > maxMetricNameBytes ||
+           isAnyWord(field.name, {"v_num",      "pid",    "rank",  "local_rank", "seed", "timestamp", "ts",
+                                  "_timestamp", "lineno", "level", "eta",        "info", "debug",     "warning",
+                                  "at",         "in",     "of",    "to",         "for",  "and"}) ||
+           (field.value > secondsSince1970 && isAnyWord(field.name, {"time", "wall_time", "created", "t"}));
+}
+
+std::optional<LineField> takeNumber(std::string_view& text) {
+    LineField field;
+    const char* end = text.data() + text.size();
+    const auto [stop, problem] = std::from_chars(text.data(), end, field.value);
+    // "info" and "nano" only begin like numbers.
+    if (problem != std::errc() || (!std::isfinite(field.value) && stop != end && (isAlphabetic(*stop) || *stop == '_')))
+        return std::nullopt;
+    const char* next = stop[-1] == '.' ? stop - 1 : stop;
+    field.isWhole = std::all_of(text.data() + (text.front() == '-' ? 1 : 0), next, isDigit);
+    const auto isGroup = [&] {
+        return end - next >= 4 && next[0] == ',' && std::all_of(next + 1, next + 4, isDigit) &&
+               (end - next == 4 || !isDigit(next[4]));
+    };
+    for (const bool mayGroup = field.isWhole && next - text.data() <= 3; mayGroup && field.isWhole && isGroup();) {
+        double group = 0;
+        const char* after = std::from_chars(next + 1, end, group, std::chars_format::fixed).ptr;
+        field.value = field.value * 1000 + std::copysign(group, field.value);
+        field.isWhole = after <= next + 5;
+        next = after;
+    }
+    text.remove_prefix(static_cast<std::size_t>(next - text.data()));
+    return field;
+}
+
+std::optional<std::int64_t> takeCount(std::string_view& text) {
+    skipSpaces(text);
+    std::int64_t count = 0;
+    std::size_t digits = 0;
+    for (; digits < text.size() && isDigit(text[digits]); ++digits) {
+        if (digits == 15)
+            return std::nullopt;
+        count = count * 10 + (text[digits] - '0');
+    }
+    text.remove_prefix(digits);
+    return digits > 0 ? std::optional(count) : std::nullopt;
+}
+
+bool takeLead(std::string_view& text, std::string_view lead) {
+    std::string_view rest = text;
+    skipSpaces(rest);
+    if (!rest.starts_with(lead))
+        return false;
+    text = rest.substr(lead.size());
+    return true;
+}
+
+void LineFields::clear() {
+    m_fields.clear();
+    if (!m_joinedNames.empty())
+        m_joinedNames.clear();
+    m_isDictionary = false;
+}
+
+void LineFields::scan(std::string_view line) {
+    clear();
+    const std::size_t brace = line.find('{');
+    std::string_view inside = brace == std::string_view::npos ? std::string_view() : line.substr(brace + 1);
+    skipSpaces(inside);
+    m_isDictionary = !inside.empty() && isQuote(inside.front());
+    scanText(m_isDictionary ? line.substr(0, brace) : line);
+    if (m_isDictionary)
+        scanDictionary(inside);
+}
+
+void LineFields::scanText(std::string_view text) {
+    // The word before, if only a space stands between.
+    std::string_view earlier;
+    while (!text.empty() && m_fields.size() < mostFields) {
+        const char first = text.front();
+        if (!isAlphabetic(first) && first != '_') {
+            const bool isNumeric = isDigit(first);
+            std::optional<LineField> field;
+            if (!isNumeric)
+                text.remove_prefix(1);
+            if (first == '|') {
+                field = takeCell(text);
+            } else if (first == '[' || isNumeric) {
+                skipSpaces(text);
+                field = text.empty() || !isDigit(text.front()) ? std::nullopt : takeValue(text);
+                if (!field && isNumeric)
+                    takeName(text);
+                if (field)
+                    field->isBracketed = !isNumeric;
+            }
+            // "03/02 10:15:07" is a date.
+            const bool isDate = isNumeric && text.size() > 3 && isDigit(text[1]) && text[3] == ':';
+            if (field && !isDate && (field->total || first == '|'))
+                m_fields.push_back(*field);
+            earlier = first == ' ' ? earlier : std::string_view();
+            continue;
+        }
+
+        const std::string_view word = takeName(text);
+        const std::string_view before = std::exchange(earlier, word);
+        std::string_view rest = text;
+        const char separator = takeLead(rest, "=") ? '=' : takeLead(rest, ":") ? ':' : ' ';
+        const bool isBracketed = takeLead(rest, "[");
+        skipSpaces(rest);
+        if (rest.empty())
+            return;
+        // A value in quotes is passed over whole, as is logfmt's msg="step 5 failed".
+        std::string_view quoted = separator == '=' && isQuote(rest.front()) ? takeQuoted(rest) : std::string_view();
+        if (quoted.data())
+            text = rest;
+        std::string_view& value = quoted.data() ? quoted : rest;
+        skipWrapper(value);
+        auto field = value.empty() || (isAlphabetic(value.front()) && (value.front() | 0x20) != 'n' &&
+                                       (value.front() | 0x20) != 'i')
+                         ? std::nullopt
+                         : takeValue(value);
+        if (!field || !quoted.empty())
+            continue;
+        const bool joins = separator != '=' && !before.empty() && before.data() + before.size() + 1 == word.data() &&
+                           isQualifier(before);
+        field->name = joins ? std::string_view(before.data(), before.size() + 1 + word.size()) : word;
+        field->separator = separator;
+        field->isBracketed = isBracketed;
+        m_fields.push_back(*field);
+        // Its unit is no name.
+        while (!rest.empty() && isOfName(rest.front()))
+            rest.remove_prefix(1);
+        text = rest;
+        earlier = {};
+    }
+}
+
+void LineFields::scanDictionary(std::string_view text) {
+    std::vector<std::string_view> outer;
+    int lists = 0;
+    while (!text.empty() && m_fields.size() < mostFields && outer.size() < deepestDictionary) {
+        const char first = text.front();
+        if (!isQuote(first)) {
+            text.remove_prefix(1);
+            lists += static_cast<int>(first == '[') - static_cast<int>(first == ']');
+            if (first == '}' && lists <= 0 && outer.empty())
+                return;
+            if (first == '}' && lists <= 0)
+                outer.pop_back();
+            continue;
+        }
+        const std::string_view key = takeQuoted(text);
+        if (lists > 0 || !takeLead(text, ":"))
+            continue;
+        if (takeLead(text, "{")) {
+            outer.push_back(key);
+            continue;
+        }
+        skipSpaces(text);
+        std::string_view quoted = !text.empty() && isQuote(text.front()) ? takeQuoted(text) : std::string_view();
+        std::string_view& value = quoted.data() ? quoted : text;
+        skipWrapper(value);
+        auto field = value.empty() ? std::nullopt : takeValue(value);
+        if (!field || !quoted.empty() || key.empty())
+            continue;
+        field->name = key;
+        field->separator = '=';
+        if (!outer.empty()) {
+            std::string& joined = m_joinedNames.emplace_back();
+            for (const std::string_view part : outer)
+                (joined += part) += '/';
+            field->name = joined += key;
+        }
+        m_fields.push_back(*field);
+    }
+}
+
+} // namespace pitwall
