@@ -74,7 +74,7 @@ std::optional<TimePoint> RunWatch::expectedEnd(const TrainingSummary& training, 
     return std::max(now, m_stepAt + *left);
 }
 
-Condition RunWatch::slowdownCondition(const Pace::Drop& drop) const {
+Condition RunWatch::slowdownCondition(const RunPace::Drop& drop) const {
     std::vector<std::string> changes;
     for (const auto& [phrase, hindrance] : m_hindrances) {
         if (hindrance.since >= drop.since - coincidence && hindrance.since <= drop.since + drop.vagueness + coincidence)

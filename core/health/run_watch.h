@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/health/alert_book.h"
-#include "core/health/pace.h"
+#include "core/health/run_pace.h"
 #include "core/model/machine.h"
 
 namespace pitwall {
@@ -35,9 +35,9 @@ private:
         TimePoint lastSeen;
     };
 
-    Condition slowdownCondition(const Pace::Drop& drop) const;
+    Condition slowdownCondition(const RunPace::Drop& drop) const;
 
-    Pace m_pace;
+    RunPace m_pace;
     std::optional<std::int64_t> m_step;
     TimePoint m_stepAt;
     std::optional<TimePoint> m_lastOutputAt;

@@ -283,8 +283,9 @@ std::optional<std::string> nextStepFor(CauseKind kind) {
     case Lost:
     case DamagedRecord:
         return "Check its log and its results, and rerun it if they are not whole.";
-    case Killed:
     case EarlyStop:
+        return "To see how it would have ended, run it again without --early-stop.";
+    case Killed:
         break;
     }
     return std::nullopt;

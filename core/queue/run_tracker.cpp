@@ -214,14 +214,18 @@ void RunTracker::copyLogs() {
         Run& run = m_runs.at(job);
         run.nextCopy = now + std::clamp<Duration>((wallClock() - run.startedAt.value_or(wallClock())) / 30, 2s, 30s);
         m_backends.of(*run.batch)
-            .syncLog(job,
-                     [this, gone = m_lane.stopToken(), &busyUntil, id = job, time = wallClock()](const Status& copied) {
-                         if (gone.stop_requested())
-                             return;
-                         busyUntil = {};
-                         if (const auto still = m_runs.find(id); copied && still != m_runs.end())
-                             still->second.heardUntil = time;
-                     });
+            .syncLog(job, [this, gone = m_lane.stopToken(), &busyUntil, id = job,
+                           time = wallClock()](const Status& copied) {
+                if (gone.stop_requested())
+                    return;
+                busyUntil = {};
+                if (const auto still = m_runs.find(id); still != m_runs.end()) {
+                    Run& heard = still->second;
+                    heard.heardUntil = copied ? time : heard.heardUntil;
+                    heard.nextCopy =
+                        std::max(heard.nextCopy, steadyClock() + std::min<Duration>(5 * (wallClock() - time), 5min));
+                }
+            });
     }
 }
 

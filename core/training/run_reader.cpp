@@ -83,6 +83,9 @@ RunReader::SeriesByName::value_type* RunReader::seriesNamed(std::string_view nam
 
 void RunReader::add(SeriesByName::value_type& series, Origin origin, const MetricPoint& point) {
     Track& track = series.second.tracks[static_cast<std::size_t>(origin)];
+    // A bar draws the same frame again and again.
+    if (track.latest && track.latest->step == point.step && track.latest->value == point.value)
+        return;
     track.latest = point;
     if (std::isfinite(point.value))
         track.divergedAt.reset();

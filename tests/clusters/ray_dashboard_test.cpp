@@ -61,7 +61,8 @@ private slots:
         QCOMPARE(m_box->finished(id)["cause_kind"], "missing_module");
         QCOMPARE(copyOfLog(id).size(), log.size());
         QVERIFY(copyOfLog(id) == log);
-        QVERIFY(logBytesServed() < log.size() + 1000);
+        // Once for its metrics while it ran, at most, and once when it had ended.
+        QVERIFY(logBytesServed() < 2 * log.size() + 1000);
     }
 
     void followingALogMovesOnlyItsLastLines() {

@@ -49,8 +49,9 @@ std::vector<CurveChart::Point> pointsOf(const Curve& curve, std::optional<TimePo
         const double x =
             origin ? toSeconds(TimePoint(Duration(times.at(index))) - *origin) : static_cast<double>(steps[index]);
         const double value = values.at(index).number;
-        if (!origin || (x >= 0 && (points.empty() || x >= points.back().x)))
-            points.push_back({x, value, curve.lowest.empty() ? value : curve.lowest.at(index).number,
+        if (!origin || (x > -1 && (points.empty() || std::max(x, 0.0) >= points.back().x)))
+            points.push_back({origin ? std::max(x, 0.0) : x, value,
+                              curve.lowest.empty() ? value : curve.lowest.at(index).number,
                               curve.highest.empty() ? value : curve.highest.at(index).number});
     }
     if (origin)

@@ -1,4 +1,4 @@
-#include "core/health/pace.h"
+#include "core/health/run_pace.h"
 
 #include <algorithm>
 #include <vector>
@@ -24,7 +24,7 @@ double medianOf(std::vector<double> values) {
 
 } // namespace
 
-void Pace::take(TimePoint time, std::int64_t step) {
+void RunPace::take(TimePoint time, std::int64_t step) {
     if (!m_marks.empty() && (step < m_marks.back().step || time < m_marks.back().time))
         *this = {};
     // The first step includes loading and compiling.
@@ -40,7 +40,7 @@ void Pace::take(TimePoint time, std::int64_t step) {
     judge();
 }
 
-void Pace::judge() {
+void RunPace::judge() {
     const Mark& latest = m_marks.back();
     const double usual = m_usual.size() < marksOfEvidence ? 0 : medianOf({m_usual.begin(), m_usual.end()});
     const bool isSlow = latest.speed < slowShare * usual;
@@ -68,7 +68,7 @@ void Pace::judge() {
     }
 }
 
-std::optional<double> Pace::stepsPerSecond() const {
+std::optional<double> RunPace::stepsPerSecond() const {
     if (m_marks.size() < 2)
         return std::nullopt;
     const Mark& first = m_drop ? m_marks[m_marks.size() - 1 - m_slowMarks] : m_marks.front();

@@ -7,7 +7,7 @@
 namespace pitwall {
 
 /// How fast one attempt gets through its steps, and whether that has dropped.
-class Pace {
+class RunPace {
 public:
     struct Drop {
         /// Of its usual speed: 0.31 for "31 % slower".
