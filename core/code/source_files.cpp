@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 namespace pitwall {
 namespace {
@@ -20,7 +21,22 @@ bool isFolderItself(const std::string& path) {
     return lstat(path.c_str(), &about) == 0 && S_ISDIR(about.st_mode);
 }
 
+Bytes sizeOfFile(const std::string& root, const std::string& path) {
+    struct stat about {};
+    return lstat(fmt::format("{}/{}", root, path).c_str(), &about) == 0 ? about.st_size : 0;
+}
+
 } // namespace
+
+std::string largestFiles(const std::string& root, const std::vector<std::string>& files) {
+    std::multimap<Bytes, std::string_view, std::greater<>> bySize;
+    for (const std::string& path : files)
+        bySize.emplace(sizeOfFile(root, path), path);
+    std::vector<std::string> largest;
+    for (auto file = bySize.begin(); file != bySize.end() && largest.size() < mostNamedAsLargest; ++file)
+        largest.push_back(fmt::format("{} ({})", abbreviated(file->second, 120), formatBytes(file->first)));
+    return join(largest, ", ");
+}
 
 SourceFiles::SourceFiles(const std::string& folder, const Environment& environment, const std::stop_token& stop)
     : m_environment(environment), m_stop(stop), m_tree(GitTree::around(folder, environment, stop)) {
@@ -121,22 +137,13 @@ std::vector<std::string> SourceFiles::list() {
 
 void SourceFiles::refuseIfTooLarge(const std::vector<std::string>& files) const {
     Bytes total = 0;
-    std::vector<std::pair<Bytes, std::string_view>> sizes;
-    for (const std::string& path : files) {
-        if (struct stat about{}; lstat(fmt::format("{}/{}", m_root, path).c_str(), &about) == 0)
-            total += sizes.emplace_back(about.st_size, path).first;
-    }
+    for (const std::string& path : files)
+        total += sizeOfFile(m_root, path);
     if (total <= largestSnapshot && files.size() <= mostFilesInSnapshot)
         return;
-    std::ranges::sort(sizes, std::greater());
-    sizes.resize(std::min(sizes.size(), mostNamedAsLargest));
-    std::vector<std::string> largest;
-    largest.reserve(sizes.size());
-    for (const auto& [size, path] : sizes)
-        largest.push_back(fmt::format("{} ({})", abbreviated(path, 120), formatBytes(size)));
     refuseField("freeze", fmt::format("{} has {} in {}, and the limits are {} and {} files. The largest are {}. {}",
                                       m_root, formatBytes(total), counted(std::ssize(files), "file"),
-                                      formatBytes(largestSnapshot), mostFilesInSnapshot, join(largest, ", "),
+                                      formatBytes(largestSnapshot), mostFilesInSnapshot, largestFiles(m_root, files),
                                       m_tree ? "What .gitignore names is used in place, and not copied."
                                              : "In a Git tree, what .gitignore names is used in place."));
 }

@@ -38,4 +38,7 @@ private:
     std::vector<std::string> m_ignored;
 };
 
+/// "model.pt (300 MiB), notes.pdf (2 MiB)", for the first few.
+std::string largestFiles(const std::string& root, const std::vector<std::string>& files);
+
 } // namespace pitwall

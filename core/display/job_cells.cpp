@@ -26,7 +26,7 @@ std::string briefTime(TimePoint time, TimePoint now) {
 
 /// Trouble comes first, as the cell may be cut.
 std::string noteWithTraining(const Job& job) {
-    const std::string training = trainingText(job);
+    const std::string training = job.progress.causeKind == CauseKind::EarlyStop ? "" : trainingText(job);
     const std::string note = noteOn(job);
     if (training.empty() || note.empty())
         return training + note;

@@ -26,7 +26,8 @@ std::string noteOn(const Job& job) {
         sentences.insert(sentences.begin(), fmt::format("Rerun as job {}.", toString(*job.rerunAs)));
     if (job.progress.gpuMemoryReturned == false)
         sentences.emplace_back("Its GPU memory did not come back.");
-    else if (job.progress.gpuMemoryReturned && job.state == JobState::Killed)
+    else if (job.progress.gpuMemoryReturned && job.state == JobState::Killed &&
+             job.progress.causeKind != CauseKind::EarlyStop)
         sentences.emplace_back("GPU memory returned.");
     return join(sentences, " ");
 }

@@ -57,20 +57,19 @@ private slots:
         m_rig->shell("cd p; mkdir data sub; git init -q; echo data/ >.gitignore; echo rows >data/train; echo 'echo "
                      "one' >sub/run.sh; git add .");
         const QStringList options{"--freeze", "--hold", "--cwd", m_rig->path("p/sub"), "--events-dir", "runs"};
-        if (m_rig->engine == "kubernetes" || m_rig->engine == "ray")
+        const bool isRay = m_rig->engine == "ray";
+        if (isRay) {
             VERIFY_CONTAINS(
                 m_rig->pitwall(QStringList("run") + m_rig->onTarget(options + QStringList{"--", "true"})).err,
-                "frozen code");
-        if (m_rig->engine == "kubernetes")
-            return;
-        const bool isRay = m_rig->engine == "ray";
-        if (isRay)
+                "--copy");
             m_rig->output({"target", "set", "far", "--copy"});
+        }
         const QString id = m_rig->launchScript(
             isRay ? "sh run.sh" : "sh run.sh; cat ../data/train; mkdir runs; cp ../record runs/tfevents", options);
         m_rig->shell("echo 'echo two' >p/sub/run.sh");
         m_rig->output({"release", id});
-        QCOMPARE(m_rig->finished(id)["metrics"]["loss"], isRay ? QJsonValue(QJsonValue::Undefined) : QJsonValue(0.5));
+        QCOMPARE(m_rig->finished(id)["metrics"]["loss"],
+                 isRay || m_rig->engine == "kubernetes" ? QJsonValue(QJsonValue::Undefined) : QJsonValue(0.5));
         QCOMPARE(m_rig->log(id), isRay ? "one\n" : "one\nrows\n");
     }
 

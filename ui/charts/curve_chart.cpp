@@ -50,7 +50,8 @@ CurveChart::CurveChart() {
 
 void CurveChart::plot(std::vector<Line> lines, const Style& style, const QString& emptyText) {
     m_lines = std::move(lines);
-    std::ranges::stable_partition(m_lines, std::not_fn(&Line::isEmphasised));
+    std::ranges::stable_sort(m_lines, {},
+                             [](const Line& line) { return std::pair(line.isEmphasised, line.end != End::Stopped); });
     m_style = style;
     m_emptyText = emptyText;
     m_smoothed.clear();
@@ -113,7 +114,7 @@ QPointF CurveChart::placeOf(double x, double value) const {
 }
 
 QString CurveChart::xText(double x) const {
-    return m_style.isByTime ? toQt(formatDuration(fromSeconds(x))) : tickText(x);
+    return m_style.isByTime && x >= 1 ? toQt(formatDuration(fromSeconds(x))) : tickText(x);
 }
 
 void CurveChart::paintAxes(QPainter& painter) const {

@@ -98,7 +98,8 @@ private:
         for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped, Running}) {
             const double width =
                 bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
-            QColor color = colorOf(state);
+            QColor color =
+                state == Killed && sweep.stoppedEarly == sweep.count(state) ? colors().muted : colorOf(state);
             // A bar that is full of running jobs must not look finished.
             color.setAlphaF(state == Running ? 0.35F : 1);
             painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()), color);

@@ -138,9 +138,7 @@ void Theme::apply() {
     QJsonObject theme = QJsonDocument::fromJson(resource(dark ? ":/themes/dark.json" : ":/themes/light.json")).object();
     currentColors() = colorsFrom(theme);
 
-    QColor disabled = colors().muted;
-    disabled.setAlphaF(0.5F);
-    theme["disabled"] = disabled.name(QColor::HexArgb);
+    theme["disabled"] = colors().disabled().name(QColor::HexArgb);
     m_styleSheet = resource(":/themes/style.qss");
     for (const QString& name : theme.keys())
         m_styleSheet.replace('@' + name + '@', theme[name].toString());

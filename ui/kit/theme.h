@@ -24,6 +24,8 @@ struct Colors {
     QColor window, panel, card, well, border, text, muted, accent, onAccent, selection, good, warning, bad;
     QList<QColor> jobs;
     QList<QColor> terminal;
+
+    QColor disabled() const { return {muted.red(), muted.green(), muted.blue(), 128}; }
 };
 
 const Colors& colors();

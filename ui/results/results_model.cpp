@@ -39,6 +39,7 @@ void ResultsModel::setResults(Results results) {
     beginResetModel();
     m_results = std::move(results);
     m_best = m_results.best();
+    assignColors();
     arrange();
     endResetModel();
 }
@@ -132,9 +133,23 @@ Results ResultsModel::shownResults() const {
     return shown;
 }
 
+/// A run keeps its colour for as long as it has one, and a new one gets that which is least in use.
+void ResultsModel::assignColors() {
+    std::map<JobId, qsizetype> kept;
+    QList<int> uses(colors().jobs.size());
+    for (const bool isKnown : {true, false}) {
+        for (const RunResult& run : m_results.runs) {
+            const Job& job = run.job;
+            if (!isUnsuccessful(job.state) && !isWaiting(job.state) && m_colors.contains(job.id) == isKnown)
+                ++uses[kept[job.id] = isKnown ? m_colors.at(job.id) : std::ranges::min_element(uses) - uses.begin()];
+        }
+    }
+    m_colors = std::move(kept);
+}
+
 QColor ResultsModel::colorAt(int row) const {
-    const Job& job = runAt(row).job;
-    return isUnsuccessful(job.state) ? colors().muted : colors().jobs[numberOf(job.id) % colors().jobs.size()];
+    const auto found = m_colors.find(runAt(row).job.id);
+    return found != m_colors.end() ? colors().jobs[found->second] : colors().disabled();
 }
 
 std::string ResultsModel::textOf(const RunResult& run, const Column& column) const {

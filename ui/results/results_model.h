@@ -49,12 +49,14 @@ public:
 private:
     void rearrange();
     void arrange();
+    void assignColors();
     void sortRuns();
     bool passes(const RunResult& run) const;
     std::string textOf(const RunResult& run, const Column& column) const;
 
     Results m_results;
     std::optional<JobId> m_best;
+    std::map<JobId, qsizetype> m_colors;
     std::vector<std::string> m_words;
     std::map<std::string, bool> m_chosenMetrics;
     std::optional<Column> m_sortedBy;

@@ -13,22 +13,18 @@ void copyCode(Shell& shell, const Target& target, const JobSpec& spec) {
     const CodeSnapshot& snapshot = *spec.snapshot;
     shell.copyDirectory(snapshot.copy, snapshotOnHost(snapshot), filesOf(snapshot));
 
-    std::string toRoot = ".";
-    for (auto depth = std::ranges::count(spec.directory.substr(snapshot.original.size()), '/'); depth > 0; --depth)
-        toRoot += "/..";
     const JobSpec unfrozen{.directory = spec.directory, .workerDirectory = spec.workerDirectory};
-    shell.output(fmt::format(R"sh(mkdir -p -- {0} || exit
-live=$(cd -- {1} 2>/dev/null && cd {2} && pwd) || exit 0
-cd -- {3} && find . -type d | while IFS= read -r folder; do
-    for entry in "$live/$folder"/* "$live/$folder"/.[!.]*; do
-        name=${{entry##*/}}
-        case $name in .git | __pycache__) continue ;; esac
-        [ ! -e "$entry" ] || [ -e "$folder/$name" ] || ln -s -- "$entry" "$folder/$name"
-    done
-done
-true)sh",
-                             quotedPath(directoryOn(target, spec)), quotedPath(directoryOn(target, unfrozen)), toRoot,
-                             quotedPath(snapshotOnHost(snapshot))));
+    shell.output(fmt::format(
+        "mkdir -p -- {} || exit\nlive=$(cd -- {} 2>/dev/null && cd {} && pwd) || exit 0\ncd -- {} || exit\n{}",
+        quotedPath(directoryOn(target, spec)), quotedPath(directoryOn(target, unfrozen)), pathToRoot(spec),
+        quotedPath(snapshotOnHost(snapshot)), linkingScript));
+}
+
+std::string pathToRoot(const JobSpec& spec) {
+    std::string path = ".";
+    for (const char character : spec.snapshot ? spec.directory.substr(spec.snapshot->original.size()) : "")
+        path += character == '/' ? "/.." : "";
+    return path;
 }
 
 } // namespace pitwall

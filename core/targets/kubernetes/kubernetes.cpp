@@ -1,6 +1,7 @@
 #include "core/targets/kubernetes/kubernetes.h"
 
-#include "core/targets/kubernetes/kubectl.h"
+#include "core/system/log.h"
+#include "core/targets/kubernetes/frozen_code.h"
 #include "core/targets/kubernetes/manifest.h"
 #include "core/targets/kubernetes/objects.h"
 #include "core/targets/kubernetes/pod_log.h"
@@ -94,9 +95,19 @@ public:
 
     void check(const RemoteBatch& submission) override { Kubectl::expectSuccess(create(submission, true)); }
 
+    std::string stage(const JobSpec& spec) override {
+        if (spec.snapshot)
+            uploadCode(m_context, *spec.snapshot, spec.cluster.nameSpace.value_or(ownNameSpace()));
+        return {};
+    }
+
     /// Its names come from the token, so what an earlier try made is not made again.
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
         ToolOutput said = create(submission, false);
+        // The Jobs are there whether or not this works.
+        if (const auto& snapshot = submission.spec.snapshot)
+            (void)guarded("giving code its owners",
+                          [&] { giveCodeToItsJobs(m_context, *snapshot, nameSpaceOf(idsOf(submission).front())); });
         std::string present = said.out;
         std::vector<std::string> complaints;
         for (const std::string& line : linesOf(said.errors)) {
@@ -373,7 +384,7 @@ private:
 
 TargetType kubernetesType() {
     return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "limits.cpu", "limits.memory", "namespace",
-                                 "image", "mount", "grace"},
+                                 "image", "mount", "grace", "freeze"},
                       .dask = true},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Kubernetes>(context);

@@ -5,6 +5,7 @@
 #include "core/model/sweep.h"
 #include "core/targets/cluster/api_json.h"
 #include "core/targets/cluster/job_script.h"
+#include "core/targets/kubernetes/frozen_code.h"
 
 namespace pitwall {
 namespace {
@@ -112,6 +113,10 @@ void addVolumes(const JobSpec& spec, OrderedJson& container, OrderedJson& volume
         }
         volumes.push_back(std::move(volume));
     }
+    if (spec.snapshot) {
+        attach("code", std::string(codeMountPath));
+        volumes.push_back({{"name", "code"}, {"configMap", {{"name", configMapOf(*spec.snapshot)}}}});
+    }
     // A container's own /dev/shm is 64 MiB, on which PyTorch's data loaders die of a bus error.
     if (std::ranges::count(mounts, "/dev/shm", &Mount::path) == 0) {
         attach("shm", "/dev/shm");
@@ -123,10 +128,11 @@ OrderedJson containerFor(const Target& target, const RemoteBatch& submission, co
     const JobSpec& spec = submission.spec;
     const SweepPoint point(spec, run.position);
     auto words = point.arguments();
+    const std::string before = (spec.snapshot ? unpackingScript(spec) : "") + preamble(target, {});
     if (point.usesShell())
-        words = {"/bin/sh", "-c", std::string(anyShell), preamble(target, {}) + words.back()};
-    else if (target.setup)
-        words.insert(words.begin(), {"/bin/sh", "-c", std::string(anyShell), preamble(target, {}) + R"(exec "$@")"});
+        words = {"/bin/sh", "-c", std::string(anyShell), before + words.back()};
+    else if (!before.empty())
+        words.insert(words.begin(), {"/bin/sh", "-c", std::string(anyShell), before + R"(exec "$@")"});
     std::ranges::transform(words, words.begin(), literal);
 
     // Dask's images install extra packages in their entry point, which `command` would replace.
@@ -162,6 +168,8 @@ void addObjects(const Target& target, const RemoteBatch& submission, std::size_t
                        {"pitwall/class", spec.dask ? "dask" : "job"},
                        {"pitwall/name", slugOf(spec.dask ? spec.dask->name : batchName(spec))},
                        {runLabel, name}};
+    if (spec.snapshot)
+        labels[codeLabel] = configMapOf(*spec.snapshot);
     if (spec.dask)
         labels["pitwall/role"] = spec.dask->isScheduler ? "scheduler" : "worker";
 
@@ -253,6 +261,10 @@ std::vector<std::string> reviewForKubernetes(const Target& target, const JobSpec
     const auto directory = directoryInContainer(target, spec);
     if (directory && !directory->starts_with('/'))
         refuseField("worker_cwd", "a container's directory must be an absolute path");
+
+    if (spec.freezes && !directory)
+        refuseField("freeze",
+                    "frozen code is unpacked on the volume that holds the job's directory, and no mount holds that");
 
     std::vector<std::string> warnings;
     if (const auto v3io = v3ioMountOf(spec)) {
