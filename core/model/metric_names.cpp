@@ -36,7 +36,8 @@ MetricKind kindOfMetric(std::string_view name) {
     for (std::string_view word = takeNameWord(name); !word.empty(); word = takeNameWord(name)) {
         if (word.size() < 3)
             continue;
-        if (isAnyWord(word, {"loss", "ppl", "perplexity", "nll", "mse", "rmse", "mae", "wer", "bpb", "elbo"}))
+        if (isAnyWord(word, {"loss", "ppl", "perplexity", "nll", "mse", "rmse", "mae", "wer", "bpb", "elbo", "logloss",
+                             "mlogloss"}))
             kind = MetricKind::Loss;
         else if (word == "mAP" || isAnyWord(word, {"acc", "accuracy", "reward", "rew", "auc", "auroc", "bleu", "rouge",
                                                    "iou", "miou", "dice", "psnr", "recall"}))

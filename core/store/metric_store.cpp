@@ -105,18 +105,17 @@ void MetricStore::thin(std::int64_t series) {
     insert(series, kept);
 }
 
+std::int64_t MetricStore::seriesToRead(JobId job, std::string_view name) {
+    return m_database.number("SELECT id FROM series WHERE job = ? AND name = ? ORDER BY from_log", numberOf(job), name);
+}
+
 MetricPoints MetricStore::points(JobId job, std::string_view name, std::int64_t fromStep, std::size_t most) {
     MetricPoints found;
-    for (const Origin origin : {Origin::Events, Origin::Log}) {
-        const std::int64_t series = findSeries(job, name, origin);
-        for (Query rows = m_database.query(SELECT_CHUNKS "AND last_step >= ? ORDER BY last_step", series, fromStep);
-             found.size() < most && rows.next();) {
-            const auto known = std::ssize(found);
-            appendFrom(rows.blob(0), found);
-            found.erase(found.begin() + known,
-                        std::ranges::lower_bound(found.begin() + known, found.end(), fromStep, {}, &MetricPoint::step));
-            fromStep = rows.integer(1) + 1;
-        }
+    const std::int64_t series = seriesToRead(job, name);
+    for (Query rows = m_database.query(SELECT_CHUNKS "AND last_step >= ? ORDER BY last_step", series, fromStep);
+         found.size() < most && rows.next();) {
+        appendFrom(rows.blob(0), found);
+        found.erase(found.begin(), std::ranges::lower_bound(found, fromStep, {}, &MetricPoint::step));
     }
     found.resize(std::min(found.size(), most));
     return found;
@@ -124,25 +123,18 @@ MetricPoints MetricStore::points(JobId job, std::string_view name, std::int64_t 
 
 std::vector<CurveBucket> MetricStore::curve(JobId job, std::string_view name, std::size_t mostBuckets) {
     std::vector<CurveBucket> buckets;
-    for (const Origin origin : {Origin::Events, Origin::Log}) {
-        const std::int64_t series = findSeries(job, name, origin);
-        const std::int64_t from = buckets.empty() ? INT64_MIN : buckets.back().step + 1;
-        const auto known = std::ssize(buckets);
-        // The outlines alone will do once they have a third of the buckets that are wanted.
-        if (static_cast<std::size_t>(m_database.number("SELECT points FROM series WHERE id = ?", series)) >=
-            mostBuckets * pointsPerBucket / 3) {
-            for (Query rows =
-                     m_database.query("SELECT buckets FROM outlines WHERE series = ? ORDER BY last_step", series);
-                 rows.next();)
-                appendFrom(rows.blob(0), buckets);
-        } else {
-            MetricPoints all;
-            for (Query rows = m_database.query(SELECT_CHUNKS "ORDER BY last_step", series); rows.next();)
-                appendFrom(rows.blob(0), all);
-            std::ranges::transform(all, std::back_inserter(buckets), CurveBucket::of);
-        }
-        buckets.erase(buckets.begin() + known,
-                      std::ranges::lower_bound(buckets.begin() + known, buckets.end(), from, {}, &CurveBucket::step));
+    const std::int64_t series = seriesToRead(job, name);
+    // The outlines alone will do once they have a third of the buckets that are wanted.
+    if (static_cast<std::size_t>(m_database.number("SELECT points FROM series WHERE id = ?", series)) >=
+        mostBuckets * pointsPerBucket / 3) {
+        for (Query rows = m_database.query("SELECT buckets FROM outlines WHERE series = ? ORDER BY last_step", series);
+             rows.next();)
+            appendFrom(rows.blob(0), buckets);
+    } else {
+        MetricPoints all;
+        for (Query rows = m_database.query(SELECT_CHUNKS "ORDER BY last_step", series); rows.next();)
+            appendFrom(rows.blob(0), all);
+        std::ranges::transform(all, std::back_inserter(buckets), CurveBucket::of);
     }
     return coarsened(std::move(buckets), mostBuckets);
 }

@@ -18,8 +18,8 @@ struct RungEntry {
 /// a time, and throws ErrorException.
 class MetricStore {
 public:
-    /// A metric may be both printed and written to an event file. The two are kept apart, and read as one: the
-    /// file's points, which are exact, and then those of the log, which is ahead.
+    /// A metric may be both printed and written to an event file. The two may count steps differently, so they
+    /// are kept apart. The file's points, which are exact, are the ones that are read.
     enum class Origin { Events, Log };
 
     explicit MetricStore(const std::string& path);
@@ -52,6 +52,7 @@ private:
     void insert(std::int64_t series, std::span<const MetricPoint> points);
     void thin(std::int64_t series);
     std::int64_t findSeries(JobId job, std::string_view name, Origin origin);
+    std::int64_t seriesToRead(JobId job, std::string_view name);
 
     Database m_database;
 };

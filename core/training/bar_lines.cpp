@@ -30,15 +30,15 @@ bool namesTraining(std::string_view letters) {
                std::array{"load", "split", "token", "map", "scan", "process", "prepar", "data", "cach"}, has);
 }
 
+/// The "name:" that it ends with, if it does.
+std::string_view nameWithoutValue(std::string_view postfix) {
+    postfix = trimmed(postfix);
+    return postfix.ends_with(':') ? postfix.substr(postfix.rfind(' ') + 1) : std::string_view();
+}
+
 bool hasResult(const LineFields& fields) {
     return std::ranges::any_of(fields.all(),
                                [](const LineField& field) { return kindOfMetric(field.name) != MetricKind::Other; });
-}
-
-std::vector<std::string> wordsIn(std::string_view row) {
-    auto words = split(row, ' ');
-    std::erase(words, "");
-    return words;
 }
 
 } // namespace
@@ -79,6 +79,16 @@ void TrainingLog::takeBar(const ProgressBar& bar, bool isNested) {
     counter.takeStep(bar.count, bar.total, true);
     m_now.perSecond = bar.perSecond ? bar.perSecond : m_now.perSecond;
     m_now.barContinues = bar.style == ProgressBar::Style::Rich;
+    m_now.wrappedName = m_now.barContinues ? nameWithoutValue(bar.postfix) : "";
+    m_now.firstSummary.clear();
+    reportPostfix();
+}
+
+void TrainingLog::continueBar(std::string_view line) {
+    const std::string joined = m_now.wrappedName + std::string(line);
+    m_now.barContinues = true;
+    m_now.wrappedName = nameWithoutValue(line);
+    m_fields.scan(joined);
     reportPostfix();
 }
 
@@ -109,8 +119,12 @@ bool TrainingLog::follows(const ProgressBar& bar, bool isNested, Count epoch) {
         // Trainer's has neither label nor metrics. It counts until something better comes.
         if (isNested || !bar.label.empty() || m_now.source > Source::BareBar)
             return false;
-        if (m_identity != m_now.bar)
+        if (m_identity != m_now.bar) {
+            m_now.longerBar.reset();
+            if (hasBar && bar.total < m_now.bar.total)
+                m_now.longerBar = {m_now.bar, counter};
             counter.forgetSteps();
+        }
         m_now.source = Source::BareBar;
         m_now.bar = m_identity;
         return true;
@@ -127,7 +141,7 @@ bool TrainingLog::follows(const ProgressBar& bar, bool isNested, Count epoch) {
     } else if (m_now.source != Source::Bar || counter.step() == 0) {
         counter.forgetSteps();
     } else if (m_identity.label == m_now.bar.label) {
-        if (epoch <= counter.epoch())
+        if (epoch == counter.epoch() || (epoch < counter.epoch() && isUnderWay))
             return false;
     } else if (isLabelled && !isUnderWay) {
         counter.beginPhase();
@@ -162,55 +176,6 @@ void TrainingLog::reportPostfix() {
         if (step > 0)
             m_sink(field.name, step, field.value);
     }
-}
-
-/// Ultralytics draws its bar at the end of a table's row, and that of its validation at the end of a heading.
-bool TrainingLog::takeTableBar(const ProgressBar& bar) {
-    if (m_now.columns.empty())
-        return false;
-    auto cells = wordsIn(bar.label);
-    if (!cells.empty() && cells.front() == "Class")
-        m_now.resultColumns = cells;
-    std::string_view epochs = bar.label;
-    const Count epoch = takeCount(epochs);
-    if (!epoch || !takeLead(epochs, "/") || cells.size() != m_now.columns.size())
-        return true;
-
-    if (std::exchange(m_now.source, Source::Bar) != Source::Bar)
-        m_now.counter.forgetSteps();
-    m_now.counter.takeEpoch(*epoch, takeCount(epochs));
-    m_now.counter.takeStep(bar.count, bar.total, true);
-    m_now.perSecond = bar.perSecond ? bar.perSecond : m_now.perSecond;
-    for (std::size_t column = 1; column < cells.size() && bar.count > 0; ++column) {
-        std::string_view cell = cells[column];
-        if (const auto number = takeNumber(cell); number && !number->isWhole)
-            m_sink(m_now.columns[column], m_now.counter.step(), number->value);
-    }
-    return true;
-}
-
-bool TrainingLog::takeTableRow(std::string_view row) {
-    if (std::string_view rest = row; takeLead(rest, "Epoch ") && takeLead(rest, "GPU_mem ")) {
-        m_now.columns = wordsIn(row);
-        return true;
-    }
-    const auto& columns = m_now.resultColumns;
-    if (std::string_view rest = row; columns.empty() || !takeLead(rest, "all "))
-        return false;
-    constexpr std::size_t firstResult = 3;
-    const auto cells = wordsIn(row);
-    for (std::size_t column = firstResult; column < std::min(cells.size(), columns.size()); ++column) {
-        // They are grouped as "Box(P R mAP50 mAP50-95)", and a second group repeats the names.
-        std::string_view name = columns[column];
-        const bool endsGroup = name.ends_with(')');
-        name = name.substr(name.find('(') + 1);
-        std::string_view cell = cells[column];
-        if (const auto number = takeNumber(cell))
-            m_sink(name.substr(0, name.find(')')), m_now.counter.step(), number->value);
-        if (endsGroup)
-            break;
-    }
-    return true;
 }
 
 } // namespace pitwall

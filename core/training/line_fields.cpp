@@ -31,14 +31,24 @@ void skipSpaces(std::string_view& text) {
 }
 
 bool isQualifier(std::string_view word) {
-    return isAnyWord(word, {"train", "training", "val", "valid", "validation", "test", "eval", "dev", "lm", "grad",
-                            "learning", "avg", "average", "mean", "total", "best", "global", "packet", "running"});
+    if (word.ends_with('.'))
+        word.remove_suffix(1);
+    return word == "D" || word == "G" ||
+           isAnyWord(word,
+                     {"train",  "training", "val",      "valid", "validation",     "test", "eval",          "dev",
+                      "lm",     "grad",     "learning", "avg",   "average",        "mean", "total",         "best",
+                      "global", "packet",   "running",  "gen",   "generator",      "disc", "discriminator", "actor",
+                      "critic", "policy",   "value",    "recon", "reconstruction", "kl",   "cls",           "reg",
+                      "aux",    "ce",       "content",  "style"});
 }
 
-/// Numbers in a date, a time of day, a version or a hash are no readings.
+/// Numbers in a date, a time of day, a version, a hash or a checkpoint's name are no readings.
 bool endsCleanly(std::string_view rest) {
-    if (rest.size() >= 2 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') && isDigit(rest[1]))
+    if (rest.size() >= 2 && (rest[0] == ':' || rest[0] == '-' || rest[0] == '.') &&
+        (isDigit(rest[1]) || (rest[0] != ':' && isAlphabetic(rest[1]))))
         return false;
+    if (rest.starts_with('/') && rest.size() > 1 && isAlphabetic(rest[1]))
+        return !mentions(rest.substr(0, rest.substr(0, 32).find_first_of(" ,\t")), ".");
     std::size_t unit = 0;
     while (unit < rest.size() && isAlphabetic(rest[unit]))
         ++unit;
@@ -130,10 +140,11 @@ std::optional<std::int64_t> LineField::count() const {
 
 bool isLabelField(const LineField& field) {
     constexpr double secondsSince1970 = 1e9;
-    return field.name.empty() || field.name.size() > maxMetricNameBytes ||
-           isAnyWord(field.name, {"v_num",      "pid",    "rank",  "local_rank", "seed", "timestamp", "ts",
-                                  "_timestamp", "lineno", "level", "eta",        "info", "debug",     "warning",
-                                  "at",         "in",     "of",    "to",         "for",  "and"}) ||
+    return field.name.empty() || field.name.size() > maxMetricNameBytes || field.name.ends_with(".py") ||
+           isAnyWord(field.name,
+                     {"v_num",      "pid",   "rank", "local_rank", "seed",  "timestamp", "ts",   "_timestamp",
+                      "lineno",     "level", "eta",  "info",       "debug", "warning",   "line", "max_steps",
+                      "max_epochs", "at",    "in",   "of",         "to",    "for",       "and"}) ||
            (field.value > secondsSince1970 && isAnyWord(field.name, {"time", "wall_time", "created", "t"}));
 }
 
@@ -192,6 +203,8 @@ void LineFields::clear() {
 
 void LineFields::scan(std::string_view line) {
     clear();
+    if (line.starts_with('[') && scanRound(line))
+        return;
     const std::size_t brace = line.find('{');
     std::string_view inside = brace == std::string_view::npos ? std::string_view() : line.substr(brace + 1);
     skipSpaces(inside);
@@ -201,7 +214,36 @@ void LineFields::scan(std::string_view line) {
         scanDictionary(inside);
 }
 
+/// The counters that have no names: "[1,  2000] loss: 2.2", or a boosting round's "[8]\tvalid_0's l2: 0.04\t...".
+bool LineFields::scanRound(std::string_view line) {
+    const auto counter = [](std::string_view name, std::int64_t count) {
+        return LineField{name, static_cast<double>(count), true, '='};
+    };
+    line.remove_prefix(1);
+    const auto first = takeCount(line);
+    if (!first)
+        return false;
+    if (takeLead(line, "]\t")) {
+        m_fields.push_back(counter("iter", *first));
+        while (!line.empty() && m_fields.size() < mostFields) {
+            const std::string_view cell = line.substr(0, line.find('\t'));
+            line.remove_prefix(std::min(cell.size() + 1, line.size()));
+            std::string_view value = trimmed(cell.substr(cell.rfind(':') + 1));
+            if (auto field = mentions(cell, ":") ? takeNumber(value) : std::nullopt)
+                m_fields.push_back({cell.substr(0, cell.rfind(':')), field->value, false, '='});
+        }
+        return true;
+    }
+    const auto second = takeLead(line, ",") ? takeCount(line) : std::nullopt;
+    if (!second || !takeLead(line, "] "))
+        return false;
+    m_fields = {counter("epoch", *first), counter("batch_idx", *second)};
+    scanText(line);
+    return true;
+}
+
 void LineFields::scanText(std::string_view text) {
+    const char* start = text.data();
     // The word before, if only a space stands between.
     std::string_view earlier;
     while (!text.empty() && m_fields.size() < mostFields) {
@@ -223,8 +265,12 @@ void LineFields::scanText(std::string_view text) {
             }
             // "03/02 10:15:07" is a date.
             const bool isDate = isNumeric && text.size() > 3 && isDigit(text[1]) && text[3] == ':';
-            if (field && !isDate && (field->total || first == '|'))
+            if (field && !isDate && (field->total || first == '|')) {
+                // The first of "[0/5][50/1583]".
+                if (field->isBracketed && m_fields.size() == 1 && m_fields.front().name.empty())
+                    m_fields.front().name = "epoch";
                 m_fields.push_back(*field);
+            }
             earlier = first == ' ' ? earlier : std::string_view();
             continue;
         }
@@ -249,11 +295,15 @@ void LineFields::scanText(std::string_view text) {
                          : takeValue(value);
         if (!field || !quoted.empty())
             continue;
-        const bool joins = separator != '=' && !before.empty() && before.data() + before.size() + 1 == word.data() &&
-                           isQualifier(before);
+        // Not the value in "phase=train loss=0.4".
+        const bool joins = !before.empty() && before.data() + before.size() + 1 == word.data() &&
+                           (before.data() == start || before.data()[-1] != '=') && isQualifier(before);
         field->name = joins ? std::string_view(before.data(), before.size() + 1 + word.size()) : word;
         field->separator = separator;
         field->isBracketed = isBracketed;
+        // "Accuracy: 9800/10000".
+        if (field->total > 0 && kindOfMetric(field->name) == MetricKind::Score)
+            field = {field->name, field->value / static_cast<double>(field->total.value_or(1)), false, separator};
         m_fields.push_back(*field);
         // Its unit is no name.
         while (!rest.empty() && isOfName(rest.front()))

@@ -40,6 +40,7 @@ public:
     bool isDictionary() const { return m_isDictionary; }
 
 private:
+    bool scanRound(std::string_view line);
     void scanText(std::string_view text);
     void scanDictionary(std::string_view text);
 

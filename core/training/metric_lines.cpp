@@ -31,6 +31,10 @@ bool isEpochField(const LineField& field) {
     return field.count() && isAnyWord(field.name, {"epoch", "train epoch", "training epoch", "epoch(train)", "ep"});
 }
 
+bool isFractionalEpoch(const LineField& field) {
+    return field.name == "epoch" && !field.count();
+}
+
 bool isSetting(std::string_view name) {
     return isAnyWord(name, {"seed", "epochs", "num_epochs", "n_epochs", "max_steps", "max_iters", "num_workers",
                             "weight_decay", "warmup_steps", "batch_size", "dropout", "log_interval", "hidden_size"});
@@ -52,6 +56,20 @@ std::string_view validationWordIn(std::string_view head) {
     return {};
 }
 
+/// A line of a traceback, an exception's message or pytest's list of variables. `head` is what precedes the name.
+bool isCodeOrError(std::string_view line, std::string_view head) {
+    const std::size_t call = head.find('(');
+    return (line.starts_with("    ") && mentions(line, " = ")) || mentions(line, "  = ") || line.starts_with("E  ") ||
+           (line.starts_with("  ") && call != std::string_view::npos && head[call - 1] != ' ') ||
+           mentions(head, "Error: ") || mentions(head, "Exception: ") || mentions(head, "Warning: ");
+}
+
+/// "val" of "val loss".
+std::string_view qualifierOf(std::string_view name) {
+    const std::size_t space = name.find(' ');
+    return space == std::string_view::npos ? std::string_view() : name.substr(0, space);
+}
+
 } // namespace
 
 /// What one line has besides its metrics.
@@ -60,6 +78,9 @@ struct TrainingLog::Counters {
     const LineField* epoch = nullptr;
     const LineField* firstResult = nullptr;
     bool hasFractionalResult = false;
+    bool hasTrainingResult = false;
+    /// As in "Test: [ 1/5]".
+    bool countsBatches = false;
     bool countsFromZero = false;
     int settings = 0;
 
@@ -75,8 +96,10 @@ struct TrainingLog::Counters {
             } else if (kindOfMetric(field.name) != MetricKind::Other) {
                 firstResult = firstResult ? firstResult : &field;
                 hasFractionalResult |= !field.isWhole;
-            } else if (isSetting(field.name)) {
-                ++settings;
+                hasTrainingResult = hasTrainingResult || !isOfValidation(field.name);
+            } else {
+                settings += isSetting(field.name) ? 1 : 0;
+                countsBatches |= field.isBracketed && field.total;
             }
         }
     }
@@ -131,22 +154,40 @@ void TrainingLog::takeMetricLine(std::string_view line, bool isCertain) {
             }))
             return;
     }
+    const LineField* first = counters.firstResult;
+    const bool isInLine = first && !isCertain && !m_fields.isDictionary();
+    const std::string_view head =
+        isInLine ? line.substr(0, static_cast<std::size_t>(first->name.data() - line.data())) : "";
     if (!isCertain && !counters.step) {
         constexpr std::size_t longestRemark = 80;
-        const bool isRemark = counters.firstResult->separator != ' ' || counters.epoch || line.size() < longestRemark;
-        // A traceback indents its lines of code.
-        const bool isCode = line.starts_with("    ") && mentions(line, " = ");
-        if (!isRemark || isCode || !(counters.hasFractionalResult || m_fields.isDictionary()))
+        const bool isRemark =
+            first->separator != ' ' || counters.epoch || counters.countsBatches || line.size() < longestRemark;
+        if (!isRemark || isCodeOrError(line, head) || !(counters.hasFractionalResult || m_fields.isDictionary()))
             return;
     }
     if (!isCertain &&
         (counters.settings >= (counters.step ? 3 : 2) || mentions(line, "Namespace(") || isOfAnotherRank(line)))
         return;
 
-    const LineField* first = counters.firstResult;
-    const bool isInLine = first && !isCertain && !m_fields.isDictionary();
-    const std::string_view validation =
-        isInLine ? validationWordIn(line.substr(0, static_cast<std::size_t>(first->name.data() - line.data()))) : "";
+    if (!counters.step && !m_now.firstSummary.empty() && counters.epoch &&
+        counters.epoch->count() > m_now.firstSummaryEpoch) {
+        // A second epoch has ended without the bar, which was therefore not the run's.
+        const std::string summary = std::exchange(m_now.firstSummary, {});
+        m_now.source = Source::None;
+        m_now.counter = {};
+        takeText(summary);
+        return takeText(line);
+    }
+    if (!counters.step && m_now.source == Source::BareBar && m_now.counter.printed() == m_now.bar.total)
+        judgeBareBar(counters, line);
+
+    // A validation's result may follow its last batch, with nothing to say whose it is.
+    const std::string underWay = std::exchange(m_now.validationUnderWay, {});
+    std::string_view validation = validationWordIn(head);
+    if (counters.countsBatches)
+        m_now.validationUnderWay = validation;
+    else if (validation.empty() && !counters.step && !counters.epoch)
+        validation = underWay;
     const bool countsValidation =
         !validation.empty() && counters.step &&
         (counters.step->total ? m_now.source != Source::None : counters.step->count() < m_now.counter.printed());
@@ -166,9 +207,43 @@ void TrainingLog::takeEpochHeading(std::string_view line, const LineField& epoch
     m_now.epochWasAnnounced = true;
 }
 
+/// A YAML file that is printed before the training begins may well have "box_loss: 7.5". A reading would come again.
+bool TrainingLog::isAmongSettings(std::string_view line) {
+    if (m_now.source != Source::None || m_now.reports > 0)
+        return false;
+    const std::string_view text = trimmed(line);
+    const std::string_view key = text.substr(0, text.find(' '));
+    if (key != "-" &&
+        (!key.ends_with(':') || key.front() < 'a' || m_fields.all().size() > 1 || key == "step:" || key == "epoch:"))
+        return m_now.settingLines = 0, false;
+    const bool isWithin = m_now.settingLines >= (line.starts_with(' ') ? 1 : 2);
+    m_now.settingLines = std::min(m_now.settingLines + 1, 2);
+    return isWithin && kindOfMetric(key) != MetricKind::Other && m_now.settingNames.size() < maxMetricNames &&
+           m_now.settingNames.emplace(key).second;
+}
+
+/// An unlabelled bar has run to its end, and the line that follows is all that tells what it counted.
+void TrainingLog::judgeBareBar(const Counters& counters, std::string_view line) {
+    const auto& fields = m_fields.all();
+    if (m_fields.isDictionary()) {
+        // Trainer's `evaluate`, before any training.
+        if (!counters.hasTrainingResult && std::ranges::none_of(fields, [](const LineField& field) {
+                return field.name == "epoch" && field.value > 0;
+            })) {
+            m_now.counter.forgetSteps();
+            m_now.bar = {};
+        }
+    } else if (counters.epoch) {
+        if (const auto longer = std::exchange(m_now.longerBar, {}))
+            std::tie(m_now.bar, m_now.counter) = *longer;
+        m_now.firstSummary = line;
+        m_now.firstSummaryEpoch = counters.epoch->count();
+    }
+}
+
 /// Ranks report the same steps, each with its own loss. The first that speaks is followed.
 bool TrainingLog::isOfAnotherRank(std::string_view line) {
-    for (const std::string_view lead : {"rank", "Rank", "RANK", "[default"}) {
+    for (const std::string_view lead : {"rank", "Rank", "RANK", "[default", "[GPU"}) {
         const std::size_t found = line.substr(0, 64).find(lead);
         std::string_view rest = line.substr(std::min(found, line.size()));
         if (!takeLead(rest, lead))
@@ -186,7 +261,17 @@ std::int64_t TrainingLog::stepFor(const Counters& counters) {
     if (!counters.step) {
         if (epoch && epoch->total && m_now.source > Source::Epochs && !counter.epochs())
             counter.takeEpochCount(*epoch->total);
-        if (epoch && epoch->isWhole && (m_now.source == Source::None || m_now.source == Source::Epochs))
+        const bool isUncounted = m_now.source == Source::None || m_now.source == Source::Epochs;
+        if (isUncounted && !m_now.epochIsFraction && std::ranges::any_of(m_fields.all(), isFractionalEpoch)) {
+            m_now.epochIsFraction = true;
+            m_now.reports = std::max(m_now.reports, counter.epoch().value_or(0));
+            m_now.source = Source::None;
+            counter = {};
+        }
+        // An epoch that has passed is only being recalled, as the best one is, unless the count begins again.
+        if (isUncounted && epoch && !m_now.epochIsFraction &&
+            (epoch->count() >= counter.epoch() ||
+             (epoch->count() <= 1 && (epoch->total || counters.hasTrainingResult))))
             counter.takeEpoch(epoch->count().value_or(0), epoch->total);
         if (m_now.source == Source::None && counter.epoch())
             m_now.source = Source::Epochs;
@@ -217,10 +302,11 @@ std::int64_t TrainingLog::stepFor(const Counters& counters) {
 }
 
 std::int64_t TrainingLog::stepWithoutCounter() {
-    if (m_now.source == Source::BareBar)
+    const StepCounter& counter = m_now.counter;
+    if (m_now.source == Source::BareBar && counter.step() > 0)
         m_now.source = Source::Bar;
     if (m_now.source != Source::None)
-        return m_now.source == Source::Epochs ? m_now.counter.epoch().value_or(0) : m_now.counter.step();
+        return m_now.source == Source::Epochs ? counter.epochsBefore() + counter.epoch().value_or(0) : counter.step();
     auto& names = m_now.inLastReport;
     if (names.empty() || names.size() >= maxMetricNames ||
         std::ranges::any_of(m_fields.all(), [&](const LineField& field) {
@@ -238,6 +324,8 @@ void TrainingLog::reportFields(const Counters& counters, std::int64_t step, std:
                                bool isCertain) {
     const bool takesAll = isCertain || counters.step || counters.epoch || m_fields.isDictionary();
     auto& trainingNames = m_now.trainingNames;
+    // In "val loss 0.6 acc 0.7", both are the validation's.
+    std::string_view carried;
     for (const LineField& field : m_fields.all()) {
         // Trainer's epoch is a fraction, and is all that places its lines.
         const bool isCounter = &field == counters.step || weightAsStep(field) > 0 ||
@@ -246,14 +334,21 @@ void TrainingLog::reportFields(const Counters& counters, std::int64_t step, std:
             continue;
         if ((!takesAll || (field.separator == ' ' && field.isWhole)) && kindOfMetric(field.name) == MetricKind::Other)
             continue;
+        const std::string_view qualifier = qualifierOf(field.name);
+        if (!qualifier.empty())
+            carried = isOfValidation(qualifier) ? qualifier : std::string_view();
+        const bool carries = !carried.empty() && qualifier.empty() && kindOfMetric(field.name) == MetricKind::Score;
+        const std::string_view split = carries ? carried : validation;
         const bool isTrainings = trainingNames.contains(field.name);
-        if (validation.empty() && !isTrainings && trainingNames.size() < maxMetricNames)
+        if (split.empty() && !isTrainings && trainingNames.size() < maxMetricNames)
             trainingNames.emplace(field.name);
-        if (validation.empty())
+        if (split.empty())
             m_sink(field.name, step, field.value);
         else
-            m_sink(isTrainings ? std::string(validation).append(" ").append(field.name) : field.name, step,
-                   field.mean.value_or(field.value));
+            m_sink(isTrainings || (carries && !isOfValidation(field.name))
+                       ? std::string(split).append(" ").append(field.name)
+                       : field.name,
+                   step, field.mean.value_or(field.value));
     }
 }
 

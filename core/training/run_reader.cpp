@@ -37,9 +37,15 @@ FileState stateOfFile(const std::string& path) {
 
 } // namespace
 
-const RunReader::Track& RunReader::Series::newest() const {
+bool RunReader::ShallowFirst::operator()(const std::string& first, const std::string& second) const {
+    return std::pair(std::ranges::count(first, '/'), std::string_view(first)) <
+           std::pair(std::ranges::count(second, '/'), std::string_view(second));
+}
+
+/// A writer flushes seldom, so the log is often ahead while the job runs.
+const RunReader::Track& RunReader::Series::newest(bool isOver) const {
     const auto& [events, log] = tracks;
-    return !events.latest || (log.latest && log.latest->step > events.latest->step) ? log : events;
+    return !events.latest || (!isOver && log.latest && log.latest->time > events.latest->time) ? log : events;
 }
 
 RunReader::RunReader(JobId job, std::string logPath, std::vector<MetricPattern> patterns,
@@ -91,7 +97,8 @@ void RunReader::add(SeriesByName::value_type& series, Origin origin, const Metri
         track.divergedAt.reset();
     else if (!track.divergedAt || track.divergedAt->step > point.step)
         track.divergedAt = point;
-    if (m_watcher)
+    // The two may count steps differently, and the log reports sooner.
+    if (m_watcher && (origin == Origin::Log || !series.second.tracks.back().latest))
         m_watcher(series.first, point);
     if (m_isSavedAlready)
         return;
@@ -102,6 +109,7 @@ void RunReader::add(SeriesByName::value_type& series, Origin origin, const Metri
 }
 
 bool RunReader::read(bool isOver) {
+    m_isOver = isOver;
     const bool logHasMore = readLog(isOver);
     // A later file waits for the one before it, whose points it may replace.
     return std::ranges::any_of(m_eventFiles,
@@ -151,13 +159,18 @@ bool RunReader::readEvents(const std::string& path, EventFile& file, bool isOver
         return note(systemFailure("Cannot read " + path).message + '.'), false;
 
     const std::string folder = parentDirectory(path);
+    std::string_view folderName = std::string_view(folder).substr(folder.rfind('/') + 1);
+    // PyTorch's add_hparams names its folder after the time, which would differ from run to run.
+    if (mentions(folderName, ".") && folderName.find_first_not_of("0123456789.") == std::string_view::npos &&
+        folderName.size() > 10)
+        folderName = "hparams";
     const Bytes saved = m_saved.contains(path) ? m_saved.at(path) : 0;
     const Bytes before = file.offset();
     const bool hasMore = file.read(opened.get(), bytesPerTurn, [&](std::string_view tag, const MetricPoint& point) {
         auto* series = seriesNamed(tag);
         // Keras writes the same tags in a folder for each split.
         if (series && !series->second.folder.empty() && series->second.folder != folder)
-            series = seriesNamed(fmt::format("{}/{}", folder.substr(folder.rfind('/') + 1), tag));
+            series = seriesNamed(fmt::format("{}/{}", folderName, tag));
         if (!series)
             return;
         if (series->second.folder.empty())
@@ -204,7 +217,7 @@ TrainingSummary RunReader::summary() const {
     TrainingSummary summary{.progress = m_log.progress(), .notes = {m_notes.begin(), m_notes.end()}};
     std::optional<std::int64_t> lastEventStep;
     for (const auto& [name, series] : m_series) {
-        const Track& track = series.newest();
+        const Track& track = series.newest(m_isOver);
         if (!track.latest)
             continue;
         summary.metrics.emplace(name, MetricValue{track.latest->value});
@@ -212,9 +225,10 @@ TrainingSummary RunReader::summary() const {
             lastEventStep = std::max(lastEventStep, std::optional(written->step));
         // A gradient's norm is often infinite in mixed precision, and so is the best loss before there is one.
         auto& divergence = summary.divergence;
-        if (track.divergedAt && kindOfMetric(name) == MetricKind::Loss && !mentions(name, "best") &&
-            (!divergence || std::tie(track.divergedAt->step, name) < std::tie(divergence->step, divergence->metric)))
-            divergence = {name, track.divergedAt->step, {track.divergedAt->value}};
+        const auto& diverged = track.divergedAt ? track.divergedAt : series.tracks.back().divergedAt;
+        if (diverged && kindOfMetric(name) == MetricKind::Loss && !mentions(name, "best") &&
+            (!divergence || std::tie(diverged->step, name) < std::tie(divergence->step, divergence->metric)))
+            divergence = {name, diverged->step, {diverged->value}};
     }
     if (!summary.progress && lastEventStep)
         summary.progress = {*lastEventStep};

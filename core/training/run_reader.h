@@ -49,7 +49,12 @@ private:
         /// Of the event files that write it.
         std::string folder;
 
-        const Track& newest() const;
+        const Track& newest(bool isOver) const;
+    };
+    /// So that a run's own folder has the first claim to a tag. Within a folder, names are in the order of their
+    /// starts.
+    struct ShallowFirst {
+        bool operator()(const std::string& first, const std::string& second) const;
     };
     struct NameHash : std::hash<std::string_view> {
         using is_transparent = void;
@@ -67,10 +72,10 @@ private:
     TrainingLog m_log;
     Watcher m_watcher;
     Bytes m_logOffset = 0;
-    /// In the order of their names, which is that of their starts.
-    std::map<std::string, EventFile> m_eventFiles;
+    std::map<std::string, EventFile, ShallowFirst> m_eventFiles;
     std::map<std::string, Bytes> m_saved;
     bool m_isSavedAlready = false;
+    bool m_isOver = false;
 
     SeriesByName m_series;
     std::size_t m_unsavedPoints = 0;

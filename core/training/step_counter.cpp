@@ -17,6 +17,9 @@ std::int64_t stepsAfter(std::int64_t before, std::int64_t passes, std::int64_t l
 } // namespace
 
 void StepCounter::takeEpoch(std::int64_t epoch, Count epochs) {
+    // Another fold or stage. A rank that lags is never two epochs behind.
+    if (epoch == m_firstEpoch && m_epoch > epoch && (m_epoch > epoch + 1 || m_epoch == m_lastEpoch))
+        beginPhase();
     m_epoch = epoch;
     m_firstEpoch = std::min(m_firstEpoch, epoch);
     if (epochs)
@@ -33,12 +36,13 @@ StepCounter::Count StepCounter::epochs() const {
 void StepCounter::takeStep(std::int64_t step, Count total, bool restarts) {
     const bool isNewEpoch = hasSteps() && m_epoch != m_epochOfStep;
     // A bar is reset before it is given the next epoch's number.
-    if (hasSteps() && m_epoch && !isNewEpoch && step == 0 && m_printed == total)
+    if (hasSteps() && m_epoch && !isNewEpoch && step == 0 && m_printed == m_printedTotal)
         return;
     const bool goesOn = step > m_printed || (step == m_printed && step > 0 && step < total);
     const bool wasWholePass = m_reports >= fewestReportsInAPass || m_printed == m_printedTotal;
     const bool beginsAgain = hasSteps() && (isNewEpoch ? !goesOn && m_epoch > m_epochOfStep && m_scope != Scope::Run
                                                        : step <= m_firstPrinted && step < m_printed && wasWholePass);
+    const bool wasByEpoch = m_scope == Scope::Epoch && m_epochOfStep && m_printedTotal && m_epoch >= m_epochOfStep;
     m_hasRestarted |= beginsAgain;
     if (isNewEpoch && m_epochOfStep && goesOn && !m_hasRestarted)
         m_scope = Scope::Run;
@@ -47,6 +51,8 @@ void StepCounter::takeStep(std::int64_t step, Count total, bool restarts) {
 
     if (m_scope == Scope::Run)
         m_base = m_phaseBase;
+    else if (wasByEpoch && (isNewEpoch || !beginsAgain)) // Epochs may differ in length.
+        m_base = stepsAfter(m_base, m_epoch.value_or(0) - m_epochOfStep.value_or(0), m_printedTotal.value_or(0));
     else if (m_scope == Scope::Epoch && m_epoch && total && (isNewEpoch || !beginsAgain))
         m_base = stepsAfter(m_phaseBase, *m_epoch - m_firstEpoch, *total);
     else if (beginsAgain)
@@ -73,8 +79,10 @@ void StepCounter::forgetSteps() {
 
 void StepCounter::beginPhase() {
     const std::int64_t reached = std::min(step(), highestStep);
+    const std::int64_t epochsBefore = std::min(epochsBegun(), highestStep);
     *this = {};
     m_base = m_phaseBase = reached;
+    m_epochsBefore = epochsBefore;
 }
 
 StepCounter::Count StepCounter::total() const {
@@ -83,7 +91,8 @@ StepCounter::Count StepCounter::total() const {
     if (m_scope == Scope::Run || (m_scope == Scope::Unknown && (!m_epoch || epochs() == 1)))
         return m_phaseBase + *m_printedTotal;
     if (const Count passes = epochs(); passes && m_scope == Scope::Epoch)
-        return stepsAfter(m_phaseBase, *passes, *m_printedTotal);
+        return m_epochOfStep ? stepsAfter(m_base, *passes - (*m_epochOfStep - m_firstEpoch), *m_printedTotal)
+                             : stepsAfter(m_phaseBase, *passes, *m_printedTotal);
     return std::nullopt;
 }
 

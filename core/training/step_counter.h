@@ -23,6 +23,9 @@ public:
 
     Count epoch() const { return m_epoch; }
     Count epochs() const;
+    /// Those of earlier phases.
+    std::int64_t epochsBefore() const { return m_epochsBefore; }
+    std::int64_t epochsBegun() const { return m_epochsBefore + (m_epoch ? *m_epoch - m_firstEpoch + 1 : 0); }
     bool hasSteps() const { return m_reports > 0; }
     /// The counter as it was printed.
     std::int64_t printed() const { return m_printed; }
@@ -37,6 +40,7 @@ private:
     Count m_lastEpoch;
     Count m_epochCount;
     std::int64_t m_firstEpoch = 1;
+    std::int64_t m_epochsBefore = 0;
 
     Scope m_scope = Scope::Unknown;
     bool m_hasRestarted = false;

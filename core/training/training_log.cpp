@@ -47,16 +47,20 @@ void TrainingLog::feed(std::string_view bytes) {
     // tqdm ends a frame only by beginning the next. Reading one twice changes nothing.
     if (!m_isTooLong && trimmed(m_unfinished).ends_with(']')) {
         if (const auto bar = parseProgressBar(m_unfinished);
-            bar && (m_now.source == Source::None || bar->total == m_now.bar.total))
+            bar && (m_now.source == Source::None || bar->total == m_now.bar.total)) {
             takeBar(*bar, false);
+            takeHeldLine();
+        }
     }
 }
 
 void TrainingLog::finish() {
     feed("\n");
+    takeHeldLine();
 }
 
 void TrainingLog::takeSegment(std::string_view raw) {
+    m_barWasWiped |= raw.starts_with(' ') && trimmed(raw).empty();
     // Keras rubs its frame out with backspaces.
     raw = raw.substr(0, raw.find_last_not_of(" \b") + 1);
     if (raw.find('\x1B') == std::string_view::npos)
@@ -68,20 +72,36 @@ void TrainingLog::takeSegment(std::string_view raw) {
 void TrainingLog::takeLine(std::string_view line, bool isNested) {
     if (line.empty())
         return;
+    const bool followsWipe = std::exchange(m_barWasWiped, false);
+    const bool continuesBar = std::exchange(m_now.barContinues, false) && line.starts_with("      ");
+    const auto bar = parseProgressBar(line);
+    if (!bar || bar->total != m_now.bar.total)
+        takeHeldLine();
     if (isAttemptHeading(line)) {
         m_earlier = progress();
         m_now = {};
-        return;
-    }
-    if (matchesPattern(line))
-        return takeMetricLine(line, true);
-    const bool continuesBar = std::exchange(m_now.barContinues, false) && line.starts_with("      ");
-    if (const auto bar = parseProgressBar(line)) {
+    } else if (matchesPattern(line)) {
+        takeMetricLine(line, true);
+    } else if (bar) {
         takeBar(*bar, isNested);
-        if ((line = trimmed(bar->rest)).empty())
-            return;
+        takeHeldLine();
+        takeText(trimmed(bar->rest));
+    } else if (continuesBar) {
+        continueBar(line);
+    } else if (followsWipe && line.starts_with('{') && m_now.counter.printed() < m_now.bar.total) {
+        m_heldLine = line;
+    } else {
+        takeText(line);
     }
-    if (takeTableRow(line))
+}
+
+void TrainingLog::takeHeldLine() {
+    if (!m_heldLine.empty())
+        takeText(std::exchange(m_heldLine, {}));
+}
+
+void TrainingLog::takeText(std::string_view line) {
+    if (line.empty() || takeTableRow(line))
         return;
     m_fields.scan(line);
     for (const LineField& field : m_fields.all()) {
@@ -89,16 +109,16 @@ void TrainingLog::takeLine(std::string_view line, bool isNested) {
         if (field.name == "max_epochs" && m_now.source == Source::Bar && field.count() > m_now.counter.epoch())
             return m_now.counter.takeEpochCount(field.count().value_or(0));
     }
-    m_now.barContinues = continuesBar;
-    continuesBar ? reportPostfix() : takeMetricLine(line, false);
+    if (!isAmongSettings(line))
+        takeMetricLine(line, false);
 }
 
 std::optional<TrainingProgress> TrainingLog::progress() const {
     const StepCounter& counter = m_now.counter;
     if (m_now.source == Source::None)
         return m_earlier;
-    if (m_now.source == Source::Epochs)
-        return TrainingProgress{counter.epoch().value_or(0), counter.epochs()};
+    if (const Count epochs = counter.epochs(); m_now.source == Source::Epochs)
+        return TrainingProgress{counter.epochsBegun(), epochs ? Count(counter.epochsBefore() + *epochs) : epochs};
     return TrainingProgress{counter.step(), counter.total(), m_now.perSecond};
 }
 

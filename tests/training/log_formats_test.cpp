@@ -68,8 +68,8 @@ class LogFormatsTest : public QObject {
                 nested(bar("", 4, 10, "loss=1")),
             "14/30 loss=10:2,14:1");
         row("Trainer",
-            bar("Map", 5, 5) + '\n' + bar("", 10, 60) + "\r   \r{'loss': '3.7', 'epoch': '0.33'}\n" + bar("", 20, 60) +
-                nested(bar("", 8, 8)) + "\r  \r{'eval_loss': nan, 'epoch': 1.0}\n",
+            bar("Map", 5, 5) + '\n' + bar("", 10, 60) + "\r   \r{'loss': '3.7', 'epoch': '0.33'}\n" + bar("", 10, 60) +
+                bar("", 20, 60) + nested(bar("", 8, 8)) + "\r  \r{'eval_loss': nan, 'epoch': 1.0}\n",
             "20/60 epoch=10:0.33,20:1 eval_loss=20:nan loss=10:3.7");
         row("Trainer with no bar",
             "{'loss': 3.5, 'epoch': 0.5}\n{'loss': 2.5, 'epoch': 1.0}\n{'eval_loss': 3.0, 'epoch': 1.0}\n",
@@ -100,6 +100,82 @@ class LogFormatsTest : public QObject {
             "     Class     Images  Instances      Box(P     mAP50): 100% ━━━━━━ 16/16 5.9it/s 2.7s\n       all        "
             "500       3120      0.702      0.655\n",
             "2250/34000 GPU_mem=2250:5.12 P=2250:0.702 box_loss=2250:1.204 mAP50=2250:0.655");
+    }
+
+    static void addAwkwardBars() {
+        const QByteArray wipe = "\r     \r";
+        row("Trainer evaluates first and last",
+            bar("", 0, 8) + bar("", 8, 8) + "\n{'eval_loss': 5.0, 'epoch': 0}\n" + bar("", 0, 60) + bar("", 60, 60) +
+                wipe + "{'loss': 2.0}\n" + bar("", 60, 60) + '\n' + bar("", 8, 8) +
+                "\n{'eval_loss': 3.0, 'epoch': 3.0}\n",
+            "60/60 epoch=0:0,60:3 eval_loss=0:5,60:3 loss=60:2");
+        row("Trainer outruns its bar",
+            bar("", 0, 60) + wipe + "{'loss': 3.0}\n" + bar("", 35, 60) + wipe + "{'loss': 2.0}\n" + bar("", 40, 60),
+            "40/60 loss=35:3,40:2");
+        row("Trainer 5 with no bar",
+            "{'loss': '3', 'epoch': '0.5'}\n{'loss': '2', 'epoch': '1'}\n{'loss': '1', 'epoch': '1.5'}\n",
+            "- epoch=1:0.5,2:1,3:1.5 loss=1:3,2:2,3:1");
+        row("a short last epoch",
+            bar("Epoch 0", 20, 20, "v_num=0, loss=3") + bar("Epoch 1", 0, 20) +
+                bar("Epoch 1", 20, 20, "v_num=0, loss=2") + bar("Epoch 1", 0, 5) +
+                bar("Epoch 2", 5, 5, "v_num=0, loss=1") + "`Trainer.fit` stopped: `max_steps=45` reached.\n",
+            "45/? loss=20:3,40:2,45:1");
+        row("rich wraps after a name",
+            "Epoch 0/1 ━━╸━ 3/20 0:00:00 9.37it/s v_num: 1.000 loss:\n        3.5 acc:\n         0.25\n",
+            "3/40 acc=3:0.25 loss=3:3.5");
+        const QByteArray epoch = bar("", 0, 20) + bar("", 20, 20) + '\n' + bar("", 0, 5) + bar("", 5, 5) + '\n';
+        row("unlabelled training and validation", epoch + "Epoch 1/3 loss: 0.5\n" + epoch + "Epoch 2/3 loss: 0.4\n",
+            "40/60 loss=20:0.5,40:0.4");
+        row("unlabelled preparation", bar("", 500, 500) + "\nEpoch 1/3 loss: 0.5\nEpoch 2/3 loss: 0.4\n",
+            "2/3 loss=1:0.5,2:0.4");
+        const QByteArray fold = bar("Epoch 1/2", 0, 10) + bar("Epoch 1/2", 10, 10, "loss=2") + bar("Epoch 2/2", 0, 10) +
+                                bar("Epoch 2/2", 10, 10, "loss=1");
+        row("folds with bars", fold + fold, "40/40 loss=10:2,20:1,30:2,40:1");
+    }
+
+    static void addTables() {
+        row("Stable-Baselines3",
+            "----\n| rollout/   |      |\n|    ep_rew_mean | 22.4 |\n| time/ |  |\n|    total_timesteps | 2048 |\n| "
+            "train/ |  |\n|    loss | 8.1 |\n----\n",
+            "2048/? rollout/ep_rew_mean=2048:22.4 train/loss=2048:8.1");
+        row("Lightning's test",
+            "step 9 loss 0.5\n┏━━┳━━┓\n┃  Test metric  ┃ DataLoader 0 ┃\n┡━━╇━━┩\n│  test_loss  │  0.25  │\n└──┴──┘\n",
+            "9/? loss=9:0.5 test_loss=9:0.25");
+        row("fastai",
+            "epoch     train_loss  accuracy  time\n0         0.5    0.8    00:01\n1         0.4    0.9    00:01\n",
+            "2/? accuracy=0:0.8,1:0.9 train_loss=0:0.5,1:0.4");
+        row("a table of settings", "+--+\n| dice_loss | 0.5 |\n| lr | 0.1 |\n+--+\n", "-");
+    }
+
+    static void addHandWritten() {
+        row("ImageNet",
+            "Epoch: [0][ 1/20]\tLoss 7.0e+00 (7.0e+00)\tAcc@1   0.50 (  0.50)\nTest: [5/5]\tTime  0.100 ( 0.100)\tLoss "
+            "6.0e+00 (6.5e+00)\tAcc@1   2.00 (  3.00)\tAcc@5   9.00 (  9.00)\n *   Acc@1 3.125\n",
+            "1/? Acc@1=1:0.5 Acc@5=1:9 Loss=1:7 Test Acc@1=1:3.125 Test Loss=1:6.5");
+        row("qualifiers", "[Epoch 0/2] [Batch 5/9] [D loss: 0.6] [G loss: 0.7]\nVal. Loss: 0.3\n",
+            "5/18 D loss=5:0.6 G loss=5:0.7 Val. Loss=5:0.3");
+        row("a qualifier for several", "Epoch 1/2\ntrain Loss: 0.5 Acc: 0.8\nval Loss: 0.6 Acc: 0.7\n",
+            "1/2 Acc=1:0.8 train Loss=1:0.5 val Acc=1:0.7 val Loss=1:0.6");
+        row("qualifiers and equals signs", "step=1 phase=train acc=0.9 train loss=0.5 val loss=0.6\n",
+            "1/? acc=1:0.9 train loss=1:0.5 val loss=1:0.6");
+        row("so many right", "Test set: Average loss: 0.05, Accuracy: 9800/10000 (98%)\n",
+            "- Accuracy=1:0.98 Average loss=1:0.05");
+        row("DCGAN", "[0/3][5/20]\tLoss_D: 0.5\n[0/3][15/20]\tLoss_D: 0.3\n[1/3][5/20]\tLoss_D: 0.4\n",
+            "25/60 Loss_D=5:0.5,15:0.3,25:0.4");
+        row("CIFAR", "[1,  2000] loss: 2.2\n[1,  4000] loss: 1.8\n[2,  2000] loss: 1.4\n",
+            "6000/? loss=2000:2.2,4000:1.8,6000:1.4");
+        row("boosting", "[8]\ttrain-logloss:0.039\n[9]\tvalid_0's l2: 0.25\n",
+            "9/? train-logloss=8:0.039 valid_0's l2=9:0.25");
+        row("ranks by GPU", "[GPU0] step 1 loss 0.5\n[GPU1] step 1 loss 0.9\n", "1/? loss=1:0.5");
+        row("epochs from zero", "Epoch 0/2 loss: 0.5\nEpoch 1/2 loss: 0.4\n", "2/2 loss=0:0.5,1:0.4");
+        const QByteArray fold = "Epoch 1/2 loss: 0.5\nEpoch 2/2 loss: 0.4\n";
+        row("folds", fold + fold, "4/4 loss=1:0.5,2:0.4,3:0.5,4:0.4");
+        row("an epoch recalled", "epoch 2 val_acc 0.9\nepoch 3 val_acc 0.8\nrestored epoch 2, val_acc 0.9\n",
+            "3/? val_acc=2:0.9,3:0.9");
+        row("a logger's place and a checkpoint's name",
+            "INFO hand.py:120 step 1 loss 0.5\nSaved ckpt/epoch=1-val_loss=0.12.ckpt\nSaved out-acc=0.5/model.pt\n",
+            "1/? loss=1:0.5");
+        row("a name and a value in each line", "epoch: 1\nloss: 0.5\nacc: 0.9\n", "1/? acc=1:0.9 loss=1:0.5");
     }
 
     static void addLines() {
@@ -173,6 +249,9 @@ class LogFormatsTest : public QObject {
             "loss: 0.5\n"
             "━━━━━━ 5.2/5.2 MB 9.1 MB/s eta 0:00:00\ntests/test_loss.py:12: 0.5\nEpoch 3 done\n",
             "-");
+        row("YAML", "model:\n  box_loss: 7.5\nlr: 0.1\naux_loss: 0.4\n", "-");
+        row("errors",
+            "    f(loss=0.25)\nValueError: expected accuracy=0.9\nloss       = 0.25\nE       assert loss: 0.5\n", "-");
         row("a traceback",
             "  File \"train.py\", line 9, in step\n    loss = 0.5 * error\nRuntimeError: loss is nan at step 5\n", "-");
     }
@@ -182,6 +261,9 @@ private slots:
         QTest::addColumn<QByteArray>("log");
         QTest::addColumn<QString>("expected");
         addBars();
+        addAwkwardBars();
+        addTables();
+        addHandWritten();
         addLines();
         addOthers();
     }

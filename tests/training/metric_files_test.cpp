@@ -83,20 +83,31 @@ private slots:
         QCOMPARE(summary.progress.value().step, 5);
     }
 
-    void sourcesAreJoinedAndALaterEngineCarriesOn() {
+    void theLogAndEachFolderAreKeptApart() {
         Rig rig;
-        rig.write("train/e", scalarRecord("loss", 1, 0.125F) + scalarRecord("loss", 2, 0.25F));
-        rig.write("validation/e", scalarRecord("loss", 2, 7));
-        rig.write("log", "step 2 loss 0.3\nstep 3 loss 0.5\n");
-        QCOMPARE(rig.read({"train/e", "validation/e"}).metrics.at("loss").number, 0.5);
+        const QStringList files{"a/e", "a/1798581600.25/e", "validation/e"};
+        rig.write(files[0], scalarRecord("loss", 1, 0.125F, 1) + scalarRecord("loss", 2, 0.25F, 2));
+        rig.write(files[1], scalarRecord("loss", 0, 5));
+        rig.write(files[2], scalarRecord("loss", 2, 7));
+        rig.write("log", "step 200 loss 0.3\nstep 300 loss 0.5\n");
+        QCOMPARE(rig.read(files).metrics.at("loss").number, 0.5);
+        QCOMPARE(rig.read({}, true).metrics.at("loss").number, 0.25);
+        QCOMPARE(rig.points("loss"), "1:0.125 2:0.25");
         QCOMPARE(rig.points("validation/loss"), "2:7");
+        QCOMPARE(rig.points("hparams/loss"), "0:5");
+    }
+
+    void aLaterEngineCarriesOn() {
+        Rig rig;
+        rig.write("log", "step 2 loss 0.3\nstep 3 loss 0.5\n");
+        rig.read({});
         const std::int64_t time = rig.store.points(job, "loss", 3, 1).at(0).time;
         QVERIFY(time > 0);
 
         rig.reader.reset();
         rig.write("log", "step 4 loss nan\nstep 5 loss nan\n");
         QCOMPARE(rig.read({}).divergence.value().text(), "loss became nan at step 4");
-        QCOMPARE(rig.points("loss"), "1:0.125 2:0.25 3:0.5 4:nan 5:nan");
+        QCOMPARE(rig.points("loss"), "2:0.3 3:0.5 4:nan 5:nan");
         QCOMPARE(rig.store.points(job, "loss", 3, 1).at(0).time, time);
     }
 
