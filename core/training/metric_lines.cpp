@@ -178,7 +178,10 @@ void TrainingLog::takeMetricLine(std::string_view line, bool isCertain) {
         takeText(summary);
         return takeText(line);
     }
-    if (!counters.step && m_now.source == Source::BareBar && m_now.counter.printed() == m_now.bar.total)
+    // With leave=False a bar's last frame is never drawn.
+    const bool barHasEnded =
+        m_now.counter.printed() == m_now.bar.total || (m_now.longerBar && !m_fields.isDictionary());
+    if (!counters.step && m_now.source == Source::BareBar && barHasEnded)
         judgeBareBar(counters, line);
 
     // A validation's result may follow its last batch, with nothing to say whose it is.
@@ -194,9 +197,9 @@ void TrainingLog::takeMetricLine(std::string_view line, bool isCertain) {
     reportFields(counters, countsValidation ? stepWithoutCounter() : stepFor(counters), validation, isCertain);
 }
 
-/// "Epoch 2/10", but not "Finished epoch 2" or "Epoch 2 done".
+/// "Epoch 2/10", but not "Finished epoch 2", "Epoch 2 done" or a summary's "epoch = 2.0".
 void TrainingLog::takeEpochHeading(std::string_view line, const LineField& epoch) {
-    if (m_fields.isDictionary())
+    if (m_fields.isDictionary() || !epoch.isWhole)
         return;
     const auto start = static_cast<std::size_t>(epoch.name.data() - line.data());
     const std::string_view before = line.substr(0, start);
@@ -233,9 +236,12 @@ void TrainingLog::judgeBareBar(const Counters& counters, std::string_view line) 
             m_now.counter.forgetSteps();
             m_now.bar = {};
         }
-    } else if (counters.epoch) {
-        if (const auto longer = std::exchange(m_now.longerBar, {}))
-            std::tie(m_now.bar, m_now.counter) = *longer;
+        return;
+    }
+    // Under a heading such as "Epoch 2/10", the longer bar is the epoch's. Otherwise it may have been a preparation.
+    if (m_now.longerBar && (counters.epoch || m_now.longerBar->second.epoch()))
+        std::tie(m_now.bar, m_now.counter) = *std::exchange(m_now.longerBar, {});
+    if (counters.epoch) {
         m_now.firstSummary = line;
         m_now.firstSummaryEpoch = counters.epoch->count();
     }

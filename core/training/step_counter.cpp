@@ -90,10 +90,14 @@ StepCounter::Count StepCounter::total() const {
         return std::nullopt;
     if (m_scope == Scope::Run || (m_scope == Scope::Unknown && (!m_epoch || epochs() == 1)))
         return m_phaseBase + *m_printedTotal;
-    if (const Count passes = epochs(); passes && m_scope == Scope::Epoch)
-        return m_epochOfStep ? stepsAfter(m_base, *passes - (*m_epochOfStep - m_firstEpoch), *m_printedTotal)
-                             : stepsAfter(m_phaseBase, *passes, *m_printedTotal);
-    return std::nullopt;
+    const Count passes = epochs();
+    if (!passes || m_scope != Scope::Epoch)
+        return std::nullopt;
+    const std::int64_t all = m_epochOfStep
+                                 ? stepsAfter(m_base, *passes - (*m_epochOfStep - m_firstEpoch), *m_printedTotal)
+                                 : stepsAfter(m_phaseBase, *passes, *m_printedTotal);
+    // A further fold runs past what the first one announced.
+    return step() <= all ? Count(all) : std::nullopt;
 }
 
 } // namespace pitwall

@@ -126,6 +126,17 @@ class LogFormatsTest : public QObject {
         const QByteArray epoch = bar("", 0, 20) + bar("", 20, 20) + '\n' + bar("", 0, 5) + bar("", 5, 5) + '\n';
         row("unlabelled training and validation", epoch + "Epoch 1/3 loss: 0.5\n" + epoch + "Epoch 2/3 loss: 0.4\n",
             "40/60 loss=20:0.5,40:0.4");
+        row("unlabelled, under headings", "Epoch 1/3\n" + epoch + "loss: 0.5\nEpoch 2/3\n" + epoch + "loss: 0.4\n",
+            "40/60 loss=20:0.5,40:0.4");
+        const QByteArray wiped =
+            bar("", 0, 20) + bar("", 9, 20) + bar("", 18, 20) + "\r  \r" + bar("", 0, 5) + bar("", 3, 5) + "\r  \r";
+        row("unlabelled and not left", wiped + "Epoch 1/3 loss: 0.5\n" + wiped + "Epoch 2/3 loss: 0.4\n",
+            "38/60 loss=18:0.5,38:0.4");
+        const QByteArray pass = bar("", 0, 20) + bar("", 20, 20) + '\n';
+        const QByteArray twoEpochs = pass + "Epoch 1/2 loss: 2.5\n" + pass + "Epoch 2/2 loss: 1.5\n";
+        row("unlabelled folds", twoEpochs + twoEpochs, "80/? loss=20:2.5,40:1.5,60:2.5,80:1.5");
+        row("Trainer's summary", bar("", 60, 60) + "\n{'loss': 2.5, 'epoch': 3.0}\n  epoch          =        3.0\n",
+            "60/60 epoch=60:3 loss=60:2.5");
         row("unlabelled preparation", bar("", 500, 500) + "\nEpoch 1/3 loss: 0.5\nEpoch 2/3 loss: 0.4\n",
             "2/3 loss=1:0.5,2:0.4");
         const QByteArray fold = bar("Epoch 1/2", 0, 10) + bar("Epoch 1/2", 10, 10, "loss=2") + bar("Epoch 2/2", 0, 10) +
