@@ -6,10 +6,11 @@
 using namespace pitwall;
 
 int main(int argc, char** argv) {
+    // It outlives the driver, whose last call is recorded too.
+    ProviderReport report{Vendor::Nvidia};
     NvmlReader driver;
     const auto takeSample = [&] { return driver.sample(); };
     if (argv[argc - 1] == reportFlag) {
-        ProviderReport report{Vendor::Nvidia};
         driver.recordInto(report.calls);
         report.sample = sampleForReport(takeSample);
         printReport(report);

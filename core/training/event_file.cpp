@@ -26,7 +26,7 @@ template <class Number>
 Number numberAt(std::string_view bytes) {
     static_assert(std::endian::native == std::endian::little);
     Number number{};
-    std::memcpy(&number, bytes.data(), std::min(sizeof number, bytes.size()));
+    bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
 }
 
