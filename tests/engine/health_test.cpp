@@ -159,7 +159,8 @@ private slots:
         box.setCards({box.card(0, {{"utilization", 80}, {"milliwatts", 300'000}})});
         const QString id =
             running(box, {"--gpus", "1", "--", program("unruly"), "child", "memory=64", "gpu=" + box.uuid(0)});
-        EVENTUALLY(meansOf(history(box, {"--job", id}), "job:" + id, "memory_used_bytes").value(1) > 64 << 20);
+        EVENTUALLY(std::ranges::count_if(meansOf(history(box, {"--job", id}), "job:" + id, "memory_used_bytes"),
+                                         [](double mean) { return mean > 64 << 20; }) >= 2);
         box.pitwall({"engine", "stop"});
         box.pitwall({"kill", id});
 
