@@ -20,9 +20,10 @@ private slots:
     void aRealTrainersProgressIsLiveAndItsCurveIsTrue() {
         QFETCH(QString, trainer);
         const Sandbox box;
-        const QString id = box.submit(QStringList{"--python-env", qEnvironmentVariable("PITWALL_TEST_TRAINERS"), "--",
-                                                  "python", PITWALL_SOURCE_DIR "/tests/trainers/reporters.py"} +
-                                      trainer.split(' '));
+        const QString script = PITWALL_SOURCE_DIR "/tests/trainers/reporters.py";
+        const QString id = box.submit(
+            QStringList{"--python-env", qEnvironmentVariable("PITWALL_TEST_TRAINERS"), "--", "python", script} +
+            trainer.split(' '));
         EVENTUALLY(box.job(id)["progress"]["step"].toInt() >= 12 || box.state(id) == "failed");
         QVERIFY2(box.state(id) == "running", box.log(id).right(3000));
         QVERIFY(box.job(id)["progress"]["step"].toInt() <= 15 && box.job(id)["metrics"]["loss"].isDouble());
