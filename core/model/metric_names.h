@@ -7,7 +7,7 @@
 namespace pitwall {
 
 /// `lower` is in lower case.
-inline bool isWord(std::string_view text, std::string_view lower) {
+[[gnu::always_inline]] inline bool isWord(std::string_view text, std::string_view lower) {
     if (text.size() != lower.size())
         return false;
     for (std::size_t index = 0; index < text.size(); ++index) {
@@ -17,7 +17,9 @@ inline bool isWord(std::string_view text, std::string_view lower) {
     return true;
 }
 
-inline bool isAnyWord(std::string_view text, std::initializer_list<std::string_view> lower) {
+[[gnu::always_inline]] inline bool isAnyWord(std::string_view text, std::initializer_list<std::string_view> lower) {
+    // Unrolled, the lengths and letters are constants. A log's every field comes through here.
+#pragma GCC unroll 32
     for (const std::string_view word : lower) {
         if (isWord(text, word))
             return true;

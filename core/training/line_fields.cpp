@@ -10,7 +10,6 @@
 namespace pitwall {
 namespace {
 
-constexpr double largestCount = 1e15;
 constexpr std::size_t mostFields = 512;
 constexpr std::size_t deepestDictionary = 8;
 
@@ -23,11 +22,6 @@ constexpr auto nameCharacters = [] {
 
 bool isOfName(char c) {
     return nameCharacters[static_cast<unsigned char>(c)];
-}
-
-void skipSpaces(std::string_view& text) {
-    while (!text.empty() && text.front() == ' ')
-        text.remove_prefix(1);
 }
 
 bool isQualifier(std::string_view word) {
@@ -61,6 +55,11 @@ void skipWrapper(std::string_view& text) {
         text.remove_prefix(text.substr(0, 12).find('(') + 1);
 }
 
+bool startsLikeNumber(std::string_view text) {
+    return !text.empty() && (isDigit(text.front()) || text.front() == '-' || text.front() == '.' ||
+                             isAnyWord(text.substr(0, 3), {"nan", "inf"}));
+}
+
 /// A number with what may follow it: a total, or a running mean.
 std::optional<LineField> takeValue(std::string_view& text) {
     std::string_view rest = text;
@@ -80,6 +79,15 @@ std::optional<LineField> takeValue(std::string_view& text) {
     }
     text = rest;
     return field;
+}
+
+/// "120/500" or "3 of 9". A quick look, since most numbers with no name are dates and times.
+bool startsCounter(std::string_view text) {
+    if (text.empty() || !isDigit(text.front()))
+        return false;
+    while (!text.empty() && (isDigit(text.front()) || text.front() == ','))
+        text.remove_prefix(1);
+    return takeLead(text, "/") || takeLead(text, "of ");
 }
 
 /// A word, with any brackets that it holds whole: "Epoch(train)", "metrics/mAP50(B)".
@@ -102,8 +110,12 @@ std::string_view takeName(std::string_view& text) {
 std::optional<LineField> takeCell(std::string_view& text) {
     constexpr std::size_t longestName = 48;
     skipSpaces(text);
-    const std::size_t colon = text.substr(0, longestName).find_first_of(":|=,.0123456789[");
-    if (colon == std::string_view::npos || text[colon] != ':' || !isAlphabetic(text.front()))
+    const std::string_view head = text.substr(0, longestName);
+    const auto endsName = [](char c) {
+        return isDigit(c) || c == ':' || c == '|' || c == '=' || c == ',' || c == '.' || c == '[';
+    };
+    const auto colon = static_cast<std::size_t>(std::ranges::find_if(head, endsName) - head.begin());
+    if (colon == head.size() || text[colon] != ':' || !isAlphabetic(text.front()))
         return std::nullopt;
     std::string_view rest = text.substr(colon + 1);
     skipSpaces(rest);
@@ -131,12 +143,6 @@ bool isQuote(char c) {
 }
 
 } // namespace
-
-std::optional<std::int64_t> LineField::count() const {
-    return value >= 0 && value < largestCount && value == std::floor(value)
-               ? std::optional(static_cast<std::int64_t>(value))
-               : std::nullopt;
-}
 
 bool isLabelField(const LineField& field) {
     constexpr double secondsSince1970 = 1e9;
@@ -183,15 +189,6 @@ std::optional<std::int64_t> takeCount(std::string_view& text) {
     }
     text.remove_prefix(digits);
     return digits > 0 ? std::optional(count) : std::nullopt;
-}
-
-bool takeLead(std::string_view& text, std::string_view lead) {
-    std::string_view rest = text;
-    skipSpaces(rest);
-    if (!rest.starts_with(lead))
-        return false;
-    text = rest.substr(lead.size());
-    return true;
 }
 
 void LineFields::clear() {
@@ -246,7 +243,7 @@ void LineFields::scanText(std::string_view text) {
     const char* start = text.data();
     // The word before, if only a space stands between.
     std::string_view earlier;
-    while (!text.empty() && m_fields.size() < mostFields) {
+    for (skipSpaces(text); !text.empty() && m_fields.size() < mostFields; skipSpaces(text)) {
         const char first = text.front();
         if (!isAlphabetic(first) && first != '_') {
             const bool isNumeric = isDigit(first);
@@ -257,7 +254,7 @@ void LineFields::scanText(std::string_view text) {
                 field = takeCell(text);
             } else if (first == '[' || isNumeric) {
                 skipSpaces(text);
-                field = text.empty() || !isDigit(text.front()) ? std::nullopt : takeValue(text);
+                field = startsCounter(text) ? takeValue(text) : std::nullopt;
                 if (!field && isNumeric)
                     takeName(text);
                 if (field)
@@ -271,7 +268,7 @@ void LineFields::scanText(std::string_view text) {
                     m_fields.front().name = "epoch";
                 m_fields.push_back(*field);
             }
-            earlier = first == ' ' ? earlier : std::string_view();
+            earlier = {};
             continue;
         }
 
@@ -289,10 +286,9 @@ void LineFields::scanText(std::string_view text) {
             text = rest;
         std::string_view& value = quoted.data() ? quoted : rest;
         skipWrapper(value);
-        auto field = value.empty() || (isAlphabetic(value.front()) && (value.front() | 0x20) != 'n' &&
-                                       (value.front() | 0x20) != 'i')
-                         ? std::nullopt
-                         : takeValue(value);
+        if (!startsLikeNumber(value))
+            continue;
+        auto field = takeValue(value);
         if (!field || !quoted.empty())
             continue;
         // Not the value in "phase=train loss=0.4".

@@ -25,7 +25,11 @@ struct LineField {
     std::optional<double> mean;
 
     /// The value, if it can count steps or epochs.
-    std::optional<std::int64_t> count() const;
+    std::optional<std::int64_t> count() const {
+        constexpr double largest = 1e15;
+        const std::int64_t whole = value >= 0 && value < largest ? static_cast<std::int64_t>(value) : 0;
+        return static_cast<double>(whole) == value ? std::optional(whole) : std::nullopt;
+    }
 };
 
 /// It keeps its memory from one line to the next. Names point into the line, or last until the next.
@@ -64,7 +68,20 @@ inline bool isDigit(char c) {
 std::optional<LineField> takeNumber(std::string_view& text);
 /// Takes digits that make a count of at most 15 places, after any spaces.
 std::optional<std::int64_t> takeCount(std::string_view& text);
+
+inline void skipSpaces(std::string_view& text) {
+    while (!text.empty() && text.front() == ' ')
+        text.remove_prefix(1);
+}
+
 /// Takes `lead` from the front if it is there, after any spaces.
-bool takeLead(std::string_view& text, std::string_view lead);
+[[gnu::always_inline]] inline bool takeLead(std::string_view& text, std::string_view lead) {
+    std::string_view rest = text;
+    skipSpaces(rest);
+    if (!rest.starts_with(lead))
+        return false;
+    text = rest.substr(lead.size());
+    return true;
+}
 
 } // namespace pitwall

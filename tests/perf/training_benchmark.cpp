@@ -21,7 +21,8 @@ namespace {
 using LineMaker = std::function<std::string(std::int64_t step, double loss)>;
 
 void writeSteps(const std::string& path, std::int64_t steps, const LineMaker& line) {
-    const Fd file = openInFolder(path, O_WRONLY | O_CREAT | O_TRUNC);
+    std::filesystem::create_directories(parentDirectory(path));
+    const Fd file = openFile(path, O_WRONLY | O_CREAT | O_TRUNC);
     std::mt19937 random(static_cast<unsigned>(stableHash(path)));
     const double floor = std::uniform_real_distribution(0.1, 1.0)(random);
     std::string block;
