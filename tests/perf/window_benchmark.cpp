@@ -20,6 +20,7 @@ void measure() {
         [&] { return probe("pitwall-window", environment).at("painted"); },
         [&] { return probe("empty-window", environment).at("painted"); }, "3×");
 
+    engine.client.forgetEndedConnection();
     const JobSpec busy{.command = {"sleep", "600"}, .directory = "/", .resources = {.gpus = 8}};
     engine.client.call(SubmitRequest{randomToken(), std::vector(32, busy), ownSubmitter()}).orThrow();
     // The window then embeds the engine, whose cost counts too.
