@@ -259,8 +259,9 @@ class Programs(Case):
     def test_this_client_filters_and_folds_for_the_released_engine(self):
         home = self.home()
         home.pitwall("run --wait --name Alpha -- false", RELEASED, status=1)
-        home.pitwall("run --wait --sweep n=7,8,9 -- test x{n} != x8", RELEASED, status=1)
-        home.pitwall("run --hold --gpus 1 --sweep n=1..3 -- echo alpha", RELEASED)
+        # Named, since only this engine labels unnamed runs by their parameters.
+        home.pitwall("run --wait --name b{n} --sweep n=7,8,9 -- test x{n} != x8", RELEASED, status=1)
+        home.pitwall("run --hold --gpus 1 --name c{n} --sweep n=1..3 -- echo alpha", RELEASED)
         home.pitwall("run --wait -- true", RELEASED)
         filters = ["", "--unfinished", "--state failed", "--limit 2", "--match alpha", "--match x7 --since 1h"]
 
