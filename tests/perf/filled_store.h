@@ -11,8 +11,7 @@ namespace pitwall::test {
 /// Stops the engine, and stores finished jobs as a lab's would look, in submissions of `jobsEach`. They have no logs.
 inline void fillStore(ScratchEngine& engine, int jobs, int jobsEach) {
     const auto devices = engine.client.call(MachineRequest{}).orThrow().devices;
-    engine.client.call(StopRequest{}).orThrow();
-    engine.client.forgetEndedConnection();
+    engine.stop();
     Store store(StatePaths::from(engine.environment).orThrow().database());
     std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): every run gets the same store.
     constexpr std::array models{"resnet50", "llama-finetune", "diffusion", "eval-retrieval", "tokenise-corpus"};

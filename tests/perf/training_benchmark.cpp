@@ -154,8 +154,7 @@ void measureResults() {
             return fmt::format("step {} loss {:.4f} acc {:.4f}\n", step, loss, 1 - loss / 4);
         });
     fetchResults(engine.client, ids).orThrow();
-    engine.client.call(StopRequest{}).orThrow();
-    engine.client.forgetEndedConnection();
+    engine.stop();
     const Figures figures = probe("pitwall-window", engine.environment, "results");
     report("Results of 200 runs of 100,000 points: until drawn", figures.at("drawn"), "ms", "1000 ms");
     report("  the longest stall in opening and using it", figures.at("stall"), "ms", "50 ms");

@@ -20,12 +20,10 @@ void measure() {
         [&] { return probe("pitwall-window", environment).at("painted"); },
         [&] { return probe("empty-window", environment).at("painted"); }, "3×");
 
-    engine.client.forgetEndedConnection();
     const JobSpec busy{.command = {"sleep", "600"}, .directory = "/", .resources = {.gpus = 8}};
     engine.client.call(SubmitRequest{randomToken(), std::vector(32, busy), ownSubmitter()}).orThrow();
     // The window then embeds the engine, whose cost counts too.
-    engine.client.call(StopRequest{}).orThrow();
-    engine.client.forgetEndedConnection();
+    engine.stop();
     const Figures figures = probe("pitwall-window", environment, std::to_string(storedJobs));
     report("Peak memory", figures.at("memory"), "MB", "150 MB");
     report("Peak memory of the empty window", probe("empty-window", environment).at("memory"), "MB", "none");

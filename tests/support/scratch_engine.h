@@ -26,6 +26,14 @@ public:
             std::filesystem::remove_all(folder, ignored);
     }
 
+    /// Jobs carry on, and the next request starts another engine.
+    void stop() {
+        client.call(StopRequest{}).orThrow();
+        // The engine answers before it hangs up, and a request in between would be refused.
+        while (client.nextNotice()) {
+        }
+    }
+
     bool keepsFolder = false;
     std::string folder;
     Environment environment;
