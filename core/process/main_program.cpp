@@ -100,9 +100,14 @@ void signalMainPrograms(const ProcessTable& tree, std::optional<int> leader, int
     ProcessTable handlers;
     ProcessTable shells;
     ProcessTable others;
+    // Until it runs its command, a shell's child has the shell's name and handlers, and must not stand in for it.
+    const auto isForkOfShell = [&](const ProcessInfo& child) {
+        return std::ranges::any_of(
+            shells, [&](const ProcessInfo& shell) { return shell.pid == child.parent && shell.name == child.name; });
+    };
     ProcessTree(tree, leader).walk([&](const ProcessInfo& process, Role role) {
         if (role != Role::Launcher && process.catches(signal))
-            (role == Role::Shell ? shells : handlers).push_back(process);
+            (role == Role::Shell || isForkOfShell(process) ? shells : handlers).push_back(process);
         else if (role == Role::Program && !readsPipe(process))
             others.push_back(process);
         return role != Role::Program;

@@ -96,6 +96,16 @@ private slots:
         EVENTUALLY(box.log(id).contains("got"));
         QVERIFY(isRunning(box.pidsIn(id).at(0)));
     }
+
+    void aShellsForkDoesNotTakeItsSignal() {
+        const Sandbox box;
+        const QString id = box.submit({"--", "bash", "-c",
+                                       "trap 'echo got' USR1; mkfifo never; (trap : USR1; echo ready; while :; do read "
+                                       "<>never; done) & wait; wait"});
+        EVENTUALLY(box.log(id) == "ready\n" && box.state(id) == "running");
+        box.output({"signal", id, "USR1"});
+        EVENTUALLY(box.log(id).contains("got"));
+    }
 };
 
 PITWALL_SUITE(StoppingTest, engine)
