@@ -80,8 +80,7 @@ private slots:
         EVENTUALLY_EQUAL(rig.text("log"), "ready");
         QCOMPARE(box.list("jobs").size(), 1);
 
-        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running");
-        rig.window.findChild<QWidget*>("current")->findChild<QAction*>("signal")->trigger();
+        rig.awaitAction("signal")->trigger();
         rig.click("confirm");
         EVENTUALLY(rig.text("log").contains("got"));
         rig.click("killButton");

@@ -8,6 +8,7 @@
 
 #include <QAbstractButton>
 #include <QAbstractItemModelTester>
+#include <QAction>
 #include <QApplication>
 #include <QKeySequence>
 #include <QLabel>
@@ -46,6 +47,16 @@ public:
                                  patienceMs),
                  qPrintable(name));
         QTest::mouseClick(find<QPushButton>(name), Qt::LeftButton);
+    }
+
+    /// One of the job table's. It is enabled a moment after the rows have changed.
+    QAction* awaitAction(const QString& name) const {
+        const QWidget* scope = &table();
+        while (!scope->findChild<QAction*>(name))
+            scope = scope->parentWidget();
+        QAction* action = scope->findChild<QAction*>(name);
+        [&] { EVENTUALLY(action->isEnabled()); }();
+        return action;
     }
 
     /// To whichever window has the keyboard.
