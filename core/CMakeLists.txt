@@ -39,7 +39,7 @@ pitwall_layer(targets/ray ABOVE targets/cluster USES minizip ${json})
 pitwall_layer(targets/local ABOVE targets)
 pitwall_layer(targets/cloud_tpu ABOVE targets/local USES ${json})
 pitwall_layer(targets/registry ABOVE targets/cloud_tpu targets/kubernetes targets/ray targets/slurm targets/ssh
-    devices/intel devices/simulated)
+    devices/intel devices/simulated USES ${json})
 
 pitwall_layer(queue ABOVE targets training)
 pitwall_layer(dask ABOVE queue targets/kubernetes USES ${json})

@@ -81,7 +81,8 @@ class UpCommand : public DaskCommand {
             if (value)
                 m_edit.fields[key] = *value;
         }
-        const SubmitRequest request{randomToken(), {planDask(m_edit, paths()).orThrow()}, ownSubmitter()};
+        const SubmitRequest request{
+            randomToken(), {planDask(m_edit, paths(), ownEnvironment()).orThrow()}, ownSubmitter()};
         if (m_dryRun)
             return printDryRun(client(), request), exitSuccess;
 

@@ -1,5 +1,6 @@
 #include "app/cli/job_options.h"
 
+#include "core/client/job_documents.h"
 #include "core/client/spec_builder.h"
 
 namespace pitwall::cli {
@@ -50,6 +51,7 @@ std::vector<Option> JobOptions::options() {
     };
     addAfter("--template", {"--file", &m_file, "JOBS.json", "Take the jobs from a job file"});
     addAfter("--time", {"--replace", &m_replace, "", "Replace the template's requests or limits whole, GPUs included"});
+    addAfter("--requeue", {"--no-requeue", &m_noRequeue, "", "Do not, whatever its target, template or script says"});
     addAfter("--sweep", {"--each-line", &m_listFile, "FILE", "A run for each shell command in the file"});
     return all;
 }
@@ -59,6 +61,8 @@ JobEdit JobOptions::edit() const {
         throw ErrorException(badInput("give one of a command, --file and --each-line"));
     JobEdit edit = m_fields.edit();
     edit.values["patch"] = !m_replace;
+    if (m_noRequeue)
+        edit.values["requeue"] = false;
     if (!command.empty())
         edit.values["command"] = command;
     if (m_listFile)
@@ -73,14 +77,16 @@ std::vector<JobSpec> JobOptions::specs(Client& client) const {
     reportWarnings(builder.warnings());
     if (std::ranges::any_of(specs, [](const JobSpec& spec) {
             return spec.freezes || spec.sample > 0 || spec.objective != Objective() || spec.eventsDirectory ||
-                   !spec.metricPatterns.empty();
+                   !spec.metricPatterns.empty() || spec.script || spec.cluster.hasNewerOptions();
         }))
         requireCurrentEngine(client);
     return specs;
 }
 
 JobSpec JobOptions::appliedTo(JobSpec base) const {
-    return applyEdit(std::move(base), withAbsoluteDirectory(edit(), currentDirectory())).orThrow();
+    return applyEdit(std::move(base),
+                     withFilesRead(withAbsoluteDirectory(edit(), currentDirectory()), currentDirectory()))
+        .orThrow();
 }
 
 } // namespace pitwall::cli

@@ -45,6 +45,7 @@ private:
     FieldText m_file;
     FieldText m_listFile;
     bool m_replace = false;
+    bool m_noRequeue = false;
 };
 
 } // namespace pitwall::cli

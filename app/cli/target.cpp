@@ -78,6 +78,8 @@ protected:
 
     int tryAndSave(const Target& target, bool replaces) {
         const Trial trial = trialOf(target, paths(), ownEnvironment(), askOnTerminal, {});
+        if (target.tokenFile || target.defaults.hasNewerOptions())
+            requireCurrentEngine(client());
         client().call(TargetRequest{target.name, trial.target, replaces}).orThrow();
         note(trial.summary);
         if (couldInstall(target))

@@ -63,6 +63,7 @@ JobSpec jobForRounds(const JobSpec& spec, const RoundPlan& plan, const std::stri
     job.shell = job.held = false;
     job.retries = 0;
     job.lines.clear();
+    job.script.reset();
     job.parameters.clear();
     job.sample = 0;
     job.objective = {};

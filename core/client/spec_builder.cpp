@@ -1,11 +1,14 @@
 #include "core/client/spec_builder.h"
 
 #include "core/base/shell_words.h"
+#include "core/client/job_documents.h"
 #include "core/input/command_list.h"
 #include "core/input/job_file.h"
 #include "core/input/job_warnings.h"
 #include "core/input/text_file.h"
+#include "core/model/sbatch_options.h"
 #include "core/model/sweep.h"
+#include "core/protocol/machine_messages.h"
 
 #include <fmt/format.h>
 
@@ -55,18 +58,43 @@ JobSpec SpecBuilder::baseFor(const FieldText& templateName) {
     return base;
 }
 
-void SpecBuilder::noteWarnings(const JobEdit& edit) {
+void SpecBuilder::note(std::string warning) {
     constexpr std::size_t mostKept = 10;
-    for (std::string& warning : warningsFor(edit)) {
-        if (m_warnings.size() < mostKept && std::ranges::count(m_warnings, warning) == 0)
-            m_warnings.push_back(std::move(warning));
-    }
+    if (m_warnings.size() < mostKept && std::ranges::count(m_warnings, warning) == 0)
+        m_warnings.push_back(std::move(warning));
+}
+
+void SpecBuilder::noteWarnings(const JobEdit& edit) {
+    for (std::string& warning : warningsFor(edit))
+        note(std::move(warning));
 }
 
 Result<JobSpec> SpecBuilder::build(const JobEdit& edit) {
     noteWarnings(edit);
-    return tryCall(
-        [&] { return applyEdit(baseFor(edit.text("template")), withAbsoluteDirectory(edit, m_directory)).orThrow(); });
+    return tryCall([&] {
+        const JobSpec base = baseFor(edit.text("template"));
+        JobEdit complete = withFilesRead(withAbsoluteDirectory(edit, m_directory), m_directory);
+        JobSpec spec = applyEdit(base, complete).orThrow();
+        const auto call = batchScriptRunBy(spec);
+        if (!call)
+            return spec;
+        if (!call->isAlone || !isForSlurm(spec)) {
+            note(call->warning());
+            return spec;
+        }
+        note(fmt::format("{} has #SBATCH lines, so it goes to Slurm as with --script.",
+                         abbreviated(call->words.front(), 200)));
+        complete.values["script"] = documentText(call->words.front(), spec.directory, "command");
+        complete.values["command"] = call->words;
+        return applyEdit(base, complete).orThrow();
+    });
+}
+
+bool SpecBuilder::isForSlurm(const JobSpec& spec) {
+    return spec.target &&
+           std::ranges::any_of(m_client.call(MachineRequest{}).orThrow().settings.targets, [&](const Target& target) {
+               return target.name == spec.targetName() && target.kind == TargetKind::Slurm;
+           });
 }
 
 Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path, const JobEdit& overrides) {
@@ -76,18 +104,22 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
 
     const std::string fileDirectory = path == "-" ? m_directory : parentDirectory(absolutePath(path, m_directory));
     noteWarnings(overrides);
+    auto onTop = tryCall([&] { return withFilesRead(withAbsoluteDirectory(overrides, m_directory), m_directory); });
+    if (!onTop)
+        return onTop.error();
+    onTop->values.erase("template");
     std::vector<JobSpec> specs;
     std::int64_t runs = 0;
     for (JobFileEntry& entry : *entries) {
         if (const FieldText name = overrides.text("template"))
             entry.edit.values.try_emplace("template", *name);
-        const auto written = build(withAbsoluteDirectory(entry.edit, fileDirectory));
+        const auto written = tryCall([&] {
+            return build(withFilesRead(withAbsoluteDirectory(entry.edit, fileDirectory), fileDirectory)).orThrow();
+        });
         if (!written)
             return inFile(path, entry.locate(written.error()));
 
-        JobEdit onTop = withAbsoluteDirectory(overrides, m_directory);
-        onTop.values.erase("template");
-        auto spec = applyEdit(*written, onTop);
+        auto spec = applyEdit(*written, *onTop);
         if (!spec)
             return spec.error();
         // A template or a flag may give every entry a sweep.
@@ -107,11 +139,12 @@ Result<std::optional<std::string>> commandForScript(const std::string& path) {
         if (!text)
             return text.error();
         const bool namesInterpreter = text->starts_with("#!");
-        if (!namesInterpreter && !mentions('\n' + *text, "\n#SBATCH") && !path.ends_with(".py"))
+        if (hasDirectives(*text))
+            return std::optional(*text);
+        if (!namesInterpreter && !path.ends_with(".py"))
             return std::optional<std::string>();
-        const std::string interpreter = namesInterpreter ? std::string(trimmed(text->substr(2, text->find('\n') - 2)))
-                                        : path.ends_with(".py") ? "python"
-                                                                : "bash";
+        const std::string interpreter =
+            namesInterpreter ? std::string(trimmed(text->substr(2, text->find('\n') - 2))) : "python";
         // No shell can read a file that was saved for Windows, so the job gets the text itself.
         if (*text != bytes && mentions(interpreter, "sh"))
             return std::optional(*text);

@@ -21,6 +21,8 @@ public:
     const std::vector<std::string>& warnings() const { return m_warnings; }
 
 private:
+    bool isForSlurm(const JobSpec& spec);
+    void note(std::string warning);
     void noteWarnings(const JobEdit& edit);
     JobSpec baseFor(const FieldText& templateName);
 
@@ -32,7 +34,7 @@ private:
 
 JobEdit withAbsoluteDirectory(JobEdit edit, const std::string& base);
 
-/// The command that runs the file, if it is a script and not a list of commands.
+/// The command that runs the file, if it is a script and not a list of commands. Of a batch script, its text.
 Result<std::optional<std::string>> commandForScript(const std::string& path);
 /// The commands in a file of one a line. "-" is standard input.
 Result<std::vector<std::string>> readCommandList(const std::string& path);

@@ -1,6 +1,7 @@
 #include "core/dask/autoscaler.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/dask_files.h"
 #include "core/model/dask_worker.h"
 #include "core/system/http.h"
 #include "core/system/identity.h"
@@ -16,6 +17,8 @@ constexpr Duration tendingInterval = 500ms;
 constexpr Duration countPatience = 5s;
 constexpr Duration shortestLife = 5s;
 constexpr Duration growthPatience = 5min;
+constexpr Duration retirementPatience = 2min;
+constexpr Duration longestCountInterval = 5s;
 constexpr int mostFailures = 5;
 constexpr std::size_t mostCountsAtOnce = 16;
 
@@ -88,6 +91,7 @@ void DaskAutoscaler::tend() {
         auto& [id, group] = *next++;
         forgetFinishedWorkers(group);
         const JobRecord* scheduler = group.scheduler ? m_journal.live(*group.scheduler) : nullptr;
+        endRetirements(group, !scheduler || isFinished(scheduler->state));
         if (!scheduler || isFinished(scheduler->state)) {
             m_queue.control(JobAction::Kill, group.workers);
             std::error_code ignored;
@@ -139,21 +143,53 @@ void DaskAutoscaler::resize(const std::string& id, Group& group) {
     }
     // The newest have least to lose, and may not even have started.
     if (wanted < present)
-        m_queue.control(JobAction::Kill, {group.workers.begin() + wanted, group.workers.end()});
+        retire(id, group, wanted);
+}
+
+/// The scheduler moves their results to those that stay, and then closes them.
+void DaskAutoscaler::retire(const std::string& id, Group& group, int staying) {
+    const std::vector leaving(group.workers.begin() + staying, group.workers.end());
+    group.workers.resize(static_cast<std::size_t>(staying));
+    for (const JobId worker : leaving)
+        group.retiring[worker] = steadyClock() + (staying > 0 ? retirementPatience : Duration());
+    fetchPage(group, daskRetirePath(group.batch->spec.dask.value(), leaving),
+              [this, id, leaving](const Result<std::string>& page) {
+                  const auto closing = split(page.valueOr(""), ' ');
+                  for (const JobId worker : leaving) {
+                      if (Group* shrunk = groupOf(id); shrunk && std::ranges::count(closing, toString(worker)) == 0)
+                          shrunk->retiring[worker] = {};
+                  }
+              });
+}
+
+void DaskAutoscaler::endRetirements(Group& group, bool atOnce) {
+    std::vector<JobId> overdue;
+    std::erase_if(group.retiring, [&](const auto& entry) {
+        if (atOnce || steadyClock() >= entry.second)
+            return overdue.push_back(entry.first), true;
+        return isFinished(m_journal.stateOf(entry.first).value_or(JobState::Lost));
+    });
+    if (!overdue.empty())
+        m_queue.control(JobAction::Kill, overdue);
 }
 
 void DaskAutoscaler::findScheduler(const std::string& id, Group& group) {
     if (steadyClock() < group.nextCount || std::exchange(group.counting, true))
         return;
+    const auto take = [this, id](const Result<std::optional<DaskEndpoint>>& endpoint) {
+        if (endpoint && *endpoint)
+            return count(id, **endpoint);
+        takeCounts(id, failure("It has not said where it listens"));
+    };
+    Backend& backend = m_backends.of(*group.batch);
+    if (backend.capabilities().takes.daskSharesFiles)
+        return backend.fetchPage(*group.scheduler, daskIdentityPath, [take](const Result<std::string>& page) {
+            take(daskEndpointOnCluster(page.valueOr("")));
+        });
     JobSpec spec = group.batch->spec;
-    spec.cluster = spec.cluster.over(m_backends.of(*group.batch).snapshot().status.target.defaults);
+    spec.cluster = spec.cluster.over(backend.snapshot().status.target.defaults);
     m_lane.run([spec = std::move(spec), paths = m_paths](const std::stop_token&) { return daskEndpoint(spec, paths); },
-               [this, id](const Result<std::optional<DaskEndpoint>>& endpoint) {
-                   if (endpoint && *endpoint)
-                       count(id, **endpoint);
-                   else if (Group* silent = groupOf(id))
-                       silent->counting = false;
-               });
+               take);
 }
 
 void DaskAutoscaler::count(const std::string& id, const DaskEndpoint& endpoint) {
@@ -162,28 +198,30 @@ void DaskAutoscaler::count(const std::string& id, const DaskEndpoint& endpoint) 
         return;
     group->status.address = endpoint.address;
     group->status.connect = endpoint.connect;
-
-    Backend& backend = m_backends.of(*group->batch);
-    const bool isHere = !endpoint.countsUrl.empty();
-    const Duration pause = isHere ? tendingInterval / 2 : backend.snapshot().status.target.pollInterval;
-    const auto take = [this, id, pause](Result<std::string> page) {
-        takeCounts(id, tryCall([&] { return readDaskCounts(std::move(page).orThrow()); }), pause);
-    };
-    if (!isHere)
-        return backend.fetchPage(*group->scheduler, daskCountsPath, take);
-    m_lane.run(
-        [url = endpoint.countsUrl](const std::stop_token& stop) {
-            return httpExchange({.url = url, .deadline = countPatience, .bypassProxy = true}, stop).body;
-        },
-        take);
+    group->webUrl = endpoint.webUrl;
+    fetchPage(*group, daskCountsPath, [this, id](Result<std::string> page) {
+        takeCounts(id, tryCall([&] { return readDaskCounts(std::move(page).orThrow()); }));
+    });
 }
 
-void DaskAutoscaler::takeCounts(const std::string& id, const Result<DaskCounts>& counts, Duration pause) {
+void DaskAutoscaler::fetchPage(const Group& group, const std::string& path, Receiver<std::string> done) {
+    if (group.webUrl.empty())
+        return m_backends.of(*group.batch).fetchPage(group.scheduler.value(), path, std::move(done));
+    m_lane.run(
+        [url = group.webUrl + path](const std::stop_token& stop) {
+            return httpExchange({.url = url, .deadline = countPatience, .bypassProxy = true}, stop).body;
+        },
+        std::move(done));
+}
+
+void DaskAutoscaler::takeCounts(const std::string& id, const Result<DaskCounts>& counts) {
     if (!groupOf(id))
         return;
     Group& group = *groupOf(id);
     group.counting = false;
-    group.nextCount = steadyClock() + pause;
+    const Duration pace = m_backends.of(*group.batch).snapshot().status.target.pollInterval;
+    group.nextCount =
+        steadyClock() + (group.batch->ownQueue ? std::min(pace, longestCountInterval) : tendingInterval / 2);
     group.status.counts = counts ? std::optional(*counts) : std::nullopt;
     if (!counts || counts->tasks > 0)
         group.busyAt = steadyClock();
@@ -202,6 +240,8 @@ std::vector<DaskStatus> DaskAutoscaler::statuses() const {
         status.target = group.batch->spec.targetName();
         status.scheduler = scheduler->id;
         status.workerJobs = group.workers;
+        for (const auto& [worker, deadline] : group.retiring)
+            status.workerJobs.push_back(worker);
         status.size = sizeOf(group);
     }
     std::ranges::sort(all, {}, &DaskStatus::scheduler);

@@ -25,6 +25,10 @@ private:
         std::optional<JobId> scheduler;
         std::shared_ptr<const Batch> batch;
         std::vector<JobId> workers;
+        /// Those that have been asked to leave, and when each is killed if it has not.
+        std::map<JobId, Duration> retiring;
+        /// Empty for a scheduler that only its target can reach.
+        std::string webUrl;
         DaskStatus status;
         Duration busyAt = steadyClock();
         Duration nextCount{};
@@ -38,9 +42,12 @@ private:
     void tend();
     void forgetFinishedWorkers(Group& group);
     void resize(const std::string& id, Group& group);
+    void retire(const std::string& id, Group& group, int staying);
+    void endRetirements(Group& group, bool atOnce);
+    void fetchPage(const Group& group, const std::string& path, Receiver<std::string> done);
     void findScheduler(const std::string& id, Group& group);
     void count(const std::string& id, const DaskEndpoint& endpoint);
-    void takeCounts(const std::string& id, const Result<DaskCounts>& counts, Duration pause);
+    void takeCounts(const std::string& id, const Result<DaskCounts>& counts);
     DaskSize sizeOf(const Group& group) const;
     /// Null if it has been taken down while an answer was awaited.
     Group* groupOf(const std::string& id);

@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/input/resource_edit.h"
+#include "core/model/dask_files.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 #include "core/targets/cluster/api_json.h"
@@ -16,28 +17,6 @@ using Words = std::vector<std::string>;
 
 constexpr int mostThreads = 1024;
 constexpr Duration idlePatience = std::chrono::seconds(20);
-
-// Python 3.12 leaves a broken pipe in OpenSSL's queue of errors, where it then fails every other connection of the
-// process. A refused cipher list is a way to have that queue emptied.
-constexpr std::string_view preload = R"py(import contextlib
-import ssl
-
-
-def clearing(method):
-    def call(self, *args, **kwargs):
-        try:
-            return method(self, *args, **kwargs)
-        except ConnectionError:
-            with contextlib.suppress(ssl.SSLError):
-                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("none")
-            raise
-
-    return call
-
-
-for name in ("do_handshake", "read", "send"):
-    setattr(ssl.SSLSocket, name, clearing(getattr(ssl.SSLSocket, name)))
-)py";
 
 FieldText fieldOf(const DaskEdit& edit, const std::string& key) {
     const auto found = edit.fields.find(key);
@@ -68,29 +47,33 @@ Resources resourcesOf(const DaskEdit& edit, const std::string& role) {
     return resources;
 }
 
-/// On loopback, and only for one who has the key.
-Words localOptions(const std::string& folder) {
-    return {"--scheduler-file", folder + "/scheduler.json",
-            "--host",           "127.0.0.1",
-            "--protocol",       "tls",
-            "--tls-ca-file",    folder + "/cert.pem",
-            "--tls-cert",       folder + "/cert.pem",
-            "--tls-key",        folder + "/key.pem",
-            "--preload",        folder + "/pitwall_tls.py",
-            "--no-dashboard",   "--dashboard-address",
-            "127.0.0.1:0"};
-}
-
 void makeCredentials(const std::string& folder, const Environment& environment) {
     makePrivateDirectory(folder).orThrow();
-    writeAtomically(folder + "/pitwall_tls.py", preload).orThrow();
-    const ToolOutput made =
-        runTool({.environment = environment},
-                {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-                 "-days", "365", "-subj", "/CN=dask", "-addext", "keyUsage=digitalSignature,keyCertSign", "-keyout",
-                 folder + "/key.pem", "-out", folder + "/cert.pem"});
+    writeAtomically(folder + '/' + daskPreloadName, daskPreload()).orThrow();
+    const ToolOutput made = runTool({.environment = environment}, daskCertificateCommand(folder));
     if (made.status != 0)
         failWith("openssl could not make the cluster's certificate: " + made.complaint());
+}
+
+/// "dask, version 2026.8.0", from the Dask that the user would connect with.
+std::optional<std::string> clientVersion(const Environment& environment) {
+    const auto said = tryCall([&] { return runTool({.environment = environment}, {"dask", "--version"}).out; });
+    const std::string version = split(trimmed(said.valueOr("")), ' ').back();
+    return isPlainName(version) ? std::optional(version) : std::nullopt;
+}
+
+std::optional<DaskEndpoint> endpointIn(const std::string& folder, std::string_view schedulerFile) {
+    const Json identity = Json::parse(schedulerFile, nullptr, false);
+    const std::string address = textAt(identity, {"address"});
+    if (address.empty())
+        return std::nullopt;
+    return DaskEndpoint{
+        address,
+        fmt::format("from distributed import Client, Security\nkeys = {}\nsecurity = Security(tls_ca_file=keys + "
+                    "\"/cert.pem\", tls_client_cert=keys + \"/cert.pem\",\n                    tls_client_key=keys + "
+                    "\"/key.pem\", require_encryption=True)\nclient = Client({}, security=security)",
+                    jsonText(folder), jsonText(address)),
+        "http://127.0.0.1:" + textAt(identity, {"services", "dashboard"})};
 }
 
 } // namespace
@@ -117,7 +100,7 @@ std::string daskFolder(const DaskRole& role, const StatePaths& paths) {
     return fmt::format("{}/dask/{:x}", paths.directory, stableHash(role.id));
 }
 
-Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths) {
+Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths, const Environment& submitter) {
     return tryCall([&] {
         if (!isCloudName(edit.name))
             refuseField("name", "a cluster's name has only letters, digits and dashes");
@@ -137,24 +120,26 @@ Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths) {
                       .workerResources = resourcesOf(edit, "worker")};
         readCount(role.threads, fieldOf(edit, "nthreads"), "nthreads", 1, mostThreads);
         role.workerCommand = {"dask", "worker", "--nthreads", std::to_string(role.threads)};
-        if (const auto memory = role.workerResources.limits.memoryBytes)
+        // Dask's own limit is a share of the machine's memory by its cores, whatever has been reserved.
+        if (const auto memory =
+                std::max(role.workerResources.limits.memoryBytes, role.workerResources.requests.memoryBytes))
             role.workerCommand.insert(role.workerCommand.end(), {"--memory-limit", bytesText(*memory)});
 
         std::optional<Duration> idleLimit = std::chrono::minutes(60);
         readOptional(idleLimit, fieldOf(edit, "idle_timeout"), "idle_timeout", parseDuration);
-        Environment usual;
+        Environment usual{fmt::format("{}={}", daskKeyVariable, role.id)};
         if (idleLimit)
             usual.push_back(fmt::format("DASK_DISTRIBUTED__SCHEDULER__IDLE_TIMEOUT={}s", toSeconds(*idleLimit)));
         if (spec.target) {
             usual.push_back(fmt::format("DASK_SCHEDULER_ADDRESS=tcp://{}:{}", daskServiceName(role), daskPort));
+            role.version = spec.cluster.image ? std::nullopt : clientVersion(submitter);
         } else {
-            for (Words* command : {&spec.command, &role.workerCommand})
-                std::ranges::copy(localOptions(daskFolder(role, paths)), std::back_inserter(*command));
+            for (Words* command : {&spec.command, &role.workerCommand}) {
+                std::ranges::copy(daskFolderOptions(daskFolder(role, paths)), std::back_inserter(*command));
+                command->insert(command->end(), {"--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"});
+            }
             spec.command.insert(spec.command.end(), {"--port", "0"});
-            // The web server has no TLS, so it is left with the pages that give counts.
-            usual.emplace_back(R"(DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES=["distributed.http.scheduler.json"])");
-            usual.emplace_back("DASK_DISTRIBUTED__WORKER__HTTP__ROUTES=[]");
-            usual.emplace_back("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True");
+            usual = overlaid(std::move(usual), daskFolderVariables());
         }
         spec.environment = overlaid(std::move(usual), spec.environment);
         std::ranges::copy(edit.workerArguments, std::back_inserter(role.workerCommand));
@@ -190,18 +175,17 @@ std::optional<DaskEndpoint> daskEndpoint(const JobSpec& scheduler, const StatePa
                         address, nameSpace, daskServiceName(role), daskPort)};
     }
     const std::string folder = daskFolder(role, paths);
-    const auto text = readFile(folder + "/scheduler.json");
-    const Json identity = Json::parse(text.valueOr(""), nullptr, false);
-    const std::string address = textAt(identity, {"address"});
-    if (address.empty())
-        return std::nullopt;
-    return DaskEndpoint{
-        address,
-        fmt::format("from distributed import Client, Security\nkeys = {}\nsecurity = Security(tls_ca_file=keys + "
-                    "\"/cert.pem\", tls_client_cert=keys + \"/cert.pem\",\n                    tls_client_key=keys + "
-                    "\"/key.pem\", require_encryption=True)\nclient = Client(\"{}\", security=security)",
-                    jsonText(folder), address),
-        fmt::format("http://127.0.0.1:{}{}", textAt(identity, {"services", "dashboard"}), daskCountsPath)};
+    return endpointIn(folder, readFile(folder + "/scheduler.json").valueOr(""));
+}
+
+std::optional<DaskEndpoint> daskEndpointOnCluster(const std::string& identityPage) {
+    const auto newline = std::min(identityPage.find('\n'), identityPage.size());
+    auto endpoint = endpointIn(identityPage.substr(0, newline), std::string_view(identityPage).substr(newline));
+    if (endpoint) {
+        endpoint->connect += "\n# Run this on the cluster, where that folder is.";
+        endpoint->webUrl.clear();
+    }
+    return endpoint;
 }
 
 DaskCounts readDaskCounts(std::string_view json) {
@@ -209,8 +193,11 @@ DaskCounts readDaskCounts(std::string_view json) {
     const auto count = [&](std::string_view key) -> std::int64_t { return countAt(counts, {key}).value_or(0); };
     if (!countAt(counts, {"workers"}))
         failWith("Dask's scheduler gave no counts");
+    // "memory" counts every copy of a result, and the other sum leaves out what is queued.
     return {count("workers"), count("tasks"),
-            std::max<std::int64_t>(0, count("tasks") - count("memory") - count("released") - count("erred"))};
+            std::max(count("tasks") - count("memory") - count("released") - count("erred"),
+                     count("processing") + count("waiting") + count("unrunnable")),
+            count("desired_workers")};
 }
 
 int wantedDaskWorkers(DaskSize size, int threads, int present, const std::optional<DaskCounts>& counts,
@@ -219,7 +206,7 @@ int wantedDaskWorkers(DaskSize size, int threads, int present, const std::option
     if (counts && counts->tasks == 0 && idleFor >= idlePatience)
         wanted = 0;
     else if (counts)
-        wanted = std::max(wanted, (counts->pending + threads - 1) / std::max(threads, 1));
+        wanted = std::max({wanted, (counts->pending + threads - 1) / std::max(threads, 1), counts->desiredWorkers});
     return static_cast<int>(std::clamp<std::int64_t>(wanted, size.least, std::max(size.least, size.most)));
 }
 

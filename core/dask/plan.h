@@ -32,7 +32,7 @@ std::span<const DaskField> daskResourceFields();
 std::span<const DaskField> daskSizeFields();
 
 /// The scheduler's job.
-Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths);
+Result<JobSpec> planDask(const DaskEdit& edit, const StatePaths& paths, const Environment& submitter);
 /// Submits it. One on this machine first gets a certificate and key that only this user can read, which go when it
 /// does. Throws ErrorException.
 Submitted launchDask(Client& client, const SubmitRequest& request, const StatePaths& paths);
@@ -42,15 +42,17 @@ std::string daskFolder(const DaskRole& role, const StatePaths& paths);
 struct DaskEndpoint {
     std::string address;
     std::string connect;
-    /// For a local one.
-    std::string countsUrl;
+    /// Of a local one's web server.
+    std::string webUrl;
 };
 std::optional<DaskEndpoint> daskEndpoint(const JobSpec& scheduler, const StatePaths& paths);
+/// From the answer to `daskIdentityPath`.
+std::optional<DaskEndpoint> daskEndpointOnCluster(const std::string& identityPage);
 
 inline constexpr const char* daskCountsPath = "/json/counts.json";
 DaskCounts readDaskCounts(std::string_view json);
 
-/// A worker is taken away only while the cluster has no task, as its results would go with it.
+/// Within its bounds, a worker is taken away only while the cluster has no task.
 int wantedDaskWorkers(DaskSize size, int threads, int present, const std::optional<DaskCounts>& counts,
                       Duration idleFor);
 

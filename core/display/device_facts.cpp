@@ -40,7 +40,9 @@ std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& dev
 
     if (!device.node)
         facts.emplace_back("Id", device.id);
-    facts.emplace_back("Takes jobs", device.quarantined         ? "no: it is quarantined"
+    facts.emplace_back("Takes jobs", device.quarantined ? "no: it is quarantined"
+                                     : device.unavailableReason && device.unavailableReason == device.healthReason
+                                         ? "no"
                                      : device.unavailableReason ? "no: it " + *device.unavailableReason
                                                                 : "yes");
     add("Read", device.sampledAt, [&](TimePoint time) { return formatDuration(now - time) + " ago"; });

@@ -111,6 +111,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     if (job.target != localTarget)
         add("Target", job.target + (job.onWorkers ? ", on every worker" : ""));
     add("Its id there", job.idOnTarget.value_or(""));
+    add(progress.nodes.size() > 1 ? "Nodes" : "Node", abbreviated(join(progress.nodes, ", "), 400));
     add("Owner", job.owner.value_or(""));
     if (job.resources.tpus > 0)
         add("TPU chips", number(job.resources.tpus) + (job.simulated ? " (simulated)" : ""));
@@ -141,7 +142,9 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
              [](Bytes bytes) { return "--gpu-mem " + bytesText(bytes); });
     addKnown("Starts", job.timeToStart, fromNow);
     addKnown("Finishes", job.timeToFinish, fromNow);
-    add("Attempt", job.retries > 0 ? fmt::format("{} of {}", progress.attempt, job.retries + 1) : "");
+    const int mostAttempts = job.retries + progress.preemptions + 1;
+    add("Attempt", mostAttempts > 1 ? fmt::format("{} of {}", progress.attempt, mostAttempts) : "");
+    add("Requeued", progress.preemptions > 0 ? counted(progress.preemptions, "time") + ", using up no retry" : "");
     // A job's only attempt is what the rest describes.
     if (progress.attempt > 1 && job.attempts) {
         for (const JobAttempt& attempt : *job.attempts)

@@ -24,6 +24,24 @@ std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus&
     add("Partitions", join(status.offers.partitions, ", "));
     add("Usual partition", target.defaults.partition);
     add("Account", target.defaults.account);
+    add("Cluster", target.defaults.clusters);
+    add("Your QOS", join(status.offers.qos, ", "));
+    add("Usual QOS", target.defaults.qos);
+    add("Features", join(status.offers.features, ", "));
+    add("Constraint", target.defaults.constraint);
+    add("Reservation", target.defaults.reservation);
+    add("GPUs asked by", target.defaults.gpuOption);
+    add("Other options", join(target.defaults.sbatch, "\n"));
+    add("Logs", target.defaults.logDirectory);
+    add("Requeues", target.defaults.requeues == true ? "after pre-emption or a node's failure" : "");
+    add("Kueue queue", target.defaults.kueueQueue);
+    add("Tolerations", join(target.defaults.tolerations, ", "));
+    add("Node selectors", join(target.defaults.nodeSelectors, ", "));
+    add("Pull secrets", join(target.defaults.pullSecrets, ", "));
+    add("Service account", target.defaults.serviceAccount);
+    add("Pods", target.defaults.restricted ? "restricted" : "");
+    add("Pod patch", target.defaults.podPatch);
+    add("Token file", target.tokenFile);
     add("Namespace", target.defaults.nameSpace);
     add("Image", target.defaults.image);
     add("Mounts", join(target.defaults.mounts, "\n"));
@@ -31,7 +49,9 @@ std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus&
         add("Path", here + " is " + there);
     add("Code", target.copiesDirectory ? "copied before each job" : "");
     add("Set-up", target.setup);
-    facts.emplace_back("Asked every", durationText(target.pollInterval));
+    facts.emplace_back("Asked every", target.rests() ? durationText(usualPollInterval(target.kind)) +
+                                                           " while somebody looks, and less otherwise"
+                                                     : durationText(target.pollInterval));
     for (std::size_t index = 0; index < std::min(status.queued.size(), mostQueued); ++index)
         facts.emplace_back(index == 0 ? "Queued resources" : "", status.queued[index].text());
     return facts;

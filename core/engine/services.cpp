@@ -113,6 +113,8 @@ void Services::takeEvent(const Event& event, bool isNew) {
 }
 
 void Services::tick() {
+    if (m_subscriptions.needsWholeTargets())
+        m_backends.lookAtQueues([] {});
     m_runner.checkSupervisors();
     if (m_logoutWarning && steadyClock() >= m_nextLogoutCheck) {
         m_nextLogoutCheck = Duration::max();

@@ -4,6 +4,7 @@
 #include "core/base/shell_words.h"
 #include "core/input/parameter_text.h"
 #include "core/input/resource_edit.h"
+#include "core/model/script_request.h"
 
 #include <algorithm>
 
@@ -38,6 +39,21 @@ void readCommand(JobSpec& spec, const JobEdit& edit) {
     } else {
         spec.command = parsed->words;
         spec.environment = overlaid(std::move(spec.environment), parsed->assignments);
+    }
+}
+
+/// What its directives ask for lies above a template, and below the rest of the edit.
+void readScript(JobSpec& spec, const JobEdit& edit) {
+    const FieldText script = edit.text("script");
+    if (script > "" || edit.values.contains("command") || edit.lines)
+        spec.script = script > "" ? script : std::nullopt;
+    if (script <= "")
+        return;
+    ScriptRequest(*script).applyTo(spec);
+    if (!edit.values.contains("command")) {
+        spec.command = {"script"};
+        spec.shell = false;
+        spec.lines = edit.lines.value_or(std::vector<std::string>());
     }
 }
 
@@ -119,12 +135,17 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         spec.snapshot.reset();
 
         readCommand(spec, edit);
-        spec.resources = applyEdit(spec.resources, resourcesIn(edit)).orThrow();
+        readScript(spec, edit);
+        ResourceEdit resources = resourcesIn(edit);
+        resources.patch |= edit.text("script") > "";
+        spec.resources = applyEdit(spec.resources, resources).orThrow();
         readParameters(spec.parameters, edit.parameters);
         for (const JobField& field : jobFields()) {
             if (const auto given = edit.values.find(field.key); given != edit.values.end() && field.access.read)
                 field.access.read(spec, given->second, field.key);
         }
+        if (spec.cluster.requeues == false && !spec.target)
+            spec.cluster.requeues.reset();
         validate(spec).orThrow();
         return std::move(spec);
     });

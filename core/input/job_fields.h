@@ -24,6 +24,8 @@ struct JobField {
         /// A line for which the form offers values.
         Choice,
         Switch,
+        /// The text of a file. A flag or a job file may give its path instead; see `withFilesRead`.
+        Document,
         List,
         /// A list of short words, which the form takes on one line.
         Words,
@@ -84,7 +86,7 @@ struct JobField {
     Access access;
     Need need;
 
-    bool isLine() const { return shape == Shape::Line || shape == Shape::Choice; }
+    bool isLine() const { return shape == Shape::Line || shape == Shape::Choice || shape == Shape::Document; }
 };
 
 /// In the order of `--help`.

@@ -121,6 +121,8 @@ void readField(JobFileEntry& entry, const JobField& field, const JsonNode& node)
     case Line:
     case Choice:
         return take(settingOf(node));
+    case Document:
+        return take(node.isScalar() ? textOf(node) : node.toJson());
     case Switch:
         return take(flagOf(node));
     case List:

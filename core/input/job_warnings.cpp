@@ -5,6 +5,7 @@
 #include "core/input/launcher_advice.h"
 #include "core/model/placeholders.h"
 #include "core/model/sampling.h"
+#include "core/model/sbatch_options.h"
 #include "core/model/script_status.h"
 #include "core/model/sweep.h"
 
@@ -132,6 +133,15 @@ std::vector<std::string> warningsFor(const JobSpec& spec) {
     if (lookUp(spec.environment, "MASTER_PORT") && !mentions(*lookUp(spec.environment, "MASTER_PORT"), "{"))
         warnings.emplace_back("The job fixes its rendezvous port, so two such jobs at once will collide. Leave "
                               "MASTER_PORT out of its variables: each job gets a free one.");
+    if (spec.script) {
+        if (const auto late = directivesIn(*spec.script).lateLines; !late.empty())
+            warnings.push_back(fmt::format("Slurm reads #SBATCH only at the start of a line and above the first "
+                                           "command, so it passes over line {}.",
+                                           abbreviated(fmt::format("{}", fmt::join(late, ", ")), 200)));
+        return warnings;
+    }
+    if (spec.lines.empty() && hasDirectives(scriptOf(spec.command, spec.shell)))
+        warnings.emplace_back("The command's #SBATCH lines are only comments here. With --script FILE they apply.");
     checkArguments(spec, warnings);
 
     // One of each kind is enough, however long the list.

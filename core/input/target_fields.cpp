@@ -2,16 +2,13 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/json.h"
+#include "core/input/job_fields.h"
+#include "core/model/job_spec.h"
 
 namespace pitwall {
 namespace {
 
 using enum TargetKind;
-
-/// Slurm's controller is shared by thousands, while an SSH host's engine answers from memory.
-Duration usualPollInterval(TargetKind kind) {
-    return std::chrono::seconds(kind == Ssh ? 2 : kind == Kubernetes || kind == Ray ? 5 : 15);
-}
 
 std::vector<std::string> itemsOf(const FieldText& text, char separator = '\n') {
     std::vector<std::string> items;
@@ -33,6 +30,62 @@ PathMapping mappingOf(std::string_view text) {
     return {folder(text.substr(0, equals)), folder(text.substr(std::min(equals + 1, text.size())))};
 }
 
+/// A setting that is a job's option, for the jobs that do not give it.
+TargetField jobDefault(const char* key, std::vector<TargetKind> kinds) {
+    using enum TargetField::Shape;
+    const JobField& field = *findJobField(key);
+    const auto shape = field.shape == JobField::Shape::Switch     ? Flag
+                       : field.shape == JobField::Shape::Document ? Script
+                       : field.isLine()                           ? Line
+                                                                  : List;
+    return {field.key, field.row.title, field.flag.valueName, field.flag.help, shape, std::move(kinds)};
+}
+
+/// Null unless the setting is a default for jobs.
+const JobField* optionBehind(const TargetField& field) {
+    return findJobField(field.key);
+}
+
+ClusterOptions defaultsIn(const TargetEdit& edit) {
+    JobSpec spec;
+    for (const TargetField& field : targetFields()) {
+        const auto given = edit.find(field.key);
+        if (given == edit.end() || given->second.empty() || !optionBehind(field))
+            continue;
+        optionBehind(field)->access.read(spec,
+                                         field.shape == TargetField::Shape::Flag   ? FieldValue(true)
+                                         : field.shape == TargetField::Shape::List ? FieldValue(itemsOf(given->second))
+                                                                                   : FieldValue(given->second),
+                                         field.key);
+    }
+    return spec.cluster;
+}
+
+void addDefaults(const ClusterOptions& defaults, TargetEdit& edit) {
+    const JobSpec spec{.cluster = defaults};
+    for (const TargetField& field : targetFields()) {
+        const auto value = optionBehind(field) ? optionBehind(field)->access.write(spec) : std::nullopt;
+        if (const auto* items = value ? std::get_if<std::vector<std::string>>(&*value) : nullptr)
+            edit[field.key] = join(*items, "\n");
+        else if (value)
+            edit[field.key] = field.shape == TargetField::Shape::Flag ? "yes" : std::get<std::string>(*value);
+    }
+}
+
+/// What Slurm's and Ray's own tools would take from the user's environment.
+void inherit(Target& target, const Environment& environment) {
+    if (target.kind == Ray && !target.tokenFile)
+        readText(target.tokenFile, lookUp(environment, "RAY_AUTH_TOKEN_PATH"));
+    if (target.kind != Slurm || target.host)
+        return;
+    for (const char* name : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
+        if (!target.defaults.clusters)
+            readText(target.defaults.clusters, lookUp(environment, name));
+    }
+    if (const auto libraries = lookUp(environment, "LD_LIBRARY_PATH"))
+        setVariable(target.variables, "LD_LIBRARY_PATH", *libraries);
+}
+
 } // namespace
 
 std::span<const TargetField> targetFields() {
@@ -46,13 +99,33 @@ std::span<const TargetField> targetFields() {
          {Ssh, Slurm}},
         {"ssh_config", "SSH config", "FILE", "A file to use in place of ~/.ssh/config", Line, {Ssh, Slurm}},
         {"install", "", "", "Copy Pitwall's engine to ~/.pitwall on the host, so that it can run jobs", Flag, {Ssh}},
-        {"partition", "Partition", "NAME", "For jobs that name none", Line, {Slurm}},
-        {"account", "Account", "NAME", "For jobs that name none", Line, {Slurm}},
+        {"clusters", "Cluster", "NAME", "Which of the site's clusters, if not the login node's own", Line, {Slurm}},
+        jobDefault("partition", {Slurm}),
+        jobDefault("account", {Slurm}),
+        jobDefault("qos", {Slurm}),
+        jobDefault("constraint", {Slurm}),
+        jobDefault("reservation", {Slurm}),
+        jobDefault("gpu_option", {Slurm}),
+        jobDefault("sbatch", {Slurm}),
+        jobDefault("log_dir", {Slurm}),
         {"context", "Context", "NAME", "Of your kubeconfig; the current one if none", Line, {Kubernetes}},
         {"namespace", "Namespace", "NAME", "The context's own if none", Line, {Kubernetes}},
-        {"image", "Image", "IMAGE", "For jobs that name none", Line, {Kubernetes}},
-        {"mount", "Mounts", "MOUNT", "host:/DIR, nfs:SERVER:/DIR:/PATH, pvc:CLAIM:/PATH or v3io", List, {Kubernetes}},
+        jobDefault("image", {Slurm, Kubernetes}),
+        jobDefault("container_runtime", {Slurm}),
+        jobDefault("mount", {Slurm, Kubernetes}),
+        jobDefault("kueue_queue", {Kubernetes}),
+        jobDefault("toleration", {Kubernetes}),
+        jobDefault("node_selector", {Kubernetes}),
+        jobDefault("pull_secret", {Kubernetes}),
+        jobDefault("service_account", {Kubernetes}),
+        jobDefault("restricted", {Kubernetes}),
+        jobDefault("pod_patch", {Kubernetes}),
+        jobDefault("nodes", {Slurm, Kubernetes}),
+        jobDefault("tasks_per_node", {Slurm}),
+        jobDefault("requeue", {Slurm, Kubernetes}),
+        jobDefault("signal_before", {Slurm}),
         {"url", "Dashboard", "URL", "Like http://127.0.0.1:8265", Line, {Ray}},
+        {"token_file", "Token file", "FILE", "Where its token is kept, if not where Ray looks", Line, {Ray}},
         {"map",
          "Shared folders",
          "/HERE=/THERE",
@@ -76,7 +149,7 @@ std::span<const TargetField> targetFields() {
         {"poll",
          "Ask every",
          "DURATION",
-         "By default 2s to 15s, depending on the kind",
+         "By default 2s to 30s, depending on the kind",
          Line,
          {Ssh, Slurm, Kubernetes, Ray, CloudTpu}},
     };
@@ -114,10 +187,12 @@ Result<Target> makeTarget(const std::string& name, TargetKind kind, const Target
                       .installs = text("install").has_value(),
                       .context = text("context"),
                       .url = text("url"),
-                      .defaults = {0, text("partition"), text("account"), text("namespace"), text("image"),
-                                   itemsOf(text("mount"))},
+                      .defaults = defaultsIn(edit),
                       .setup = text("setup"),
-                      .copiesDirectory = text("copy").has_value()};
+                      .copiesDirectory = text("copy").has_value(),
+                      .pollIsChosen = text("poll").has_value(),
+                      .tokenFile = text("token_file")};
+        inherit(target, environment);
         if (target.internalIp && target.iapTunnel)
             refuseField("tunnel_through_iap", "the workers are reached by a tunnel or by internal address, not both");
         if (kind == CloudTpu)
@@ -137,22 +212,19 @@ TargetEdit editFor(const Target& target) {
     std::vector<std::string> mappings;
     for (const auto& [here, there] : target.mappings)
         mappings.push_back(here + '=' + there);
-    const ClusterOptions& defaults = target.defaults;
-    TargetEdit edit{
-        {"host", target.host.value_or("")},
-        {"ssh_config", target.sshConfig.value_or("")},
-        {"install", target.installs ? "yes" : ""},
-        {"partition", defaults.partition.value_or("")},
-        {"account", defaults.account.value_or("")},
-        {"context", target.context.value_or("")},
-        {"namespace", defaults.nameSpace.value_or("")},
-        {"image", defaults.image.value_or("")},
-        {"mount", join(defaults.mounts, "\n")},
-        {"url", target.url.value_or("")},
-        {"map", join(mappings, "\n")},
-        {"copy", target.copiesDirectory ? "yes" : ""},
-        {"setup", target.setup.value_or("")},
-        {"poll", target.pollInterval == usualPollInterval(target.kind) ? "" : durationText(target.pollInterval)}};
+    const bool isUsual =
+        target.rests() || (!target.pollIsChosen && target.pollInterval == usualPollInterval(target.kind));
+    TargetEdit edit{{"host", target.host.value_or("")},
+                    {"ssh_config", target.sshConfig.value_or("")},
+                    {"install", target.installs ? "yes" : ""},
+                    {"context", target.context.value_or("")},
+                    {"url", target.url.value_or("")},
+                    {"map", join(mappings, "\n")},
+                    {"copy", target.copiesDirectory ? "yes" : ""},
+                    {"setup", target.setup.value_or("")},
+                    {"token_file", target.tokenFile.value_or("")},
+                    {"poll", isUsual ? "" : durationText(target.pollInterval)}};
+    addDefaults(target.defaults, edit);
     std::erase_if(edit, [](const auto& entry) { return entry.second.empty(); });
     return edit;
 }

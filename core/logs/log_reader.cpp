@@ -2,6 +2,7 @@
 
 #include "core/base/quantity.h"
 #include "core/base/text.h"
+#include "core/logs/log_notes.h"
 
 #include <fmt/format.h>
 
@@ -77,8 +78,22 @@ public:
         return ceiling;
     }
 
+    /// Nothing for another rank's line.
+    std::optional<Bytes> startOfText(Bytes start, Bytes end) {
+        constexpr Bytes longestLabel = 16;
+        if (!m_log.m_rank)
+            return start;
+        const std::string head = bytes(start, std::min(end, start + longestLabel));
+        std::string_view rest = head;
+        const bool isWanted = takeRankLabel(rest) == m_log.m_rank || isAttemptHeading(head);
+        return isWanted ? std::optional(start + std::ssize(head) - std::ssize(rest)) : std::nullopt;
+    }
+
     /// What to render for a line.
-    std::string shown(Bytes start, Bytes end) {
+    std::string shown(Bytes lineStart, Bytes end) {
+        const Bytes start = startOfText(lineStart, end).value_or(end);
+        if (start == end)
+            return {};
         if (end - start <= longestLine)
             return bytes(start, end);
         constexpr Bytes half = longestLine / 2;
@@ -111,7 +126,8 @@ private:
     Bytes m_blockStart = -1;
 };
 
-LogReader::LogReader(const std::string& path) : m_file(openFile(path, O_RDONLY)), m_size(fileSize(m_file.get())) {}
+LogReader::LogReader(const std::string& path, std::optional<int> rank)
+    : m_file(openFile(path, O_RDONLY)), m_size(fileSize(m_file.get())), m_rank(rank) {}
 
 LogPage LogReader::around(Bytes offset, std::size_t rows) const {
     Cursor cursor(*this);
@@ -129,7 +145,7 @@ LogPage LogReader::around(Bytes offset, std::size_t rows) const {
         while (starts.size() <= lines && starts.back() > 0 && withinBudget(starts.back())) {
             const Bytes end = starts.back();
             starts.push_back(cursor.lineStart(end - 1));
-            rendered += std::min(end - starts.back(), longestLine);
+            rendered += std::min(end - cursor.startOfText(starts.back(), end).value_or(end), longestLine);
         }
         screen = {};
         for (std::size_t line = starts.size() - 1; line > 0; --line)
@@ -141,7 +157,7 @@ LogPage LogReader::around(Bytes offset, std::size_t rows) const {
     for (rendered = 0; end < m_size && screen.rowCount() < wanted && withinBudget(end);) {
         const Bytes start = std::exchange(end, cursor.lineEnd(end));
         screen.write(cursor.shown(start, end), start);
-        rendered += std::min(end - start, longestLine);
+        rendered += std::min(end - cursor.startOfText(start, end).value_or(end), longestLine);
     }
     return {screen.rows(), starts.back(), end, m_size};
 }
@@ -149,8 +165,10 @@ LogPage LogReader::around(Bytes offset, std::size_t rows) const {
 Bytes LogReader::startOfLastLines(int count) const {
     Cursor cursor(*this);
     Bytes start = m_size;
-    for (; count > 0 && start > 0; --count)
-        start = cursor.lineStart(start - 1);
+    while (count > 0 && start > 0) {
+        const Bytes end = std::exchange(start, cursor.lineStart(start - 1));
+        count -= cursor.startOfText(start, end) ? 1 : 0;
+    }
     return start;
 }
 

@@ -21,7 +21,8 @@ public:
     /// Of a longer line only the two ends are shown, or its last overwrites.
     static constexpr std::int64_t longestLine = 8192;
 
-    explicit LogReader(const std::string& path);
+    /// With a rank, pages have only the lines that carry its label, and Pitwall's own.
+    explicit LogReader(const std::string& path, std::optional<int> rank = {});
 
     std::int64_t size() const { return m_size; }
     /// About `rows` rows on either side of the line at `offset`.
@@ -40,6 +41,7 @@ private:
 
     Fd m_file;
     std::int64_t m_size = 0;
+    std::optional<int> m_rank;
 };
 
 } // namespace pitwall

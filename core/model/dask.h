@@ -36,6 +36,8 @@ struct DaskRole {
     int threads = 1;
     Resources workerResources;
     std::vector<std::string> workerCommand;
+    /// That of the user's own Dask, which a cluster's image must match.
+    std::optional<std::string> version;
 
     bool operator==(const DaskRole&) const = default;
 
@@ -47,6 +49,7 @@ struct DaskRole {
         key("threads", self.threads);
         key("worker_resources", self.workerResources);
         key("worker_command", self.workerCommand);
+        key("version", self.version);
     }
 };
 
@@ -56,11 +59,14 @@ struct DaskCounts {
     /// All that it knows, of which `pending` have yet to be computed.
     std::int64_t tasks = 0;
     std::int64_t pending = 0;
+    /// By Dask's own reckoning.
+    std::int64_t desiredWorkers = 0;
 
     static void describe(auto& self, auto&& key) {
         key("workers", self.workers);
         key("tasks", self.tasks);
         key("pending", self.pending);
+        key("desired_workers", self.desiredWorkers);
     }
 };
 

@@ -137,6 +137,10 @@ struct JobProgress {
     std::optional<bool> gpuMemoryReturned;
     /// What its state does not tell: that it seems to hang, or that processes which it left behind were ended.
     std::optional<std::string> warning;
+    /// A cluster's, on which it runs.
+    std::vector<std::string> nodes;
+    /// How many of its attempts were cut short and requeued. These use up no retry.
+    int preemptions = 0;
 
     void addWarning(const std::string& sentence) { warning = warning ? *warning + ' ' + sentence : sentence; }
 
@@ -155,6 +159,8 @@ struct JobProgress {
         key("pid", self.pid);
         key("gpu_memory_returned", self.gpuMemoryReturned);
         key("warning", self.warning);
+        key("nodes", self.nodes);
+        key("preemptions", self.preemptions);
     }
 };
 
@@ -258,6 +264,8 @@ struct Job {
     CodeState code;
     /// For a frozen job on this machine: where it runs, and so where its outputs are.
     std::optional<std::string> frozenDirectory;
+    /// How many processes share its log, if each of their lines begins with the rank.
+    int ranks = 0;
 
     const std::string& shownName() const { return label ? *label : name; }
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
@@ -313,6 +321,7 @@ struct Job {
         Objective::describe(self.objective, key);
         key("code", self.code);
         key("frozen_cwd", self.frozenDirectory);
+        key("ranks", self.ranks);
     }
 };
 

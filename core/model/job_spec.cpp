@@ -5,7 +5,7 @@
 #include "core/model/job.h"
 #include "core/model/metric_pattern.h"
 #include "core/model/sampling.h"
-#include "core/model/sweep.h"
+#include "core/model/script_command.h"
 #include "core/model/tpu.h"
 
 #include <algorithm>
@@ -18,6 +18,7 @@ namespace {
 
 // Linux refuses to start a program with a longer argument or variable.
 constexpr std::size_t maxArgumentBytes = 128 * kibibyte - 1;
+constexpr std::size_t maxScriptBytes = 100 * kibibyte;
 constexpr std::size_t maxParameters = 256;
 constexpr std::size_t maxExpressionBytes = 4 * kibibyte;
 
@@ -39,6 +40,14 @@ void validateCommand(const JobSpec& spec) {
         refuseField("command", "a shell command is one piece of text");
     validateArguments(spec.command, "command");
     validateArguments(spec.lines, "command");
+    if (!spec.script)
+        return;
+    if (spec.shell || !spec.lines.empty())
+        refuseField("script", "a batch script cannot also be a shell command or a list of lines");
+    if (spec.script->size() > maxScriptBytes || mentions(*spec.script, std::string_view("\0", 1)))
+        refuseField("script", "it is longer than the limit of 100 KiB, or is not text");
+    interpreterOf(*spec.script);
+    validate(ScriptRequest(*spec.script).resources).orThrow();
 }
 
 void validateEnvironment(const Environment& environment) {
@@ -116,6 +125,11 @@ std::optional<std::string> JobSpec::nodeName() const {
     return slash == std::string::npos ? std::nullopt : std::optional(target->substr(slash + 1));
 }
 
+int JobSpec::labelledRanks() const {
+    const int ranks = script ? 1 : std::max(cluster.nodes, 1) * std::max(cluster.tasksPerNode, 1);
+    return ranks > 1 ? ranks : 0;
+}
+
 double JobSpec::cpusReservedHere() const {
     return target || (dask && dask->isScheduler) ? resources.requests.cpus.value_or(0) : resources.reservedCpus();
 }
@@ -146,7 +160,8 @@ Status validate(const JobSpec& spec) {
 
 std::string commandFamily(const JobSpec& spec) {
     const std::string_view separator("\0", 1);
-    return fmt::format("command {:x}", stableHash(join({join(spec.command, separator), join(spec.lines, separator),
+    return fmt::format("command {:x}", stableHash(join({join(spec.command, separator),
+                                                        join(spec.lines, separator) + spec.script.value_or(""),
                                                         spec.workload.value_or(""), spec.directory, spec.targetName()},
                                                        separator)));
 }

@@ -88,11 +88,15 @@ struct JobSpec {
     std::optional<std::string> workerDirectory;
     ClusterOptions cluster;
     std::optional<DaskRole> dask;
+    /// The text of a Slurm batch script, which runs as written. `command` is then its name and its arguments.
+    std::optional<std::string> script;
 
     /// `directory`, or its frozen copy.
     std::string runDirectory() const { return snapshot ? snapshot->inCopy(directory) : directory; }
     std::string targetName() const;
     std::optional<std::string> nodeName() const;
+    /// How many processes share its log on a cluster, if there are several. Each line then begins with "RANK: ".
+    int labelledRanks() const;
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target; }
     /// What only coordinates work that is done elsewhere reserves no more than it asks for.
     double cpusReservedHere() const;
@@ -132,6 +136,7 @@ struct JobSpec {
         key("worker_cwd", self.workerDirectory);
         ClusterOptions::describe(self.cluster, key);
         key("dask", self.dask);
+        key("script", self.script);
     }
 };
 

@@ -6,6 +6,7 @@
 #include "core/model/launcher.h"
 #include "core/model/placeholders.h"
 #include "core/model/sampling.h"
+#include "core/model/script_command.h"
 #include "core/model/script_status.h"
 
 #include <fmt/format.h>
@@ -172,6 +173,8 @@ std::vector<std::string> SweepPoint::shownCommand() const {
 }
 
 std::vector<std::string> SweepPoint::arguments() const {
+    if (m_spec.script)
+        return scriptCommandWithoutSlurm(m_spec, *this, m_position);
     auto command = filledCommand(false);
     if (usesShell())
         command.insert(command.begin(), {"/bin/bash", "-c"});

@@ -46,7 +46,7 @@ void validateCluster(const Target& target) {
         (!isOneWord(url) || !(url.starts_with("http://") || url.starts_with("https://"))))
         refuseField("url", "write the dashboard's address, like http://127.0.0.1:8265");
     if (target.url && target.url->find('@') != std::string::npos)
-        refuseField("url", "a password in it would show in every listing; use RAY_AUTH_TOKEN or a tunnel");
+        refuseField("url", "a password in it would show in every listing; use --token-file or a tunnel");
     if (target.setup && (target.setup->size() > longestSetup || target.setup->find('\0') != std::string::npos))
         refuseField("setup", "the script is longer than 32 KiB or holds a NUL byte");
     if (target.copiesDirectory && target.kind == TargetKind::Slurm && !target.host)
@@ -71,6 +71,19 @@ std::string Target::address() const {
     return host.value_or(context.value_or(url.value_or("this machine")));
 }
 
+bool Target::rests() const {
+    // A record from before `pollIsChosen` tells of a choice only by its value.
+    const Duration unchosen = kind == TargetKind::Slurm ? std::chrono::seconds(15) : usualPollInterval(kind);
+    return kind != TargetKind::Ssh && !pollIsChosen &&
+           (pollInterval == unchosen || pollInterval == usualPollInterval(kind));
+}
+
+/// Slurm's controller is shared by thousands, while an SSH host's engine answers from memory.
+Duration usualPollInterval(TargetKind kind) {
+    using enum TargetKind;
+    return std::chrono::seconds(kind == Ssh ? 2 : kind == Slurm ? 30 : kind == CloudTpu ? 15 : 5);
+}
+
 Status validate(const Target& target) {
     return tryCall([&] {
         requireName(target.name, "name", "research");
@@ -85,8 +98,9 @@ Status validate(const Target& target) {
 
 Environment toolVariables(const Environment& environment) {
     Environment kept;
-    for (const char* name : {"PATH", "CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "CLOUDSDK_BILLING_QUOTA_PROJECT",
-                             "KUBECONFIG", "AWS_PROFILE", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
+    for (const char* name :
+         {"PATH", "CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "CLOUDSDK_BILLING_QUOTA_PROJECT", "KUBECONFIG",
+          "AWS_PROFILE", "SLURM_CONF", "SLURM_CONF_SERVER", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"}) {
         if (const auto value = lookUp(environment, name))
             setVariable(kept, name, *value);
     }

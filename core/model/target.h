@@ -67,11 +67,17 @@ struct Target {
     /// Shell commands that run before each job.
     std::optional<std::string> setup;
     bool copiesDirectory = false;
+    /// The user has set `pollInterval`, so it holds even while nothing is going on.
+    bool pollIsChosen = false;
+    /// Where the token for Ray's dashboard is kept.
+    std::optional<std::string> tokenFile;
 
     /// Whether it has a queue of its own, to which jobs are handed over.
     bool isCluster() const { return kind != TargetKind::CloudTpu; }
     /// Its host, context, URL or project.
     std::string address() const;
+    /// Whether it is asked less while nobody looks, since the user has set no pace.
+    bool rests() const;
 
     bool operator==(const Target&) const = default;
     static void describe(auto& self, auto&& key) {
@@ -97,10 +103,13 @@ struct Target {
         key("map", self.mappings);
         key("setup", self.setup);
         key("copy", self.copiesDirectory);
+        key("poll_chosen", self.pollIsChosen);
+        key("token_file", self.tokenFile);
     }
 };
 
 Status validate(const Target& target);
+Duration usualPollInterval(TargetKind kind);
 /// PATH and the like, which hold no secret. The engine may have been started without them.
 Environment toolVariables(const Environment& environment);
 
@@ -110,12 +119,18 @@ struct TargetChoices {
     std::vector<std::string> accounts;
     std::vector<std::string> nameSpaces;
     std::vector<std::string> gpuTypes;
+    std::vector<std::string> qos;
+    std::vector<std::string> features;
+    std::vector<std::string> reservations;
 
     static void describe(auto& self, auto&& key) {
         key("partitions", self.partitions);
         key("accounts", self.accounts);
         key("namespaces", self.nameSpaces);
         key("gpu_types", self.gpuTypes);
+        key("qos_names", self.qos);
+        key("features", self.features);
+        key("reservations", self.reservations);
     }
 };
 

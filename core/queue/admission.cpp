@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/code/snapshot_store.h"
+#include "core/model/script_request.h"
 #include "core/model/sweep.h"
 #include "core/model/visible_devices.h"
 
@@ -177,7 +178,8 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
                                         "that holds its folder, its PATH or its Python environment may be hanging.",
                                         durationText(longestCheck))));
     });
-    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns}, [this, checking,
+    const bool readsDirectives = backend->capabilities().takes.directives;
+    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns}, [this, checking, readsDirectives,
                                                                                     &plan](Result<Checked> checked) {
         checking->deadline.cancel();
         if (!checked || !checking->done)
@@ -190,6 +192,8 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
         plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, plan.batch.spec.environment));
         plan.native = std::move(checked->native);
         plan.warnings = std::move(checked->warnings);
+        if (plan.batch.spec.script && !readsDirectives)
+            std::ranges::move(warningsAwayFromSlurm(*plan.batch.spec.script), std::back_inserter(plan.warnings));
         freezeCode(checking);
     });
 }

@@ -5,6 +5,14 @@
 #include <algorithm>
 
 namespace pitwall {
+namespace {
+
+std::string causeOfRetry(const JobProgress& last) {
+    return fmt::format("Attempt {} {}: {}", last.attempt,
+                       last.causeKind == CauseKind::Preempted ? "was cut short" : "failed", last.cause.value_or(""));
+}
+
+} // namespace
 
 JobQueue::JobQueue(EventLoop& loop, Journal& journal, Store& store, Backends& backends, Listener& listener)
     : m_loop(loop), m_journal(journal), m_store(store), m_backends(backends), m_listener(listener) {}
@@ -50,6 +58,8 @@ BatchTerms JobQueue::termsOf(const Batch& batch) {
                      .haltAfter = spec.haltAfter,
                      .timeLimit = spec.timeLimit};
     terms.revocable = batch.ownQueue;
+    if (m_backends.of(batch).capabilities().chains)
+        terms.chainingQueue = spec.targetName();
     // A target with a queue of its own needs nothing of this machine, and how long it takes is not ours to estimate.
     if (!batch.ownQueue) {
         terms.demand = Demand::of(spec, batch.allowedGpus);
@@ -219,12 +229,30 @@ void JobQueue::ended(JobId job, AttemptEnd end) {
     m_journal.edit(job).progress = std::move(end.progress);
     m_journal.setState(job, end.state);
     const JobRecord& record = *m_journal.live(job);
-    if (end.ending != Ending::NeverStarted && end.ending != Ending::Held)
+    const bool isWithdrawn = end.ending == Ending::NeverStarted || end.ending == Ending::Held;
+    if (!isWithdrawn)
         saveAttempt(record);
     m_listener.attemptEnded(record);
-    dispatch(JobEnded{job, end.ending, end.runTime, record.detail().progress.causeKind == CauseKind::GpuOutOfMemory});
-    if (isFinished(record.state))
+    const JobProgress& progress = record.detail().progress;
+    dispatch(JobEnded{job, end.ending, end.runTime, progress.causeKind == CauseKind::GpuOutOfMemory, progress.attempt,
+                      progress.preemptions});
+    if (isFinished(record.state) && !isWithdrawn)
         m_listener.jobFinished(record);
+}
+
+void JobQueue::restarted(JobId job, AttemptEnd end) {
+    const JobProgress last = m_journal.edit(job).progress = std::move(end.progress);
+    m_journal.setState(job, end.state);
+    saveAttempt(*m_journal.live(job));
+    m_listener.attemptEnded(*m_journal.live(job));
+    m_journal.edit(job).progress = {
+        .attempt = last.attempt + 1, .cause = causeOfRetry(last), .preemptions = last.preemptions};
+    m_journal.setState(job, JobState::Queued);
+}
+
+std::vector<JobId> JobQueue::unmetParents(JobId job) const {
+    const auto& parents = m_scheduler.unmetParents(job);
+    return {parents.begin(), parents.end()};
 }
 
 void JobQueue::saveAttempt(const JobRecord& job) {
@@ -271,12 +299,11 @@ void JobQueue::drop(const DropJob& action) {
 void JobQueue::requeue(const QueueJob& action) {
     const JobRecord& job = *m_journal.live(action.job);
     const JobProgress last = job.detail().progress;
-    JobDetail detail{.progress = {.attempt = action.attempt},
+    JobDetail detail{.progress = {.attempt = action.attempt, .preemptions = last.preemptions},
                      .halted = action.phase == Phase::Halted,
                      .wholeCards = action.wholeCards};
     if (action.attempt > last.attempt)
-        detail.progress.cause = fmt::format("Attempt {} failed: {}{}", last.attempt, last.cause.value_or(""),
-                                            action.wholeCards ? " From now on it shares no card." : "");
+        detail.progress.cause = causeOfRetry(last) + (action.wholeCards ? " From now on it shares no card." : "");
     else if (isWaiting(job.state))
         detail.progress.cause = last.cause;
     m_journal.setState(action.job, action.phase == Phase::Queued ? JobState::Queued : JobState::Held);

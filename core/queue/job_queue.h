@@ -46,6 +46,9 @@ public:
 
     void progressed(JobId job, JobState state) override;
     void ended(JobId job, AttemptEnd end) override;
+    void handedOver(JobId job) override { dispatch(JobHandedOver{job}); }
+    void restarted(JobId job, AttemptEnd end) override;
+    std::vector<JobId> unmetParents(JobId job) const override;
 
     /// The jobs that the ids name, oldest first. Those that were started elsewhere are refused unless `foreignToo`.
     std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false) const;

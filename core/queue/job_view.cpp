@@ -56,6 +56,7 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
             .logPath = m_paths.jobLog(record.id),
             .simulated = m_paths.isSimulated() && !spec.target,
             .onWorkers = spec.onWorkers};
+    job.ranks = spec.labelledRanks();
     if ((job.sweep = batch.sweep())) {
         job.sweepName = batchName(spec);
         job.label = run.label();

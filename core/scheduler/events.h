@@ -22,6 +22,8 @@ struct BatchTerms {
     /// Starting a job hands it to another queue, from which it can be withdrawn. Such a job has an empty demand, and
     /// takes none of this machine's places.
     bool revocable = false;
+    /// Names that queue, if it can itself keep a job waiting for others that it has.
+    std::string chainingQueue;
 };
 
 enum class Phase : std::uint8_t { Queued, Held, Halted, Active };
@@ -84,6 +86,15 @@ struct JobEnded {
     std::optional<Duration> runTime;
     /// It ran out of GPU memory, so any retry shares no card.
     bool outgrewShare = false;
+    /// Set where another queue may have begun attempts by itself.
+    std::optional<int> attempt;
+    /// So many of its attempts use up no retry.
+    int preemptions = 0;
+};
+
+/// The other queue has taken a revocable job, so its children can follow it there.
+struct JobHandedOver {
+    JobId job{};
 };
 
 /// When running jobs will end by their own progress, or that this is no longer known.
@@ -92,7 +103,7 @@ struct ProgressReported {
 };
 
 using SchedulerEvent = std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested,
-                                    JobEnded, ProgressReported>;
+                                    JobEnded, JobHandedOver, ProgressReported>;
 
 /// The devices are already reserved.
 struct StartJob {

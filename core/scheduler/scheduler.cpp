@@ -21,17 +21,14 @@ void Scheduler::fallBack(const std::string& family, const std::string& benchmark
 }
 
 void Scheduler::on(const JobsAdded& event, Actions& actions) {
-    if (event.failedParent) {
+    if (event.failedParent && event.running.empty()) {
         for (const Member& member : event.members)
             actions.emplace_back(DropJob{member.id, event.failedParent});
         return;
     }
     BatchState& batch = m_batches[event.terms.id];
     batch = {.terms = event.terms, .succeeded = event.succeeded, .failed = event.failed, .halted = event.halting};
-    for (const JobId parent : event.parents) {
-        if (batch.unmetParents.insert(parent).second)
-            m_children.emplace(parent, event.terms.id);
-    }
+    addParents(batch, event.parents);
     Family& family = m_families[event.terms.family];
     for (const Member& member : event.members) {
         ++family.jobs;
@@ -46,6 +43,8 @@ void Scheduler::on(const JobsAdded& event, Actions& actions) {
     }
     for (const AdoptedRun& run : event.running)
         occupy(run.job, {run.devices, run.startedAt});
+    if (event.failedParent)
+        skipBatch(event.terms.id, *event.failedParent, actions);
 }
 
 void Scheduler::on(const InventoryChanged& event, Actions&) {
@@ -96,13 +95,20 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     BatchState& batch = m_batches.at(entry.batch);
     const BatchTerms& terms = batch.terms;
 
-    if (event.ending == Ending::NeverStarted || event.ending == Ending::Held)
+    entry.attempt = event.attempt.value_or(entry.attempt);
+    const bool isWithdrawn = event.ending == Ending::NeverStarted || event.ending == Ending::Held;
+    if (isWithdrawn && batch.failedParent) {
+        actions.emplace_back(DropJob{event.job, batch.failedParent});
+        forget(event.job);
+        return settleChildren(event.job, false, actions);
+    }
+    if (isWithdrawn)
         return requeue(event.job,
                        event.ending == Ending::Held      ? Phase::Held
                        : batch.halted && terms.revocable ? Phase::Halted
                                                          : Phase::Queued,
                        actions);
-    if (event.ending == Ending::Failed && entry.attempt <= terms.retries) {
+    if (event.ending == Ending::Failed && entry.attempt - event.preemptions <= terms.retries && !batch.failedParent) {
         ++entry.attempt;
         if (event.outgrewShare)
             giveWholeCards(event.job);
@@ -168,6 +174,8 @@ void Scheduler::movePhases(const BatchState& batch, Phase from, Phase to, Action
 
 void Scheduler::requeue(JobId job, Phase phase, Actions& actions) {
     setPhase(job, phase);
+    if (std::exchange(m_entries.at(job).isHandedOver, false))
+        recallChildren(job, actions);
     actions.emplace_back(QueueJob{job, phase, m_entries.at(job).attempt, m_entries.at(job).wholeCards});
 }
 
@@ -202,7 +210,7 @@ void Scheduler::setPhase(JobId job, Phase phase) {
     }
     if (old == Phase::Queued)
         leaveLine(job, batch.terms);
-    if (phase == Phase::Queued && batch.unmetParents.empty())
+    if (phase == Phase::Queued && batch.blockingParents.empty())
         joinLine(job, batch.terms);
     if (batch.isCapped() != wasCapped)
         reindex(lineOf(batch.terms));
@@ -220,34 +228,6 @@ void Scheduler::forget(JobId job) {
     batch->second.members.erase(job);
     if (batch->second.members.empty())
         m_batches.erase(batch);
-}
-
-void Scheduler::settleChildren(JobId parent, bool succeeded, Actions& actions) {
-    // A list in place of recursion, since a chain of dependencies can be as long as the queue.
-    for (std::vector<JobId> settled{parent}; !settled.empty();) {
-        const JobId ended = settled.back();
-        settled.pop_back();
-        const auto [first, last] = m_children.equal_range(ended);
-        for (auto child = first; child != last; ++child) {
-            const auto found = m_batches.find(child->second);
-            if (found == m_batches.end())
-                continue;
-            BatchState& batch = found->second;
-            batch.unmetParents.erase(ended);
-            if (succeeded && !batch.unmetParents.empty())
-                continue;
-            for (const JobId member : std::vector(batch.members.begin(), batch.members.end())) {
-                if (!succeeded) {
-                    forget(member);
-                    settled.push_back(member);
-                    actions.emplace_back(DropJob{member, ended});
-                } else if (m_entries.at(member).phase == Phase::Queued) {
-                    joinLine(member, batch.terms);
-                }
-            }
-        }
-        m_children.erase(first, last);
-    }
 }
 
 bool Scheduler::isStalled(JobId job) const {

@@ -14,8 +14,8 @@ struct WaitingReason {
 
 /// Decides which job runs when and where. It is a plain value with no clock, thread or I/O.
 ///
-/// scheduler.cpp follows each job's life, lines.cpp keeps the waiting ones in order, dispatch.cpp picks what starts
-/// next, and waiting_reason.cpp explains the rest.
+/// scheduler.cpp follows each job's life, dependencies.cpp what waits for what, lines.cpp keeps the waiting ones in
+/// order, dispatch.cpp picks what starts next, and waiting_reason.cpp explains the rest.
 class Scheduler {
 public:
     Actions handle(const SchedulerEvent& event, TimePoint now);
@@ -33,6 +33,8 @@ public:
     bool hasUnfinishedJobs(BatchId batch) const { return m_batches.contains(batch); }
     /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
     bool isStalled(JobId job) const;
+    /// The unfinished jobs that must succeed before this one.
+    const std::set<JobId>& unmetParents(JobId job) const { return batchOf(job).unmetParents; }
     /// Nothing for a job that is not waiting.
     std::optional<WaitingReason> explain(JobId job) const;
     /// How long a family's unfinished work will take, if that is above the limit.
@@ -52,11 +54,16 @@ private:
         Phase phase = Phase::Queued;
         int attempt = 1;
         bool wholeCards = false;
+        bool isHandedOver = false;
     };
     struct BatchState {
         BatchTerms terms;
         std::set<JobId> members;
         std::set<JobId> unmetParents;
+        /// Those of them that its jobs cannot await in another queue.
+        std::set<JobId> blockingParents;
+        /// Its jobs are skipped as they come back from another queue.
+        std::optional<JobId> failedParent;
         std::int64_t active = 0;
         std::int64_t succeeded = 0;
         std::int64_t failed = 0;
@@ -116,6 +123,7 @@ private:
     void on(const HoldRequested& event, Actions& actions);
     void on(const ReleaseRequested& event, Actions& actions);
     void on(const JobEnded& event, Actions& actions);
+    void on(const JobHandedOver& event, Actions& actions);
     void on(const ProgressReported& event, Actions& actions);
 
     void giveWholeCards(JobId job);
@@ -125,7 +133,15 @@ private:
     void movePhases(const BatchState& batch, Phase from, Phase to, Actions& actions);
     void countEnding(BatchState& batch, Ending ending, Actions& actions);
     void forget(JobId job);
+
+    std::vector<BatchId> childrenOf(JobId parent) const;
+    bool awaitsElsewhere(const BatchState& child, JobId parent) const;
+    void addParents(BatchState& batch, const std::vector<JobId>& parents);
+    void unblock(BatchState& batch, JobId parent);
+    void recallChildren(JobId parent, Actions& actions);
     void settleChildren(JobId parent, bool succeeded, Actions& actions);
+    /// Returns those of its jobs that have left the queue at once.
+    std::vector<JobId> skipBatch(BatchId batch, JobId failedParent, Actions& actions);
 
     static LineId lineOf(const BatchTerms& terms);
     void joinLine(JobId job, const BatchTerms& terms);

@@ -83,6 +83,12 @@ struct Handover {
     /// It is to be taken back if it has not started, and then held if `holds` is set.
     bool withdraws = false;
     bool holds = false;
+    /// How many further attempts the cluster has begun by itself.
+    int restarts = 0;
+    /// It went over before its parents had succeeded, and waits for them there.
+    bool chained = false;
+    /// Where the cluster keeps its files, if not in the usual place.
+    std::optional<std::string> logDirectory;
 
     static void describe(auto& self, auto&& key) {
         key("token", self.token);
@@ -92,6 +98,9 @@ struct Handover {
         key("kill_grace_s", self.killGrace);
         key("withdraws", self.withdraws);
         key("holds", self.holds);
+        key("restarts", self.restarts);
+        key("chained", self.chained);
+        key("log_dir", self.logDirectory);
     }
 };
 

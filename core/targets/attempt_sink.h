@@ -23,6 +23,15 @@ public:
     /// Nothing of the attempt is left, so its devices may go to another job.
     virtual void ended(JobId job, AttemptEnd end) = 0;
 
+    // The rest is for a target with a queue of its own.
+
+    /// It has taken the job, and can have others wait for it.
+    virtual void handedOver(JobId) {}
+    /// It has ended an attempt and queued the next by itself.
+    virtual void restarted(JobId, AttemptEnd) {}
+    /// Those that the job has yet to wait for there.
+    virtual std::vector<JobId> unmetParents(JobId) const { return {}; }
+
 protected:
     ~AttemptSink() = default;
 };

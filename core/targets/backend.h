@@ -16,6 +16,8 @@ struct Capabilities {
     /// The target has a queue of its own. Jobs are handed over to it, and hold none of the scheduler's devices.
     bool ownQueue = false;
     JobSupport takes;
+    /// That queue can keep a job waiting for others.
+    bool chains = false;
 };
 
 /// A spec that has yet to be queued.
@@ -90,6 +92,8 @@ public:
     virtual const TargetSnapshot& snapshot() const = 0;
     /// Runs `task` once the target has been heard from, or has had a few seconds.
     virtual void afterFirstAnswer(Task task) { task(); }
+    /// Somebody wants to see all of the target, other people's jobs too. Runs `task` once the snapshot has that.
+    virtual void look(Task task) { afterFirstAnswer(std::move(task)); }
     /// Asks the target again soon, because the user has changed something there.
     virtual void refresh(const NodeChangeRequest&) {}
 

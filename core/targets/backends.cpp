@@ -101,18 +101,26 @@ Backend* Backends::of(JobId job) {
 }
 
 void Backends::afterFirstAnswers(Task task) {
-    afterFirstAnswersOf(false, std::move(task));
+    afterEach(&Backend::afterFirstAnswer, false, std::move(task));
 }
 
 void Backends::afterFirstAnswersOfQueues(Task task) {
-    afterFirstAnswersOf(true, std::move(task));
+    afterEach(&Backend::afterFirstAnswer, true, std::move(task));
 }
 
-void Backends::afterFirstAnswersOf(bool queuesOnly, Task task) {
+void Backends::look(Task task) {
+    afterEach(&Backend::look, false, std::move(task));
+}
+
+void Backends::lookAtQueues(Task task) {
+    afterEach(&Backend::look, true, std::move(task));
+}
+
+void Backends::afterEach(void (Backend::*step)(Task), bool queuesOnly, Task task) {
     const auto all = std::make_shared<Gathering<Done>>(Done{}, [task = std::move(task)](const Status&) { task(); });
     for (const auto& [name, backend] : m_targets) {
         if (!queuesOnly || backend->capabilities().ownQueue)
-            backend->afterFirstAnswer(all->part([](Status&) {}));
+            (*backend.*step)(all->part([](Status&) {}));
     }
     all->close();
 }

@@ -31,6 +31,9 @@ public:
     /// queue of their own.
     void afterFirstAnswers(Task task);
     void afterFirstAnswersOfQueues(Task task);
+    /// The same for somebody who wants to see all of every target.
+    void look(Task task);
+    void lookAtQueues(Task task);
     void refresh(const NodeChangeRequest& change);
 
     /// Of all but this machine.
@@ -49,7 +52,7 @@ public:
     void completeHistory(const HistoryRequest& request, Timeline timeline, Receiver<Timeline> done);
 
 private:
-    void afterFirstAnswersOf(bool queuesOnly, Task task);
+    void afterEach(void (Backend::*step)(Task), bool queuesOnly, Task task);
 
     const Journal* m_journal = nullptr;
     Factory m_factory;

@@ -14,7 +14,7 @@ void JobSupport::check(const JobSpec& spec, const Target& target) const {
         refuseField(field->key, fmt::format("{} cannot honour {}", where, field->need.what));
     }
     if (spec.dask && !dask)
-        refuseField("on", "a Dask cluster runs on this machine or on Kubernetes");
+        refuseField("on", "a Dask cluster runs on this machine, on Slurm or on Kubernetes");
 }
 
 } // namespace pitwall

@@ -11,6 +11,10 @@ struct JobSupport {
     JobFieldKeys fields;
     /// Those of a Dask cluster.
     bool dask = false;
+    /// Their scheduler is found through a shared folder there, and not by a name.
+    bool daskSharesFiles = false;
+    /// It reads all of a batch script's #SBATCH lines.
+    bool directives = false;
 
     /// Throws ErrorException, with the field at fault, for a spec that asks for more.
     void check(const JobSpec& spec, const Target& target) const;

@@ -258,7 +258,7 @@ bool TrainingLog::isOfAnotherRank(std::string_view line) {
         if (const Count rank = takeCount(rest))
             return (m_now.rank = m_now.rank ? m_now.rank : rank) != rank;
     }
-    return false;
+    return m_labelledRank && (m_now.rank = m_now.rank ? m_now.rank : m_labelledRank) != m_labelledRank;
 }
 
 std::int64_t TrainingLog::stepFor(const Counters& counters) {

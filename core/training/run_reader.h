@@ -21,6 +21,7 @@ public:
               TimePoint startedAt, Watcher watcher);
     RunReader(const RunReader&) = delete;
 
+    void expectRankLabels() { m_log.expectRankLabels(); }
     void addEventFile(const std::string& path);
     /// Reads a few megabytes at most, and returns whether more are there already. `isOver` says that no more will come.
     bool read(bool isOver);

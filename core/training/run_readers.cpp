@@ -64,6 +64,8 @@ bool RunReaders::begin(Run& run, const RunOrder& order) {
         patterns.push_back(MetricPattern::parse(text).orThrow());
     run.reader.emplace(order.job, order.logPath, std::move(patterns), std::move(saved),
                        order.startedAt.value_or(TimePoint()), watcherFor(run, order));
+    if (order.batch->spec.labelledRanks() > 0)
+        run.reader->expectRankLabels();
     return true;
 }
 

@@ -60,6 +60,8 @@ void TrainingLog::finish() {
 }
 
 void TrainingLog::takeSegment(std::string_view raw) {
+    if (const auto rank = m_hasRankLabels ? takeRankLabel(raw) : std::nullopt)
+        m_labelledRank = rank;
     m_barWasWiped |= raw.starts_with(' ') && trimmed(raw).empty();
     // Keras rubs its frame out with backspaces.
     raw = raw.substr(0, raw.find_last_not_of(" \b") + 1);

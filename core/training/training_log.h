@@ -22,6 +22,8 @@ public:
     TrainingLog(std::vector<MetricPattern> patterns, MetricSink sink)
         : m_patterns(std::move(patterns)), m_sink(std::move(sink)) {}
 
+    /// For a log whose lines begin with the rank that wrote them.
+    void expectRankLabels() { m_hasRankLabels = true; }
     void feed(std::string_view bytes);
     /// For a log that has ended, perhaps within a line.
     void finish();
@@ -118,6 +120,9 @@ private:
     /// Where the last attempt got to, until this one says.
     std::optional<TrainingProgress> m_earlier;
 
+    bool m_hasRankLabels = false;
+    /// That of the present line.
+    Count m_labelledRank;
     std::string m_unfinished;
     bool m_isTooLong = false;
     /// tqdm wipes its bar to print a line, and then draws it up to date. That frame has the line's step.

@@ -228,13 +228,14 @@ private slots:
             const auto context = contextFor(target, m_rig->paths(), m_rig->variables(), {});
             const auto open = [&] { return targetType(target.kind).open(context); };
             const RemoteBatch submission{
-                context.origin() + "-repeated", specOn(targetType(target.kind), target, spec, {}), {{JobId{99}}}};
+                context.origin() + "-repeated", specOn(targetType(target.kind), target, spec, {}, {}), {{JobId{99}}}};
             QVERIFY(!open()->find(submission));
             const auto ids = open()->submit(submission, {}).ids;
             QCOMPARE(open()->submit(submission, {}).ids, ids);
             QVERIFY(open()->find(submission) == ids);
             const auto cluster = open();
-            EVENTUALLY(cluster->poll({{submission.token, 0, ids.front()}}).ours.front().state == JobState::Succeeded);
+            EVENTUALLY(cluster->poll({{submission.token, 0, ids.front()}}, false).ours.front().state ==
+                       JobState::Succeeded);
             QCOMPARE(cluster->submit(submission, {}).ids, ids);
         }
         QCOMPARE(fileContent(m_rig->path("runs")), "ran\n");
@@ -275,7 +276,7 @@ private slots:
     }
 
     void anOptionThatItCannotHonourIsRefused() {
-        const QString option = m_rig->engine == "slurm" ? "--image" : "--partition";
+        const QString option = m_rig->engine == "slurm" ? "--namespace" : "--partition";
         const Outcome outcome = m_rig->pitwall(QStringList("run") + m_rig->onTarget({option, "x", "--", "true"}));
         QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(outcome.err, option + ": ");

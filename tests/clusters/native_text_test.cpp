@@ -21,9 +21,9 @@ QJsonObject json(const QByteArray& text) {
 }
 
 QJsonValue manifestOf(const JobSpec& typed, const Environment& submitter = {}) {
-    const JobSpec spec = specOn(targetType(kube.kind), kube, typed, submitter);
+    const JobSpec spec = specOn(targetType(kube.kind), kube, typed, submitter, {});
     targetType(kube.kind).review(kube, spec);
-    return json(targetType(kube.kind).describe(kube, {"pitwall-a-b", spec, {{}}}).c_str());
+    return json(targetType(kube.kind).describe({kube}, {"pitwall-a-b", spec, {{}}}).c_str());
 }
 
 QJsonValue containerOf(const QJsonValue& job) {
@@ -31,7 +31,7 @@ QJsonValue containerOf(const QJsonValue& job) {
 }
 
 QJsonValue daskItems(const std::map<std::string, std::string>& fields) {
-    return manifestOf(planDask({"d", fields, JobEdit{{{"on", "k"}}}, {"--lifetime", "1h"}}, {}).orThrow(),
+    return manifestOf(planDask({"d", fields, JobEdit{{{"on", "k"}}}, {"--lifetime", "1h"}}, {}, {}).orThrow(),
                       v3io)["items"];
 }
 
@@ -89,7 +89,7 @@ private slots:
         const QJsonValue items = daskItems({{"mem", "2G"}, {"cpu", "3"}});
         QCOMPARE(items[1]["kind"], "Service");
         const QJsonValue worker = containerOf(items[2]);
-        QCOMPARE(worker["image"], "daskdev/dask:latest");
+        QCOMPARE(worker["image"], "ghcr.io/dask/dask:latest");
         QCOMPARE(worker["resources"], json(R"({"requests":{"cpu":"3","memory":"2G"}})"));
         QCOMPARE(worker["volumeMounts"][1], json(R"({"name":"v3io","mountPath":"/User","subPath":"users/test-user"})"));
         QCOMPARE(items[2]["spec"]["template"]["spec"]["volumes"][0]["flexVolume"],
@@ -159,8 +159,8 @@ private slots:
 
     void aStateThatIsNotKnownEndsNothing() {
         const auto line = [](const char* state, const char* exit) {
-            return row({"7_1", "8", state, "None", exit, "ada", "100", "200", "300", "gres/gpu:2", "n1", "/w", "(null)",
-                        "a|b"});
+            return row({"7_1", "8",  state,    "None", exit, "ada", "100", "200", "300", "gres/gpu:2",
+                        "n1",  "/w", "(null)", "a|b",  "0",  "",    "",    "",    "1",   "1"});
         };
         const auto jobs =
             parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +

@@ -35,13 +35,28 @@ inline std::vector<JobSpec> fullSpecs() {
                        .target = "far/node",
                        .onWorkers = true,
                        .workerDirectory = "/there",
-                       .cluster = {2, "gpu", "lab", "team", "img:1", {"host:/data", "v3io"}}};
+                       .cluster = {2,          "gpu",
+                                   "lab",      "team",
+                                   "img:1",    {"host:/data", "v3io"},
+                                   true,       4,
+                                   "high",     "a|b",
+                                   "mine",     "west",
+                                   "gpus",     "pyxis",
+                                   "~/logs",   {"--exclusive", "-w n1"},
+                                   5min,       {"k=v:NoSchedule"},
+                                   {"pool=a"}, {"key"},
+                                   "trainer",  "queue",
+                                   true,       "spec: {}"}};
     return {full,
             {.command = {"a | b"},
              .shell = true,
              .directory = "/d",
              .resources = {.tpus = 4},
              .objective = {.maximized = "acc"}},
+            {.command = {"run.sh", "a b"},
+             .directory = "/d",
+             .timeLimit = 5min,
+             .script = "#!/bin/sh\n#SBATCH -t 5\ntrain\n"},
             {.lines = {"a", "b | c"}, .directory = "/d"}};
 }
 

@@ -104,7 +104,7 @@ private:
         Driver(Context context, std::shared_ptr<Shared> shared)
             : m_context(std::move(context)), m_shared(std::move(shared)) {}
 
-        ClusterState poll(const std::vector<Ticket>& tickets) override {
+        ClusterState poll(const std::vector<Ticket>& tickets, bool) override {
             const auto lock = enter(Step::Poll);
             ClusterState seen;
             for (const Ticket& ticket : tickets)
@@ -140,7 +140,9 @@ private:
             }
         }
 
-        void check(const RemoteBatch&) override { enter(Step::Check); }
+        std::vector<std::string> check(const RemoteBatch&) override {
+            return enter(Step::Check), std::vector<std::string>();
+        }
         std::string stage(const JobSpec&) override { return enter(Step::Stage), "package"; }
 
         Receipt submit(const RemoteBatch& batch, const std::string& staged) override {
@@ -177,7 +179,9 @@ private:
         }
 
         std::optional<Timeline> history(const HistoryRequest&) override { return enter(Step::History), Timeline(); }
-        std::string daskPage(const Ticket&, const std::string& path) override { return enter(Step::Page), path; }
+        std::string daskPage(const Ticket&, const DaskRole&, const std::string& path) override {
+            return enter(Step::Page), path;
+        }
 
     private:
         std::unique_lock<std::mutex> enter(Step step) {

@@ -125,7 +125,9 @@ private:
         m_session.perform(
             Lane::Actions, this,
             [edit, work, paths = m_session.paths()](Client& client, const Submitter& submitter) {
-                return work(client, SubmitRequest{randomToken(), {planDask(edit, paths).orThrow()}, submitter});
+                return work(
+                    client,
+                    SubmitRequest{randomToken(), {planDask(edit, paths, submitter.environment).orThrow()}, submitter});
             },
             [this, done](const auto& result) {
                 setEnabled(true);

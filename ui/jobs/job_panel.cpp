@@ -133,6 +133,7 @@ void JobPanel::refresh() {
                   : isWaiting(job->state) ? tr("The log appears when the job starts.")
                   : isActive(job->state)  ? tr("No output yet.")
                                           : tr("The job wrote nothing."));
+    m_log->offerRanks(job->ranks);
     if (m_tabs->currentIndex() == PaneTab::Details)
         m_facts->setFacts(jobFacts(*job, m_session.devices(), wallClock()));
     if (m_tabs->currentIndex() == PaneTab::Curves)

@@ -3,6 +3,7 @@
 #include "ui/jobs/log_text.h"
 #include "ui/kit/controls.h"
 
+#include <QComboBox>
 #include <QLineEdit>
 #include <QScrollBar>
 #include <QShortcut>
@@ -27,14 +28,21 @@ QPushButton* smallButton(const QString& text, const char* name, const QString& t
 
 LogView::LogView()
     : m_text(new LogText), m_fileBar(new QScrollBar),
-      m_follow(smallButton(tr("Follow"), "follow", tr("Keep the end of the log in view"))),
+      m_follow(smallButton(tr("Follow"), "follow", tr("Keep the end of the log in view"))), m_rank(new QComboBox),
       m_query(lineEdit("logSearch", tr("Find in the log"))), m_searchStatus(label({}, "muted")) {
     QPushButton* find = smallButton(tr("Find"), "find", tr("Search the log (Ctrl+F)"));
     QPushButton* earlier = smallButton("↑", "findEarlier", tr("Earlier match (Enter)"));
     QPushButton* later = smallButton("↓", "findLater", tr("Later match (Shift+Enter)"));
-    m_controls = widgetWith(row({m_follow, find}, 6));
+    m_controls = widgetWith(row({m_rank, m_follow, find}, 6));
     m_searchBar = widgetWith(row({{m_query, 1}, m_searchStatus, earlier, later}, 6));
     setLayout(column({m_searchBar, {row({{m_text, 1}, m_fileBar}, 0), 1}}, 6));
+    m_rank->setObjectName("rank");
+    m_rank->setAccessibleName(tr("Whose output to show"));
+    m_rank->hide();
+    connect(m_rank, &QComboBox::currentIndexChanged, this, [this] {
+        m_follow->setChecked(true);
+        load({});
+    });
     m_searchBar->hide();
     m_searchStatus->setObjectName("searchStatus");
     m_query->setAccessibleName(m_query->placeholderText());
@@ -86,6 +94,7 @@ void LogView::setLog(const std::string& path, bool live, const QString& emptyTex
     const bool wasLive = std::exchange(m_live, live);
     if (std::exchange(m_path, path) != path) {
         ++m_searchNumber;
+        m_rank->clear();
         m_match.reset();
         m_searchStatus->clear();
         m_follow->setChecked(true);
@@ -96,6 +105,16 @@ void LogView::setLog(const std::string& path, bool live, const QString& emptyTex
     }
     if (live != m_poll.isActive())
         live ? m_poll.start() : m_poll.stop();
+}
+
+void LogView::offerRanks(int ranks) {
+    constexpr int mostOffered = 1024;
+    m_rank->setVisible(ranks > 0);
+    if (ranks == 0 || m_rank->count() > 0)
+        return;
+    m_rank->addItem(tr("All ranks"));
+    for (int rank = 0; rank < std::min(ranks, mostOffered); ++rank)
+        m_rank->addItem(tr("Rank %1").arg(rank));
 }
 
 void LogView::poll() {
@@ -115,8 +134,8 @@ void LogView::load(Aim aim) {
         m_nextAim = aim;
         return;
     }
-    const auto read = [path = m_path, aim] {
-        const LogReader log(path);
+    const auto read = [path = m_path, aim, rank = m_rank->currentIndex() - 1] {
+        const LogReader log(path, rank < 0 ? std::nullopt : std::optional(rank));
         return aim.kind == Aim::Kind::Tail ? log.tail(rowsEachSide) : log.around(aim.offset, rowsEachSide);
     };
     m_reader.run(this, read, [this, aim, path = m_path](const Result<LogPage>& page) {

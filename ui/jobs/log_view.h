@@ -8,6 +8,7 @@
 
 #include <atomic>
 
+class QComboBox;
 class QLabel;
 class QLineEdit;
 class QPushButton;
@@ -26,8 +27,10 @@ public:
 
     /// `live` is whether the file may still grow. `emptyText` is shown while it has nothing in it.
     void setLog(const std::string& path, bool live, const QString& emptyText);
+    /// Offers a choice among so many, if there are any. Call it after `setLog`.
+    void offerRanks(int ranks);
     void beginSearch();
-    /// Follow and Find, for the owner to place.
+    /// The rank, Follow and Find, for the owner to place.
     QWidget* controls() const { return m_controls; }
 
 private:
@@ -49,6 +52,7 @@ private:
     LogText* m_text;
     QScrollBar* m_fileBar;
     QPushButton* m_follow;
+    QComboBox* m_rank;
     QWidget* m_controls;
     QWidget* m_searchBar;
     QLineEdit* m_query;

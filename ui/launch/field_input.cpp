@@ -84,7 +84,7 @@ void FieldInput::readInto(JobEdit& edit) const {
         edit.values[m_field.key] = option->isChecked();
     else if (m_loaded && typed == m_loadedText)
         edit.values[m_field.key] = *m_loaded;
-    else if (m_field.shape == Command)
+    else if (m_field.shape == Command || m_field.shape == Document)
         edit.values[m_field.key] = typed.toStdString();
     else if (m_field.shape == Words)
         edit.addItems(m_field, piecesOf(typed.replace(',', ' '), ' '));

@@ -1,5 +1,6 @@
 #include "ui/launch/job_form.h"
 
+#include "core/base/shell_words.h"
 #include "core/base/text.h"
 #include "core/input/command_list.h"
 #include "core/targets/registry/kind_traits.h"
@@ -27,6 +28,12 @@ constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"), std::pair
 
 int indexOfTab(Tab tab) {
     return static_cast<int>(std::ranges::find(tabTitles, tab, &std::pair<Tab, const char*>::first) - tabTitles.begin());
+}
+
+/// What cannot be read is reported when the form is checked.
+std::optional<ScriptRequest> scriptRequestIn(const std::string& text) {
+    auto read = tryCall([&] { return ScriptRequest(text); });
+    return read && hasDirectives(text) ? std::optional(std::move(*read)) : std::nullopt;
 }
 
 } // namespace
@@ -66,6 +73,7 @@ JobForm::JobForm()
     });
     connect(findChild<QLineEdit*>("workload"), &QLineEdit::textChanged, this,
             [this](const QString& text) { m_workloadHint->setHidden(text.isEmpty()); });
+    connect(findChild<QPlainTextEdit*>("command"), &QPlainTextEdit::textChanged, this, &JobForm::showDirectives);
     connect(findChild<QCheckBox*>("freeze"), &QCheckBox::clicked, this, [this] { m_freezingIsChosen = true; });
     for (QCheckBox* option : {m_shell, m_eachLine})
         connect(option, &QCheckBox::toggled, this, &JobForm::edited);
@@ -127,7 +135,10 @@ bool JobForm::shows(const JobField& field) const {
 
 void JobForm::showChosenTarget() {
     const TargetStatus* status = chosenTarget();
-    const JobEdit usual = editFor(JobSpec{.cluster = status ? status->target.defaults : ClusterOptions()});
+    const ClusterOptions written =
+        m_script && status && traitsOf(status->target.kind).takes.directives ? m_script->cluster : ClusterOptions();
+    const JobEdit usual =
+        editFor(JobSpec{.cluster = written.over(status ? status->target.defaults : ClusterOptions())});
     for (auto& [key, input] : m_inputs) {
         const JobField& field = input.field();
         if (field.row.choices)
@@ -135,8 +146,12 @@ void JobForm::showChosenTarget() {
         if (field.row.tab != Tab::Target)
             continue;
         m_form->setRowVisible(field.key, shows(field));
-        if (field.isLine())
-            input.setHint(toQt(usual.text(key).value_or(field.row.hint)));
+        const auto items = usual.items(field);
+        if (field.shape != JobField::Shape::Switch)
+            input.setHint(toQt(usual.text(key).value_or(items.empty() ? field.row.hint : join(items, ", "))));
+        else if (key == "restricted")
+            findChild<QCheckBox*>("restricted")
+                ->setText(usual.isOn(key) ? tr("Restricted, as the target always is") : tr(field.row.hint));
     }
     if (status && traitsOf(status->target.kind).grantsNodes)
         m_inputs.at("worker_cwd").setHint(tr("The workers' home folder"));
@@ -157,6 +172,11 @@ Result<JobEdit> JobForm::edit() const {
             auto lines = parseCommandList(edit.text("command").value_or(""));
             edit.lines = lines ? std::move(*lines) : throw ErrorException(badInput(lines.error().message, "command"));
             edit.values.erase("command");
+        } else if (const FieldText text = edit.text("command");
+                   text && (hasDirectives(*text) || text == m_loadedScript)) {
+            edit.values["script"] = *text;
+            edit.values["command"] = m_scriptWords;
+            edit.values["shell"] = false;
         }
         return edit;
     });
@@ -165,6 +185,15 @@ Result<JobEdit> JobForm::edit() const {
 void JobForm::setEdit(JobEdit edit) {
     if (edit.lines)
         edit.values["command"] = join(*edit.lines, "\n");
+    m_loadedScript = edit.text("script");
+    m_scriptWords = {"script"};
+    if (m_loadedScript) {
+        const FieldText typed = edit.text("command");
+        m_scriptWords = typed ? parseCommandLine(*typed).valueOr({}).words : edit.items(*findJobField("command"));
+        edit.values["command"] = *m_loadedScript;
+    }
+    m_script = scriptRequestIn(edit.text("command").value_or(""));
+    edit.values.try_emplace("requeue", true);
     m_templateName = edit.text("template");
     // A template or an earlier job has had its say.
     m_freezingIsChosen |= edit.lines || edit.text("command") > "";
@@ -177,6 +206,33 @@ void JobForm::setEdit(JobEdit edit) {
     m_shell->setChecked(edit.isOn("shell"));
     if (!m_inputs.at("sweep").text().isEmpty())
         m_tabs->setCurrentIndex(indexOfTab(Tab::Sweep));
+    showChosenTarget();
+}
+
+void JobForm::setCommand(const std::string& text, const std::string& scriptName) {
+    m_scriptWords = {scriptName};
+    m_eachLine->setChecked(false);
+    m_inputs.at("command").setText(toQt(text));
+}
+
+/// The fields that a batch script has a say in follow its #SBATCH lines, whenever those change what it asks for.
+void JobForm::showDirectives() {
+    const auto asked = [](const std::optional<ScriptRequest>& script) {
+        JobSpec spec;
+        if (script) {
+            script->applyTo(spec);
+            spec.cluster.requeues = script->cluster.requeues;
+        }
+        return spec;
+    };
+    const JobSpec before = asked(std::exchange(m_script, scriptRequestIn(m_inputs.at("command").text().toStdString())));
+    if (const JobSpec now = asked(m_script); m_script && now != before) {
+        const JobEdit edit = editFor(now);
+        for (const char* key : {"name", "gpus", "gpu_type", "requests.cpu", "requests.memory", "time", "sweep",
+                                "max_parallel", "halt_after", "requeue"})
+            m_inputs.at(key).load(edit);
+    }
+    showChosenTarget();
 }
 
 void JobForm::offerPythonEnvironments(const std::vector<PythonEnvironment>& environments) {
@@ -235,7 +291,7 @@ void JobForm::setWorkloadHint(const QString& text) {
 }
 
 bool JobForm::showError(const Error& error, bool reveal) {
-    QWidget* input = m_form->showError(error);
+    QWidget* input = m_form->showError(error.field == "script" ? Error{error.kind, error.message, "command"} : error);
     for (int tab = 0; input && reveal && tab < m_tabs->count(); ++tab) {
         if (m_tabs->widget(tab)->isAncestorOf(input))
             m_tabs->setCurrentIndex(tab);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/machine.h"
+#include "core/model/script_request.h"
 #include "core/process/python_environment.h"
 #include "ui/launch/field_input.h"
 
@@ -24,6 +25,8 @@ public:
 
     Result<JobEdit> edit() const;
     void setEdit(JobEdit edit);
+    /// As if it had been typed. A batch script goes by that name.
+    void setCommand(const std::string& text, const std::string& scriptName);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
     /// Until the user says otherwise, the code is frozen if its folder is part of a Git tree.
     void suggestFreezing(bool isInGitTree);
@@ -51,6 +54,7 @@ private:
     /// Null for this machine.
     const TargetStatus* chosenTarget() const;
     void showChosenTarget();
+    void showDirectives();
     /// A row that the target does not take is neither shown nor read, so that changing the target is all it takes to
     /// move a job.
     bool shows(const JobField& field) const;
@@ -67,6 +71,10 @@ private:
     std::vector<TargetStatus> m_targets;
     TargetChoices m_ownChoices;
     FieldText m_templateName;
+    /// Set while the command is a batch script. Its name and arguments have no row.
+    std::optional<ScriptRequest> m_script;
+    std::vector<std::string> m_scriptWords{"script"};
+    FieldText m_loadedScript;
     bool m_freezingIsChosen = false;
 };
 

@@ -1,6 +1,7 @@
 #include "ui/launch/launch_dialog.h"
 
 #include "core/base/shell_words.h"
+#include "core/client/job_documents.h"
 #include "core/client/spec_builder.h"
 #include "core/code/git_tree.h"
 #include "core/input/job_warnings.h"
@@ -208,12 +209,14 @@ void LaunchDialog::openFile(const QString& path) {
             const auto command = commandForScript(file).orThrow();
             return command ? JobEdit{{{"command", *command}}} : JobEdit{.lines = readCommandList(file).orThrow()};
         };
-        m_session.perform(Lane::Chores, this, read, [this](const Result<JobEdit>& opened) {
+        m_session.perform(Lane::Chores, this, read, [this, file](const Result<JobEdit>& opened) {
+            if (opened && !opened->lines)
+                return m_form->setCommand(opened->text("command").value(), file);
             auto edit = opened ? m_form->edit() : opened.error();
             if (!edit)
                 return showError(edit.error(), true);
             edit->lines = opened->lines;
-            edit->values["command"] = opened->text("command").value_or("");
+            edit->values.erase("script");
             m_form->setEdit(*edit);
         });
         return;
@@ -266,13 +269,17 @@ void LaunchDialog::check() {
                           [this](const Result<bool>& tracked) { m_form->suggestFreezing(tracked.valueOr(false)); });
     }
     // An empty command is where everyone starts, and is no error until they press Launch.
-    if (edit && !edit->lines && trimmed(edit->text("command").value_or("")).empty())
+    if (edit && !edit->lines && !edit->text("script") && trimmed(edit->text("command").value_or("")).empty())
         return showPreview({});
 
     const auto ask = [spec = spec(), inheritFrom = m_inheritFrom](Client& client, const Submitter& submitter) {
-        return client.call(PreviewRequest{{{}, {Result(spec).orThrow()}, submitter, inheritFrom}, runsPreviewed})
-            .orThrow()
-            .front();
+        Preview preview =
+            client.call(PreviewRequest{{{}, {Result(spec).orThrow()}, submitter, inheritFrom}, runsPreviewed})
+                .orThrow()
+                .front();
+        if (const auto call = batchScriptRunBy(*spec))
+            preview.warnings.push_back(call->warning());
+        return preview;
     };
     m_session.perform(Lane::Checks, this, ask, [this, number](const Result<Preview>& preview) {
         if (number == m_checkNumber)

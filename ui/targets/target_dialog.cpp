@@ -31,7 +31,7 @@ TargetDialog::TargetDialog(Session& session, std::string name, QWidget* parent)
                      10, {20, 18, 20, 16}));
     const Target target = session.target(m_name)->target;
     settings->setVisible(traitsOf(target.kind).editable);
-    connectNow->setVisible(target.host.has_value());
+    connectNow->setVisible(target.host || target.context || target.url);
     setWindowTitle(toQt(m_name));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(680, 440);

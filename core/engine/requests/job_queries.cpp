@@ -32,7 +32,7 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
         Router::Pace::Bulky);
 
     router.on<ForeignJobsRequest>([&](const ForeignJobsRequest&, const Reply<JobList>& reply) {
-        backends.afterFirstAnswersOfQueues([=, &backends] { reply(JobList{backends.foreignJobs()}); });
+        backends.lookAtQueues([=, &backends] { reply(JobList{backends.foreignJobs()}); });
     });
 
     router.on<SpecRequest>(

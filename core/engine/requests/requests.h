@@ -40,14 +40,16 @@ void answerWhenSaved(Journal& journal, const Reply<Value>& reply, Value value) {
 /// Answers with what `work` gives, from a fresh reading of the devices and once the targets have been heard from.
 template <class Value, class Work>
 void answerFromFreshReading(DeviceMonitor& monitor, Backends& backends, const Reply<Value>& reply, Work work) {
-    backends.afterFirstAnswers([=, &monitor] { monitor.afterFreshSample([=] { reply.with(work); }); });
+    backends.look([=, &monitor] { monitor.afterFreshSample([=] { reply.with(work); }); });
 }
 
 /// Runs `steps` once the jobs that `ids` name can be known, which for those on other targets takes a first answer.
 template <class Value, class Steps>
 void onceJobsAreKnown(Backends& backends, const Selection& ids, bool ownToo, const Reply<Value>& reply, Steps steps) {
     const auto isForeignId = [](const std::string& id) { return isForeign(parseJobId(id).value_or(JobId{})); };
-    if (std::ranges::any_of(ids, isForeignId) || (ownToo && backends.hasHandedOver()))
+    if (std::ranges::any_of(ids, isForeignId))
+        backends.lookAtQueues([=] { reply.unlessDone(steps); });
+    else if (ownToo && backends.hasHandedOver())
         backends.afterFirstAnswersOfQueues([=] { reply.unlessDone(steps); });
     else
         steps();

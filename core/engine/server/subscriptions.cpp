@@ -38,6 +38,12 @@ void Subscriptions::remove(ClientId client) {
     m_watchers.erase(client);
 }
 
+bool Subscriptions::needsWholeTargets() const {
+    return !m_watchers.empty() || std::ranges::any_of(m_waiters, [](const auto& entry) {
+        return !entry.second.pending.empty() && isForeign(*entry.second.pending.begin());
+    });
+}
+
 void Subscriptions::classify(Waiter& waiter, JobId job) const {
     const JobState state = m_queue.stateOf(job).value_or(JobState::Lost);
     if (!isFinished(state))

@@ -15,6 +15,8 @@ public:
     void addWaiter(const std::vector<JobId>& jobs, Reply<WaitOutcome> reply);
     void addWatcher(ClientId client);
     void remove(ClientId client);
+    /// Whether a client watches everything, or waits for a job that was started elsewhere.
+    bool needsWholeTargets() const;
 
     void jobsChanged(const std::set<JobId>& jobs);
     void publishMachine(bool tick = false);

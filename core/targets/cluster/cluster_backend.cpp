@@ -11,7 +11,9 @@ using namespace std::chrono_literals;
 
 // Jobs that a script submits one by one then share a poll.
 constexpr Duration gatheringTime = 50ms;
-constexpr Duration longestPauseInOutage = 30s;
+constexpr Duration restingPause = 30s;
+constexpr Duration firstPauseAfterDenial = 5min;
+constexpr Duration longestPauseAfterDenial = 4h;
 constexpr Duration longestPoll = 90s;
 constexpr Duration firstPollPatience = 3s;
 constexpr Duration checkPatience = 15s;
@@ -20,6 +22,14 @@ constexpr Duration historyPatience = 5s;
 constexpr Duration pagePatience = 10s;
 constexpr std::size_t mostReviewsAtOnce = 64;
 constexpr std::size_t longestBacklog = 5;
+
+int mostGpusOnOneNode(const std::vector<Device>& devices) {
+    std::map<std::optional<std::string>, int> gpus;
+    int most = 0;
+    for (const Device& device : devices)
+        most = std::max(most, gpus[device.host] += device.isGpu() ? 1 : 0);
+    return most;
+}
 
 } // namespace
 
@@ -41,34 +51,42 @@ ClusterBackend::~ClusterBackend() {
 }
 
 void ClusterBackend::check(Candidate candidate, Receiver<Checked> done) {
-    m_reviews.run([&type = m_type, context = m_cluster, candidate, site = Site::of(m_snapshot)](
-                      const std::stop_token&) { return review(type, context, site, candidate); },
-                  [this, candidate, done = std::move(done)](Result<Checked> checked) {
-                      if (checked && candidate.consults)
-                          return consult(candidate, std::move(*checked), done);
-                      done(std::move(checked));
-                  });
+    m_cluster.credentials->takeFrom(candidate.submitter->environment);
+    m_firstPoll.then([this, gone = m_reviews.stopToken(), candidate = std::move(candidate), done = std::move(done)] {
+        if (gone.stop_requested())
+            return done(failure("The target was removed or changed"));
+        m_reviews.run([&type = m_type, context = m_cluster, candidate, site = m_remoteJobs.site()](
+                          const std::stop_token&) { return review(type, context, site, candidate); },
+                      [this, candidate, done](Result<Checked> checked) {
+                          if (checked && candidate.consults)
+                              return consult(candidate, std::move(*checked), done);
+                          done(std::move(checked));
+                      });
+    });
 }
 
 void ClusterBackend::consult(const Candidate& candidate, Checked checked, Receiver<Checked> done) {
-    const auto take = [checked = std::move(checked), done = std::move(done)](const Status& verdict) mutable {
+    using Warnings = std::vector<std::string>;
+    const Receiver<Warnings> take = [checked = std::move(checked),
+                                     done = std::move(done)](const Result<Warnings>& verdict) mutable {
         if (!verdict && verdict.error().kind == ErrorKind::BadInput)
             return done(verdict.error());
         checked.unanswered = !verdict;
         if (!verdict)
             checked.warnings.push_back("It could not be checked against its target, and goes there when it can. " +
                                        verdict.error().message);
+        std::ranges::copy(verdict.valueOr({}), std::back_inserter(checked.warnings));
         done(std::move(checked));
     };
     if (const auto& problem = m_snapshot.status.problem)
-        return Receiver<Done>(take)(failure(*problem));
-    m_questions.ask<Done>([trial = trialBatch(m_type, m_cluster, candidate, 2)](
-                              ClusterDriver& driver) { return driver.check(trial), Done{}; },
-                          checkPatience, take);
+        return take(failure(*problem));
+    m_questions.ask<Warnings>([trial = trialBatch(m_type, m_cluster, m_remoteJobs.site(), candidate, 2)](
+                                  ClusterDriver& driver) { return driver.check(trial); },
+                              checkPatience, take);
 }
 
 int ClusterBackend::capFor(const JobSpec& spec) const {
-    const bool capsHere = spec.maxParallel > 0 && !leavesCapToCluster(m_type, spec);
+    const bool capsHere = spec.maxParallel > 0 && capThere(m_type, spec) == 0;
     return std::min(capsHere ? spec.maxParallel : mostRunsAtOnce, mostRunsAtOnce);
 }
 
@@ -144,8 +162,10 @@ void ClusterBackend::readHistory(const HistoryRequest& request, Receiver<std::op
 }
 
 void ClusterBackend::fetchPage(JobId job, const std::string& path, Receiver<std::string> done) {
-    m_questions.ask<std::string>([path, ticket = m_remoteJobs.logOf(job).value_or(LogCopy()).ticket](
-                                     ClusterDriver& driver) { return driver.daskPage(ticket, path); },
+    const JobRecord* record = m_context.journal.live(job);
+    m_questions.ask<std::string>([path, role = record ? record->batch->spec.dask.value_or(DaskRole()) : DaskRole(),
+                                  ticket = m_remoteJobs.logOf(job).value_or(LogCopy()).ticket](
+                                     ClusterDriver& driver) { return driver.daskPage(ticket, role, path); },
                                  pagePatience, std::move(done));
 }
 
@@ -157,18 +177,62 @@ std::optional<std::string> ClusterBackend::problem() const {
     return std::nullopt;
 }
 
+void ClusterBackend::look(Task task) {
+    if (!m_widePoll && target().rests() && m_snapshot.isLive() && steadyClock() - m_wideAt.value() > pace()) {
+        m_widePoll.emplace(m_context.loop, firstPollPatience);
+        pollSoon();
+    }
+    (m_widePoll ? *m_widePoll : m_firstPoll).then(std::move(task));
+}
+
+void ClusterBackend::refresh(const NodeChangeRequest&) {
+    m_pauseAfterDenial.reset();
+    hurry();
+}
+
+Duration ClusterBackend::pace() const {
+    return target().rests() ? usualPollInterval(target().kind) : target().pollInterval;
+}
+
 void ClusterBackend::hurry() {
-    m_pause = std::max<Duration>(100ms, target().pollInterval / 20);
-    if (!std::exchange(m_hurried, true) && !m_busySince)
+    m_pause = std::max<Duration>(100ms, pace() / 20);
+    pollSoon();
+}
+
+void ClusterBackend::pollSoon() {
+    if (!m_pauseAfterDenial && !std::exchange(m_hurried, true) && !m_busySince)
         m_timer.start(gatheringTime, [this] { beginPoll(); });
+}
+
+Duration ClusterBackend::nextPause(const Poll& poll, const PollResult& result) {
+    // A plug-in may open a browser at every try, and a site may lock the account.
+    if (!result.state && result.state.error().field == signInField)
+        return m_pauseAfterDenial.emplace(
+            std::clamp(3 * m_pauseAfterDenial.value_or(Duration()), firstPauseAfterDenial, longestPauseAfterDenial));
+    m_pauseAfterDenial.reset();
+    const bool rests = !m_snapshot.isLive() || (target().rests() && !m_remoteJobs.hasUnsent());
+    const Duration longest = rests ? std::max(pace(), restingPause) : pace();
+    // Where a finished job may still hold something, the next poll releases that.
+    if (m_type.cancelErases && result.state && std::ranges::any_of(result.state->ours, isFinished, &Job::state))
+        m_pause = std::min(m_pause, pace() / 2);
+    else if (!poll.watched.empty() && target().rests() && m_remoteJobs.areAllFinished())
+        m_pause = longest;
+    m_pause = std::min(m_pause * 3 / 2, longest);
+    return m_hurried ? gatheringTime : m_pause;
 }
 
 void ClusterBackend::beginPoll() {
     m_busySince = steadyClock();
     m_hurried = false;
     offerJobs();
-    auto planned =
-        tryCall([this] { return std::make_shared<const Poll>(m_remoteJobs.plan(m_handovers.tokenInFlight())); });
+    const bool isWide =
+        !m_snapshot.status.polledAt || m_widePoll || (!target().rests() && steadyClock() - m_wideAt.value() >= pace());
+    m_wideAt = isWide ? m_busySince : m_wideAt;
+    auto planned = tryCall([&] {
+        Poll poll = m_remoteJobs.plan(m_handovers.tokenInFlight());
+        poll.isWide = isWide;
+        return std::make_shared<const Poll>(std::move(poll));
+    });
     if (!planned)
         return takePoll({}, {planned.error()});
     m_control.run([poll = *planned, type = m_type](ClusterDriver& driver) { return perform(*poll, type, driver); },
@@ -194,16 +258,16 @@ void ClusterBackend::takePoll(const Poll& poll, PollResult result) {
             m_context.journal.announce(job);
         collectLogOf(job);
     }
-    if (turned && m_snapshot.isLive()) {
+    if (m_remoteJobs.hasUnsent() || turned)
         offerJobs();
+    if (turned && m_snapshot.isLive())
         m_questions.run([](ClusterDriver& driver) { driver.connect(); }, [](const Status&) {});
-    }
 
-    m_pause = std::min(m_pause * 3 / 2, m_snapshot.isLive() ? target().pollInterval
-                                                            : std::max(target().pollInterval, longestPauseInOutage));
     m_busySince.reset();
-    m_timer.start(m_hurried ? gatheringTime : m_pause, [this] { beginPoll(); });
+    m_timer.start(nextPause(poll, result), [this] { beginPoll(); });
     m_firstPoll.arrive();
+    if (poll.isWide || !result.state)
+        m_widePoll.reset();
 }
 
 void ClusterBackend::learn(ClusterState& state) {
@@ -212,6 +276,9 @@ void ClusterBackend::learn(ClusterState& state) {
     m_aliases.translate(state);
     for (const JobId job : takeState(m_snapshot, state, m_context.paths))
         m_context.journal.announce(job);
+    if (state.nodeCount > 0)
+        state.site.mostGpusOnNode = mostGpusOnOneNode(m_snapshot.devices);
+    m_remoteJobs.setSite(std::move(state.site));
     // A host that is only watched has no engine to keep it.
     m_snapshot.keepsHistory = m_type.keepsHistory && !m_snapshot.status.noJobsReason;
     if (m_type.keepsHistory)

@@ -9,7 +9,7 @@ namespace pitwall {
 
 /// A target with a queue of its own. It is reached through four lanes with a driver each, so that nothing but a poll is
 /// ever in the way of a kill. It is polled soon after anything has been asked for, and then ever less often down to the
-/// target's own pace.
+/// target's own pace. Unless the user has set that, other people's jobs are asked for only while somebody looks.
 class ClusterBackend : public Backend {
 public:
     /// `type` must outlive it.
@@ -29,7 +29,8 @@ public:
 
     const TargetSnapshot& snapshot() const override { return m_snapshot; }
     void afterFirstAnswer(Task task) override { m_firstPoll.then(std::move(task)); }
-    void refresh(const NodeChangeRequest&) override { hurry(); }
+    void look(Task task) override;
+    void refresh(const NodeChangeRequest&) override;
 
     void annotate(Job& job) const override;
     std::vector<JobId> handedOver() const override { return m_remoteJobs.jobs(); }
@@ -47,6 +48,10 @@ private:
 
     /// Has the next poll begin soon.
     void hurry();
+    void pollSoon();
+    /// How often it is asked while somebody looks.
+    Duration pace() const;
+    Duration nextPause(const Poll& poll, const PollResult& result);
     void beginPoll();
     void takePoll(const Poll& poll, PollResult result);
     void learn(ClusterState& state);
@@ -56,13 +61,17 @@ private:
 
     BackendContext m_context;
     const TargetType& m_type;
-    Capabilities m_capabilities{.ownQueue = true, .takes = m_type.takes};
+    Capabilities m_capabilities{.ownQueue = true, .takes = m_type.takes, .chains = m_type.chains};
     ClusterDriver::Context m_cluster;
     RemoteJobs m_remoteJobs;
     JobAliases m_aliases;
     bool m_hasRecalled = false;
     TargetSnapshot m_snapshot;
     FirstAnswer m_firstPoll;
+    /// Set while somebody waits for a wide poll.
+    std::optional<FirstAnswer> m_widePoll;
+    /// When the last one began.
+    std::optional<Duration> m_wideAt;
 
     /// Polls, kills and holds.
     DriverLane m_control;
@@ -78,6 +87,8 @@ private:
     /// When the present poll began.
     std::optional<Duration> m_busySince;
     bool m_hurried = false;
+    /// Set while a sign-in has failed. It is then asked nothing sooner.
+    std::optional<Duration> m_pauseAfterDenial;
     Duration m_nextIdleCopy{};
 };
 

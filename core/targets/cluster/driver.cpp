@@ -8,14 +8,34 @@ std::string ClusterDriver::Context::origin() const {
     return fmt::format("pitwall-{:06x}", stableHash(target.name + paths.directory) >> 40);
 }
 
-JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter) {
-    spec.cluster = spec.cluster.over(target.defaults);
-    const auto complete = type.complete;
-    return complete ? complete(std::move(spec), submitter) : spec;
+void Credentials::takeFrom(const Environment& environment) {
+    const std::lock_guard lock(m_mutex);
+    for (const char* name : {"SSH_AUTH_SOCK", "KRB5CCNAME", "RAY_AUTH_TOKEN", "RAY_JOB_HEADERS"}) {
+        if (const auto value = lookUp(environment, name))
+            setVariable(m_variables, name, *value);
+    }
 }
 
-bool leavesCapToCluster(const TargetType& type, const JobSpec& spec) {
-    return type.capsSweeps && spec.retries == 0 && runCount(spec) <= mostRunsAtOnce;
+Environment Credentials::variables() const {
+    const std::lock_guard lock(m_mutex);
+    return m_variables;
+}
+
+JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter,
+               const Site& site) {
+    if (type.complete)
+        return type.complete(std::move(spec), target, submitter, site);
+    spec.cluster = spec.cluster.over(target.defaults);
+    return spec;
+}
+
+Autonomy autonomyFor(const TargetType& type, const JobSpec& spec) {
+    return type.autonomy ? type.autonomy(spec) : Autonomy();
+}
+
+int capThere(const TargetType& type, const JobSpec& spec) {
+    return spec.maxParallel > 0 && autonomyFor(type, spec).caps && runCount(spec) <= mostRunsAtOnce ? spec.maxParallel
+                                                                                                    : 0;
 }
 
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,

@@ -7,24 +7,42 @@
 #include "core/protocol/health_messages.h"
 #include "core/system/state_paths.h"
 #include "core/targets/cluster/log_cursor.h"
+#include "core/targets/cluster/site.h"
 #include "core/targets/job_support.h"
 
 #include <memory>
+#include <mutex>
 #include <stop_token>
 
 namespace pitwall {
 
-/// The most runs that go to a cluster together. Slurm's usual limit on an array is one more.
-inline constexpr int mostRunsAtOnce = 1000;
+/// Past this a job is not requeued again, so that one which never gets anywhere comes to an end.
+inline constexpr int mostRequeues = 1000;
+
+/// The field of an error that only a new sign-in can put right.
+inline constexpr const char* signInField = "sign_in";
+
+/// One of our runs, or without a token a job that has no record here.
+struct Ticket {
+    std::string token;
+    int index = 0;
+    /// The cluster's own.
+    std::string id;
+    std::optional<std::string> logDirectory;
+    /// It waits there for parents that are not known to have succeeded.
+    bool chained = false;
+};
 
 struct ClusterRun {
     JobId id{};
     int attempt = 1;
     /// In the grid of the spec.
     std::int64_t position = 0;
+    /// Its number in the submission. These ascend.
+    int index = 0;
 };
 
-/// Runs of one spec that are handed over together.
+/// Runs of one spec that are handed over together. They are all at the same attempt.
 struct RemoteBatch {
     /// Begins with the target's `origin`. It is the submission's name on the cluster.
     std::string token;
@@ -33,6 +51,14 @@ struct RemoteBatch {
     std::vector<ClusterRun> runs;
     /// How many may run at once, or zero.
     int cap = 0;
+    /// How often the cluster itself is to run each again after a failure.
+    int retries = 0;
+    /// The same for all the submissions of one sweep.
+    std::string sweep;
+    /// Jobs there that must succeed first.
+    std::vector<Ticket> parents;
+    /// With a cap, the sweep's runs that are there already.
+    std::vector<Ticket> earlierRuns;
 };
 
 /// What a cluster said to a submission that it took.
@@ -40,19 +66,14 @@ struct Receipt {
     /// One for each run. It is empty for one that was refused while others were taken, and `refusal` then says why.
     std::vector<std::string> ids;
     std::string refusal;
-};
-
-/// One of our runs, or without a token a job that has no record here.
-struct Ticket {
-    std::string token;
-    int index = 0;
-    /// The cluster's own.
-    std::string id;
+    /// Those were refused only because the user has as many jobs there as the site allows.
+    bool isFull = false;
 };
 
 /// A cluster at one moment. Its jobs have their `foreignJobId`, which is also how its devices name them.
 struct ClusterState {
-    /// One for each ticket. A job that the cluster has forgotten is `Lost`; one that it did not mention is `Unknown`.
+    /// One for each ticket. A job that the cluster has forgotten is `Lost`; one that it did not mention is `Unknown`;
+    /// one that it has dropped without ever running it is `Skipped`. Its attempts are counted from the hand-over.
     std::vector<Job> ours;
     /// Whatever has no ticket.
     std::vector<Job> others;
@@ -62,9 +83,20 @@ struct ClusterState {
     std::int64_t nodeCount = 0;
     TargetChoices offers;
     std::map<std::string, std::string> facts;
-    std::optional<std::string> noJobsReason;
+    Site site;
     /// Those since the last poll.
     std::vector<Event> events;
+};
+
+/// Variables that lead to the user's agents and tickets, which a new login replaces. It is shared between threads.
+class Credentials {
+public:
+    void takeFrom(const Environment& environment);
+    Environment variables() const;
+
+private:
+    mutable std::mutex m_mutex;
+    Environment m_variables;
 };
 
 /// A target that has a queue of its own. Calls block, come one at a time, and throw ErrorException: `BadInput` means
@@ -78,7 +110,10 @@ public:
         /// In which the user's tools run.
         Environment environment;
         std::stop_token stop;
+        /// Those of the last submitter, which may be fresher than the engine's.
+        std::shared_ptr<Credentials> credentials = std::make_shared<Credentials>();
 
+        Environment freshEnvironment() const { return overlaid(environment, credentials->variables()); }
         /// What the tokens of this state's submissions to this target begin with.
         std::string origin() const;
         /// The token of this state's that is part of `name`, with or without its first word.
@@ -90,8 +125,8 @@ public:
     /// Every call connects if it must. This is for getting that done before one that is in a hurry.
     virtual void connect() {}
 
-    /// Changes nothing on the cluster.
-    virtual ClusterState poll(const std::vector<Ticket>& tickets) = 0;
+    /// Changes nothing on the cluster. Unless it is `wide`, it may spare the cluster the nodes and other people's jobs.
+    virtual ClusterState poll(const std::vector<Ticket>& tickets, bool wide) = 0;
     virtual void cancel(const std::vector<Ticket>& tickets, Duration grace) = 0;
     /// For the main program of a job that runs.
     virtual void signal(const Ticket&, int /*number*/) {
@@ -102,8 +137,8 @@ public:
     /// Deletes what finished runs still hold there. Their logs may go with it.
     virtual void release(const std::vector<Ticket>&) {}
 
-    /// Asks whether the cluster would take it, and whether its directory is there.
-    virtual void check(const RemoteBatch& batch) = 0;
+    /// Asks whether the cluster would take it, and whether its directory is there. Returns warnings.
+    virtual std::vector<std::string> check(const RemoteBatch& batch) = 0;
     /// Brings the spec's directory there, if the target copies it, and returns what `submit` must know of that.
     virtual std::string stage(const JobSpec&) { return {}; }
     /// A run that the cluster already has is not queued again.
@@ -118,7 +153,13 @@ public:
     /// Nothing unless the cluster keeps a history of its own.
     virtual std::optional<Timeline> history(const HistoryRequest&) { return std::nullopt; }
     /// A page from the web server of a Dask scheduler.
-    virtual std::string daskPage(const Ticket&, const std::string&) { return {}; }
+    virtual std::string daskPage(const Ticket&, const DaskRole&, const std::string& /*path*/) { return {}; }
+};
+
+/// What a cluster sees to by itself for a job, and so what goes on while this machine is off.
+struct Autonomy {
+    bool caps = false;
+    bool retries = false;
 };
 
 /// What a kind of cluster can do, and what can be said of it without asking.
@@ -126,13 +167,17 @@ struct TargetType {
     JobSupport takes;
     std::unique_ptr<ClusterDriver> (*open)(const ClusterDriver::Context& context);
     /// The script, manifest or request.
-    std::string (*describe)(const Target& target, const RemoteBatch& submission);
+    std::string (*describe)(const ClusterDriver::Context& context, const RemoteBatch& submission);
     /// For a spec that it `takes`: throws for what it still cannot honour, and returns warnings.
     std::vector<std::string> (*review)(const Target& target, const JobSpec& spec);
-    /// Adds what the spec takes from the submitter's environment. It may be null.
-    JobSpec (*complete)(JobSpec spec, const Environment& submitter) = nullptr;
-    /// It can itself limit how many runs of a sweep go at once.
-    bool capsSweeps = false;
+    /// Lays the spec over the target's defaults, and adds what it takes from the submitter and the site. It may be
+    /// null.
+    JobSpec (*complete)(JobSpec spec, const Target& target, const Environment& submitter, const Site& site) = nullptr;
+    Autonomy (*autonomy)(const JobSpec& spec) = nullptr;
+    /// It can keep a job waiting until others there have succeeded.
+    bool chains = false;
+    /// A cap there holds for one submission, and not across those of a sweep.
+    bool capsEachSubmission = false;
     /// Its devices come with their own events and history.
     bool keepsHistory = false;
     /// Cancelling a job erases its result and its log.
@@ -140,9 +185,11 @@ struct TargetType {
 };
 
 /// As the cluster is to get it: with the target's defaults, and with what its kind takes from the submitter.
-JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter);
-/// Whether the cluster itself applies the sweep's cap. A retry goes to it alone, and would escape that.
-bool leavesCapToCluster(const TargetType& type, const JobSpec& spec);
+JobSpec specOn(const TargetType& type, const Target& target, JobSpec spec, const Environment& submitter,
+               const Site& site);
+Autonomy autonomyFor(const TargetType& type, const JobSpec& spec);
+/// The sweep's cap if the cluster itself applies it, or zero.
+int capThere(const TargetType& type, const JobSpec& spec);
 
 /// The engine's environment, with the user's tools as they were found when the target was added.
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,

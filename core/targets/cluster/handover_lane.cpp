@@ -6,7 +6,9 @@ namespace {
 Receipt submitOrFind(ClusterDriver& driver, const RemoteBatch& batch, Result<std::string> staged) {
     auto receipt = tryCall([&] { return driver.submit(batch, std::move(staged).orThrow()); });
     // What is refused now may have been taken on an earlier try.
-    const auto earlier = !receipt && receipt.error().kind == ErrorKind::BadInput ? driver.find(batch) : std::nullopt;
+    const bool wasRefused = receipt ? std::ranges::count(receipt->ids, "") == std::ssize(batch.runs)
+                                    : receipt.error().kind == ErrorKind::BadInput;
+    const auto earlier = wasRefused ? driver.find(batch) : std::nullopt;
     return earlier ? Receipt{*earlier} : std::move(receipt).orThrow();
 }
 
@@ -49,11 +51,13 @@ void HandoverLane::takeStaged(Offer offer, const Result<std::string>& staged) {
 
 void HandoverLane::submit(const Offer& offer, const Result<std::string>& staged) {
     m_tokenInFlight = offer.token;
-    m_lane.run([batch = tryCall([&] { return m_jobs.batchOf(offer); }),
+    m_lane.run([batch = tryCall([&] { return m_jobs.submissionOf(offer); }),
                 staged](ClusterDriver& driver) { return submitOrFind(driver, Result(batch).orThrow(), staged); },
                [this, offer](const Result<Receipt>& receipt) {
                    m_tokenInFlight.clear();
                    m_jobs.takeAnswer(offer, receipt);
+                   if (receipt && receipt->isFull)
+                       pause();
                    if (receipt)
                        m_onLanded();
                    stageNext();

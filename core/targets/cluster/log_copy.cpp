@@ -39,10 +39,10 @@ public:
     }
 
     void append(const LogChunk& chunk) {
-        if (chunk.bytes.empty())
+        if (chunk.bytes.empty() && isAmong(chunk.next.anchor, {"", m_cursor.anchor}))
             return;
         if (chunk.wasRotated)
-            write(logNote("The log was rotated on the cluster, so some of it may be missing or repeated here."));
+            write(logNote(rotationNote));
         write(chunk.bytes);
         if (isFull())
             write(logNote("Pitwall copies only the first 1 GiB of a log. The rest is on the cluster."));
@@ -68,7 +68,7 @@ private:
     }
 
     void loadCursor() {
-        const auto words = split(readFile(cursorPathOf(m_copy.path), kibibyte).valueOr(""), ' ');
+        const auto words = split(readFile(cursorPathOf(m_copy.path)).valueOr(""), ' ');
         if (words.size() != 4 || parseInteger(words[0]) != m_copy.start)
             return;
         const auto savedSize = parseInteger(words[1]);

@@ -20,7 +20,7 @@ struct LogChunk {
     static constexpr Bytes mostBytes = 4 * mebibyte;
 
     std::string bytes;
-    /// Where the next chunk begins. It counts only if there are bytes, and its tail is left to the reader.
+    /// Where the next chunk begins. It counts only with bytes or an anchor, and its tail is left to the reader.
     LogCursor next;
     bool hasMore = false;
     /// The log no longer holds the cursor, so these bytes are from its present beginning.

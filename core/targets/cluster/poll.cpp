@@ -32,7 +32,7 @@ void stopRuns(const Poll& poll, const TargetType& type, ClusterDriver& driver, P
 PollResult perform(const Poll& poll, const TargetType& type, ClusterDriver& driver) {
     std::vector<Ticket> tickets;
     std::ranges::transform(poll.watched, std::back_inserter(tickets), &Poll::Watched::ticket);
-    PollResult result{guarded("polling a cluster", [&] { return driver.poll(tickets); })};
+    PollResult result{guarded("polling a cluster", [&] { return driver.poll(tickets, poll.isWide); })};
     if (const Status stopped = guarded("cancelling jobs", [&] { stopRuns(poll, type, driver, result); }); !stopped)
         result.cancelProblem = stopped.error();
     if (!result.state)

@@ -16,6 +16,8 @@ struct Poll {
         bool withdraws = false;
     };
 
+    /// It asks for the nodes and for other people's jobs too.
+    bool isWide = false;
     std::vector<Watched> watched;
     /// Submissions that were never answered, and whose runs nobody wants any more. They are only looked for.
     std::vector<RemoteBatch> abandoned;

@@ -1,12 +1,8 @@
 #include "core/targets/cluster/remote_jobs.h"
 
 #include "core/logs/log_notes.h"
-#include "core/system/file.h"
-#include "core/system/identity.h"
 #include "core/targets/attempt_end.h"
 #include "core/targets/cluster/job_script.h"
-
-#include <fcntl.h>
 
 namespace pitwall {
 namespace {
@@ -14,19 +10,33 @@ namespace {
 constexpr Duration leastTimeBetweenCancels = std::chrono::seconds(2);
 constexpr Duration longestWaitForLog = std::chrono::seconds(3);
 
-Job reportOf(JobState state, std::optional<CauseKind> kind = {}, std::optional<std::string> cause = {}) {
-    return {.state = state, .progress = {.cause = std::move(cause), .causeKind = kind}};
+bool wasCutShort(const JobProgress& progress) {
+    return progress.causeKind == CauseKind::Preempted ||
+           (progress.causeKind == CauseKind::HardwareFault && !progress.exitCode);
 }
 
-Job refusalOf(const std::string& reason) {
-    return reportOf(JobState::Failed, CauseKind::CannotStart, "Cannot start: " + reason);
-}
-
-Ticket ticketOf(const Handover& handover) {
-    return {handover.token, handover.index, handover.id.value()};
+AttemptEnd endOfAttempt(const Job& seen, int number, JobProgress progress) {
+    const auto attempts = seen.attempts.value_or(std::vector<JobAttempt>());
+    const auto found = std::ranges::find(attempts, number, &JobAttempt::number);
+    const JobAttempt attempt =
+        found == attempts.end()
+            ? JobAttempt{.cause = "The cluster began another before its end was seen.", .causeKind = CauseKind::Lost}
+            : *found;
+    progress.devices = progress.devices.empty() ? attempt.devices : progress.devices;
+    progress.startedAt = attempt.startedAt ? attempt.startedAt : progress.startedAt;
+    progress.finishedAt = attempt.finishedAt;
+    progress.exitCode = attempt.exitCode;
+    progress.signal = attempt.signal;
+    progress.cause = attempt.cause.value_or(fmt::format("Exited with status {}.", attempt.exitCode.value_or(0)));
+    progress.causeKind = attempt.causeKind.value_or(CauseKind::ExitStatus);
+    return {JobState::Failed, std::move(progress), Ending::Failed};
 }
 
 } // namespace
+
+Ticket RemoteJobs::ticketOf(const Handover& handover) {
+    return {handover.token, handover.index, handover.id.value(), handover.logDirectory};
+}
 
 void RemoteJobs::stop(JobId job, Duration grace) {
     if (!m_jobs.contains(job))
@@ -54,105 +64,24 @@ void RemoteJobs::withdraw(JobId job, bool holds) {
     handover.holds |= holds;
 }
 
-std::vector<Offer> RemoteJobs::offers() const {
-    // A cluster applies a cap to each submission, so a second one has to wait for the first.
-    std::set<BatchId> capped;
-    for (const auto& [job, watch] : m_jobs) {
-        const Batch& batch = *m_journal.live(job)->batch;
-        if (batch.spec.maxParallel > 0 && handoverOf(job) && leavesCapToCluster(m_type, batch.spec))
-            capped.insert(batch.id);
-    }
-    std::vector<Offer> offers;
-    std::map<std::pair<BatchId, std::string>, std::size_t> places;
-    for (const auto& [job, watch] : m_jobs) {
-        const BatchId batch = m_journal.live(job)->batch->id;
-        const auto& handover = handoverOf(job);
-        if (handover ? handover->id.has_value() : capped.contains(batch))
-            continue;
-        const std::string token = handover ? handover->token : "";
-        std::size_t& place = places.try_emplace({batch, token}, offers.size()).first->second;
-        if (place == offers.size() || std::ssize(offers[place].jobs) == mostRunsAtOnce) {
-            place = offers.size();
-            offers.push_back({{}, token});
-        }
-        offers[place].jobs.push_back(job);
-    }
-    return offers;
-}
-
-bool RemoteJobs::narrow(Offer& offer) const {
-    std::erase_if(offer.jobs, [&](JobId job) {
-        if (!m_jobs.contains(job))
-            return true;
-        const auto& handover = handoverOf(job);
-        return handover ? handover->id || handover->token != offer.token : !offer.token.empty();
-    });
-    return !offer.jobs.empty() && !isAbandoned(offer);
-}
-
-bool RemoteJobs::isAbandoned(const Offer& offer) const {
-    return !offer.token.empty() && std::ranges::all_of(offer.jobs, [this](JobId job) {
-        return handoverOf(job)->killGrace || handoverOf(job)->withdraws;
-    });
-}
-
-void RemoteJobs::seal(Offer& offer) {
-    offer.token = m_context.origin() + '-' + randomToken().substr(0, 12);
-    for (int index = 0; const JobId job : offer.jobs) {
-        const int attempt = m_journal.live(job)->detail().progress.attempt;
-        const Bytes logStart = attempt == 1 ? 0
-                                            : fileSize(openFile(m_context.paths.jobLog(job), O_RDONLY).get()) +
-                                                  std::ssize(attemptHeading(attempt));
-        m_journal.edit(job) = {.progress = {.attempt = attempt},
-                               .handover = Handover{.token = offer.token, .index = index++, .logStart = logStart}};
-    }
-}
-
-std::shared_ptr<const Batch> RemoteJobs::storedBatchOf(const Offer& offer) const {
-    return m_journal.live(offer.jobs.front())->batch;
-}
-
-RemoteBatch RemoteJobs::batchOf(const Offer& offer) const {
-    const Batch& batch = *storedBatchOf(offer);
-    RemoteBatch remote{offer.token,
-                       specOn(m_type, m_context.target, batch.spec, m_store.submitter(batch.submitterId).environment),
-                       {},
-                       leavesCapToCluster(m_type, batch.spec) ? batch.spec.maxParallel : 0};
-    for (const JobId job : offer.jobs)
-        remote.runs.push_back({job, m_journal.live(job)->detail().progress.attempt, m_journal.live(job)->position});
-    return remote;
-}
-
-void RemoteJobs::takeAnswer(const Offer& offer, const Result<Receipt>& answer) {
-    const bool wasTaken = answer && answer->ids.size() == offer.jobs.size();
-    const bool wasRefused = !answer && answer.error().kind == ErrorKind::BadInput;
-    for (std::size_t index = 0; index < offer.jobs.size(); ++index) {
-        const JobId job = offer.jobs[index];
-        // The failure of one run can halt its sweep, and so take back the next.
-        if (!m_jobs.contains(job))
-            continue;
-        if (wasRefused || (wasTaken && answer->ids[index].empty())) {
-            conclude(job, refusalOf(wasRefused ? answer.error().message : answer->refusal));
-        } else if (wasTaken) {
-            m_journal.edit(job).handover->id = answer->ids[index];
-            m_jobs.at(job) = {.waitingReason = "It has just been handed to " + m_context.target.name + '.'};
-        } else {
-            m_jobs.at(job).waitingReason =
-                "It will be offered again, and cannot be queued twice. " + (answer ? "" : answer.error().message);
-            m_journal.announce(job);
-        }
-    }
-}
-
 Poll RemoteJobs::plan(const std::string& tokenInFlight) {
     Poll poll{.released = *m_releasable};
-    for (const Offer& offer : offers()) {
+    for (const Offer& offer : unansweredOffers()) {
         if (offer.token != tokenInFlight && isAbandoned(offer))
             poll.abandoned.push_back(batchOf(offer));
     }
+    std::map<BatchId, bool> hasParents;
     for (auto& [job, watch] : m_jobs) {
-        if (const auto& handover = handoverOf(job); handover && handover->id && !watch.outcome)
-            poll.watched.push_back({job, ticketOf(*handover), graceOfDueCancel(job, watch), handover->withdraws});
+        const auto& handover = handoverOf(job);
+        if (!handover || !handover->id || watch.outcome)
+            continue;
+        Ticket ticket = ticketOf(*handover);
+        if (const BatchId batch = m_journal.live(job)->batch->id; handover->chained) {
+            if (!hasParents.contains(batch))
+                hasParents[batch] = !m_sink.unmetParents(job).empty();
+            ticket.chained = hasParents[batch] || handover->withdraws || handover->killGrace;
+        }
+        poll.watched.push_back({job, std::move(ticket), graceOfDueCancel(job, watch), handover->withdraws});
     }
     return poll;
 }
@@ -180,7 +109,7 @@ void RemoteJobs::take(const Poll& poll, const PollResult& result) {
             continue;
         }
         for (const JobId job : offer.jobs)
-            conclude(job, reportOf(JobState::Killed));
+            conclude(job, {.state = JobState::Killed});
     }
 
     for (std::size_t index = 0; index < poll.watched.size(); ++index) {
@@ -193,20 +122,48 @@ void RemoteJobs::take(const Poll& poll, const PollResult& result) {
             continue;
 
         const Job& seen = result.state->ours.at(index);
+        takeRestarts(run.job, seen);
+        if (seen.state == JobState::Skipped) {
+            // The parents' own ends decide whether it is skipped here too, or goes over again.
+            const Handover& handover = handoverOf(run.job).value();
+            if (handover.killGrace)
+                conclude(run.job, {.state = JobState::Killed});
+            else if (handover.withdraws || !run.ticket.chained)
+                giveBack(run.job, handover.holds);
+            continue;
+        }
         if (isFinished(seen.state)) {
             finish(run.job, seen);
             continue;
         }
         follow(run.job, seen);
+        announceHandover(run.job);
         if (result.cancelProblem && (run.cancels || run.withdraws))
             watch.warning = "It could not be cancelled or held. " + result.cancelProblem->message;
     }
 }
 
+void RemoteJobs::announceHandover(JobId job) {
+    const Handover& handover = handoverOf(job).value();
+    if (m_type.chains && !handover.withdraws && !handover.killGrace &&
+        !std::exchange(m_jobs.at(job).wasAnnounced, true))
+        m_sink.handedOver(job);
+}
+
+void RemoteJobs::takeRestarts(JobId job, const Job& seen) {
+    while (handoverOf(job)->restarts + 1 < std::min(seen.progress.attempt, maxRetries + mostRequeues)) {
+        const int number = ++m_journal.edit(job).handover->restarts;
+        AttemptEnd end = endOfAttempt(seen, number, m_journal.live(job)->detail().progress);
+        if (specOf(job).cluster.requeues == true && wasCutShort(end.progress))
+            ++end.progress.preemptions;
+        m_sink.restarted(job, std::move(end));
+    }
+}
+
 void RemoteJobs::finish(JobId job, const Job& seen) {
     Watch& watch = m_jobs.at(job);
-    const bool wasSeenToRun =
-        seen.progress.startedAt || seen.progress.exitCode || m_journal.live(job)->detail().progress.startedAt;
+    const bool wasSeenToRun = seen.progress.startedAt || seen.progress.exitCode || handoverOf(job)->restarts > 0 ||
+                              m_journal.live(job)->detail().progress.startedAt;
     // What was cancelled while it waited has no log.
     if (!wasSeenToRun && (seen.state == JobState::Killed || watch.askedBack || watch.cancelledAt))
         return conclude(job, seen);
@@ -222,7 +179,7 @@ std::optional<LogCopy> RemoteJobs::logOf(JobId job) const {
     return LogCopy{ticketOf(*handover),
                    m_context.paths.jobLog(job),
                    handover->logStart,
-                   attemptHeading(record.detail().progress.attempt),
+                   attemptHeading(record.detail().progress.attempt - handover->restarts),
                    eventsDirectoryOn(m_context.target, record.batch->spec, record.position),
                    m_context.paths.eventFiles(job)};
 }
@@ -268,12 +225,18 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
                            : isWaiting(seen.state) ? JobState::Queued
                                                    : seen.state;
     const JobProgress& before = record.detail().progress;
-    const auto& devices = seen.progress.devices.empty() ? before.devices : seen.progress.devices;
-    const auto startedAt = before.startedAt ? before.startedAt : seen.progress.startedAt;
-    if (state != record.state || devices != before.devices || startedAt != before.startedAt) {
+    // One that waits again, as after a suspension, has given up its place.
+    const bool waits = isWaiting(seen.state);
+    const auto& devices = seen.progress.devices.empty() && !waits ? before.devices : seen.progress.devices;
+    const auto& nodes = seen.progress.nodes.empty() && !waits ? before.nodes : seen.progress.nodes;
+    const auto startedAt = waits ? std::nullopt : before.startedAt ? before.startedAt : seen.progress.startedAt;
+    if (state != record.state || devices != before.devices || nodes != before.nodes || startedAt != before.startedAt) {
         m_sink.progressed(job, state);
         JobDetail& detail = m_journal.edit(job);
+        if (startedAt)
+            detail.progress.cause.reset();
         detail.progress.devices = devices;
+        detail.progress.nodes = nodes;
         detail.progress.startedAt = startedAt;
         detail.handover->withdraws &= !startedAt;
     }
@@ -287,6 +250,8 @@ void RemoteJobs::conclude(JobId job, const Job& outcome) {
     const JobProgress& before = record.detail().progress;
     JobProgress progress = outcome.progress;
     progress.attempt = before.attempt;
+    progress.preemptions = before.preemptions;
+    progress.nodes = progress.nodes.empty() ? before.nodes : progress.nodes;
     progress.devices = progress.devices.empty() ? before.devices : progress.devices;
     progress.startedAt = before.startedAt ? before.startedAt : progress.startedAt;
     progress.finishedAt = progress.finishedAt.value_or(wallClock());
@@ -309,6 +274,9 @@ void RemoteJobs::conclude(JobId job, const Job& outcome) {
         progress.evidence = {};
         progress.nextStep.reset();
     }
+    if (state == JobState::Failed && record.batch->spec.cluster.requeues == true && wasCutShort(progress) &&
+        progress.preemptions < mostRequeues)
+        ++progress.preemptions;
     end(job, {state, std::move(progress),
               handover.killGrace && state == JobState::Failed ? Ending::Killed : endingFor(state)});
 }
@@ -350,6 +318,14 @@ std::vector<JobId> RemoteJobs::jobs() const {
     for (const auto& [job, watch] : m_jobs)
         all.push_back(job);
     return all;
+}
+
+bool RemoteJobs::hasUnsent() const {
+    return std::ranges::any_of(m_jobs, [this](const auto& entry) { return !handoverOf(entry.first); });
+}
+
+bool RemoteJobs::areAllFinished() const {
+    return std::ranges::all_of(m_jobs, [](const auto& entry) { return entry.second.outcome != nullptr; });
 }
 
 std::set<std::string> RemoteJobs::tokens() const {

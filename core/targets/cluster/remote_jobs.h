@@ -3,6 +3,7 @@
 #include "core/targets/backend.h"
 #include "core/targets/cluster/log_copy.h"
 #include "core/targets/cluster/poll.h"
+#include "core/targets/cluster/submit_limit.h"
 
 namespace pitwall {
 
@@ -25,15 +26,18 @@ public:
     void stop(JobId job, Duration grace);
     void withdraw(JobId job, bool holds);
 
-    /// All that has yet to be submitted or was never answered, in the order of submission.
-    std::vector<Offer> offers() const;
+    const Site& site() const { return m_site; }
+    void setSite(Site site) { m_site = std::move(site); }
+
+    /// What was never answered, and then as much as the site has room for, in the order of submission.
+    std::vector<Offer> offers();
     /// Leaves out the jobs that are no longer due. Returns whether any is left that is still wanted.
     bool narrow(Offer& offer) const;
     /// Gives it a token, which must be on disk before the cluster hears of it.
     void seal(Offer& offer);
     std::shared_ptr<const Batch> storedBatchOf(const Offer& offer) const;
-    /// It throws if the store does.
-    RemoteBatch batchOf(const Offer& offer) const;
+    /// It throws if the store does, or if a job that it is to wait for is not on the cluster.
+    RemoteBatch submissionOf(const Offer& offer) const;
     void takeAnswer(const Offer& offer, const Result<Receipt>& answer);
 
     Poll plan(const std::string& tokenInFlight);
@@ -53,6 +57,9 @@ public:
     void describe(Job& job, const std::optional<std::string>& problem) const;
     std::vector<JobId> jobs() const;
     std::int64_t countWaiting() const;
+    /// Whether any has yet to go over, and whether the cluster has called them all finished.
+    bool hasUnsent() const;
+    bool areAllFinished() const;
     std::set<std::string> tokens() const;
     const std::optional<Handover>& handoverOf(JobId job) const { return m_journal.live(job)->detail().handover; }
 
@@ -69,10 +76,23 @@ private:
         std::optional<Duration> awaitsLogUntil;
         bool outlivedKill = false;
         bool askedBack = false;
+        bool wasAnnounced = false;
         std::shared_ptr<const Job> outcome;
     };
 
+    static Ticket ticketOf(const Handover& handover);
+    const JobSpec& specOf(JobId job) const { return m_journal.live(job)->batch->spec; }
+    const std::string& targetName() const { return m_context.target.name; }
+
+    std::vector<Offer> unansweredOffers() const;
+    int countHeld(const std::string& limitKey) const;
     bool isAbandoned(const Offer& offer) const;
+    std::vector<int> indicesFor(const Offer& offer) const;
+    RemoteBatch batchOf(const Offer& offer) const;
+    void unseal(JobId job);
+
+    void announceHandover(JobId job);
+    void takeRestarts(JobId job, const Job& seen);
     std::optional<Duration> graceOfDueCancel(JobId job, Watch& watch);
     void follow(JobId job, const Job& seen);
     void finish(JobId job, const Job& seen);
@@ -85,6 +105,9 @@ private:
     Journal& m_journal;
     AttemptSink& m_sink;
     std::map<JobId, Watch> m_jobs;
+    Site m_site;
+    std::map<std::string, SubmitLimit> m_limits;
+    std::string m_lastRefusal;
     /// Those that have ended on disk. It is shared with the journal's callbacks, which may outlive this object.
     std::shared_ptr<std::vector<Ticket>> m_releasable = std::make_shared<std::vector<Ticket>>();
 };

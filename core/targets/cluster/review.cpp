@@ -6,19 +6,32 @@
 
 namespace pitwall {
 
-Site Site::of(const TargetSnapshot& snapshot) {
-    std::map<std::optional<std::string>, int> gpus;
-    int most = 0;
-    for (const Device& device : snapshot.devices)
-        most = std::max(most, gpus[device.host] += device.isGpu() ? 1 : 0);
-    return {snapshot.status.noJobsReason, snapshot.status.nodeCount > 0 ? std::optional(most) : std::nullopt};
+namespace {
+
+std::optional<std::string> whatNeedsThisMachine(const TargetType& type, const Target& target, const JobSpec& spec) {
+    const Autonomy autonomy = autonomyFor(type, spec);
+    std::vector<std::string> options;
+    if (!spec.after.empty() && !type.chains)
+        options.emplace_back("--after");
+    if (spec.maxParallel > 0 && spec.maxParallel < runCount(spec) && capThere(type, spec) == 0)
+        options.emplace_back("--max-parallel");
+    if (spec.retries > 0 && !autonomy.retries)
+        options.emplace_back("--retries");
+    if (spec.cluster.requeues == true && !autonomy.retries)
+        options.emplace_back("--requeue");
+    if (options.empty())
+        return std::nullopt;
+    return fmt::format("{} cannot see to {} for this job, so that waits while this machine is off.", target.name,
+                       join(options, " and "));
 }
+
+} // namespace
 
 Checked review(const TargetType& type, const ClusterDriver::Context& context, const Site& site,
                const Candidate& candidate) {
     const Target& target = context.target;
     const JobSpec& spec = candidate.spec;
-    const JobSpec complete = specOn(type, target, spec, candidate.submitter->environment);
+    const JobSpec complete = specOn(type, target, spec, candidate.submitter->environment, site);
     type.takes.check(complete, target);
     for (const std::string& entry : complete.environment) {
         if (!isIdentifier(variableName(entry)))
@@ -26,6 +39,14 @@ Checked review(const TargetType& type, const ClusterDriver::Context& context, co
                                            titleOf(target.kind), abbreviated(variableName(entry), 40)));
     }
     Checked checked{spec, type.review(target, complete)};
+    // How it is followed depends on these, so a later change to the target must not reach them.
+    ClusterOptions& stored = checked.spec.cluster;
+    stored.nodes = complete.cluster.nodes;
+    stored.tasksPerNode = complete.cluster.tasksPerNode;
+    stored.requeues = complete.cluster.requeues;
+    stored.kueueQueue = complete.cluster.kueueQueue;
+    if (auto warning = whatNeedsThisMachine(type, target, checked.spec))
+        checked.warnings.push_back(std::move(*warning));
     if (site.noJobsReason)
         refuseField("on", *site.noJobsReason);
     if (target.copiesDirectory && spec.after.empty() && !isDirectory(spec.directory))
@@ -40,23 +61,23 @@ Checked review(const TargetType& type, const ClusterDriver::Context& context, co
                                                target.name, counted(spec.resources.gpus, "GPU")));
 
     if (candidate.nativeRuns > 0) {
-        RemoteBatch trial = trialBatch(type, context, candidate, candidate.nativeRuns);
+        RemoteBatch trial = trialBatch(type, context, site, candidate, candidate.nativeRuns);
         trial.spec = withoutSecrets(std::move(trial.spec));
-        checked.native = type.describe(target, trial);
+        checked.native = type.describe(context, trial);
     }
     return checked;
 }
 
-RemoteBatch trialBatch(const TargetType& type, const ClusterDriver::Context& context, const Candidate& candidate,
-                       std::int64_t runs) {
-    const JobSpec& spec = candidate.spec;
-    RemoteBatch batch{context.origin() + "-000000000000",
-                      specOn(type, context.target, spec, candidate.submitter->environment),
-                      {},
-                      leavesCapToCluster(type, spec) ? spec.maxParallel : 0};
-    runs = std::min({runs, runCount(spec), std::int64_t{mostRunsAtOnce}});
-    for (std::int64_t position = 0; position < runs; ++position)
-        batch.runs.push_back({.position = position});
+RemoteBatch trialBatch(const TargetType& type, const ClusterDriver::Context& context, const Site& site,
+                       const Candidate& candidate, std::int64_t runs) {
+    RemoteBatch batch{.token = context.origin() + "-000000000000",
+                      .spec = specOn(type, context.target, candidate.spec, candidate.submitter->environment, site),
+                      .sweep = context.origin() + "-s0"};
+    batch.cap = capThere(type, batch.spec);
+    batch.retries = autonomyFor(type, batch.spec).retries ? batch.spec.retries : 0;
+    runs = std::min({runs, runCount(batch.spec), std::int64_t{site.mostRunsInSubmission}});
+    for (int index = 0; index < runs; ++index)
+        batch.runs.push_back({.position = index, .index = index});
     return batch;
 }
 

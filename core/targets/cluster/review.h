@@ -7,21 +7,12 @@
 
 namespace pitwall {
 
-/// What a review needs of a snapshot.
-struct Site {
-    std::optional<std::string> noJobsReason;
-    /// Unknown while the cluster has no nodes.
-    std::optional<int> mostGpusOnNode;
-
-    static Site of(const TargetSnapshot& snapshot);
-};
-
 /// It looks at the job's folder, and throws ErrorException.
 Checked review(const TargetType& type, const ClusterDriver::Context& context, const Site& site,
                const Candidate& candidate);
 
 /// What the cluster would get for the first `runs` runs, before they have ids.
-RemoteBatch trialBatch(const TargetType& type, const ClusterDriver::Context& context, const Candidate& candidate,
-                       std::int64_t runs);
+RemoteBatch trialBatch(const TargetType& type, const ClusterDriver::Context& context, const Site& site,
+                       const Candidate& candidate, std::int64_t runs);
 
 } // namespace pitwall

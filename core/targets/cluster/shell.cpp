@@ -16,6 +16,17 @@ constexpr Duration signInDeadline = std::chrono::minutes(5);
 constexpr Duration pauseAfterDenial = std::chrono::minutes(30);
 constexpr Duration copyDeadline = std::chrono::minutes(30);
 
+/// Servers and their PAM modules refuse in any words, so it is the network's troubles that are told apart.
+bool isDenial(const ToolOutput& output) {
+    const auto says = [&](std::string_view text) { return mentions(output.errors, text); };
+    static constexpr std::array ofNetwork{
+        "connect to host",  "Could not resolve", "timed out",       "not responding",   "Broken pipe",
+        "Connection reset", "kex_exchange",      "banner exchange", "closed by remote", "mux_client_read",
+        "read from master", "connect failed",    "UNKNOWN port"};
+    return output.status == sshFailure && !trimmed(output.errors).empty() &&
+           (says("Permission denied") || says("uthentication fail") || std::ranges::none_of(ofNetwork, says));
+}
+
 } // namespace
 
 std::string quotedPath(std::string_view path) {
@@ -39,14 +50,16 @@ std::vector<std::string> Shell::sshWords(bool asks) {
             const std::string folder = fmt::format("/tmp/pitwall-{}", geteuid());
             makePrivateDirectory(folder).orThrow();
             options = {
-                "-oControlMaster=auto", "-oControlPersist=10m",
+                "-oControlMaster=auto", "-oControlPersist=12h",
                 fmt::format("-oControlPath={}/ssh-{:016x}", folder, stableHash(m_context.paths.root + settings))};
         }
         m_sharingOptions = std::move(options);
     }
     words.insert(words.end(), m_sharingOptions->begin(), m_sharingOptions->end());
-    words.insert(words.end(), {"-oConnectTimeout=15", "-oServerAliveInterval=10", "-oServerAliveCountMax=3",
-                               "-oClearAllForwardings=yes", "-oRemoteCommand=none"});
+    // A connection that took a code to open is worth keeping through a longer break in the network.
+    words.emplace_back(asks ? "-oServerAliveCountMax=60" : "-oServerAliveCountMax=3");
+    words.insert(words.end(), {"-oConnectTimeout=15", "-oServerAliveInterval=10", "-oClearAllForwardings=yes",
+                               "-oRemoteCommand=none"});
     if (!asks) {
         words.emplace_back("-oBatchMode=yes");
         // A jump host's ssh gets none of these options, and would put up a prompt of its own.
@@ -66,7 +79,11 @@ std::string Shell::explain(const ToolOutput& output, bool asked) const {
     std::string remedy;
     if (says("IDENTIFICATION HAS CHANGED"))
         remedy = " Its host key has changed. If that is expected, remove the old one with ssh-keygen -R.";
-    else if (says("Permission denied") || says("Host key verification failed"))
+    else if (says("Session open refused"))
+        remedy = " It allows only one session on a connection, so Pitwall needs a key that asks for nothing.";
+    else if (says("Too many authentication failures"))
+        remedy = " Your agent offers it too many keys. Name the right one with IdentityFile and IdentitiesOnly.";
+    else if (isDenial(output))
         remedy = asked ? ""
                        : fmt::format(" Sign in from the target's details, or with 'pitwall target connect {}'.",
                                      m_context.target.name);
@@ -104,9 +121,9 @@ ToolOutput Shell::run(const std::string& script, Duration deadline) {
         runTool(m_context, m_context.target.host ? sshCommand("sh -s") : std::vector<std::string>{"/bin/sh", "-s"},
                 framed, deadline);
 
-    if (output.status == sshFailure && output.errors.find("Permission denied") != std::string::npos)
-        m_denial = {explain(output), steadyClock() + pauseAfterDenial};
     const auto begin = output.out.find(mark + '\n');
+    if (begin == std::string::npos && isDenial(output))
+        m_denial = {explain(output), steadyClock() + pauseAfterDenial};
     const auto end = output.out.rfind(mark + ' ');
     if (begin == std::string::npos || end == std::string::npos)
         failWith(output.status == sshFailure

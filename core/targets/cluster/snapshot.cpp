@@ -36,7 +36,7 @@ std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, cons
                        {},
                        std::move(state.offers),
                        std::move(state.facts),
-                       std::move(state.noJobsReason)};
+                       state.site.noJobsReason};
     if (state.others.size() > mostJobs || state.devices.size() > mostDevices) {
         snapshot.status.facts["Left out"] = fmt::format("All beyond {} jobs and {} devices", mostJobs, mostDevices);
         std::ranges::stable_partition(state.others, [](const Job& job) { return job.own || isActive(job.state); });

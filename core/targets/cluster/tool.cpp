@@ -30,7 +30,7 @@ ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std:
     const OutputSink watched = [&](std::string_view piece) { return wanted = sink(piece); };
     ProgramOutput output = runToEnd({.program = *program,
                                      .arguments = command,
-                                     .environment = context.environment,
+                                     .environment = context.freshEnvironment(),
                                      .input = given.get(),
                                      .errors = errors.get()},
                                     deadline, context.stop, sink ? watched : nullptr)

@@ -25,6 +25,13 @@ ToolOutput runTool(const ClusterDriver::Context& context, const std::vector<std:
     throw ErrorException(failure(std::move(message)));
 }
 
+/// The target is then left alone for a long while, or until the user connects to it.
+[[noreturn]] inline void failSignIn(const std::string& problem) {
+    throw ErrorException({ErrorKind::Failed,
+                          problem + " Once you have signed in, press Sign in or run 'pitwall target connect'.",
+                          signInField});
+}
+
 /// Its lines that are not blank, trimmed.
 std::vector<std::string> linesOf(std::string_view text);
 

@@ -24,10 +24,23 @@ bool hasReason(std::string_view errors, std::string_view reason) {
 }
 
 ToolOutput Kubectl::run(Words words, std::string_view input, const OutputSink& sink) const {
-    words.insert(words.begin(), {"kubectl", "--request-timeout=30s"});
-    if (m_context.target.context)
+    // Inside a pod, any such option keeps kubectl from finding the pod's own account.
+    if (m_context.target.context) {
+        words.insert(words.begin(), "--request-timeout=30s");
         words.push_back("--context=" + *m_context.target.context);
-    return runTool(m_context, words, input, input.empty() ? toolDeadline : 10 * toolDeadline, sink);
+    }
+    words.insert(words.begin(), "kubectl");
+    const Duration began = steadyClock();
+    auto said = tryCall(
+        [&] { return runTool(m_context, words, input, input.empty() ? toolDeadline : 10 * toolDeadline, sink); });
+    // Requests time out sooner than this, but a plug-in waits for its browser without end.
+    if (!said && steadyClock() - began >= toolDeadline &&
+        !runTool(m_context,
+                 {"kubectl", "config", "view", "--minify", "--context=" + m_context.target.context.value_or(""),
+                  "--output=jsonpath={..exec.command}"})
+             .out.empty())
+        failSignIn(said.error().message + '.');
+    return std::move(said).orThrow();
 }
 
 void Kubectl::expectSuccess(const ToolOutput& output) {
@@ -40,8 +53,11 @@ void Kubectl::expectSuccess(const ToolOutput& output) {
     if (std::ranges::any_of(std::array{"Forbidden", "Invalid", "BadRequest", "NotFound"}, gives) ||
         says(" is invalid") || says("denied the request"))
         refuseField("", "Kubernetes refuses: " + last);
-    failWith("kubectl failed: " + last +
-             (says("logged in") || says("credentials") ? " Sign in as you do for kubectl." : ""));
+    // Whatever a plug-in says, kubectl adds words of its own.
+    if (says("logged in") || says("credentials") || says("Unauthorized") || says("refresh token") ||
+        says("auth provider"))
+        failSignIn("kubectl failed: " + last);
+    failWith("kubectl failed: " + last);
 }
 
 std::string Kubectl::output(Words words) const {

@@ -1,10 +1,11 @@
 #include "core/targets/kubernetes/kubernetes.h"
 
+#include "core/base/field_reader.h"
 #include "core/system/log.h"
 #include "core/targets/kubernetes/frozen_code.h"
 #include "core/targets/kubernetes/manifest.h"
-#include "core/targets/kubernetes/objects.h"
-#include "core/targets/kubernetes/pod_log.h"
+#include "core/targets/kubernetes/overview.h"
+#include "core/targets/kubernetes/run_log.h"
 
 #include <algorithm>
 #include <set>
@@ -14,8 +15,8 @@ namespace {
 
 using Words = Kubectl::Words;
 
-// Every node and every pod of a large cluster are megabytes, so they are asked for less often than our own.
-constexpr int pollsPerOverview = 3;
+/// On what is left of a run that has ended here, so that polls can pass over it.
+constexpr std::string_view collectedLabel = "pitwall/collected";
 constexpr std::size_t namesPerCall = 200;
 constexpr std::size_t longestLabel = 63;
 
@@ -36,6 +37,10 @@ std::string idOfPod(const Json& pod) {
     return runOf(pod).empty() ? qualifiedName(pod) : nameSpaceOf(qualifiedName(pod)) + '/' + runOf(pod);
 }
 
+bool isOverQuota(std::string_view errors) {
+    return mentions(errors, "exceeded quota") && mentions(errors, "count/jobs");
+}
+
 std::set<std::string> nameSpacesOf(const std::vector<Ticket>& tickets) {
     std::set<std::string> nameSpaces;
     for (const Ticket& ticket : tickets)
@@ -43,49 +48,52 @@ std::set<std::string> nameSpacesOf(const std::vector<Ticket>& tickets) {
     return nameSpaces;
 }
 
-/// What some namespaces hold at one moment.
-struct Listing {
-    /// Both by id.
-    std::map<std::string, Json> pods;
-    std::map<std::string, Json> jobs;
-    /// The events that tell why a pod was not created, by namespace. They are asked for only when one is missing.
-    std::map<std::string, Json::array_t> refusals;
-};
+/// By id.
+using Runs = std::map<std::string, KubernetesRun>;
 
 class Kubernetes : public ClusterDriver {
 public:
     explicit Kubernetes(const Context& context) : m_context(context) {}
 
-    ClusterState poll(const std::vector<Ticket>& tickets) override {
-        if (steadyClock() >= m_nextOverview)
-            readOverview();
+    ClusterState poll(const std::vector<Ticket>& tickets, bool wide) override {
         auto nameSpaces = nameSpacesOf(tickets);
         nameSpaces.insert(ownNameSpace());
-        // The overview is too old to say whether a run of ours is still going.
-        for (const Json& pod : m_acceleratedPods) {
-            if (m_context.tokenIn(runOf(pod)))
-                nameSpaces.insert(nameSpaceOf(qualifiedName(pod)));
+        m_wideAt = wide ? steadyClock() : m_wideAt;
+        const bool showsOthers = steadyClock() - m_wideAt < 3 * m_context.target.pollInterval;
+        // Before the overview, as this is what tells that the cluster cannot be reached or wants a sign-in.
+        Runs runs = list(nameSpaces, showsOthers ? "" : runLabel);
+        m_overview.update(wide);
+        std::set<std::string> strayed;
+        for (const Json& pod : m_overview.acceleratedPods()) {
+            const std::string nameSpace = nameSpaceOf(qualifiedName(pod));
+            // The overview is too old to say whether a run of ours is still going.
+            if (!nameSpaces.contains(nameSpace) && m_context.tokenIn(runOf(pod)))
+                strayed.insert(nameSpace);
+            else if (!nameSpaces.contains(nameSpace) && showsOthers)
+                runs[idOfPod(pod)].pods.push_back(pod);
         }
-        Listing listing = list(nameSpaces);
-        for (const Json& pod : m_acceleratedPods) {
-            if (!nameSpaces.contains(nameSpaceOf(qualifiedName(pod))))
-                listing.pods[idOfPod(pod)] = pod;
-        }
+        runs.merge(list(strayed, runLabel));
+        for (const Ticket& ticket : tickets)
+            runs[ticket.id];
 
         std::map<std::string, Job> seen;
-        for (const auto& [id, pod] : listing.pods)
-            seen.emplace(id, readPod(m_context.target, pod, id));
-        ClusterState state{.nodeCount = std::ssize(m_nodes), .offers = {.nameSpaces = m_nameSpaces}, .facts = m_facts};
-        placePods(listing, seen, state);
+        for (const auto& [id, run] : runs)
+            seen.emplace(id, readRun(m_context.target, run, id));
+        ClusterState state;
+        m_overview.describe(runs, seen, state);
 
+        std::map<std::string, Json::array_t> refusals;
         for (const Ticket& ticket : tickets) {
-            auto found = seen.extract(ticket.id);
-            state.ours.push_back(found ? std::move(found.mapped()) : withoutPod(ticket, listing));
+            Job& job = state.ours.emplace_back(std::move(seen.extract(ticket.id).mapped()));
+            if (job.state == JobState::Queued && !job.waitingReason)
+                job.waitingReason = whyNoPod(ticket.id, refusals);
         }
         for (auto& [id, job] : seen) {
+            const KubernetesRun& run = runs.at(id);
             // Kubernetes does not record who made a pod, and a namespace may be shared.
-            const auto token = m_context.tokenIn(runOf(listing.pods.at(id)));
+            const auto token = m_context.tokenIn(runOf(run.pods.empty() ? run.job : run.pods.front()));
             job.own = token.has_value();
+            job.name = job.name.empty() ? printable(nameIn(id)) : job.name;
             if (token)
                 state.tokens[job.id] = *token;
             state.others.push_back(std::move(job));
@@ -93,7 +101,29 @@ public:
         return state;
     }
 
-    void check(const RemoteBatch& submission) override { Kubectl::expectSuccess(create(submission, true)); }
+    /// A policy for pods lets the Job through, and then no pod ever comes. So one of them is tried too.
+    std::vector<std::string> check(const RemoteBatch& submission) override {
+        const OrderedJson objects = objectsFor(m_context, submission, true);
+        const ToolOutput said = create(submission, objects, true);
+        if (!isOverQuota(said.errors))
+            Kubectl::expectSuccess(said);
+        OrderedJson pod = objects.front()["spec"]["template"];
+        pod.merge_patch({{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", {{"name", jobNameOf(submission, 0)}}}});
+        const ToolOutput tried = create(submission, OrderedJson::array({pod}), true);
+        if (tried.status != 0 && mentions(tried.errors, "violates PodSecurity"))
+            refuseField("restricted",
+                        "the namespace's policy would refuse its pod, which --restricted may put right. " +
+                            tried.complaint());
+        if (submission.spec.cluster.serviceAccount && mentions(tried.errors, "looking up service account"))
+            refuseField("service_account", tried.complaint());
+
+        std::vector<std::string> warnings;
+        for (const std::string& line : linesOf(said.errors)) {
+            if (line.starts_with("Warning: ") && warnings.empty())
+                warnings.push_back("Kubernetes warns: " + abbreviated(line.substr(line.find(' ') + 1), 400));
+        }
+        return warnings;
+    }
 
     std::string stage(const JobSpec& spec) override {
         if (spec.snapshot)
@@ -103,7 +133,7 @@ public:
 
     /// Its names come from the token, so what an earlier try made is not made again.
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
-        ToolOutput said = create(submission, false);
+        ToolOutput said = create(submission, objectsFor(m_context, submission, false), false);
         // The Jobs are there whether or not this works.
         if (const auto& snapshot = submission.spec.snapshot)
             (void)guarded("giving code its owners",
@@ -122,8 +152,13 @@ public:
 
         said.errors = join(complaints, "\n");
         const Error problem = tryCall([&] { return Kubectl::expectSuccess(said), Done{}; }).error();
-        if (problem.kind != ErrorKind::BadInput || present.empty())
+        receipt.isFull = std::ranges::all_of(complaints, isOverQuota);
+        if (problem.kind != ErrorKind::BadInput || (present.empty() && !receipt.isFull))
             throw ErrorException(problem);
+        // Finished Jobs count against the quota too.
+        if (receipt.isFull)
+            m_kubectl.run({"delete", "jobs", "--namespace", nameSpaceOf(receipt.ids.front()), "--wait=false",
+                           fmt::format("--selector={}={}", collectedLabel, m_context.origin())});
         // The runs that were created are going, whatever was said of the rest.
         receipt.refusal = problem.message;
         for (std::string& id : receipt.ids) {
@@ -148,180 +183,111 @@ public:
         const std::string period =
             fmt::format("--grace-period={}", std::max<std::int64_t>(1, grace / std::chrono::seconds(1)));
         for (const Ticket& ticket : tickets) {
-            if (const auto pod = ticket.token.empty() ? podOf(ticket) : std::nullopt; pod && runOf(*pod).empty())
-                m_kubectl.output({"delete", "pod", nameIn(ticket.id), "--namespace", nameSpaceOf(ticket.id),
-                                  "--wait=false", "--ignore-not-found", period});
-            else
+            const auto pods = ticket.token.empty() ? runFor(ticket).pods : std::vector<Json>();
+            if (pods.empty() || !runOf(pods.front()).empty()) {
                 runs.push_back(ticket);
+                continue;
+            }
+            for (const Json& owner : listAt(pods.front(), {"metadata", "ownerReferences"})) {
+                if (const std::string kind = textAt(owner, {"kind"});
+                    isAmong(kind, {"ReplicaSet", "StatefulSet", "DaemonSet"}))
+                    refuseField("", printable(fmt::format("its pod belongs to the {} {}, which would only make another",
+                                                          kind, textAt(owner, {"name"}))));
+            }
+            m_kubectl.output({"delete", "pod", nameIn(ticket.id), "--namespace", nameSpaceOf(ticket.id), "--wait=false",
+                              "--ignore-not-found", period});
         }
-        // The pods go first, as a Job would take them along with their usual grace period.
-        for (const char* kind : {"pods", "jobs", "services"})
-            remove(kind, runs, period);
+        // The pods go first, as a Job would take them along with their usual grace period. A retry comes seconds later.
+        forRuns({"delete", "pods", "--wait=false", period}, runs, true);
+        forRuns({"delete", "jobs", "--wait=false", "--cascade=background"}, runs, true);
+        removeServices(runs);
     }
 
     void withdraw(const std::vector<Ticket>& tickets) override {
-        Listing listing = list(nameSpacesOf(tickets));
+        Runs runs = list(nameSpacesOf(tickets), runLabel);
         std::vector<Ticket> waiting;
         std::ranges::copy_if(tickets, std::back_inserter(waiting), [&](const Ticket& ticket) {
-            const auto pod = listing.pods.find(ticket.id);
-            return (pod == listing.pods.end() ? withoutPod(ticket, listing)
-                                              : readPod(m_context.target, pod->second, {}))
-                       .state == JobState::Queued;
+            return readRun(m_context.target, runs[ticket.id], {}).state == JobState::Queued;
         });
         cancel(waiting, {});
     }
 
-    /// A sidecar would keep its pod and the devices after the job has ended, and a Service outlive its scheduler.
+    /// A sidecar would keep its pod and the devices after the job has ended, and a Service outlive its pods.
     void release(const std::vector<Ticket>& tickets) override {
-        Listing listing = list(nameSpacesOf(tickets));
+        Runs runs = list(nameSpacesOf(tickets), runLabel);
         std::vector<Ticket> lingering;
-        std::vector<Ticket> schedulers;
+        std::vector<Ticket> served;
+        std::vector<Ticket> kept;
         for (const Ticket& ticket : tickets) {
-            const Json& pod = listing.pods[ticket.id];
-            if (textAt(pod, {"status", "phase"}) == "Running")
-                lingering.push_back(ticket);
-            if (textAt(pod, {"metadata", "labels", "pitwall/role"}) == "scheduler")
-                schedulers.push_back(ticket);
+            const KubernetesRun& run = runs[ticket.id];
+            const auto isLive = [](const Json& pod) {
+                return !isAmong(textAt(pod, {"status", "phase"}), {"Succeeded", "Failed"});
+            };
+            if (!run.job.is_null())
+                (std::ranges::any_of(run.pods, isLive) ? lingering : kept).push_back(ticket);
+            if (run.nodeCount() > 1 || textAt(run.job, {"metadata", "labels", "pitwall/role"}) == "scheduler")
+                served.push_back(ticket);
         }
-        remove("jobs", lingering, {});
-        remove("services", schedulers, {});
+        forRuns({"delete", "jobs", "--wait=false", "--cascade=background"}, lingering, true);
+        removeServices(served);
+        forRuns({"label", "jobs,pods", "--overwrite", fmt::format("{}={}", collectedLabel, m_context.origin())}, kept,
+                false);
     }
 
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
-        const auto pod = podOf(ticket);
-        if (!pod || !readPod(m_context.target, *pod, {}).progress.startedAt)
-            return {};
-        Words words{"logs", textAt(*pod, {"metadata", "name"}), "--namespace", nameSpaceOf(ticket.id), "--timestamps"};
-        if (!runOf(*pod).empty())
-            words.emplace_back("--container=base");
-        if (!cursor.anchor.empty())
-            words.push_back("--since-time=" + cursor.anchor);
-        StampedLog log(cursor);
-        const ToolOutput said = m_kubectl.run(words, {}, [&](std::string_view output) { return log.take(output); });
-        if (hasReason(said.errors, "NotFound"))
-            return {};
-        Kubectl::expectSuccess(said);
-        return log.finish();
+        return readRunLog(m_kubectl, runFor(ticket), cursor);
     }
 
-    std::string daskPage(const Ticket& ticket, const std::string& path) override {
-        const auto pod = podOf(ticket);
-        if (!pod)
+    std::string daskPage(const Ticket& ticket, const DaskRole&, const std::string& path) override {
+        const auto pods = runFor(ticket).pods;
+        if (pods.empty())
             failWith("Its scheduler has no pod yet");
-        return m_kubectl.output({"get", "--request-timeout=3s", "--raw",
+        return m_kubectl.output({"get", "--raw",
                                  fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", nameSpaceOf(ticket.id),
-                                             textAt(*pod, {"metadata", "name"}), daskWebPort, path)});
+                                             textAt(pods.back(), {"metadata", "name"}), daskWebPort, path),
+                                 "--request-timeout=3s"});
     }
 
 private:
-    Listing list(const std::set<std::string>& nameSpaces) const {
-        Listing listing;
-        for (const std::string& nameSpace : nameSpaces) {
-            for (Json& item : m_kubectl.list({"jobs,pods", "--namespace", nameSpace})) {
-                Json& place =
-                    textAt(item, {"kind"}) == "Pod" ? listing.pods[idOfPod(item)] : listing.jobs[qualifiedName(item)];
-                place = std::move(item);
-            }
+    Runs listIn(const std::string& nameSpace, const std::string& selector) const {
+        Runs runs;
+        for (Json& item : m_kubectl.list({"jobs,pods", "--namespace", nameSpace, selector})) {
+            if (textAt(item, {"kind"}) == "Pod")
+                runs[idOfPod(item)].pods.push_back(std::move(item));
+            else if (!runOf(item).empty())
+                runs[qualifiedName(item)].job = std::move(item);
         }
-        return listing;
+        for (auto& [id, run] : runs)
+            run.sortPods();
+        return runs;
+    }
+
+    /// All that has not been collected, or of that only what has the label.
+    Runs list(const std::set<std::string>& nameSpaces, std::string_view label) const {
+        Runs runs;
+        for (const std::string& nameSpace : nameSpaces)
+            runs.merge(
+                listIn(nameSpace, fmt::format("--selector={}{}!{}", label, label.empty() ? "" : ",", collectedLabel)));
+        return runs;
     }
 
     /// Without a token, the id may be a run's name or a pod's own.
-    std::optional<Json> podOf(const Ticket& ticket) const {
+    KubernetesRun runFor(const Ticket& ticket) const {
         const std::string name = nameIn(ticket.id);
         const auto matching = [&](const std::string& selector) {
-            return m_kubectl.list({"pods", "--namespace", nameSpaceOf(ticket.id), selector});
+            return listIn(nameSpaceOf(ticket.id), selector)[ticket.id];
         };
-        auto pods = ticket.token.empty() ? matching("--field-selector=metadata.name=" + name) : Json::array_t();
-        if (pods.empty() && name.size() <= longestLabel)
-            pods = matching(fmt::format("--selector={}={}", runLabel, name));
-        if (pods.empty())
-            return std::nullopt;
-        return std::optional<Json>(std::in_place, std::move(pods.back()));
+        KubernetesRun run = ticket.token.empty() ? matching("--field-selector=metadata.name=" + name) : KubernetesRun();
+        return run.pods.empty() && name.size() <= longestLabel
+                   ? matching(fmt::format("--selector={}={}", runLabel, name))
+                   : run;
     }
 
     std::string ownNameSpace() const { return m_context.target.defaults.nameSpace.value_or("default"); }
 
-    void readOverview() {
-        const auto nodes = m_kubectl.listIfAllowed({"nodes"});
-        // On a large cluster this may time out, which must not keep us from our own jobs.
-        const auto listed = tryCall([&] {
-            return nodes ? m_kubectl.listIfAllowed({"pods", "--all-namespaces",
-                                                    "--field-selector=status.phase!=Succeeded,status.phase!=Failed"})
-                         : std::nullopt;
-        });
-        const auto pods = listed ? *listed : std::nullopt;
-        m_nodes = nodes.value_or(Json::array_t());
-        m_seesAllPods = pods.has_value();
-        m_acceleratedPods = pods.value_or(Json::array_t());
-        std::erase_if(m_acceleratedPods, [](const Json& pod) { return acceleratorsOf(pod).empty(); });
-
-        if (m_nameSpaces.empty()) {
-            std::set<std::string> names{ownNameSpace()};
-            for (const Json& nameSpace : m_kubectl.listIfAllowed({"namespaces"}).value_or(Json::array_t()))
-                names.insert(textAt(nameSpace, {"metadata", "name"}));
-            m_nameSpaces.assign(names.begin(), names.end());
-        }
-        m_facts = {{"Readings", nodes ? "Kubernetes tells how many devices a pod holds, but not which, nor their load"
-                                      : "You may not list the nodes, so no devices are shown"}};
-        for (const Json& node : m_nodes) {
-            if (const std::string version = textAt(node, {"status", "nodeInfo", "kubeletVersion"}); !version.empty())
-                m_facts["Version"] = printable(version);
-        }
-        m_nextOverview =
-            steadyClock() + (listed ? pollsPerOverview * m_context.target.pollInterval : std::chrono::minutes(10));
-    }
-
-    void placePods(const Listing& listing, std::map<std::string, Job>& seen, ClusterState& state) {
-        std::map<std::pair<std::string, std::string>, std::vector<Slots::Claim>> claims;
-        for (auto& [id, job] : seen) {
-            for (const auto& [resource, count] :
-                 isActive(job.state) ? acceleratorsOf(listing.pods.at(id)) : std::map<std::string, int>())
-                claims[{textAt(listing.pods.at(id), {"spec", "nodeName"}), resource}].push_back({&job, count});
-        }
-        std::set<std::string> types;
-        for (const Json& node : m_nodes) {
-            for (auto& [resource, devices] : readNode(m_context.target, node)) {
-                m_slots.assign(devices, claims[{textAt(node, {"metadata", "name"}), resource}]);
-                for (Device& device : devices) {
-                    if (device.isGpu())
-                        types.insert({resource, device.name});
-                    if (!m_seesAllPods && device.schedulable && device.jobs.empty())
-                        makeUnavailable(device, "may be in use in a namespace that you cannot see");
-                    state.devices.push_back(std::move(device));
-                }
-            }
-        }
-        state.offers.gpuTypes.assign(types.begin(), types.end());
-    }
-
-    Job withoutPod(const Ticket& ticket, Listing& listing) const {
-        const auto& jobs = listing.jobs;
-        Job job = remoteJob(m_context.target, ticket.id, JobState::Lost);
-        const auto found = jobs.find(ticket.id);
-        const auto count = [&](const char* key) {
-            return found == jobs.end() ? 0 : countAt(found->second, {"status", key}).value_or(0);
-        };
-        job.progress = {.cause = "It was deleted from Kubernetes before its end was seen.",
-                        .causeKind = CauseKind::Lost};
-        if (count("succeeded") > 0) {
-            job.state = JobState::Succeeded;
-            job.progress = {.exitCode = 0};
-        } else if (count("failed") > 0) {
-            job.state = JobState::Failed;
-            job.progress = {.cause = "Its pod failed or was evicted, and is gone with its exit status.",
-                            .causeKind = CauseKind::Lost};
-        } else if (found != jobs.end()) {
-            job.state = JobState::Queued;
-            job.progress = {};
-            job.waitingReason = whyNoPod(ticket.id, listing);
-        }
-        return job;
-    }
-
-    /// A quota or a policy that refuses the pod shows only in an event.
-    std::string whyNoPod(const std::string& id, Listing& listing) const {
-        const auto [events, isNew] = listing.refusals.try_emplace(nameSpaceOf(id));
+    /// A quota or a policy that refuses the pod shows only in an event. `refusals` keeps those of each namespace.
+    std::string whyNoPod(const std::string& id, std::map<std::string, Json::array_t>& refusals) const {
+        const auto [events, isNew] = refusals.try_emplace(nameSpaceOf(id));
         if (isNew)
             events->second =
                 m_kubectl
@@ -342,13 +308,18 @@ private:
         return ids;
     }
 
-    ToolOutput create(const RemoteBatch& submission, bool dryRun) const {
+    ToolOutput create(const RemoteBatch& submission, const OrderedJson& objects, bool dryRun) const {
         return m_kubectl.run({"create", "--namespace", nameSpaceOf(idsOf(submission).front()), "--validate=false",
                               "--output=name", dryRun ? "--dry-run=server" : "--dry-run=none", "--filename=-"},
-                             (dryRun ? fullManifestFor : manifestFor)(m_context.target, submission));
+                             manifestOf(objects));
     }
 
-    void remove(const std::string& kind, const std::vector<Ticket>& tickets, const std::string& period) const {
+    /// One who may not see Services has made none.
+    void removeServices(const std::vector<Ticket>& tickets) const {
+        forRuns({"delete", "services", "--wait=false"}, tickets, false);
+    }
+
+    void forRuns(const Words& command, const std::vector<Ticket>& tickets, bool mustSucceed) const {
         std::map<std::string, std::vector<Words>> batches;
         for (const Ticket& ticket : tickets) {
             auto& ofNameSpace = batches[nameSpaceOf(ticket.id)];
@@ -358,12 +329,10 @@ private:
         }
         for (const auto& [nameSpace, all] : batches) {
             for (const Words& names : all) {
-                const ToolOutput said =
-                    m_kubectl.run({"delete", kind, "--namespace", nameSpace, "--wait=false",
-                                   kind == "pods" ? period : "--cascade=background",
-                                   fmt::format("--selector={} in ({})", runLabel, join(names, ","))});
-                // One who may not see Services has made none.
-                if (kind != "services")
+                Words words = command;
+                words.insert(words.end(), {"--namespace", nameSpace,
+                                           fmt::format("--selector={} in ({})", runLabel, join(names, ","))});
+                if (const ToolOutput said = m_kubectl.run(std::move(words)); mustSucceed)
                     Kubectl::expectSuccess(said);
             }
         }
@@ -371,27 +340,35 @@ private:
 
     Context m_context;
     Kubectl m_kubectl{m_context};
-    Duration m_nextOverview{};
-    Json::array_t m_nodes;
-    Json::array_t m_acceleratedPods;
-    bool m_seesAllPods = false;
-    std::vector<std::string> m_nameSpaces;
-    std::map<std::string, std::string> m_facts;
-    Slots m_slots;
+    KubernetesOverview m_overview{m_context.target, m_kubectl};
+    Duration m_wideAt{};
 };
+
+/// Pods that Kueue has admitted would hold its quota while they wait for their lane.
+Autonomy autonomyOnKubernetes(const JobSpec& spec) {
+    const bool isOnePod = spec.cluster.nodes <= 1 && !spec.dask;
+    return {.caps = isOnePod && !spec.cluster.kueueQueue, .retries = isOnePod};
+}
 
 } // namespace
 
 TargetType kubernetesType() {
-    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "limits.cpu", "limits.memory", "namespace",
-                                 "image", "mount", "grace", "freeze"},
+    return {.takes = {.fields = {"on",          "worker_cwd",      "gpus",
+                                 "tpus",        "limits.cpu",      "limits.memory",
+                                 "namespace",   "image",           "mount",
+                                 "grace",       "freeze",          "nodes",
+                                 "requeue",     "toleration",      "node_selector",
+                                 "pull_secret", "service_account", "restricted",
+                                 "kueue_queue", "pod_patch"},
                       .dask = true},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Kubernetes>(context);
             },
-            .describe = fullManifestFor,
+            .describe = [](const ClusterDriver::Context& context,
+                           const RemoteBatch& submission) { return manifestOf(objectsFor(context, submission, true)); },
             .review = reviewForKubernetes,
             .complete = completeForKubernetes,
+            .autonomy = autonomyOnKubernetes,
             .cancelErases = true};
 }
 

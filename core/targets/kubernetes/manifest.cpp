@@ -1,44 +1,22 @@
 #include "core/targets/kubernetes/manifest.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/dask_files.h"
 #include "core/model/dask_worker.h"
 #include "core/model/sweep.h"
-#include "core/targets/cluster/api_json.h"
-#include "core/targets/cluster/job_script.h"
+#include "core/targets/kubernetes/container.h"
 #include "core/targets/kubernetes/frozen_code.h"
+#include "core/targets/kubernetes/placement.h"
+#include "core/targets/kubernetes/pod_patch.h"
+
+#include <unistd.h>
 
 namespace pitwall {
 namespace {
 
-constexpr std::array v3ioVariables{"V3IO_API", "V3IO_USERNAME", "V3IO_ACCESS_KEY", "V3IO_FRAMESD"};
 // Long enough for a laptop that is shut over a holiday to learn how its jobs ended.
 constexpr std::chrono::seconds keptAfterFinishing = std::chrono::days(14);
-// An image need not have bash.
-constexpr std::string_view anyShell =
-    R"sh(command -v bash >/dev/null && exec bash -c "$0" sh "$@"; exec sh -c "$0" sh "$@")sh";
-
-std::vector<Mount> mountsOf(const JobSpec& spec) {
-    std::vector<Mount> mounts;
-    for (const std::string& text : spec.cluster.mounts)
-        mounts.push_back(Mount::parse(text).orThrow());
-    return mounts;
-}
-
-std::optional<Mount> v3ioMountOf(const JobSpec& spec) {
-    const auto mounts = mountsOf(spec);
-    const auto found = std::ranges::find(mounts, Mount::Kind::V3io, &Mount::kind);
-    return found == mounts.end() ? std::nullopt : std::optional(*found);
-}
-
-/// Kubernetes itself expands $(NAME) and $$ in commands and variables.
-std::string literal(std::string_view text) {
-    std::string escaped;
-    for (std::size_t index = 0; index < text.size(); ++index) {
-        const std::string_view rest = text.substr(index);
-        escaped.append(rest.starts_with("$$") || rest.starts_with("$(") ? 2 : 1, text[index]);
-    }
-    return escaped;
-}
+constexpr std::string_view laneLabel = "pitwall/lane";
 
 /// Lower-case letters, digits and inner dashes.
 std::string slugOf(std::string_view text) {
@@ -52,108 +30,6 @@ std::string slugOf(std::string_view text) {
     return slug.empty() ? "job" : slug.substr(0, slug.size() - (slug.ends_with('-') ? 1 : 0));
 }
 
-/// A container sees only what is mounted, so without either of these it starts where its image does.
-std::optional<std::string> directoryInContainer(const Target& target, const JobSpec& spec) {
-    Target mounted;
-    for (const Mount& mount : mountsOf(spec)) {
-        if (mount.kind == Mount::Kind::HostPath || mount.kind == Mount::Kind::Nfs)
-            mounted.mappings.push_back({mount.source, mount.path});
-    }
-    const auto mapped = mappedDirectory(target, spec);
-    return mapped ? mapped : mappedDirectory(mounted, spec);
-}
-
-bool namesResource(const std::optional<std::string>& gpuType) {
-    return gpuType && gpuType->find('/') != std::string::npos;
-}
-
-OrderedJson resourcesOf(const Resources& resources) {
-    OrderedJson json = OrderedJson::object();
-    for (const auto& [key, amounts] :
-         {std::pair("requests", resources.requests), std::pair("limits", resources.limits)}) {
-        if (amounts.cpus)
-            json[key]["cpu"] = fmt::format("{}", *amounts.cpus);
-        if (amounts.memoryBytes)
-            json[key]["memory"] = bytesText(*amounts.memoryBytes);
-    }
-    if (resources.gpus > 0)
-        json["limits"][namesResource(resources.gpuType) ? *resources.gpuType : "nvidia.com/gpu"] =
-            std::to_string(resources.gpus);
-    if (resources.tpus > 0)
-        json["limits"]["google.com/tpu"] = std::to_string(resources.tpus);
-    return json;
-}
-
-void addVolumes(const JobSpec& spec, OrderedJson& container, OrderedJson& volumes) {
-    const auto attach = [&](const std::string& name, const std::string& path) -> OrderedJson& {
-        return container["volumeMounts"].emplace_back(OrderedJson{{"name", name}, {"mountPath", path}});
-    };
-    const auto mounts = mountsOf(spec);
-    for (const Mount& mount : mounts) {
-        OrderedJson volume{
-            {"name", mount.kind == Mount::Kind::V3io ? "v3io" : fmt::format("mount-{}", volumes.size())}};
-        OrderedJson& attached = attach(volume["name"], mount.path);
-        if (mount.readOnly)
-            attached["readOnly"] = true;
-
-        if (mount.kind == Mount::Kind::HostPath) {
-            volume["hostPath"] = {{"path", mount.source}};
-        } else if (mount.kind == Mount::Kind::Nfs) {
-            volume["nfs"] = {{"server", mount.server}, {"path", mount.source}};
-        } else if (mount.kind == Mount::Kind::Claim) {
-            volume["persistentVolumeClaim"] = {{"claimName", mount.source}};
-        } else {
-            attached["subPath"] = "";
-            attach("v3io", "/User")["subPath"] = "users/" + lookUp(spec.environment, "V3IO_USERNAME").value_or("");
-            volume["flexVolume"] = {{"driver", "v3io/fuse"}};
-            if (mount.source.empty())
-                volume["flexVolume"]["options"]["accessKey"] = lookUp(spec.environment, "V3IO_ACCESS_KEY").value_or("");
-            else
-                volume["flexVolume"]["secretRef"]["name"] = mount.source;
-        }
-        volumes.push_back(std::move(volume));
-    }
-    if (spec.snapshot) {
-        attach("code", std::string(codeMountPath));
-        volumes.push_back({{"name", "code"}, {"configMap", {{"name", configMapOf(*spec.snapshot)}}}});
-    }
-    // A container's own /dev/shm is 64 MiB, on which PyTorch's data loaders die of a bus error.
-    if (std::ranges::count(mounts, "/dev/shm", &Mount::path) == 0) {
-        attach("shm", "/dev/shm");
-        volumes.push_back({{"name", "shm"}, {"emptyDir", {{"medium", "Memory"}}}});
-    }
-}
-
-OrderedJson containerFor(const Target& target, const RemoteBatch& submission, const ClusterRun& run) {
-    const JobSpec& spec = submission.spec;
-    const SweepPoint point(spec, run.position);
-    auto words = point.arguments();
-    const std::string before = (spec.snapshot ? unpackingScript(spec) : "") + preamble(target, {});
-    if (point.usesShell())
-        words = {"/bin/sh", "-c", std::string(anyShell), before + words.back()};
-    else if (!before.empty())
-        words.insert(words.begin(), {"/bin/sh", "-c", std::string(anyShell), before + R"(exec "$@")"});
-    std::ranges::transform(words, words.begin(), literal);
-
-    // Dask's images install extra packages in their entry point, which `command` would replace.
-    OrderedJson container{
-        {"name", "base"}, {"image", spec.cluster.image.value_or("")}, {spec.dask ? "args" : "command", words}};
-    if (const auto directory = directoryInContainer(target, spec))
-        container["workingDir"] = *directory;
-
-    Environment variables = variablesOf(submission, run);
-    if (spec.cluster.nameSpace && !spec.dask)
-        setVariable(variables, "PITWALL_NAMESPACE", *spec.cluster.nameSpace);
-    const bool usesSecret = !v3ioMountOf(spec).value_or(Mount()).source.empty();
-    for (const std::string& entry : variables) {
-        const std::string_view name = variableName(entry);
-        if (!usesSecret || std::ranges::count(v3ioVariables, name) == 0)
-            container["env"].push_back({{"name", name}, {"value", literal(entry.substr(name.size() + 1))}});
-    }
-    container["resources"] = resourcesOf(spec.resources);
-    return container;
-}
-
 OrderedJson metadataOf(const JobSpec& spec, const std::string& name, const OrderedJson& labels) {
     OrderedJson metadata{{"name", name}, {"labels", labels}};
     if (spec.cluster.nameSpace)
@@ -161,21 +37,51 @@ OrderedJson metadataOf(const JobSpec& spec, const std::string& name, const Order
     return metadata;
 }
 
-void addObjects(const Target& target, const RemoteBatch& submission, std::size_t index, OrderedJson& objects) {
+OrderedJson labelsFor(const RemoteBatch& submission, std::size_t index) {
     const JobSpec& spec = submission.spec;
-    const std::string name = jobNameOf(submission, index);
     OrderedJson labels{{"app.kubernetes.io/managed-by", "pitwall"},
                        {"pitwall/class", spec.dask ? "dask" : "job"},
                        {"pitwall/name", slugOf(spec.dask ? spec.dask->name : batchName(spec))},
-                       {runLabel, name}};
+                       {runLabel, jobNameOf(submission, index)}};
     if (spec.snapshot)
         labels[codeLabel] = configMapOf(*spec.snapshot);
     if (spec.dask)
         labels["pitwall/role"] = spec.dask->isScheduler ? "scheduler" : "worker";
+    if (submission.cap > 0)
+        labels[laneLabel] = fmt::format("{}-{}", submission.sweep, submission.runs[index].position % submission.cap);
+    return labels;
+}
 
-    OrderedJson container = containerFor(target, submission, submission.runs[index]);
+void addPlacement(const JobSpec& spec, const OrderedJson& labels, OrderedJson& pod) {
+    for (const std::string& selector : spec.cluster.nodeSelectors)
+        pod["nodeSelector"][variableName(selector)] = selector.substr(selector.find('=') + 1);
+    for (const auto& [key, value, effect] : tolerationsFor(spec.cluster, acceleratorResourceOf(spec.resources))) {
+        OrderedJson& toleration =
+            pod["tolerations"].emplace_back(OrderedJson{{"key", key}, {"operator", value ? "Equal" : "Exists"}});
+        if (value)
+            toleration["value"] = *value;
+        if (!effect.empty())
+            toleration["effect"] = effect;
+    }
+    constexpr const char* required = "requiredDuringSchedulingIgnoredDuringExecution";
+    // A node's hostname label need not be its name.
+    if (const auto node = spec.nodeName())
+        pod["affinity"]["nodeAffinity"][required]["nodeSelectorTerms"][0]["matchFields"][0] = {
+            {"key", "metadata.name"}, {"operator", "In"}, {"values", OrderedJson::array({*node})}};
+    // A cap is as many lanes, each of which the scheduler admits one pod of among all the nodes. Unlike the parallelism
+    // of one Indexed Job, that leaves each run a Job of its own, which can be held or killed.
+    if (labels.contains(laneLabel))
+        pod["affinity"]["podAntiAffinity"][required][0] = {
+            {"labelSelector", {{"matchLabels", {{laneLabel, labels[laneLabel]}}}}},
+            {"topologyKey", "kubernetes.io/os"}};
+}
+
+OrderedJson podFor(const Target& target, const RemoteBatch& submission, std::size_t index) {
+    const JobSpec& spec = submission.spec;
+    const ClusterOptions& options = spec.cluster;
+    const OrderedJson labels = labelsFor(submission, index);
     OrderedJson volumes = OrderedJson::array();
-    addVolumes(spec, container, volumes);
+    const OrderedJson container = containerFor(target, submission, index, volumes);
     OrderedJson pod{{"restartPolicy", "Never"},
                     {"terminationGracePeriodSeconds",
                      std::chrono::ceil<std::chrono::seconds>(spec.stopping.graceOrDefault()).count()},
@@ -184,36 +90,79 @@ void addObjects(const Target& target, const RemoteBatch& submission, std::size_t
     // The Job's own deadline would count the time in the queue.
     if (spec.timeLimit)
         pod["activeDeadlineSeconds"] = std::chrono::ceil<std::chrono::seconds>(*spec.timeLimit).count();
-    if (spec.resources.gpuType && !namesResource(spec.resources.gpuType))
-        pod["nodeSelector"]["nvidia.com/gpu.product"] = *spec.resources.gpuType;
-    if (spec.nodeName())
-        pod["nodeSelector"]["kubernetes.io/hostname"] = *spec.nodeName();
-
-    objects.push_back({{"apiVersion", "batch/v1"},
-                       {"kind", "Job"},
-                       {"metadata", metadataOf(spec, name, labels)},
-                       {"spec",
-                        {{"backoffLimit", 0},
-                         {"ttlSecondsAfterFinished", keptAfterFinishing.count()},
-                         {"template", {{"metadata", {{"labels", labels}}}, {"spec", pod}}}}}});
-    if (spec.dask && spec.dask->isScheduler)
-        objects.push_back({{"apiVersion", "v1"},
-                           {"kind", "Service"},
-                           {"metadata", metadataOf(spec, daskServiceName(*spec.dask), labels)},
-                           {"spec",
-                            {{"selector", {{runLabel, name}}},
-                             {"ports", OrderedJson::array({{{"name", "scheduler"}, {"port", daskPort}},
-                                                           {{"name", "dashboard"}, {"port", daskWebPort}}})}}}});
+    addPlacement(spec, labels, pod);
+    if (options.nodes > 1)
+        pod["subdomain"] = serviceNameOf(submission, index);
+    if (options.serviceAccount)
+        pod["serviceAccountName"] = *options.serviceAccount;
+    for (const std::string& secret : options.pullSecrets)
+        pod["imagePullSecrets"].push_back(OrderedJson{{"name", secret}});
+    // Most images for training name no user, and the user's own id is what shared folders know.
+    if (options.restricted)
+        pod["securityContext"] = {{"runAsNonRoot", true},
+                                  {"runAsUser", getuid() > 0 ? getuid() : 1000},
+                                  {"seccompProfile", {{"type", "RuntimeDefault"}}}};
+    // Autoscalers would otherwise evict it to free a node.
+    const OrderedJson annotations{{"karpenter.sh/do-not-disrupt", "true"},
+                                  {"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"},
+                                  {firstAttemptKey, std::to_string(submission.runs[index].attempt)}};
+    return {{"metadata", {{"labels", labels}, {"annotations", annotations}}}, {"spec", pod}};
 }
 
-std::string manifestOf(const Target& target, const std::vector<RemoteBatch>& submissions) {
-    OrderedJson objects = OrderedJson::array();
-    for (const RemoteBatch& submission : submissions) {
-        for (std::size_t index = 0; index < submission.runs.size(); ++index)
-            addObjects(target, submission, index, objects);
+/// With no retry, the first pod that fails ends the Job and its other pods.
+void addFailurePolicy(const RemoteBatch& submission, OrderedJson& job) {
+    const ClusterOptions& options = submission.spec.cluster;
+    const bool runsAgain = isSupervised(submission) && options.nodes <= 1;
+    if (runsAgain || options.nodes > 1) {
+        job["completionMode"] = "Indexed";
+        job["completions"] = job["parallelism"] = std::max(options.nodes, 1);
     }
-    return jsonText(objects.size() == 1 ? objects.front()
-                                        : OrderedJson{{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}});
+    // Only with a limit for each index is a pod told how many came before it.
+    if (runsAgain)
+        job["backoffLimitPerIndex"] = submission.retries;
+    if (!isSupervised(submission))
+        return;
+    job["podReplacementPolicy"] = "Failed";
+    const auto addRule = [&](const char* action, const char* key, OrderedJson test) {
+        job["podFailurePolicy"]["rules"].push_back(OrderedJson{{"action", action}, {key, std::move(test)}});
+    };
+    if (options.requeues == true)
+        addRule(runsAgain ? "Ignore" : "FailJob", "onPodConditions",
+                OrderedJson::array({{{"type", "DisruptionTarget"}, {"status", "True"}}}));
+    // The Job then keeps the exit status, though its pod may go with the node.
+    if (submission.retries == 0)
+        addRule("FailJob", "onExitCodes",
+                {{"containerName", "base"}, {"operator", "NotIn"}, {"values", OrderedJson::array({0})}});
+}
+
+void addObjects(const Target& target, const RemoteBatch& submission, std::size_t index, OrderedJson& objects) {
+    const JobSpec& spec = submission.spec;
+    const std::string name = jobNameOf(submission, index);
+    const OrderedJson labels = labelsFor(submission, index);
+    OrderedJson job{
+        {"apiVersion", "batch/v1"},
+        {"kind", "Job"},
+        {"metadata", metadataOf(spec, name, labels)},
+        {"spec", {{"backoffLimit", submission.retries}, {"ttlSecondsAfterFinished", keptAfterFinishing.count()}}}};
+    if (spec.cluster.kueueQueue)
+        job["metadata"]["labels"][kueueQueueLabel] = *spec.cluster.kueueQueue;
+    addFailurePolicy(submission, job["spec"]);
+    job["spec"]["template"] = podFor(target, submission, index);
+    objects.push_back(std::move(job));
+
+    const auto addService = [&](const std::string& serviceName, OrderedJson service) {
+        service["selector"][runLabel] = name;
+        objects.push_back({{"apiVersion", "v1"},
+                           {"kind", "Service"},
+                           {"metadata", metadataOf(spec, serviceName, labels)},
+                           {"spec", service}});
+    };
+    if (spec.dask && spec.dask->isScheduler)
+        addService(daskServiceName(*spec.dask),
+                   {{"ports", OrderedJson::array({{{"name", "scheduler"}, {"port", daskPort}},
+                                                  {{"name", "dashboard"}, {"port", daskWebPort}}})}});
+    else if (spec.cluster.nodes > 1)
+        addService(serviceNameOf(submission, index), {{"clusterIP", "None"}, {"publishNotReadyAddresses", true}});
 }
 
 } // namespace
@@ -227,19 +176,37 @@ std::string daskServiceName(const DaskRole& role) {
     return fmt::format("pitwall-{}-{}", slugOf(role.name), role.id);
 }
 
-std::string manifestFor(const Target& target, const RemoteBatch& submission) {
-    return manifestOf(target, {submission});
+std::string serviceNameOf(const RemoteBatch& submission, std::size_t index) {
+    return fmt::format("{}-{}", submission.token, index);
 }
 
-std::string fullManifestFor(const Target& target, const RemoteBatch& submission) {
-    if (!submission.spec.dask || !submission.spec.dask->isScheduler)
-        return manifestFor(target, submission);
-    return manifestOf(target, {submission, {submission.token + 'w', daskWorker(submission.spec), submission.runs}});
+OrderedJson objectsFor(const ClusterDriver::Context& context, const RemoteBatch& submission, bool withDaskWorker) {
+    const JobSpec& spec = submission.spec;
+    OrderedJson objects = OrderedJson::array();
+    for (std::size_t index = 0; index < submission.runs.size(); ++index)
+        addObjects(context.target, submission, index, objects);
+    if (withDaskWorker && spec.dask && spec.dask->isScheduler)
+        addObjects(context.target, {submission.token + 'w', daskWorker(spec), submission.runs}, 0, objects);
+    if (spec.cluster.podPatch)
+        applyPodPatch(context, *spec.cluster.podPatch, objects);
+    return objects;
 }
 
-JobSpec completeForKubernetes(JobSpec spec, const Environment& submitter) {
+std::string manifestOf(const OrderedJson& objects) {
+    return jsonText(objects.size() == 1 ? objects.front()
+                                        : OrderedJson{{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}});
+}
+
+JobSpec completeForKubernetes(JobSpec spec, const Target& target, const Environment& submitter, const Site& site) {
+    spec.cluster = spec.cluster.over(target.defaults);
+    addAcceleratorSelectors(spec, site);
     if (spec.dask && !spec.cluster.image)
-        spec.cluster.image = "daskdev/dask:latest";
+        spec.cluster.image = "ghcr.io/dask/dask:" + spec.dask->version.value_or("latest");
+    for (const char* role : {"SCHEDULER", "WORKER"}) {
+        if (const auto name = fmt::format("DASK_DISTRIBUTED__{}__PRELOAD", role);
+            spec.dask && lookUp(spec.environment, daskKeyVariable) && !lookUp(spec.environment, name))
+            setVariable(spec.environment, name, Json::array({daskPreload()}).dump());
+    }
     const Environment all = overlaid(submitter, spec.environment);
     if (!v3ioMountOf(spec) && !lookUp(all, "V3IO_ACCESS_KEY").value_or("").empty())
         spec.cluster.mounts.emplace_back("v3io");
@@ -276,6 +243,8 @@ std::vector<std::string> reviewForKubernetes(const Target& target, const JobSpec
             warnings.emplace_back("v3io is mounted with your V3IO_ACCESS_KEY, which all who can read the namespace's "
                                   "pods can see. The mount v3io:SECRET avoids that.");
     }
+    if (spec.dask && spec.cluster.image->ends_with(":latest"))
+        warnings.emplace_back("The image's Dask may not match your client's. Name one that does with --image.");
     if (!directory && !spec.dask)
         warnings.push_back(fmt::format("No mount holds {}, so the job starts in its image's own directory.",
                                        abbreviated(spec.directory, 80)));

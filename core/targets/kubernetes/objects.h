@@ -10,7 +10,9 @@ namespace pitwall {
 /// "NAMESPACE/NAME".
 std::string qualifiedName(const Json& object);
 
-/// A Job's own status says "running" even when its pod cannot be placed, so state comes from the pod.
+/// Null if it has none of that type.
+const Json& conditionOf(const Json& object, std::string_view type);
+
 Job readPod(const Target& target, const Json& pod, const std::string& idOnTarget);
 /// How many of each accelerator it has, by the resource's name.
 std::map<std::string, int> acceleratorsOf(const Json& pod);

@@ -14,7 +14,7 @@ public:
 
     explicit RayDashboard(const ClusterDriver::Context& context) : m_context(context) {}
 
-    HttpReply exchange(HttpRequest request) const;
+    HttpReply exchange(const HttpRequest& request) const;
     std::unique_ptr<HttpStream> stream(HttpRequest request) const;
     /// These two throw unless it answered with 200.
     void expectSuccess(const HttpReply& reply) const;
@@ -26,8 +26,11 @@ public:
 
 private:
     HttpRequest addressed(HttpRequest request) const;
+    std::vector<std::string> tokens() const;
 
     const ClusterDriver::Context& m_context;
+    /// The one that was last tried, or none.
+    mutable std::string m_token;
 };
 
 } // namespace pitwall

@@ -43,16 +43,20 @@ OrderedJson jobRequest(const Target& target, const RemoteBatch& submission, std:
         std::ranges::replace(entry, '$', '\1');
         environment["env_vars"][name] = entry.substr(name.size() + 1);
     }
+    if (const auto grace = spec.stopping.grace)
+        environment["env_vars"]["RAY_JOB_STOP_WAIT_TIME_S"] =
+            std::to_string(std::chrono::ceil<std::chrono::seconds>(*grace).count());
     if (target.copiesDirectory) {
         environment["working_dir"] = package;
         script += fmt::format("xargs -0r chmod +x -- <{}\n", programList);
     }
     script += preamble(target, target.copiesDirectory ? std::nullopt : std::optional(directoryOn(target, spec)));
-    script += fmt::format("exec -- {}{}",
-                          spec.timeLimit ? fmt::format("timeout --foreground --kill-after={} {} ",
-                                                       toSeconds(defaultGrace), toSeconds(*spec.timeLimit))
-                                         : "",
-                          quotedWords(run.arguments()));
+    script +=
+        fmt::format("exec -- {}{}",
+                    spec.timeLimit ? fmt::format("timeout --foreground --kill-after={} {} ",
+                                                 toSeconds(spec.stopping.graceOrDefault()), toSeconds(*spec.timeLimit))
+                                   : "",
+                    quotedWords(run.arguments()));
 
     OrderedJson request{{"submission_id", submissionIdOf(submission, index)},
                         {"entrypoint", "exec bash -c " + shellQuoted(script)},
@@ -64,6 +68,8 @@ OrderedJson jobRequest(const Target& target, const RemoteBatch& submission, std:
         request["entrypoint_memory"] = *resources.requests.memoryBytes;
     if (resources.gpuType)
         request["entrypoint_resources"]["accelerator_type:" + *resources.gpuType] = 0.001;
+    if (const auto node = spec.nodeName())
+        request["entrypoint_resources"]["node:" + *node] = 0.001;
     if (resources.tpus > 0)
         request["entrypoint_resources"]["TPU"] = resources.tpus;
     if (spec.timeLimit)
@@ -93,7 +99,9 @@ Job readRayJob(const Target& target, const Json& json) {
     const std::string id =
         textAt(json, {"submission_id"}).empty() ? textAt(json, {"job_id"}) : textAt(json, {"submission_id"});
     const std::string status = textAt(json, {"status"});
-    const std::string message = abbreviated(split(textAt(json, {"message"}), '\n').front(), 300);
+    const auto said = linesOf(textAt(json, {"message"}));
+    const std::string message =
+        said.empty() ? "" : abbreviated(mentions(said.front(), "Traceback") ? said.back() : said.front(), 300);
     using enum JobState;
     static const std::map<std::string_view, JobState> states{
         {"PENDING", Queued}, {"RUNNING", Running}, {"SUCCEEDED", Succeeded}, {"FAILED", Failed}, {"STOPPED", Killed}};

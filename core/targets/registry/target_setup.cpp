@@ -2,11 +2,13 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
+#include "core/client/job_documents.h"
 #include "core/input/target_fields.h"
 #include "core/system/file.h"
 #include "core/system/spawn.h"
 #include "core/targets/cloud_tpu/tpu_client.h"
 #include "core/targets/cluster/shell.h"
+#include "core/targets/kubernetes/pod_patch.h"
 #include "core/targets/registry/target_types.h"
 
 #include <glob.h>
@@ -59,6 +61,12 @@ std::string nameFrom(std::string text) {
 void pinContext(Target& target, const ClusterDriver::Context& context) {
     if (!target.context) {
         const ToolOutput current = runTool(context, {"kubectl", "config", "current-context"});
+        // Inside a pod, kubectl uses the pod's own account.
+        if (const auto own = readFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+            own && current.status != 0) {
+            target.defaults = target.defaults.over({.nameSpace = std::string(trimmed(*own))});
+            return;
+        }
         if (current.status != 0)
             refuseField("context", "kubectl has no current context; name one, or set KUBECONFIG");
         target.context = trimmed(current.out);
@@ -88,7 +96,8 @@ std::vector<Target> discoverTargets(const StatePaths& paths, const Environment& 
         for (const std::string& context : linesOf(contexts->out))
             offer(context, TargetKind::Kubernetes, {{"context", context}});
     }
-    if (const auto address = lookUp(environment, "RAY_ADDRESS"))
+    if (const auto address = lookUp(
+            environment, lookUp(environment, "RAY_API_SERVER_ADDRESS") ? "RAY_API_SERVER_ADDRESS" : "RAY_ADDRESS"))
         offer("ray", TargetKind::Ray, {{"url", *address}});
 
     const std::string home = lookUp(environment, "HOME").value_or("/");
@@ -104,8 +113,15 @@ Trial trialOf(Target target, const StatePaths& paths, const Environment& environ
               const std::stop_token& stop) {
     if (!target.isCluster())
         return {target, tryTarget(target, environment, stop)};
-    if (target.sshConfig)
-        target.sshConfig = absolutePath(*target.sshConfig, currentDirectory());
+    for (auto* path : {&target.sshConfig, &target.tokenFile}) {
+        if (*path)
+            *path = absolutePath(**path, currentDirectory());
+    }
+    if (auto& patch = target.defaults.podPatch) {
+        patch = documentText(*patch, currentDirectory(), "pod_patch");
+        validate(target.defaults).orThrow();
+        readPodPatch(contextFor(target, paths, environment, stop), *patch);
+    }
     if (target.kind == TargetKind::Kubernetes)
         pinContext(target, contextFor(target, paths, environment, stop));
     const ClusterDriver::Context context = contextFor(target, paths, environment, stop);
@@ -113,11 +129,11 @@ Trial trialOf(Target target, const StatePaths& paths, const Environment& environ
     if (target.kind == TargetKind::Ssh)
         target.hostName = trimmed(Shell(context).output("uname -n"));
 
-    const ClusterState state = targetType(target.kind).open(context)->poll({});
+    const ClusterState state = targetType(target.kind).open(context)->poll({}, true);
     std::string summary = fmt::format("{} has {} and {}.", target.name, counted(state.nodeCount, "node"),
                                       counted(std::ssize(state.devices), "device"));
-    if (state.noJobsReason)
-        summary += ' ' + *state.noJobsReason;
+    if (state.site.noJobsReason)
+        summary += ' ' + *state.site.noJobsReason;
     if (target.kind == TargetKind::Ssh &&
         Shell(context).run("command -v sbatch || bash -lc 'command -v sbatch'").status == 0)
         summary += " It has Slurm's commands: to use that cluster, add a Slurm target with this host.";

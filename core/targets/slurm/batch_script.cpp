@@ -1,14 +1,13 @@
 #include "core/targets/slurm/batch_script.h"
 
-#include "core/base/field_reader.h"
 #include "core/base/shell_words.h"
 #include "core/logs/log_notes.h"
-#include "core/model/sweep.h"
 #include "core/targets/cluster/job_script.h"
-#include "core/targets/cluster/tool.h"
+#include "core/targets/cluster/shell.h"
+#include "core/targets/slurm/submit_options.h"
+#include "core/targets/slurm/task_command.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace pitwall {
 namespace {
@@ -19,8 +18,45 @@ constexpr std::string_view claim =
 ln -s "$id" "$run.claim" 2>/dev/null
 claimant=$(readlink "$run.claim") || { echo "Cannot write in $SLURM_SUBMIT_DIR" >&2; exit 1; }
 [ "$claimant" = "$id" ] || exit 0
-began=$(date +%s) stopped=
-trap stopped=stopped TERM
+note() { echo "$*" >>"$run.attempts"; }
+count() { cat "$run.attempts" 2>/dev/null | grep -c "$1"; }
+earlier=$(count ^began)
+)sh";
+
+// Slurm counts a parent that it has forgotten as met. A file from another node can take a minute to show.
+constexpr std::string_view parentCheck = R"sh(for parent in {}; do
+    until [ -s "$parent" ] || ((SECONDS > 90)); do sleep 1; done
+    grep -qsx '0 [0-9]* [0-9]* *' "$parent" || {{ note skipped; exit 1; }}
+done
+)sh";
+
+constexpr std::string_view beginning = R"sh(began=$(date +%s) stopped= warned=
+trap 'stopped=stopped interrupted=yes' TERM
+rm -f "$run.status"
+note began "$began" "${{SLURM_RESTART_COUNT:-0}}" "$SLURM_JOB_NODELIST"
+((earlier == 0)) || printf '\n--- attempt %d ---\n' $(({} + earlier))
+)sh";
+
+// Slurm ends whatever is left of a job that it requeues. A task's own number may stand for its whole array.
+constexpr std::string_view requeueing = R"sh(requeue() {
+    note ended "$(date +%s)" "$status" "$1"
+    for _ in 1 2 3; do
+        scontrol requeue "$id${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" && { sleep 300 9>&- & wait $!; exit 1; }
+        [ -z "$stopped" ] || exit 1
+        sleep 10
+    done
+}
+)sh";
+
+// It goes to the first process that handles it, so that a shell in between neither dies of it nor keeps it.
+constexpr std::string_view passingOn = R"sh(pass_on() {{
+    local children=$(pgrep -P "$1") mask handles=
+    for mask in $(sed -n 's/^Sig\(Cgt\|Blk\):\s*//p' "/proc/$1/status"); do
+        ((0x$mask >> ($(kill -l {0}) - 1) & 1)) && handles=yes
+    done
+    if [ -n "$handles" ] || [ -z "$children" ]; then kill -{0} "$1"; else for child in $children; do pass_on "$child"; done; fi
+}}
+trap 'interrupted=yes; pass_on "$main"; {1}' {0}
 )sh";
 
 // The job writes to a pipe, as a write to /dev/stderr would empty a file. Whatever still has that a second after the
@@ -29,111 +65,119 @@ constexpr std::string_view output = R"sh(exec 9> >(trap '' TERM; exec cat)
 copier=$!
 )sh";
 
-constexpr std::string_view record = R"sh(status=$? ended=$(date +%s)
+// A trap runs only between commands, or during `wait`.
+constexpr std::string_view awaiting = R"sh( &
+main=$! interrupted=yes
+while [ -n "$interrupted" ]; do interrupted=; wait "$main"; status=$?; done
+)sh";
+
+constexpr std::string_view draining = R"sh(ended=$(date +%s)
 exec 9>&-
 for _ in {{1..50}}; do kill -0 "$copier" 2>/dev/null && sleep 0.02 || break; done
 [ -n "$stopped" ] || ! kill -0 "$copier" 2>/dev/null || printf '\n--- %s ---\n' {}
+)sh";
+
+constexpr std::string_view record = R"sh(note ended "$ended" "$status" "${stopped:-exited}"
 echo "$status $began $ended $stopped" >"$run.status"
 exit "$status"
 )sh";
 
-constexpr std::string_view rendezvous =
-    R"sh(export MASTER_ADDR=${MASTER_ADDR:-$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)}
-export MASTER_PORT=${MASTER_PORT:-$((20000 + SLURM_JOB_ID % 9000))}
-)sh";
+bool continuesAfterWarning(const JobSpec& spec) {
+    return spec.cluster.signalBefore && spec.cluster.requeues == true;
+}
 
-std::string directives(const RemoteBatch& submission) {
+/// How many retries earlier attempts have used up, as shell arithmetic.
+std::string_view retriesUsed(const JobSpec& spec) {
+    return spec.cluster.requeues == true ? "$(count retried)" : "earlier";
+}
+
+std::string linesBeforeRun(const RemoteBatch& submission) {
     const JobSpec& spec = submission.spec;
-    const Resources& resources = spec.resources;
-    const bool isArray = submission.runs.size() > 1;
-    std::string lines;
-    const auto add = [&](std::string_view option, const auto& value) {
-        lines += fmt::format("#SBATCH --{}={}\n", option, value);
-    };
-    const auto addKnown = [&](std::string_view option, const auto& value) {
-        if (value)
-            add(option, *value);
-    };
+    std::string lines(claim);
+    std::vector<std::string> parents;
+    for (const Ticket& parent : submission.parents)
+        parents.push_back(fmt::format("{}/{}.status", folderWord(parent.token, parent.logDirectory), parent.index));
+    if (!parents.empty())
+        lines += fmt::format(parentCheck, join(parents, " "));
+    if (submission.retries > 0 && spec.cluster.requeues != true)
+        lines += fmt::format("((earlier <= {})) || {{ note spent; exit 1; }}\n", submission.retries);
+    lines += fmt::format(beginning, submission.runs.front().attempt);
+    if (submission.retries > 0 || continuesAfterWarning(spec))
+        lines += requeueing;
 
-    // sbatch has quoting rules of its own, and the name is only a label.
-    std::string name = isArray ? batchName(spec) : SweepPoint(spec, submission.runs.front().position).name();
-    std::ranges::replace_if(
-        name,
-        [](char each) {
-            return !isPlainName(std::string{'_', each});
-        },
-        '_');
-    add("job-name", name);
-    add("comment", submission.token);
-    add("output", isArray ? "%a.log" : "0.log");
-    add("open-mode", "append");
-    lines += "#SBATCH --no-requeue\n";
-    if (isArray)
-        add("array", fmt::format("0-{}{}", submission.runs.size() - 1,
-                                 submission.cap > 0 ? fmt::format("%{}", submission.cap) : ""));
-    addKnown("partition", spec.cluster.partition);
-    addKnown("account", spec.cluster.account);
-    addKnown("nodelist", spec.nodeName());
-    add("nodes", std::max(spec.cluster.nodes, 1));
-    add("ntasks-per-node", 1);
-    if (resources.gpus > 0)
-        add("gres", fmt::format("gpu:{}{}", resources.gpuType ? *resources.gpuType + ':' : "", resources.gpus));
-    if (const auto cpus = std::max(resources.requests.cpus, resources.limits.cpus))
-        add("cpus-per-task", std::ceil(*cpus));
-    if (const auto memory = std::max(resources.requests.memoryBytes, resources.limits.memoryBytes))
-        add("mem", fmt::format("{}M", (*memory - 1) / mebibyte + 1));
-    if (spec.timeLimit)
-        add("time", std::chrono::ceil<std::chrono::minutes>(*spec.timeLimit).count());
-    if (spec.priority < 0)
-        add("nice", -spec.priority);
-    return lines;
+    std::string onWarning = ":";
+    if (continuesAfterWarning(spec)) {
+        // A program that goes on after saving must be requeued before Slurm ends it, which it checks twice a minute.
+        const auto before = std::chrono::ceil<std::chrono::seconds>(spec.cluster.signalBefore.value()).count();
+        onWarning =
+            fmt::format("warned=yes; {{ sleep {} && kill -ALRM $$; }} 9>&- &", std::max(before - 60, before / 3));
+        lines +=
+            fmt::format("trap 'interrupted=yes status=-; ((earlier >= {})) || requeue continued' ALRM\n", mostRequeues);
+    }
+    if (const auto signal = warningSignalOf(spec))
+        lines += fmt::format(passingOn, *signal, onWarning);
+    return lines + std::string(output);
+}
+
+std::string linesAfterRun(const RemoteBatch& submission) {
+    const JobSpec& spec = submission.spec;
+    std::string lines = std::string(warningSignalOf(spec) ? awaiting : "\nstatus=$?\n") +
+                        fmt::format(draining, shellQuoted(leftoversLead));
+    if (continuesAfterWarning(spec))
+        lines += fmt::format("trap '' ALRM\n[ -n \"$stopped\" ] || [ -z \"$warned\" ] || ((earlier >= {})) ||\n"
+                             "    {{ requeue continued; stopped=stopped; }}\n",
+                             mostRequeues);
+    if (submission.retries > 0)
+        lines += fmt::format("[ -n \"$stopped\" ] || ((status == 0 || {} >= {})) || requeue retried\n",
+                             retriesUsed(spec), submission.retries);
+    return lines + std::string(record);
+}
+
+std::string runLines(const Target& target, const RemoteBatch& submission) {
+    const JobSpec& spec = submission.spec;
+    const bool isOneOfSeveral = submission.runs.size() > 1;
+    std::string lines = fmt::format("{}export SLURM_SUBMIT_DIR=$PWD\n{}{}", preamble(target, directoryOn(target, spec)),
+                                    taskPreamble(spec), isOneOfSeveral ? "case $SLURM_ARRAY_TASK_ID in\n" : "");
+    for (const ClusterRun& run : submission.runs) {
+        const std::string own =
+            exportLines(variablesOf(submission, run)) + taskCommand(spec, SweepPoint(spec, run.position));
+        lines += isOneOfSeveral ? fmt::format("{})\n{} ;;\n", run.index, own) : own + '\n';
+    }
+    return lines + (isOneOfSeveral ? "esac\n" : "");
 }
 
 } // namespace
 
 std::string batchScript(const Target& target, const RemoteBatch& submission) {
-    const JobSpec& spec = submission.spec;
-    const bool spansNodes = spec.cluster.nodes > 1;
     // `module` and `conda` are set up by a login.
-    std::string script = fmt::format("#!/bin/bash{}\n{}\n{}{}(\n{}export SLURM_SUBMIT_DIR=$PWD\n{}",
-                                     target.setup ? " -l" : "", directives(submission), claim, output,
-                                     preamble(target, directoryOn(target, spec)), spansNodes ? rendezvous : "");
-
-    const bool isArray = submission.runs.size() > 1;
-    script += isArray ? "case $SLURM_ARRAY_TASK_ID in\n" : "";
-    for (int index = 0; const ClusterRun& run : submission.runs) {
-        const std::string lines = fmt::format(
-            "{}exec {}-- {}", exportLines(variablesOf(submission, run)),
-            spansNodes
-                ? R"(srun --export=ALL --kill-on-bad-exit --chdir="$PWD" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" )"
-                : "",
-            quotedWords(SweepPoint(spec, run.position).arguments()));
-        script += isArray ? fmt::format("{})\n{} ;;\n", index++, lines) : lines + '\n';
-    }
-    return fmt::format("{}{}) >&9 2>&9 9>&-\n{}", script, isArray ? "esac\n" : "",
-                       fmt::format(record, shellQuoted(leftoversLead)));
+    std::string script = target.setup ? "#!/bin/bash -l\n" : "#!/bin/bash\n";
+    for (const SbatchOption& option : submitOptions(submission))
+        script += directiveLine(option);
+    return fmt::format("{}\n{}(\n{}) >&9 2>&9 9>&-{}", script, linesBeforeRun(submission), runLines(target, submission),
+                       linesAfterRun(submission));
 }
 
 std::string sbatchCommand(const Target& target, const RemoteBatch& submission, std::string_view option) {
     std::string command = fmt::format("printf %s {} | sbatch {}", shellQuoted(batchScript(target, submission)), option);
-    for (const std::string& line : linesOf(directives(submission)))
-        command += ' ' + shellQuoted(line.substr(line.find(' ') + 1));
+    for (const SbatchOption& each : submitOptions(submission))
+        command += ' ' + shellQuoted(each.text());
     return command;
 }
 
-std::vector<std::string> reviewForSlurm(const Target&, const JobSpec& spec) {
-    const auto& [requests, limits, gpus, gpuType, gpuMemory, tpus] = spec.resources;
-    if (gpuType && !isPlainName(*gpuType))
-        refuseField("gpu_type", fmt::format("'{}' is not a GRES type, such as a100", abbreviated(*gpuType, 40)));
-    if (spec.priority > 0)
-        refuseField("priority", "Slurm lets users only lower a job's priority");
-    if (requests.cpus && limits.cpus && requests.cpus != limits.cpus)
-        refuseField("limits.cpu", "in Slurm the request is the limit, so the two cannot differ");
-    if (requests.memoryBytes && limits.memoryBytes && requests.memoryBytes != limits.memoryBytes)
-        refuseField("limits.memory", "in Slurm the request is the limit, so the two cannot differ");
-    if (spec.timeLimit && *spec.timeLimit % std::chrono::minutes(1) != Duration())
-        return {"Slurm counts in minutes, so the time limit is rounded up."};
-    return {};
+std::string folderWord(const std::string& token, const std::optional<std::string>& logDirectory) {
+    return quotedPath(logDirectory.value_or("~/.pitwall/runs") + '/' + token);
+}
+
+std::optional<std::string> warningSignalOf(const JobSpec& spec) {
+    std::string name = spec.stopping.signal.value_or("USR1");
+    if (!spec.cluster.signalBefore) {
+        // "[R][B]:SIGNAL[@SECONDS]", where only B is for the batch shell.
+        const std::string asked = directivesIn(spec.script.value_or("")).valueOf("signal").value_or("");
+        const auto parts = split(asked.substr(0, asked.find('@')), ':');
+        name = parts.size() > 1 && mentions(parts.front(), "B") ? parts.back() : "";
+    }
+    const auto number = parseSignal(name);
+    return number ? std::optional(signalName(*number).substr(std::string_view("SIG").size())) : std::nullopt;
 }
 
 } // namespace pitwall

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/targets/slurm/slurm_shell.h"
-
-#include <set>
+#include "core/targets/slurm/slurm_text.h"
 
 namespace pitwall {
 
@@ -12,10 +11,11 @@ public:
     RunFollower(const Target& target, SlurmShell& shell) : m_target(target), m_shell(shell) {}
 
     /// A job for each ticket, in their order. `listed` is by Slurm's id.
-    std::vector<Job> follow(const std::vector<Ticket>& tickets, const std::map<std::string, Job>& listed);
+    std::vector<Job> follow(const std::vector<Ticket>& tickets, const std::map<std::string, SlurmJob>& listed);
     void noteCancelled(const std::vector<Ticket>& tickets);
 
 private:
+    /// Each job has its id.
     void askAccounting(const std::vector<Job*>& jobs);
 
     const Target& m_target;

@@ -5,31 +5,42 @@
 #include "core/targets/cluster/code_copy.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/slurm/batch_script.h"
+#include "core/targets/slurm/cluster_view.h"
+#include "core/targets/slurm/dask_job.h"
 #include "core/targets/slurm/run_follower.h"
-#include "core/targets/slurm/slurm_shell.h"
-#include "core/targets/slurm/slurm_text.h"
+#include "core/targets/slurm/site_survey.h"
+#include "core/targets/slurm/submit_options.h"
 
 #include <algorithm>
 
 namespace pitwall {
 namespace {
 
+/// For scancel and scontrol.
 std::string idsOf(const std::vector<Ticket>& tickets) {
     std::vector<std::string> ids;
     std::ranges::transform(tickets, std::back_inserter(ids), &Ticket::id);
-    return quotedWords(ids);
+    return quotedWords(foldTaskIds(ids));
+}
+
+bool isOverSubmitLimit(const ToolOutput& output) {
+    return mentions(output.errors, "MaxSubmit") || mentions(output.errors, "GrpSubmit");
 }
 
 /// Any other failure may have come after the controller took the job.
 void refuseIfFinal(const ToolOutput& output) {
-    const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
+    const auto says = [&](std::string_view text) { return mentions(output.errors, text); };
     const bool passing = says("imed out") || says("Unable to contact") || says("temporarily") || says("Zero Bytes") ||
-                         says("Communication") || says("standby") || says("MaxSubmit") || says("onnection") ||
-                         says("socket") || says("ate limit");
+                         says("Communication") || says("standby") || says("onnection") || says("socket") ||
+                         says("ate limit");
     if ((says("allocation failure") || says("sbatch: ")) && !passing)
-        refuseField(says("nvalid partition") ? "partition"
-                    : says("nvalid account") ? "account"
-                                             : "",
+        refuseField(says("nvalid partition")      ? "partition"
+                    : says("nvalid account")      ? "account"
+                    : says("nvalid qos")          ? "qos"
+                    : says("nvalid feature")      ? "constraint"
+                    : says("reservation")         ? "reservation"
+                    : says("unrecognized option") ? "sbatch"
+                                                  : "",
                     "Slurm refuses it: " + output.complaint());
 }
 
@@ -37,34 +48,30 @@ class Slurm : public ClusterDriver {
 public:
     explicit Slurm(const Context& context) : m_context(context), m_shell(context) {}
 
-    ClusterState poll(const std::vector<Ticket>& tickets) override {
-        if (m_user.empty())
-            introduce();
-        const Target& target = m_context.target;
-        auto jobs = listJobs();
-        SlurmNodes nodes = parseNodes(target, m_nodeText ? *m_nodeText : "");
-        placeJobs(jobs, nodes);
-
-        ClusterState state{.nodeCount = std::ssize(nodes.devices),
-                           .offers = {{nodes.partitions.begin(), nodes.partitions.end()},
-                                      m_accounts,
-                                      {},
-                                      {nodes.gpuTypes.begin(), nodes.gpuTypes.end()}},
-                           .facts = {{"Version", m_version},
-                                     {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}}};
-        if (!m_nodeText)
-            state.facts["Readings"] = "sinfo gives no nodes: " + m_nodeText.error().message;
+    ClusterState poll(const std::vector<Ticket>& tickets, bool wide) override {
+        if (!m_survey)
+            m_survey = surveySlurm(m_shell);
+        auto [jobs, nodes, facts] = m_view.list(m_survey->user, wide);
+        ClusterState state{
+            .nodeCount = std::ssize(nodes.devices), .offers = m_survey->offers, .facts = facts, .site = m_survey->site};
+        state.offers.gpuTypes.assign(nodes.gpuTypes.begin(), nodes.gpuTypes.end());
+        state.offers.features.assign(nodes.features.begin(), nodes.features.end());
+        state.facts.insert({{"Version", m_survey->version},
+                            {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}});
         for (auto& [name, devices] : nodes.devices)
             std::ranges::move(devices, std::back_inserter(state.devices));
 
-        std::map<std::string, Job> ours;
+        std::map<std::string, SlurmJob> ours;
         std::set<std::string> awaited;
         for (const Ticket& ticket : tickets)
             awaited.insert(ticket.id);
+        m_running.clear();
         for (SlurmJob& each : jobs) {
             Job& job = each.job;
+            if (job.state == JobState::Running)
+                m_running.insert(*job.idOnTarget);
             if (job.own && awaited.contains(*job.idOnTarget)) {
-                ours.emplace(*job.idOnTarget, job);
+                ours.emplace(*job.idOnTarget, each);
                 continue;
             }
             // A site's plug-in may rewrite the comment, but the submission's folder is named for the token too.
@@ -76,14 +83,19 @@ public:
         return state;
     }
 
-    void check(const RemoteBatch& submission) override {
+    std::vector<std::string> check(const RemoteBatch& submission) override {
         if (!m_context.target.copiesDirectory && !submission.spec.freezes && submission.spec.after.empty())
             m_shell.requireDirectory(directoryOn(m_context.target, submission.spec));
-        if (const ToolOutput tried = m_shell.run(sbatchCommand(m_context.target, submission, "--test-only"));
-            tried.status != 0) {
-            refuseIfFinal(tried);
-            failWith(tried.complaint());
-        }
+        const ToolOutput tried = m_shell.run(sbatchCommand(m_context.target, submission, "--test-only"));
+        if (tried.status == 0 || isOverSubmitLimit(tried))
+            return {};
+        // The trial leaves out nodes that are down or drained, while a real submission waits for them.
+        if ((mentions(tried.errors, "node configuration is not available") && nodesAreOut(submission.spec)) ||
+            mentions(tried.errors, "Required node not available"))
+            return {"No node that is up could run it, and some are down or drained. It waits for those, and fails if "
+                    "they cannot run it either."};
+        refuseIfFinal(tried);
+        failWith(tried.complaint());
     }
 
     std::string stage(const JobSpec& spec) override {
@@ -96,191 +108,187 @@ public:
     }
 
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
-        const Target& target = m_context.target;
         if (auto earlier = find(submission))
             return {*earlier};
-        const ToolOutput sent =
-            m_shell.run(fmt::format(R"sh((umask 077 && mkdir -p "$runs"/{0}) && cd "$runs"/{0} || exit
+        const ToolOutput sent = m_shell.run(
+            fmt::format(R"sh((umask 077 && mkdir -p {0}) && cd {0} || exit {2}
 said=$({1}) || {{ echo "$said" >&2; exit 1; }}
 echo "$said" | grep -Ex '[0-9]+(;.*)?' | tail -n 1 | cut -d';' -f1 | tee id; true)sh",
-                                    submission.token, sbatchCommand(target, submission, "--parsable")));
+                        folderOf(submission), sbatchCommand(m_context.target, submission, "--parsable"), noFolder));
         if (auto ids = sent.status == 0 ? idsIn(sent.out, submission) : std::nullopt)
             return {*ids};
+        if (sent.status == noFolder)
+            refuseField("log_dir",
+                        "the folder for its log cannot be made; --log-dir names another. " + sent.complaint());
+        if (isOverSubmitLimit(sent)) {
+            m_shell.plain().run("rmdir " + folderOf(submission));
+            return {std::vector<std::string>(submission.runs.size()), sent.complaint(), true};
+        }
         refuseIfFinal(sent);
         failWith(sent.complaint());
     }
 
     std::optional<std::vector<std::string>> find(const RemoteBatch& submission) override {
         // Its folder is made before sbatch is called, and a run that Slurm has forgotten has left its claim there.
-        return idsIn(m_shell.output(fmt::format(R"sh(cd "$runs"/{0} 2>/dev/null || exit 0
+        return idsIn(m_shell.output(fmt::format(R"sh(cd {1} 2>/dev/null || exit 0
 grep -sEx '[0-9]+' id && exit
 ask squeue --noheader --all --states=all --user="$(id -u)" -o '%F %k' >listed
 sed -n 's/ {0}$//p' listed | sort -n
 for claim in *.claim; do readlink "$claim"; done; true)sh",
-                                                submission.token)),
+                                                submission.token, folderOf(submission))),
                      submission);
     }
 
+    /// Before 24.05, scancel with any filter takes all of an array's waiting tasks along with the one that is named.
     void cancel(const std::vector<Ticket>& tickets, Duration grace) override {
         // A signal ends only what runs, and plain scancel waits as long as the cluster's KillWait.
+        std::vector<Ticket> forced;
+        std::ranges::copy_if(tickets, std::back_inserter(forced), [&](const Ticket& ticket) {
+            return grace == Duration() && m_running.contains(ticket.id);
+        });
         const ToolOutput said = m_shell.run(fmt::format(
             "{}scancel -- {}",
-            grace == Duration()
-                ? fmt::format("scancel --state=RUNNING --signal=KILL --full -- {} 2>/dev/null\n", idsOf(tickets))
-                : "",
+            forced.empty() ? "" : fmt::format("scancel --signal=KILL --full -- {} 2>/dev/null\n", idsOf(forced)),
             idsOf(tickets)));
-        if (said.errors.find("ermission denied") != std::string::npos)
+        if (mentions(said.errors, "ermission denied"))
             refuseField("", "Slurm refuses: " + said.complaint());
-        if (said.status != 0 && said.errors.find("already comple") == std::string::npos &&
-            said.errors.find("Invalid job id") == std::string::npos)
+        if (said.status != 0 && !mentions(said.errors, "already comple") && !mentions(said.errors, "Invalid job id"))
             failWith(said.complaint());
         m_follower.noteCancelled(tickets);
     }
 
+    /// They are held first, so that none can start between being seen to wait and being cancelled.
     void withdraw(const std::vector<Ticket>& tickets) override {
-        if (m_shell.run("scancel --state=PENDING -- " + idsOf(tickets)).status == 0)
-            m_follower.noteCancelled(tickets);
+        const auto lines = linesOf(m_shell.output(
+            fmt::format("scontrol uhold {} 2>/dev/null\n"
+                        "ask squeue --noheader --all --array --states=PENDING --user=\"$(id -u)\" -o '%i %Q'",
+                        idsOf(tickets))));
+        const std::set<std::string> pending(lines.begin(), lines.end());
+        std::vector<Ticket> held;
+        std::vector<Ticket> started;
+        for (const Ticket& ticket : tickets)
+            (pending.contains(ticket.id + " 0") ? held : started).push_back(ticket);
+        if (!started.empty())
+            m_shell.run("scontrol release " + idsOf(started));
+        if (!held.empty())
+            cancel(held, defaultGrace);
     }
 
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
         const std::string path =
             ticket.token.empty()
-                ? fmt::format("$(scontrol show job {} | sed -n 's/^ *StdOut=//p' | head -n 1)", shellQuoted(ticket.id))
-                : fmt::format("$runs/{}/{}.log", ticket.token, ticket.index);
+                ? shellQuoted(outputPathOf(ticket.id))
+                : fmt::format("{}/{}.log", folderWord(ticket.token, ticket.logDirectory), ticket.index);
         return chunkOfFile(cursor, [&](Bytes offset) {
-            return m_shell.output(fmt::format(R"sh(log={}
+            return m_shell.plain().output(fmt::format(R"sh(log={}
 [ -e "$log" ] || exit 0
 [ -r "$log" ] || {{ echo "You may not read $log" >&2; exit 1; }}
 tail -c +{} "$log" | head -c {})sh",
-                                              path, offset + 1, LogChunk::mostBytes));
+                                                      path, offset + 1, LogChunk::mostBytes));
         });
     }
 
+    std::string daskPage(const Ticket& ticket, const DaskRole& role, const std::string& path) override {
+        return daskPageOnSlurm(m_shell, ticket, role, path);
+    }
+
 private:
+    static constexpr int noFolder = 73;
+
+    static std::string folderOf(const RemoteBatch& submission) {
+        return folderWord(submission.token, submission.spec.cluster.logDirectory);
+    }
+
     static std::optional<std::vector<std::string>> idsIn(std::string_view text, const RemoteBatch& submission) {
         const auto lines = linesOf(text);
         if (lines.empty() || !parseInteger(lines.front()))
             return std::nullopt;
         std::vector<std::string> ids;
-        while (ids.size() < submission.runs.size())
-            ids.push_back(idOfRun(lines.front(), submission.runs.size() > 1, static_cast<int>(ids.size())));
+        for (const ClusterRun& run : submission.runs)
+            ids.push_back(idOfRun(lines.front(), isArray(submission), run.index));
         return ids;
     }
 
-    /// Everyone's jobs and the nodes are asked for only at the target's pace. In between, only the user's jobs are.
-    std::vector<SlurmJob> listJobs() {
-        const bool wide = steadyClock() >= m_nextWideListing;
-        auto jobs =
-            parseQueue(m_context.target,
-                       m_shell.output(fmt::format("ask squeue --noheader --all --array --states=all {}-O {}",
-                                                  wide ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
-        for (SlurmJob& each : jobs)
-            each.job.own = each.job.owner == m_user;
-        if (!wide) {
-            jobs.insert(jobs.end(), m_othersJobs.begin(), m_othersJobs.end());
-            return jobs;
-        }
-        m_othersJobs.clear();
-        std::ranges::copy_if(jobs, std::back_inserter(m_othersJobs),
-                             [](const SlurmJob& each) { return !each.job.own; });
-        // A site may keep its nodes private, and jobs can be followed without them.
-        m_nodeText = tryCall(
-            [this] { return m_shell.output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
-        m_nextWideListing = steadyClock() + m_context.target.pollInterval;
-        return jobs;
+    /// Whether any that is down or drained has the GPUs that it asks for.
+    bool nodesAreOut(const JobSpec& spec) {
+        const std::string partition =
+            spec.cluster.partition ? "--partition=" + shellQuoted(*spec.cluster.partition) : "";
+        return std::ranges::any_of(
+            linesOf(m_shell.output(
+                fmt::format("ask sinfo --noheader --all --Node --states=down,drain,fail,maint {} -o %G", partition))),
+            [&](const std::string& gres) {
+                int gpus = 0;
+                for (const Gres& each : parseGpus(gres))
+                    gpus += spec.resources.gpuType.value_or(each.type) == each.type ? each.count : 0;
+                return gpus >= spec.resources.gpus;
+            });
     }
 
-    void introduce() {
-        const auto lines =
-            linesOf(m_shell.output("id -un && sinfo --version || exit\nsacctmgr --noheader --parsable2 show "
-                                   "associations user=\"$(id -un)\" format=account 2>/dev/null | sort -u"));
-        if (lines.size() < 2)
-            failWith("Slurm's answer was not whole");
-        m_user = lines[0];
-        m_version = printable(lines[1]);
-        m_accounts.assign(lines.begin() + 2, lines.end());
-    }
-
-    /// Which cards a job has is costly to ask, and does not change while it runs.
-    void learnAllocations(const std::vector<SlurmJob>& jobs, const SlurmNodes& nodes) {
-        constexpr std::size_t mostAskedSingly = 30;
-        const auto hasGpus = [&](const std::string& node) {
-            return nodes.devices.contains(node) && !nodes.devices.at(node).empty();
-        };
-        auto known = std::exchange(m_allocations, {});
-        std::vector<std::string> unknown;
-        for (const SlurmJob& each : jobs) {
-            if (isActive(each.job.state) && std::ranges::any_of(each.nodes, hasGpus) &&
-                !m_allocations.insert(known.extract(each.number)).inserted)
-                unknown.push_back(each.number);
+    /// Of a job that was started elsewhere. Slurm is asked again only for one that has yet to start.
+    std::string outputPathOf(const std::string& id) {
+        constexpr std::size_t mostKept = 100;
+        if (m_outputPaths.size() > mostKept)
+            m_outputPaths.clear();
+        auto& [path, expires] = m_outputPaths[id];
+        if (steadyClock() >= expires) {
+            const std::string said = m_shell.run("scontrol show job " + shellQuoted(id)).out;
+            for (const std::string& line : linesOf(said))
+                path = line.starts_with("StdOut=") ? line.substr(line.find('=') + 1) : path;
+            expires = path.empty() || mentions(said, "JobState=PENDING") ? steadyClock() + m_context.target.pollInterval
+                                                                         : Duration::max();
         }
-        if (unknown.empty())
-            return;
-        const std::string ask =
-            unknown.size() > mostAskedSingly
-                ? "scontrol -d -o show job"
-                : fmt::format("for id in {}; do scontrol -d -o show job $id; done", join(unknown, " "));
-        auto found = parseAllocations(
-            m_context.target, m_shell.run(ask + R"( | tr ' ' '\n' | grep -E '^(JobId|Nodes|GRES|GRES_IDX)=')").out);
-        if (!found.empty()) {
-            for (const std::string& number : unknown)
-                m_allocations[number] = std::move(found[number]);
-        }
-        for (const SlurmJob& each : jobs) {
-            if (each.job.resources.gpus == 0 && isActive(each.job.state))
-                m_allocations.try_emplace(each.number);
-        }
-    }
-
-    void placeJobs(std::vector<SlurmJob>& jobs, SlurmNodes& nodes) {
-        learnAllocations(jobs, nodes);
-        std::map<std::string_view, Device*> byId;
-        for (auto& [name, devices] : nodes.devices) {
-            for (Device& device : devices)
-                byId[device.id] = &device;
-        }
-        for (SlurmJob& each : jobs) {
-            const auto allocation = m_allocations.find(each.number);
-            if (allocation == m_allocations.end())
-                continue;
-            each.job.progress.devices = allocation->second;
-            for (const std::string& id : allocation->second) {
-                Device* device = byId[id];
-                if (!device)
-                    continue;
-                device->jobs.push_back(each.job.id);
-                if (nodes.busy.contains(id)) {
-                    device->unavailableReason.reset();
-                    device->schedulable = true;
-                }
-            }
-        }
+        return path;
     }
 
     Context m_context;
     SlurmShell m_shell;
+    SlurmView m_view{m_context.target, m_shell};
     RunFollower m_follower{m_context.target, m_shell};
-    std::string m_user;
-    std::string m_version;
-    std::vector<std::string> m_accounts;
-    /// The ids of each running job's devices, by its number.
-    std::map<std::string, std::vector<std::string>> m_allocations;
-    Duration m_nextWideListing{};
-    std::vector<SlurmJob> m_othersJobs;
-    Result<std::string> m_nodeText = std::string();
+    std::optional<SlurmSurvey> m_survey;
+    /// As of the last poll.
+    std::set<std::string> m_running;
+    std::map<std::string, std::pair<std::string, Duration>> m_outputPaths;
 };
 
 } // namespace
 
 TargetType slurmType() {
-    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "limits.cpu", "limits.memory", "priority", "nodes",
-                                 "partition", "account", "freeze"}},
+    return {.takes = {.fields = {"on",
+                                 "worker_cwd",
+                                 "gpus",
+                                 "limits.cpu",
+                                 "limits.memory",
+                                 "priority",
+                                 "nodes",
+                                 "partition",
+                                 "account",
+                                 "freeze",
+                                 "qos",
+                                 "constraint",
+                                 "reservation",
+                                 "tasks_per_node",
+                                 "requeue",
+                                 "signal_before",
+                                 "stop_signal",
+                                 "gpu_option",
+                                 "image",
+                                 "mount",
+                                 "container_runtime",
+                                 "log_dir",
+                                 "clusters",
+                                 "sbatch"},
+                      .dask = true,
+                      .daskSharesFiles = true,
+                      .directives = true},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Slurm>(context);
             },
-            .describe = batchScript,
+            .describe = [](const ClusterDriver::Context& context,
+                           const RemoteBatch& submission) { return batchScript(context.target, submission); },
             .review = reviewForSlurm,
-            .capsSweeps = true};
+            .complete = completeForSlurm,
+            .autonomy = [](const JobSpec&) { return Autonomy{.caps = true, .retries = true}; },
+            .chains = true};
 }
 
 } // namespace pitwall

@@ -4,7 +4,7 @@
 
 namespace pitwall {
 
-/// A shell whose scripts find Slurm's commands, the folder `$runs`, and `ask`, which fails on any error of a command.
+/// A shell whose scripts find Slurm's commands, aimed at the target's cluster, and `ask`, which fails if a command has.
 class SlurmShell : private Shell {
 public:
     explicit SlurmShell(const ClusterDriver::Context& context);
@@ -15,6 +15,9 @@ public:
     Shell& plain() { return *this; }
     using Shell::fetchEventFiles;
     using Shell::requireDirectory;
+
+private:
+    std::string m_prelude;
 };
 
 } // namespace pitwall

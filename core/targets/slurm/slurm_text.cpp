@@ -11,30 +11,21 @@ namespace {
 constexpr std::size_t mostHosts = 20'000;
 
 namespace queue {
+// clang-format off
 enum Field {
-    Id,
-    Number,
-    State,
-    Reason,
-    Exit,
-    User,
-    SubmitTime,
-    Started,
-    Ended,
-    PerNode,
-    Nodes,
-    Directory,
-    Comment,
-    Name,
-    Count
+    Id, Number, State, Reason, Exit, User, SubmitTime, Started, Ended, PerNode, Nodes, Directory, Comment, Name,
+    Restarts, Allocated, PerJob, PerTask, NodeCount, TaskCount, Count
 };
-constexpr std::array names{"JobArrayID", "JobID",   "State",         "Reason",   "exit_code", "UserName", "SubmitTime",
-                           "StartTime",  "EndTime", "tres-per-node", "NodeList", "WorkDir",   "Comment",  "Name"};
+constexpr std::array names{
+    "JobArrayID", "JobID", "State", "Reason", "exit_code", "UserName", "SubmitTime", "StartTime", "EndTime",
+    "tres-per-node", "NodeList", "WorkDir", "Comment", "Name", "RestartCnt", "tres-alloc", "tres-per-job",
+    "tres-per-task", "NumNodes", "NumTasks"};
+// clang-format on
 } // namespace queue
 
 namespace node {
-enum Field { Name, Partition, State, Gres, GresUsed, Reason, Count };
-constexpr std::array names{"NodeList", "PartitionName", "StateLong", "Gres", "GresUsed", "Reason"};
+enum Field { Name, Features, State, Gres, GresUsed, Reason, Count };
+constexpr std::array names{"NodeList", "Features", "StateLong", "Gres", "GresUsed", "Reason"};
 } // namespace node
 
 std::string formatOf(const auto& names) {
@@ -87,12 +78,6 @@ int countOf(std::string_view text) {
     return static_cast<int>(std::clamp<std::int64_t>(parseInteger(text).value_or(0), 0, mostDevicesOnANode));
 }
 
-std::optional<TimePoint> timeOf(std::string_view seconds) {
-    constexpr std::int64_t farFuture = std::int64_t{1} << 36;
-    const auto number = parseInteger(seconds);
-    return number > 0 && number < farFuture ? std::optional(TimePoint(std::chrono::seconds(*number))) : std::nullopt;
-}
-
 std::string reasonInWords(std::string_view reason) {
     static constexpr std::array<std::pair<std::string_view, std::string_view>, 17> known{{
         {"None", "Slurm has not looked at it yet"},
@@ -127,15 +112,67 @@ void takeNodeState(Device& device, std::string_view state, std::string_view reas
         makeUnavailable(device, "is on a node that is down" + why, Health::Faulty);
     else if (is("drain"))
         makeUnavailable(device, "is on a drained node" + why, Health::Degraded);
-    else if (state.ends_with('*'))
+    else if (state.ends_with('*') && !is("unknown"))
         makeUnavailable(device, "is on a node that does not respond", Health::Unknown);
-    else if (is("maint") || is("reserved") || is("planned") || is("reboot") || is("future"))
+    // A controller that has just started has yet to hear from its nodes.
+    else if (is("maint") || is("reserved") || is("blocked") || is("reboot") || is("future") || is("unknown") ||
+             is("power"))
         makeUnavailable(device, "is on a node in the state " + printable(state));
-    else if (!is("idle") && !is("mixed") && !is("alloc") && !is("completing"))
+    else if (!is("idle") && !is("mixed") && !is("alloc") && !is("completing") && !is("planned"))
         makeUnavailable(device, "is on a node in the state " + printable(state), Health::Unknown);
 }
 
+/// The job's total, from whichever option it was asked by.
+void takeGpus(const std::vector<std::string_view>& fields, Resources& resources) {
+    using namespace queue;
+    const auto leastOf = [&](Field field) {
+        const auto count = parseInteger(fields[field].substr(0, fields[field].find('-')));
+        return std::clamp<std::int64_t>(count.value_or(1), 1, mostHosts);
+    };
+    for (const auto& [field, times] :
+         {std::pair(Allocated, std::int64_t{1}), std::pair(PerJob, std::int64_t{1}),
+          std::pair(PerNode, leastOf(NodeCount)), std::pair(PerTask, leastOf(TaskCount))}) {
+        std::int64_t total = 0;
+        for (const Gres& gres : parseGpus(fields[field])) {
+            total += gres.count * times;
+            resources.gpuType = gres.type.empty() ? resources.gpuType : gres.type;
+        }
+        resources.gpus =
+            resources.gpus > 0 ? resources.gpus : static_cast<int>(std::min<std::int64_t>(total, 1'000'000));
+    }
+}
+
+/// "shard:a100:3(2/4,1/4,0/4)" has a share for each card. Older versions give only the sum.
+void markSharedCards(std::string_view used, std::vector<Device>& devices) {
+    std::size_t next = 0;
+    for (const std::string_view item : splitOutsideBrackets(used)) {
+        if (!item.starts_with("shard") && !item.starts_with("mps"))
+            continue;
+        const std::string_view head = item.substr(0, item.find('(', item.rfind(':')));
+        const std::string_view shares = item.substr(head.size());
+        const bool isUsed = parseInteger(head.substr(head.rfind(':') + 1)) > 0;
+        if (!mentions(shares, "/")) {
+            for (Device& device : devices) {
+                if (isUsed && device.schedulable)
+                    makeUnavailable(device, "may be shared among jobs");
+            }
+            continue;
+        }
+        for (const std::string& share : split(shares.substr(1), ',')) {
+            if (next < devices.size() && devices[next].schedulable && !share.starts_with("0/"))
+                makeUnavailable(devices[next], "is shared among jobs");
+            ++next;
+        }
+    }
+}
+
 } // namespace
+
+std::optional<TimePoint> slurmTime(std::string_view seconds) {
+    constexpr std::int64_t farFuture = std::int64_t{1} << 36;
+    const auto number = parseInteger(seconds);
+    return number > 0 && number < farFuture ? std::optional(TimePoint(std::chrono::seconds(*number))) : std::nullopt;
+}
 
 const std::string& slurmSeparator() {
     static const std::string separator = "|~" + randomToken().substr(0, 6) + '|';
@@ -216,6 +253,8 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
         Meaning{"PENDING", Queued},
         Meaning{"REQUEUE", Queued},
         Meaning{"RESV_DEL_HOLD", Queued},
+        Meaning{"SPECIAL_EXIT", Queued},
+        Meaning{"EXPEDITING", Queued},
         Meaning{"CONFIGURING", Starting},
         Meaning{"RUNNING", Running},
         Meaning{"SUSPENDED", Running},
@@ -252,13 +291,16 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
     auto waitStatus = parseInteger(parts.front());
     if (waitStatus && parts.size() == 2)
         waitStatus = (*waitStatus & 0xFF) << 8 | (parseInteger(parts.back()).value_or(0) & 0x7F);
+    // In place of a signal, Slurm has a number of its own for this.
+    if (progress.causeKind == CauseKind::MemoryLimit)
+        return;
     // Zero is all that Slurm says of a job that it ended itself.
     if (waitStatus && (*waitStatus & 0x7F) != 0)
         progress.signal = static_cast<int>(*waitStatus & 0x7F);
     else if (waitStatus && (*waitStatus != 0 || job.state == Succeeded))
         progress.exitCode = static_cast<int>((*waitStatus >> 8) & 0xFF);
     if (state == "FAILED" && !reason.empty() && reason != "NonZeroExitCode" && reason != "None" &&
-        reason != "RaisedSignal" && !(reason == "JobLaunchFailure" && progress.signal <= 31)) {
+        !reason.starts_with("RaisedSignal") && !(reason == "JobLaunchFailure" && progress.signal <= 31)) {
         progress.causeKind = CauseKind::CannotStart;
         progress.cause = fmt::format("Slurm could not run it: {}.", printable(reason));
     }
@@ -266,6 +308,37 @@ void takeSlurmState(Job& job, std::string_view state, std::string_view reason, s
 
 std::string idOfRun(const std::string& number, bool isArray, int index) {
     return isArray ? fmt::format("{}_{}", number, index) : number;
+}
+
+std::string rangesText(const std::vector<int>& ascending) {
+    std::vector<std::string> ranges;
+    for (auto first = ascending.begin(); first != ascending.end();) {
+        auto last = first;
+        while (last + 1 != ascending.end() && last[1] == *last + 1)
+            ++last;
+        ranges.push_back(last == first ? std::to_string(*first) : fmt::format("{}-{}", *first, *last));
+        first = last + 1;
+    }
+    return join(ranges, ",");
+}
+
+std::vector<std::string> foldTaskIds(const std::vector<std::string>& ids) {
+    std::vector<std::string> folded;
+    std::map<std::string, std::set<int>> arrays;
+    for (const std::string& id : ids) {
+        const auto parts = split(id, '_');
+        if (const auto task = parts.size() == 2 ? parseInteger(parts.back()) : std::nullopt)
+            arrays[parts.front()].insert(static_cast<int>(*task));
+        else
+            folded.push_back(id);
+    }
+    for (const auto& [number, tasks] : arrays)
+        folded.push_back(fmt::format("{}_[{}]", number, rangesText({tasks.begin(), tasks.end()})));
+    return folded;
+}
+
+std::vector<std::string> expandTaskIds(const std::string& id) {
+    return expandHostList(mentions(id, "%") ? id.substr(0, id.find('%')) + ']' : id);
 }
 
 std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
@@ -280,18 +353,20 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
         job.name = abbreviated(fields[Name], maxNameBytes);
         job.owner = printable(fields[User]);
         job.directory = fields[Directory];
-        job.submittedAt = timeOf(fields[SubmitTime]).value_or(TimePoint());
-        auto nodes = expandHostList(fields[Nodes]);
-        // Until then these two are Slurm's plans.
-        if (!isWaiting(job.state) && !nodes.empty())
-            job.progress.startedAt = timeOf(fields[Started]);
+        job.submittedAt = slurmTime(fields[SubmitTime]).value_or(TimePoint());
+        job.progress.nodes = expandHostList(isWaiting(job.state) ? "" : printable(fields[Nodes]));
+        // Until then it is Slurm's plan.
+        const auto start = slurmTime(fields[Started]);
+        if (!job.progress.nodes.empty())
+            job.progress.startedAt = start;
+        else if (isWaiting(job.state) && start > wallClock())
+            job.timeToStart = *start - wallClock();
         if (isFinished(job.state))
-            job.progress.finishedAt = timeOf(fields[Ended]);
-        for (const Gres& gres : parseGpus(fields[PerNode])) {
-            job.resources.gpus = std::min(job.resources.gpus + gres.count, mostDevicesOnANode);
-            job.resources.gpuType = gres.type.empty() ? std::nullopt : std::optional(gres.type);
-        }
-        jobs.push_back({std::move(job), std::string(fields[Number]), std::string(fields[Comment]), std::move(nodes)});
+            job.progress.finishedAt = slurmTime(fields[Ended]);
+        takeGpus(fields, job.resources);
+        const bool lostItsParent = job.state == JobState::Killed && fields[Reason] == "DependencyNeverSatisfied";
+        jobs.push_back({std::move(job), std::string(fields[Number]), std::string(fields[Comment]),
+                        countOf(fields[Restarts]), lostItsParent, fields[State] == "REVOKED"});
     }
     return jobs;
 }
@@ -302,7 +377,10 @@ SlurmNodes parseNodes(const Target& target, std::string_view text) {
         const auto fields = fieldsOf(line, node::Count);
         if (fields.empty())
             continue;
-        nodes.partitions.insert(printable(fields[node::Partition]));
+        for (const std::string& feature : split(fields[node::Features], ',')) {
+            if (isPlainName(feature))
+                nodes.features.insert(feature);
+        }
         // A node is listed once for each of its partitions.
         const auto [entry, isNew] = nodes.devices.try_emplace(std::string(fields[node::Name]));
         if (!isNew)
@@ -328,6 +406,7 @@ SlurmNodes parseNodes(const Target& target, std::string_view text) {
                 }
             }
         }
+        markSharedCards(fields[node::GresUsed], devices);
     }
     return nodes;
 }

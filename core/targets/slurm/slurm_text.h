@@ -31,12 +31,24 @@ std::vector<std::string> expandHostList(std::string_view text);
 /// "12", or "12_3" for a task of an array.
 std::string idOfRun(const std::string& number, bool isArray, int index);
 
+/// "0-3,7".
+std::string rangesText(const std::vector<int>& ascending);
+/// "12_0" and "12_1" as "12_[0-1]", which is one request to the controller; and back, also from "12_[0-1%4]".
+std::vector<std::string> foldTaskIds(const std::vector<std::string>& ids);
+std::vector<std::string> expandTaskIds(const std::string& id);
+/// From seconds since 1970.
+std::optional<TimePoint> slurmTime(std::string_view seconds);
+
 struct SlurmJob {
     Job job;
     /// Unlike "12_3", the number that every task of an array has for itself.
     std::string number;
     std::string comment;
-    std::vector<std::string> nodes;
+    int restarts = 0;
+    /// Slurm has cancelled it for a dependency that can never be met.
+    bool lostItsParent = false;
+    /// Another cluster of a federation has it.
+    bool runsOnSibling = false;
 };
 
 std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text);
@@ -46,7 +58,7 @@ struct SlurmNodes {
     std::map<std::string, std::vector<Device>> devices;
     /// The ids of those that are kept from jobs only by being in use.
     std::set<std::string> busy;
-    std::set<std::string> partitions;
+    std::set<std::string> features;
     std::set<std::string> gpuTypes;
 };
 

@@ -4,12 +4,11 @@
 #include "core/client/client.h"
 #include "core/display/job_notes.h"
 #include "core/display/summaries.h"
-#include "core/model/sweep.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
 #include "core/targets/cluster/code_copy.h"
-#include "core/targets/cluster/job_script.h"
 #include "core/targets/ssh/amd_files.h"
+#include "core/targets/ssh/host_spec.h"
 #include "core/targets/ssh/nvidia_smi.h"
 #include "core/targets/ssh/remote_engine.h"
 
@@ -20,57 +19,13 @@ constexpr Duration retryAfterUnfit = std::chrono::minutes(10);
 constexpr std::size_t mostRefreshed = 100;
 static_assert(LogChunk::mostBytes == ReadLogRequest::mostBytes);
 
-/// The name of a variable that marks a job as part of that submission. The host lists names but not values.
-std::string markOf(std::string token) {
-    std::ranges::replace(token, '-', '_');
-    return token;
-}
-
-/// One script for each run, so that the host's engine sees a sweep and applies its cap.
-JobSpec specForHost(const Target& target, const RemoteBatch& submission) {
-    const JobSpec& spec = submission.spec;
-    JobSpec sent{.name = submission.runs.size() > 1 ? batchName(spec)
-                                                    : SweepPoint(spec, submission.runs.front().position).name(),
-                 .directory = directoryOn(target, spec),
-                 .environment = {markOf(submission.token) + "=1"},
-                 .exportUuids = spec.exportUuids,
-                 .resources = spec.resources,
-                 .timeLimit = spec.timeLimit,
-                 .stopping = spec.stopping,
-                 .priority = spec.priority,
-                 .maxParallel = submission.cap,
-                 .haltAfter = 0};
-    sent.pythonEnvironment = spec.pythonEnvironment;
-    if (spec.pythonEnvironment && spec.pythonEnvironment->starts_with('/'))
-        sent.pythonEnvironment =
-            mappedDirectory(target, {.directory = *spec.pythonEnvironment}).value_or(*spec.pythonEnvironment);
-
-    for (const ClusterRun& run : submission.runs) {
-        std::string script;
-        for (const std::string& entry : variablesOf(submission, run)) {
-            // A script shows in `ps`, so the user's own variables travel in the environment.
-            if (std::ranges::count(spec.environment, entry) > 0) {
-                setVariable(sent.environment, variableName(entry), entry.substr(entry.find('=') + 1));
-            } else if (lookUp(spec.environment, variableName(entry))) {
-                script += fmt::format("export \"$PITWALL_ENTRY_{}\"\n", sent.environment.size());
-                sent.environment.push_back(fmt::format("PITWALL_ENTRY_{}={}", sent.environment.size(), entry));
-            } else {
-                script += exportLines({entry});
-            }
-        }
-        sent.lines.push_back(script + preamble(target, {}) + "exec -- " +
-                             quotedWords(SweepPoint(spec, run.position).arguments()));
-    }
-    return sent;
-}
-
 class SshHost : public ClusterDriver {
 public:
     explicit SshHost(const Context& context) : m_context(context), m_shell(context) {}
 
     void connect() override { whyNoEngine(); }
 
-    ClusterState poll(const std::vector<Ticket>& tickets) override {
+    ClusterState poll(const std::vector<Ticket>& tickets, bool) override {
         const Target& target = m_context.target;
         if (const auto reason = whyNoEngine()) {
             auto devices = watchedDevices();
@@ -78,7 +33,7 @@ public:
             return {.ours = std::vector(tickets.size(), remoteJob(target, {}, JobState::Unknown)),
                     .devices = std::move(devices),
                     .nodeCount = 1,
-                    .noJobsReason = *reason + (hasAmd ? ", through sysfs." : ", through nvidia-smi.")};
+                    .site = {*reason + (hasAmd ? ", through sysfs." : ", through nvidia-smi.")}};
         }
 
         watch();
@@ -117,7 +72,7 @@ public:
         return state;
     }
 
-    void check(const RemoteBatch& submission) override {
+    std::vector<std::string> check(const RemoteBatch& submission) override {
         SubmitRequest request = requestFor(submission);
         JobSpec& spec = request.specs.front();
         const bool comesLater =
@@ -132,6 +87,7 @@ public:
         if (engine().call(PreviewRequest{std::move(request), 0}).at(0).request.stopping != submission.spec.stopping)
             refuseField("on", "the engine that runs there is too old for --grace, --stop-signal and --wait-background. "
                               "Run 'pitwall engine stop' there; its jobs carry on");
+        return {};
     }
 
     std::string stage(const JobSpec& spec) override {
@@ -145,6 +101,8 @@ public:
 
     Receipt submit(const RemoteBatch& submission, const std::string&) override {
         const auto earlier = find(submission);
+        if (!earlier && provenIds(submission.parents).size() < submission.parents.size())
+            failWith("The host no longer knows a job that it comes after.");
         return {earlier ? *earlier : selectionOf(engine().call(requestFor(submission)).jobs)};
     }
 
@@ -336,6 +294,10 @@ private:
         job.sweep.reset();
         job.rerunAs.reset();
         job.after.clear();
+        for (JobAttempt& attempt : job.attempts ? std::span(*job.attempts) : std::span<JobAttempt>()) {
+            for (std::string& device : attempt.devices)
+                device.insert(0, job.target + '/');
+        }
         job = withoutIgnoreAdvice(std::move(job));
         job.progress.pid.reset();
         for (std::string& device : job.progress.devices)
@@ -392,16 +354,19 @@ std::vector<std::string> review(const Target& target, const JobSpec&) {
 } // namespace
 
 TargetType sshHostType() {
-    return {.takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                                 "limits.memory", "priority", "grace", "stop_signal", "wait_background", "freeze"}},
-            .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
-                return std::make_unique<SshHost>(context);
-            },
-            .describe = [](const Target& target,
-                           const RemoteBatch& submission) { return displayJson(specForHost(target, submission)); },
-            .review = review,
-            .capsSweeps = true,
-            .keepsHistory = true};
+    return {
+        .takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
+                             "limits.memory", "priority", "grace", "stop_signal", "wait_background", "freeze"}},
+        .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
+            return std::make_unique<SshHost>(context);
+        },
+        .describe = [](const ClusterDriver::Context& context,
+                       const RemoteBatch& submission) { return displayJson(specForHost(context.target, submission)); },
+        .review = review,
+        .autonomy = [](const JobSpec&) { return Autonomy{.caps = true, .retries = true}; },
+        .chains = true,
+        .capsEachSubmission = true,
+        .keepsHistory = true};
 }
 
 } // namespace pitwall

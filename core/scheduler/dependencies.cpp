@@ -1,0 +1,101 @@
+// What waits for what.
+//
+// A job waits here until its parents have succeeded, or until the queue that it is bound for has all that have not.
+// It then waits there, and is withdrawn if one of them fails or comes back.
+
+#include "core/scheduler/scheduler.h"
+
+namespace pitwall {
+
+std::vector<BatchId> Scheduler::childrenOf(JobId parent) const {
+    std::vector<BatchId> children;
+    const auto [first, last] = m_children.equal_range(parent);
+    for (auto child = first; child != last; ++child) {
+        if (m_batches.contains(child->second))
+            children.push_back(child->second);
+    }
+    return children;
+}
+
+bool Scheduler::awaitsElsewhere(const BatchState& child, JobId parent) const {
+    const std::string& queue = child.terms.chainingQueue;
+    return !queue.empty() && m_entries.contains(parent) && m_entries.at(parent).isHandedOver &&
+           batchOf(parent).terms.chainingQueue == queue;
+}
+
+void Scheduler::addParents(BatchState& batch, const std::vector<JobId>& parents) {
+    for (const JobId parent : parents) {
+        if (batch.unmetParents.insert(parent).second)
+            m_children.emplace(parent, batch.terms.id);
+        if (!awaitsElsewhere(batch, parent))
+            batch.blockingParents.insert(parent);
+    }
+}
+
+void Scheduler::unblock(BatchState& batch, JobId parent) {
+    if (batch.blockingParents.erase(parent) == 0 || !batch.blockingParents.empty())
+        return;
+    for (const JobId member : batch.members) {
+        if (m_entries.at(member).phase == Phase::Queued)
+            joinLine(member, batch.terms);
+    }
+}
+
+void Scheduler::on(const JobHandedOver& event, Actions&) {
+    if (!isActive(event.job))
+        return;
+    m_entries.at(event.job).isHandedOver = true;
+    for (const BatchId child : childrenOf(event.job)) {
+        if (awaitsElsewhere(m_batches.at(child), event.job))
+            unblock(m_batches.at(child), event.job);
+    }
+}
+
+void Scheduler::recallChildren(JobId parent, Actions& actions) {
+    for (const BatchId child : childrenOf(parent)) {
+        BatchState& batch = m_batches.at(child);
+        if (!batch.blockingParents.insert(parent).second || batch.blockingParents.size() > 1)
+            continue;
+        for (const JobId member : batch.members) {
+            if (isActive(member))
+                actions.emplace_back(WithdrawJob{member});
+            else if (m_entries.at(member).phase == Phase::Queued)
+                leaveLine(member, batch.terms);
+        }
+    }
+}
+
+std::vector<JobId> Scheduler::skipBatch(BatchId id, JobId failedParent, Actions& actions) {
+    BatchState& batch = m_batches.at(id);
+    std::vector<JobId> skipped;
+    if (batch.failedParent)
+        return skipped;
+    batch.failedParent = failedParent;
+    for (const JobId member : std::vector(batch.members.begin(), batch.members.end())) {
+        if (isActive(member)) {
+            actions.emplace_back(WithdrawJob{member});
+        } else {
+            forget(skipped.emplace_back(member));
+            actions.emplace_back(DropJob{member, failedParent});
+        }
+    }
+    return skipped;
+}
+
+void Scheduler::settleChildren(JobId parent, bool succeeded, Actions& actions) {
+    // A list in place of recursion, since a chain of dependencies can be as long as the queue.
+    for (std::vector<JobId> settled{parent}; !settled.empty();) {
+        const JobId ended = settled.back();
+        settled.pop_back();
+        for (const BatchId child : childrenOf(ended)) {
+            m_batches.at(child).unmetParents.erase(ended);
+            if (succeeded)
+                unblock(m_batches.at(child), ended);
+            else
+                std::ranges::copy(skipBatch(child, ended, actions), std::back_inserter(settled));
+        }
+        m_children.erase(ended);
+    }
+}
+
+} // namespace pitwall
