@@ -30,6 +30,9 @@ public:
         if (engine == "kubernetes")
             throughRelay("KUBECONFIG", "6443");
 
+        if (const QString token = QDir::homePath() + "/.ray/auth_token"; QFile::exists(token))
+            writeFile(path(".ray/auth_token"), fileContent(token));
+
         restore();
     }
 
@@ -97,6 +100,15 @@ public:
         process.start("sh", {"-c", command});
         process.waitForFinished(2 * patienceMs);
         return process.readAllStandardOutput().trimmed();
+    }
+
+    /// Puts a script in front of one of Slurm's commands, which it can call as $real.
+    void intercept(const QString& command, const QString& script) const {
+        writeFile(path("bin/" + command),
+                  QString("#!/bin/sh\nreal=/usr/bin/%1 box=%2\n%3\nexec $real \"$@\"\n")
+                      .arg(command, path(), script)
+                      .toUtf8(),
+                  true);
     }
 
     void cut() {

@@ -249,10 +249,22 @@ private slots:
                                                     {"--retries", "1", "--after", "s1"});
         const QString child = m_rig->submit({"--after", retried, "--", "true"});
 
+        QTRY_COMPARE_WITH_TIMEOUT(m_rig->state(child), "succeeded", 3 * patienceMs);
         QCOMPARE(m_rig->pitwall({"wait"}).status, 0);
         QCOMPARE(m_rig->log(runs.value(2)), "3 is 3\n");
-        QCOMPARE(m_rig->log(retried), "try 1\n\n--- attempt 2 ---\ntry 2\n");
-        QCOMPARE(m_rig->state(child), "succeeded");
+        // Slurm adds a line of its own when it requeues.
+        QCOMPARE(textOf(m_rig->log(retried)).remove(QRegularExpression("slurmstepd.*\n")),
+                 "try 1\n\n--- attempt 2 ---\ntry 2\n");
+        QCOMPARE(m_rig->job(retried)["attempts"].toArray().size(), 2);
+    }
+
+    void aBatchScriptBecomesTheMatchingSweep() {
+        writeFile(m_rig->path("own.sh"), "#!/bin/sh\n#SBATCH --array=2-4:2 --qos=normal\nsrun -N 1 echo task "
+                                         "$SLURM_ARRAY_TASK_ID of $SLURM_ARRAY_TASK_COUNT\n");
+        const Outcome run = m_rig->pitwall(QStringList{"run", "--wait"} + m_rig->onTarget({"--script", "own.sh"}));
+        QVERIFY2(run.status == 0, run.err);
+        QCOMPARE(m_rig->log("2"), "task 4 of 2\n");
+        QCOMPARE(run.err.contains("line 2 (--qos=normal)"), m_rig->engine != "slurm");
     }
 
     void aSweepHaltsWhenItsFirstRunsFail() {

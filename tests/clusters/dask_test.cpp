@@ -35,9 +35,16 @@ private slots:
                         "distributed/client.py");
         QCOMPARE(rig.pitwall({"dask", "up", "--python-env", m_environment}).status, 2);
 
+        // Scattered data cannot be computed again, so it survives only if the worker that leaves hands it on.
+        QCOMPARE(withClient(rig, "client.publish_dataset(kept=[client.scatter(n, workers=w) for n, w in "
+                                 "enumerate(client.scheduler_info()['workers'])])")
+                     .err,
+                 "");
         rig.pitwall({"dask", "scale", "dask", "1"});
+        EVENTUALLY_EQUAL(rig.list("dask list").at(0)["worker_jobs"].toArray().size(), 1);
         rig.crashEngine();
         EVENTUALLY_EQUAL(rig.list("dask list").at(0)["counts"]["workers"], 1);
+        QCOMPARE(withClient(rig, "print(client.gather(client.get_dataset('kept')))").out, "[0, 1]\n");
         QCOMPARE(rig.pitwall({"dask", "down"}).status, 0);
         QVERIFY(rig.list("jobs --unfinished").isEmpty());
         EVENTUALLY(rig.native("find state -name key.pem || echo failed").isEmpty());

@@ -112,14 +112,16 @@ jq '.spec.template.spec.containers += [{name: "mesh", image: "localhost/busybox:
         EVENTUALLY_EQUAL(rig.native("kubectl get -o name job/" + rig.field(id, "id_on_target").section('/', 1)), "");
     }
 
-    void aQuotaOnJobsRefusesOnlyTheRunsBeyondIt() {
+    void aSweepPassesAQuotaOnJobsInPieces() {
         ClusterRig rig;
         rig.addTarget();
         rig.native("kubectl create namespace few && kubectl create quota one --hard=count/jobs.batch=1 -n few && until "
                    "kubectl get sa default -n few && kubectl get quota -n few | grep 0/1; do sleep 0.1; done");
-        const QStringList runs = rig.submitAll(rig.onTarget({"--namespace", "few", "--sweep", "n=1,2", "--", "true"}));
-        QCOMPARE(rig.finished(runs.value(0))["state"], "succeeded");
-        VERIFY_CONTAINS(rig.finished(runs.value(1))["cause"].toString(), "exceeded quota");
+        const QStringList runs =
+            rig.submitAll(rig.onTarget({"--namespace", "few", "--sweep", "n=1,2", "--", "sh", "-c", rig.gate()}));
+        EVENTUALLY(rig.field(runs.value(1), "waiting_reason").contains("exceeded quota"));
+        rig.openGate();
+        QTRY_COMPARE_WITH_TIMEOUT(rig.state(runs.value(1)), "succeeded", 3 * patienceMs);
     }
 
     void theDaskManifestsAreAcceptedAndScheduled() {

@@ -51,6 +51,19 @@ private slots:
         m_ray.reset();
     }
 
+    void aJobThatRayGaveUpWaitingForGoesOverAgain() {
+        addTarget();
+        const auto [id, inRay] = startRunning();
+        QCOMPARE(m_box->device(0)["schedulable"], true);
+        QCOMPARE(m_box->device(0)["power_w"], 250);
+        m_ray->change([name = inRay](FakeRay::State& state) {
+            state.jobs[name].status = "FAILED";
+            state.jobs[name].errorType = "JOB_SUPERVISOR_ACTOR_START_TIMEOUT";
+        });
+        EVENTUALLY(m_box->field(id, "id_on_target") != inRay && m_box->state(id) == "running");
+        QCOMPARE(m_box->job(id)["attempt"], 1);
+    }
+
     void aLogOf100MegabytesArrivesWholeWithItsCause() {
         addTarget();
         const auto [id, inRay] = startRunning();

@@ -16,6 +16,43 @@ private slots:
         QCOMPARE(rig.finished(rig.launch({"--time", "1s", "--", "sleep", "600"}))["cause_kind"], "time_limit");
     }
 
+    void aJobWaitsHereUntilItFitsAndSoCanBeHeldOrKilled() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString running = rig.launchScript(rig.gate(), {"--gpus", "4"});
+        const QString held = rig.launchScript("touch held", {"--gpus", "1"});
+        const QString killed = rig.launchScript("touch killed", {"--gpus", "1"});
+        const QString last = rig.launchScript("true", {"--gpus", "4"});
+        EVENTUALLY_EQUAL(rig.state(running), "running");
+        VERIFY_CONTAINS(rig.field(last, "waiting_reason"), "waits here");
+        rig.output({"hold", held});
+        rig.output({"kill", killed});
+        QCOMPARE(rig.state(held) + ' ' + rig.state(killed), "held killed");
+        rig.openGate();
+        QCOMPARE(rig.finished(last)["state"], "succeeded");
+        QCOMPARE(rig.native("ls held killed"), "");
+    }
+
+    void aJobHasItsOwnGraceAndItsNode() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString id = rig.submit({"--on", "far/127.0.0.1", "--grace", "1m", "--", "sh", "-c",
+                                       "trap 'sleep 5; touch saved; exit' TERM; echo ready; " + rig.gate()});
+        EVENTUALLY(rig.log(id).startsWith("ready") && rig.job(id)["nodes"][0] == "127.0.0.1");
+        rig.output({"kill", id});
+        QVERIFY(QFile::exists(rig.path("saved")));
+    }
+
+    void eachTargetHasItsOwnToken() {
+        ClusterRig rig;
+        const bool wantsOne = QFile::rename(rig.path(".ray/auth_token"), rig.path("token"));
+        writeFile(rig.path(".ray/auth_token"), "that of another cluster");
+        const Outcome wrong = rig.tryTarget("wrong", "ray", {"--url", "http://127.0.0.1:7000"});
+        QCOMPARE(wrong.err.contains("--token-file"), wantsOne);
+        rig.addTarget({"--token-file", "token"});
+        QCOMPARE(rig.finished(rig.launchScript("true"))["state"], "succeeded");
+    }
+
     void theWorkingDirectoryIsUploaded() {
         ClusterRig rig;
         writeFile(rig.path("code/bin/run.sh"), "#!/bin/sh\ncat data", true);

@@ -19,6 +19,41 @@ class SshTest : public QObject {
     }
 
 private slots:
+    void aChainAndARetryGoOnWithTheEngineStopped() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString first = rig.launchScript(rig.gate() + "; echo a >>chain");
+        const QString second =
+            rig.launchScript("[ $PITWALL_ATTEMPT = 2 ] && echo b >>chain", {"--after", first, "--retries", "1"});
+        const QString third = rig.launchScript("echo c >>chain; exit 1", {"--after", second});
+        const QString fourth = rig.launchScript("echo d >>chain", {"--after", third});
+        EVENTUALLY(!rig.field(fourth, "id_on_target").isEmpty());
+        rig.output({"engine", "stop"});
+        rig.openGate();
+        EVENTUALLY_EQUAL(fileContent(rig.path("chain")), "a\nb\nc\n");
+        QVERIFY(!rig.engineIsRunning());
+
+        QCOMPARE(rig.finished(fourth)["state"], "skipped");
+        QCOMPARE(rig.finished(second)["attempts"][0]["exit_code"], 1);
+        QCOMPARE(rig.state(second), "succeeded");
+    }
+
+    void aChildComesBackWithItsHeldParent() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.launchScript(rig.gate(), {"--gpus", "4"});
+        const QString parent = rig.launchScript("echo a >>chain", {"--gpus", "4"});
+        const QString child = rig.launchScript("echo b >>chain", {"--after", parent});
+        EVENTUALLY(!rig.field(child, "id_on_target").isEmpty());
+        rig.output({"hold", parent});
+        EVENTUALLY(rig.state(parent) == "held" && rig.field(child, "id_on_target").isEmpty());
+        QCOMPARE(rig.state(child), "queued");
+        rig.openGate();
+        rig.output({"release", parent});
+        QCOMPARE(rig.finished(child)["state"], "succeeded");
+        QCOMPARE(fileContent(rig.path("chain")), "a\nb\n");
+    }
+
     void theQueueRunsOnWithNobodyConnectedAndItsHistoryIsThereAfterwards() {
         ClusterRig rig;
         rig.addTarget();

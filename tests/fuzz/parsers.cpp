@@ -6,10 +6,12 @@
 #include "core/input/job_warnings.h"
 #include "core/input/parameter_text.h"
 #include "core/logs/terminal_screen.h"
+#include "core/model/script_request.h"
 #include "core/model/sweep.h"
 #include "core/protocol/submission_messages.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
+#include "core/targets/slurm/run_record.h"
 #include "core/targets/slurm/slurm_text.h"
 #include "core/training/training_log.h"
 #include "tests/support/event_writer.h"
@@ -65,6 +67,10 @@ void slurm(std::string_view text) {
     parseAllocations({}, text);
     parseGpus(text);
     expandHostList(text);
+    expandTaskIds(std::string(text));
+    Job job;
+    RunRecord('=' + std::string(text)).complete(job, std::nullopt);
+    (void)tryCall([&] { return ScriptRequest("#SBATCH " + std::string(text)); });
 }
 
 void commands(std::string_view text) {

@@ -74,11 +74,12 @@ private slots:
             while (const JobField* field = firstFieldBeyond(taken, spec))
                 taken.insert(field->key);
         }
-        QCOMPARE(fmt::format("{}", fmt::join(taken, " ")),
-                 "account freeze gpu_memory gpu_uuids gpus grace image limits.cpu limits.memory longest_wait mount "
-                 "namespace "
-                 "nodes on "
-                 "on_workers partition priority python_env stop_signal tpus wait_background worker_cwd");
+        QCOMPARE(
+            fmt::format("{}", fmt::join(taken, " ")),
+            "account clusters constraint container_runtime freeze gpu_memory gpu_option gpu_uuids gpus grace image "
+            "kueue_queue limits.cpu limits.memory log_dir longest_wait mount namespace node_selector nodes on "
+            "on_workers partition pod_patch priority pull_secret python_env qos requeue reservation restricted sbatch "
+            "service_account signal_before stop_signal tasks_per_node toleration tpus wait_background worker_cwd");
     }
 
     void everyKindOfTargetNamesOnlyFieldsThatATargetMayLack() {

@@ -14,6 +14,38 @@ class OrderingTest : public QObject {
     static std::vector<double> runs(std::size_t count) { return std::vector<double>(count, 100); }
 
 private slots:
+    void aChildFollowsItsParentToAQueueThatChainsAndComesBackWithIt() {
+        Rig rig(machineWith(0));
+        const BatchTerms far{.retries = 1, .revocable = true, .chainingQueue = "far"};
+        QCOMPARE(rig.submit(far), Numbers{1});
+        QCOMPARE(rig.submit(far, {1}, {JobId{1}}), Numbers{});
+        QCOMPARE(rig.submit({.revocable = true, .chainingQueue = "other"}, {1}, {JobId{1}}), Numbers{});
+        QCOMPARE(rig.send(JobHandedOver{JobId{1}}), Numbers{2});
+
+        QCOMPARE(rig.end(1, Ending::Failed), Numbers{1});
+        QCOMPARE(rig.taken<WithdrawJob>().at(0).job, JobId{2});
+        QCOMPARE(rig.end(2, Ending::NeverStarted), Numbers{});
+        QCOMPARE(rig.send(JobHandedOver{JobId{1}}), Numbers{2});
+
+        // It is skipped only once the queue has given it back.
+        rig.end(1, Ending::Failed);
+        QCOMPARE(rig.taken<DropJob>().size(), 1U);
+        QCOMPARE(rig.taken<WithdrawJob>().at(0).job, JobId{2});
+        rig.end(2, Ending::NeverStarted);
+        QVERIFY(rig.taken<DropJob>().at(0).failedParent == JobId{1});
+        QCOMPARE(rig.unfinished(), 0);
+    }
+
+    void aPreemptionUsesUpNoRetry() {
+        Rig rig(machineWith(0));
+        rig.submit({.retries = 1, .revocable = true});
+        QCOMPARE(rig.send(JobEnded{.job = JobId{1}, .ending = Ending::Failed, .attempt = 3, .preemptions = 2}),
+                 Numbers{1});
+        QCOMPARE(rig.taken<QueueJob>().at(0).attempt, 4);
+        QCOMPARE(rig.send(JobEnded{.job = JobId{1}, .ending = Ending::Failed, .attempt = 4, .preemptions = 2}),
+                 Numbers{});
+    }
+
     void firstInFirstOut() {
         Rig rig(machineWith(2));
         rig.submitGpus(1);

@@ -8,8 +8,8 @@
 
 namespace pitwall::test {
 
-/// The dashboard of a Ray cluster with one node and one GPU. A job runs from when it is submitted until the test or a
-/// stop ends it. Like Ray 2.52, it serves a log only whole or by its last lines.
+/// The dashboard of a Ray cluster with one node and one GPU, under the second autoscaler. A job runs from when it is
+/// submitted until the test or a stop ends it. Like Ray 2.52, it serves a log only whole or by its last lines.
 class FakeRay {
 public:
     struct Job {
@@ -17,6 +17,7 @@ public:
         QString status = "RUNNING";
         QJsonValue exitCode;
         QByteArray log;
+        QJsonValue errorType;
     };
 
     struct State {
@@ -76,11 +77,11 @@ private:
         static const QMap<QString, QByteArray> pages{
             {"/api/v0/actors", R"({"data":{"result":{"result":[]}}})"},
             {"/api/v0/nodes", R"({"data":{"result":{"result":[{"node_id":"n","node_ip":"head","state":"ALIVE",
-                                  "resources_total":{"GPU":1}}]}}})"},
-            {"/api/cluster_status",
-             R"({"data":{"clusterStatus":{"loadMetricsReport":{"usageByNode":{"n":{"GPU":[0,1]}}}}}})"},
-            {"/nodes", R"({"data":{"summary":[{"raylet":{"nodeId":"n"},
-                           "gpus":[{"index":0,"utilizationGpu":77,"memoryUsed":1000,"memoryTotal":8000}]}]}})"}};
+                                  "resources_total":{"CPU":64,"GPU":1}}]}}})"},
+            {"/api/cluster_status", R"({"data":{"clusterStatus":null}})"},
+            {"/nodes",
+             R"({"data":{"nodeLogicalResources":{"n":"0.0/64.0 CPU\n0.0/1.0 GPU\n0B/8.00GiB memory"},"summary":[{"raylet":{"nodeId":"n"},
+                           "gpus":[{"index":0,"utilizationGpu":77,"memoryUsed":1000,"memoryTotal":8000,"powerMw":250000}]}]}})"}};
         return pages.contains(path) ? Reply(200, pages[path]) : Reply(path == "/api/v0/logs" ? 400 : 404);
     }
 
@@ -98,8 +99,9 @@ private:
 
     QJsonObject describe(const QString& id) {
         const Job& job = m_state.jobs[id];
-        return {{"submission_id", id},   {"entrypoint", job.entrypoint},     {"status", job.status},
-                {"driver_node_id", "n"}, {"driver_exit_code", job.exitCode}, {"start_time", 1.7e12}};
+        return {{"submission_id", id},        {"entrypoint", job.entrypoint},     {"status", job.status},
+                {"driver_node_id", "n"},      {"driver_exit_code", job.exitCode}, {"start_time", 1.7e12},
+                {"error_type", job.errorType}};
     }
 
     Reply list() {

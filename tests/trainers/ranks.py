@@ -61,6 +61,46 @@ def save_when_asked():
     say("checkpoint saved")
 
 
-STEPS = {"meet": meet, "lightning": meet_in_lightning, "raise": raise_in_one, "save": save_when_asked}
+def say_sum():
+    total = torch.tensor(distributed.get_rank() + 1)
+    distributed.all_reduce(total)
+    say(f"the sum is {total}")
+
+
+def add_up():
+    distributed.init_process_group("gloo")
+    say_sum()
+    distributed.destroy_process_group()
+
+
+def fit_in_lightning():
+    from lightning import LightningModule, Trainer
+
+    class Model(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(1, 1)
+
+        def training_step(self, batch):
+            return self.layer(batch).square().mean()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.1)
+
+        def on_train_end(self):
+            say_sum()
+
+    trainer = Trainer(accelerator="cpu", devices=2, strategy="ddp", max_epochs=2, barebones=True)
+    trainer.fit(Model(), DataLoader(torch.ones(8, 1)))
+
+
+STEPS = {
+    "meet": meet,
+    "lightning": meet_in_lightning,
+    "raise": raise_in_one,
+    "save": save_when_asked,
+    "sum": add_up,
+    "fit": fit_in_lightning,
+}
 if __name__ == "__main__":
     STEPS[sys.argv[-1]]()

@@ -1,3 +1,4 @@
+#include "core/targets/registry/kind_traits.h"
 #include "tests/jobfile/full_spec.h"
 #include "tests/ui/window_rig.h"
 #include "ui/launch/job_form.h"
@@ -74,7 +75,8 @@ private slots:
             writeFile(box.path("my run.sh"), "#!/bin/bash\n#SBATCH -t 5\ntrap 'echo got' USR1\n"
                                              "trap '' TERM\necho ready\nwhile :; do sleep 0.1; done\n");
         qobject_cast<LaunchDialog*>(QApplication::activeModalWidget())->openFile(script);
-        EVENTUALLY_EQUAL(rig.text("command"), "/bin/bash '" + script + '\'');
+        EVENTUALLY_EQUAL(rig.text("command"), fileContent(script));
+        QCOMPARE(rig.find<QLineEdit>("time")->text(), "5m");
         rig.fill("grace", "1h");
         rig.click("launch");
         EVENTUALLY_EQUAL(rig.text("log"), "ready");
@@ -98,13 +100,13 @@ private slots:
             for (JobSpec spec : fullSpecs()) {
                 form.setEdit(editFor(spec));
                 // What the target does not take is left behind.
-                const ClusterOptions all = spec.cluster;
-                spec.onWorkers &= kind == TargetKind::CloudTpu;
-                spec.cluster = {};
-                if (kind == TargetKind::Slurm)
-                    spec.cluster = {.nodes = all.nodes, .partition = all.partition, .account = all.account};
-                if (kind == TargetKind::Kubernetes)
-                    spec.cluster = {.nameSpace = all.nameSpace, .image = all.image, .mounts = all.mounts};
+                JobEdit kept = editFor(spec);
+                kept.values.erase("clusters");
+                for (const JobField& field : jobFields()) {
+                    if (field.row.tab == JobField::Tab::Target && !traitsOf(kind).takes.fields.contains(field.key))
+                        kept.values.erase(field.key);
+                }
+                spec = applyEdit({}, kept).orThrow();
                 QCOMPARE(displayJson(applyEdit({}, form.edit().orThrow()).orThrow()), displayJson(spec));
             }
         }

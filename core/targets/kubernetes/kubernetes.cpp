@@ -255,7 +255,7 @@ private:
             if (textAt(item, {"kind"}) == "Pod")
                 runs[idOfPod(item)].pods.push_back(std::move(item));
             else if (!runOf(item).empty())
-                runs[qualifiedName(item)].job = std::move(item);
+                runs[qualifiedName(item)].job.swap(item);
         }
         for (auto& [id, run] : runs)
             run.sortPods();

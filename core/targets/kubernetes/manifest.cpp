@@ -115,7 +115,8 @@ void addFailurePolicy(const RemoteBatch& submission, OrderedJson& job) {
     const bool runsAgain = isSupervised(submission) && options.nodes <= 1;
     if (runsAgain || options.nodes > 1) {
         job["completionMode"] = "Indexed";
-        job["completions"] = job["parallelism"] = std::max(options.nodes, 1);
+        for (const char* key : {"completions", "parallelism"})
+            job[key] = std::max(options.nodes, 1);
     }
     // Only with a limit for each index is a pod told how many came before it.
     if (runsAgain)

@@ -45,7 +45,11 @@ void KubernetesOverview::update(bool wide) {
     const Duration now = steadyClock();
     if (now < m_notBefore || (!wide && now < m_readAt + restingOverviewInterval))
         return;
+    const bool wasWhole = m_seesAllPods;
     const Status wasRead = tryCall([this] { return read(), Done{}; });
+    // The first failure is more likely the network's than the listing's size.
+    if (wasWhole && !wasRead)
+        throw ErrorException(wasRead.error());
     if (!wasRead)
         m_facts["Readings"] = "The whole cluster could not be listed: " + wasRead.error().message;
     m_readAt = steadyClock();

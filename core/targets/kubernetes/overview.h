@@ -11,7 +11,7 @@ class KubernetesOverview {
 public:
     KubernetesOverview(const Target& target, const Kubectl& kubectl) : m_target(target), m_kubectl(kubectl) {}
 
-    /// Reads it again if that is due. It does not throw for what the user may not see, or what is slow to list.
+    /// Reads it again if that is due. What the user may not see, or is always slow to list, is left out.
     void update(bool wide);
     const Json::array_t& acceleratedPods() const { return m_acceleratedPods; }
     /// Adds the devices, with the jobs on them, and all else that is known of the site. Both maps are by id.

@@ -35,8 +35,11 @@ public:
         std::erase_if(m_starts, [&](const auto& entry) { return !jobs.contains(entry.first); });
 
         ClusterState state;
-        // A dashboard without the state API can still run jobs.
-        if (const Status read = tryCall([&] { return m_nodes.describe(tenantsAmong(jobs), state), Done{}; }); !read)
+        // A dashboard without the state API can still run jobs, but one that has had it is more likely out of reach.
+        const Status read = tryCall([&] { return m_nodes.describe(tenantsAmong(jobs), state), Done{}; });
+        if (std::exchange(m_hadNodes, static_cast<bool>(read)) && !read)
+            throw ErrorException(read.error());
+        if (!read)
             state = {.facts = {{"Readings", "It gives no nodes: " + read.error().message}}};
         for (const Ticket& ticket : tickets) {
             auto found = jobs.extract(ticket.id);
@@ -183,6 +186,7 @@ private:
     RayDashboard m_dashboard{m_context};
     RayLogs m_logs{m_dashboard};
     std::map<std::string, TimePoint> m_starts;
+    bool m_hadNodes = false;
     RayNodes m_nodes{m_context.target, m_dashboard};
 };
 

@@ -18,8 +18,11 @@ SlurmView::Listing SlurmView::list(const std::string& user, bool wide) {
     Listing listing{listJobs(user, wide)};
     if (wide || steadyClock() > m_nodesExpire) {
         // A site may keep its nodes private, and jobs can be followed without them.
+        const bool hadNodes = !m_nodeText.valueOr("").empty();
         m_nodeText = tryCall(
             [this] { return m_shell.output("ask sinfo --noheader --all --Node -O " + shellQuoted(nodeFormat())); });
+        if (hadNodes && !m_nodeText)
+            throw ErrorException(m_nodeText.error());
         m_nodesExpire = steadyClock() + restingNodeInterval;
     }
     listing.nodes = parseNodes(m_target, m_nodeText.valueOr(""));

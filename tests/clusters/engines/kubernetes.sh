@@ -39,7 +39,7 @@ jq -n --arg layer "sha256:$(sha256sum <image/layer.tar | cut -d' ' -f1)" --arg m
 jq -n '[{Config: "config.json", RepoTags: ["localhost/busybox:1"], Layers: ["layer.tar"]}]' >image/manifest.json
 tar -C image -cf image.tar manifest.json config.json layer.tar
 jq -n '{cniVersion: "0.4.0", name: "pods", plugins: [{type: "bridge", bridge: "pods", isGateway: true,
-        ipam: {type: "host-local", subnet: "10.201.0.0/24"}}]}' >cni/pods.conflist
+        ipam: {type: "host-local", subnet: "10.201.0.0/24", routes: [{dst: "0.0.0.0/0"}]}}]}' >cni/pods.conflist
 
 cat >containerd.toml <<END
 version = 2
@@ -60,6 +60,8 @@ authorization: {mode: AlwaysAllow}
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 cgroupsPerQOS: false
+clusterDNS: [$address]
+clusterDomain: cluster.local
 enforceNodeAllocatable: []
 evictionHard: {memory.available: 10Mi}
 failSwapOn: false
@@ -89,7 +91,7 @@ await ctr --namespace k8s.io images import image.tar
 await kubectl get --raw /readyz
 kube-scheduler --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 &>scheduler.log &
 kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --root-ca-file=tls.crt \
-    --controllers=job,garbagecollector,serviceaccount,namespace,resourcequota,root-ca-cert-publisher &>controllers.log &
+    --controllers=job,endpointslice,garbagecollector,serviceaccount,namespace,resourcequota,root-ca-cert-publisher &>controllers.log &
 kubelet --config=kubelet.yaml --kubeconfig=kubeconfig --hostname-override=real --node-ip="$address" &>kubelet.log &
 
 # offer NODE RESOURCES [MORE STATUS]
