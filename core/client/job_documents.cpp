@@ -28,6 +28,7 @@ std::optional<BatchScriptCall> callIn(std::string_view script, const std::string
         std::vector<std::string> words;
         std::ranges::transform(command.invocation(), std::back_inserter(words), &ShellWord::text);
         const bool isThroughShell = words.size() > 1 && isShell(words.front());
+        const std::string shell = isThroughShell ? words.front() : "";
         if (isThroughShell)
             words.erase(words.begin());
         if (words.empty() || !(isThroughShell || mentions(words.front(), "/")))
@@ -36,7 +37,7 @@ std::optional<BatchScriptCall> callIn(std::string_view script, const std::string
         if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) &&
                                      hasDirectives(readFile(path, largestDocument).valueOr("")))
             return BatchScriptCall{std::move(words),
-                                   commands.size() == 1 && command.words.size() == command.invocation().size()};
+                                   commands.size() == 1 && command.words.size() == command.invocation().size(), shell};
     }
     return std::nullopt;
 }
@@ -65,6 +66,19 @@ JobEdit withFilesRead(JobEdit edit, const std::string& base) {
             edit.values[field.key] = documentText(*given, base, field.key);
     }
     return edit;
+}
+
+std::string BatchScriptCall::asScript(const std::string& directory) const {
+    std::string script;
+    std::string call = fmt::format("exec {} \"$0\" \"$@\"", shell.empty() ? "--" : shellQuoted(shell));
+    for (const std::string& line : split(documentText(words.front(), directory, "command"), '\n')) {
+        const std::string_view text = trimmed(line);
+        script += (text.starts_with("#SBATCH")             ? line
+                   : text.empty() || text.starts_with('#') ? ""
+                                                           : std::exchange(call, {})) +
+                  '\n';
+    }
+    return script.substr(0, script.find_last_not_of('\n') + 1) + '\n' + call;
 }
 
 std::string BatchScriptCall::warning() const {

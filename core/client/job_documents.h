@@ -18,7 +18,11 @@ struct BatchScriptCall {
     std::vector<std::string> words;
     /// The command does nothing else.
     bool isAlone = false;
+    /// What runs it, if it is not run as a program.
+    std::string shell;
 
+    /// A batch script with the file's directives on their own lines, which then runs the file as the command would.
+    std::string asScript(const std::string& directory) const;
     /// For when its lines are left as comments.
     std::string warning() const;
 };

@@ -82,9 +82,9 @@ Result<JobSpec> SpecBuilder::build(const JobEdit& edit) {
             note(call->warning());
             return spec;
         }
-        note(fmt::format("{} has #SBATCH lines, so it goes to Slurm as with --script.",
+        note(fmt::format("{} has #SBATCH lines, which Slurm gets as with --script.",
                          abbreviated(call->words.front(), 200)));
-        complete.values["script"] = documentText(call->words.front(), spec.directory, "command");
+        complete.values["script"] = call->asScript(spec.directory);
         complete.values["command"] = call->words;
         return applyEdit(base, complete).orThrow();
     });

@@ -151,8 +151,8 @@ std::optional<std::string> Directives::valueOf(std::string_view name) const {
 std::vector<SbatchOption> extraSbatchOptions(const std::vector<std::string>& typed) {
     std::vector<DirectiveWord> words;
     for (const std::string& item : typed) {
-        // All that follows the sign is the value, whatever it holds.
-        if (item.starts_with("--") && item.find('=') < item.find(' '))
+        // All that follows the sign is the value, unless that is plainly another option.
+        if (item.starts_with("--") && item.find('=') < item.find(' ') && !mentions(item, " --"))
             words.push_back({item});
         else
             addWordsOf(item, 0, words);

@@ -76,19 +76,24 @@ std::vector<std::string> interpreterOf(std::string_view script) {
     auto words = split(trimmed(script.starts_with("#!") ? script.substr(2, script.find('\n') - 2) : "/bin/bash"), ' ');
     std::erase(words, "");
     std::erase(words, "-S");
-    if (const std::string_view program = programOf(words);
-        !isShell(program) && !program.ends_with("csh") && !program.starts_with("python"))
-        refuseField("script", fmt::format("line 1: it is for '{}', but only a shell or Python script can be run",
-                                          abbreviated(program, 40)));
+    if (programOf(words).empty())
+        refuseField("script", "line 1: its #! names no program");
     return words;
 }
 
 std::vector<std::string> scriptCommand(const std::string& script, const std::vector<std::string>& command) {
     auto words = interpreterOf(script);
-    // Only a Bourne shell takes a name for the script.
-    const bool takesName = isShell(programOf(words));
-    words.insert(words.end(), {"-c", script});
-    words.insert(words.end(), command.begin() + (takesName ? 0 : 1), command.end());
+    if (!isShell(programOf(words))) {
+        // Python's spawned workers and Lightning's ranks load the main program again, so it must be a file.
+        std::ranges::transform(words, words.begin(), shellQuoted);
+        words = {"/bin/sh", "-c",
+                 fmt::format(R"sh(file=$(mktemp) && printf %s "$0" >"$file" && shift && exec {} "$file" "$@")sh",
+                             join(words, " "))};
+    } else {
+        words.emplace_back("-c");
+    }
+    words.push_back(script);
+    words.insert(words.end(), command.begin(), command.end());
     return words;
 }
 
@@ -122,7 +127,7 @@ std::vector<std::string> scriptCommandWithoutSlurm(const JobSpec& spec, const Sw
         lead += fmt::format("cd -- {} || exit\n", shellQuoted(*folder));
 
     auto words = scriptCommand(script, run.shownCommand());
-    if (isShell(programOf(words))) {
+    if (isShell(programOf(interpreterOf(script)))) {
         // All on the first line, so that the shell's messages name the script's own line numbers.
         std::string functions = fmt::format(standIns, request.tasksPerNode);
         std::ranges::replace(functions, '\n', ' ');

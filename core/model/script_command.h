@@ -7,7 +7,7 @@
 
 namespace pitwall {
 
-/// The words of its #! line, or bash. It throws ErrorException for a program that cannot be given a script as text.
+/// The words of its #! line, or bash. It throws ErrorException if they name no program.
 std::vector<std::string> interpreterOf(std::string_view script);
 
 /// Under Slurm. `command` is the script's name and its arguments.

@@ -145,7 +145,8 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
 
 /// Where its jobs are looked for. Were that to change, those still unanswered would be queued twice.
 auto placeOf(const Target& target) {
-    return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName);
+    return std::tuple(target.kind, target.address(), target.defaults.nameSpace, target.installs, target.hostName,
+                      target.defaults.clusters);
 }
 
 } // namespace

@@ -35,6 +35,7 @@ void Scheduler::addParents(BatchState& batch, const std::vector<JobId>& parents)
 void Scheduler::unblock(BatchState& batch, JobId parent) {
     if (batch.blockingParents.erase(parent) == 0 || !batch.blockingParents.empty())
         return;
+    batch.wasRecalled = false;
     for (const JobId member : batch.members) {
         if (m_entries.at(member).phase == Phase::Queued)
             joinLine(member, batch.terms);
@@ -54,7 +55,8 @@ void Scheduler::on(const JobHandedOver& event, Actions&) {
 void Scheduler::recallChildren(JobId parent, Actions& actions) {
     for (const BatchId child : childrenOf(parent)) {
         BatchState& batch = m_batches.at(child);
-        if (!batch.blockingParents.insert(parent).second || batch.blockingParents.size() > 1)
+        batch.blockingParents.insert(parent);
+        if (std::exchange(batch.wasRecalled, true))
             continue;
         for (const JobId member : batch.members) {
             if (isActive(member))

@@ -123,6 +123,9 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     // It is no longer among the active runs that a halt withdraws.
     setPhase(event.job, Phase::Held);
     countEnding(batch, event.ending, actions);
+    // To another queue an early stop is a kill.
+    if (event.ending == Ending::StoppedEarly)
+        recallChildren(event.job, actions);
     forget(event.job);
     settleChildren(event.job, event.ending == Ending::Succeeded || event.ending == Ending::StoppedEarly, actions);
 }
@@ -174,8 +177,8 @@ void Scheduler::movePhases(const BatchState& batch, Phase from, Phase to, Action
 
 void Scheduler::requeue(JobId job, Phase phase, Actions& actions) {
     setPhase(job, phase);
-    if (std::exchange(m_entries.at(job).isHandedOver, false))
-        recallChildren(job, actions);
+    m_entries.at(job).isHandedOver = false;
+    recallChildren(job, actions);
     actions.emplace_back(QueueJob{job, phase, m_entries.at(job).attempt, m_entries.at(job).wholeCards});
 }
 

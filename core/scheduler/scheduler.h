@@ -62,6 +62,8 @@ private:
         std::set<JobId> unmetParents;
         /// Those of them that its jobs cannot await in another queue.
         std::set<JobId> blockingParents;
+        /// Its jobs have been asked back from there since it was last free of those.
+        bool wasRecalled = false;
         /// Its jobs are skipped as they come back from another queue.
         std::optional<JobId> failedParent;
         std::int64_t active = 0;

@@ -16,7 +16,7 @@ private slots:
         VERIFY_CONTAINS(rig.pitwall({"run", "--on", "far", "--namespace", "default", "--", "true"}).err, "forbidden");
         rig.pitwall({"kill", id, "--grace", "1"});
         QCOMPARE(rig.state(id), "killed");
-        QCOMPARE(rig.native("kubectl get jobs,pods -n team -o name || echo failed"), "");
+        EVENTUALLY_EQUAL(rig.native("kubectl get jobs,pods -n team -o name || echo failed"), "");
     }
 
     void itsOwnReasonsAreGiven() {

@@ -60,6 +60,30 @@ private slots:
         QVERIFY(!mentions(scriptFor(spec, {{"gpu_option", "none"}}), "gpu"));
     }
 
+    void aJobsOwnWishesWinOverItsTargetsAndNoGresIsLost() {
+        const JobSpec spec{
+            .command = {"x"}, .resources = {{{}, gibibyte}, {}, 1}, .script = "#SBATCH --gres=tmp:9 --mail-type=END\n"};
+        const std::string script = scriptFor(spec, {{"sbatch", "--mem-per-cpu=2G\n--mail-type=ALL --exclusive"}});
+        for (const char* line : {"--gres=gpu:1,tmp:9\n", "--mem=1024M\n", "--mail-type=END\n", "--exclusive\n"})
+            VERIFY_CONTAINS(script, line);
+        QVERIFY(!mentions(script, "mem-per-cpu"));
+    }
+
+    void aJobThatIsOverHasEndedWhicheverOfItsPodsAreLeft() {
+        const auto runWith = [](const char* phase, int exitCode, const char* verdict, Json spec) {
+            KubernetesRun run{.job = {{"spec", std::move(spec)}, {"status", {{"failed", 1}}}}};
+            run.job["status"]["conditions"][0] = {{"type", verdict}, {"status", "True"}};
+            Json& pod = run.pods.emplace_back(Json{{"status", {{"phase", phase}}}});
+            pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] = exitCode;
+            return readRun({}, run, {});
+        };
+        const Job retried = runWith("Failed", 3, "Complete", {{"backoffLimit", 1}});
+        QCOMPARE(retried.state, JobState::Succeeded);
+        QCOMPARE(retried.progress.attempt, 2);
+        QVERIFY(retried.attempts->at(0).exitCode == 3);
+        QCOMPARE(runWith("Succeeded", 0, "Failed", {{"completions", 2}}).state, JobState::Failed);
+    }
+
     void aContainerIsStartedByPyxisOrApptainer() {
         JobSpec spec{.command = {"x"},
                      .environment = {"A=1"},

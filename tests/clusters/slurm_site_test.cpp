@@ -169,6 +169,28 @@ private slots:
         QCOMPARE(rig.log(id).count("left\n"), 2);
     }
 
+    void theChildOfARunThatIsStoppedEarlyStillRuns() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString parent =
+            rig.launchScript("echo step 1 loss 1; " + rig.gate() + "; echo step 2 loss nan; sleep 600",
+                             {"--minimize", "loss", "--early-stop"});
+        const QString child = rig.launchScript("true", {"--after", parent});
+        EVENTUALLY(!rig.field(child, "id_on_target").isEmpty());
+        rig.openGate();
+        QCOMPARE(rig.finished(parent)["cause_kind"], "early_stop");
+        QCOMPARE(rig.finished(child)["state"], "succeeded");
+    }
+
+    void aCapIsUsedToTheFullUnderASubmitLimit() {
+        ClusterRig rig;
+        rig.addTarget();
+        rig.submitAll(rig.onTarget({"--qos", "small", "--max-parallel", "3", "--sweep", "n=1..9", "--shell", "--",
+                                    "touch began.{n}; [ {n} -le 5 ] || " + rig.gate()}));
+        EVENTUALLY_EQUAL(rig.native("echo began.[6-9]"), "began.6 began.7 began.8");
+        QCOMPARE(rig.state("9"), "queued");
+    }
+
     void tasksCancelledByHandWhileTheEngineIsStoppedReadKilled() {
         ClusterRig rig;
         rig.addTarget();

@@ -86,7 +86,7 @@ private slots:
              {"#SBATCH --mem=1.5G", "#SBATCH -t soon", "#SBATCH -a 5-1", "#SBATCH -a 0-99999999", "#SBATCH -J 'open",
               "#SBATCH hetjob", "#SBATCH –-time=5", "#SBATCH --time = 5", "#SBATCH -G $N"})
             VERIFY_CONTAINS(specFrom(std::string("#!/bin/sh\n\n") + line).error().message, "line 3: ");
-        VERIFY_CONTAINS(specFrom("#!/usr/bin/perl\n").error().message, "perl");
+        VERIFY_CONTAINS(specFrom("#!\n").error().message, "line 1: ");
     }
 
     void noLineIsDroppedInSilence() {
@@ -103,6 +103,14 @@ private slots:
         QVERIFY(
             !batchScriptRunBy({.command = {"date; ./own.sh"}, .shell = true, .directory = directory}).value().isAlone);
         QVERIFY(!batchScriptRunBy({.command = {"cat", "own.sh"}, .directory = directory}));
+    }
+
+    void aScriptThatIsNotForAShellIsRunFromAFile() {
+        const JobSpec spec = specFrom("#!/usr/bin/env python3\nimport os, "
+                                      "sys\nos.remove(__file__)\nprint(sys.argv[1:], os.environ['SLURM_JOB_ID'])",
+                                      {{{"command", std::vector<std::string>{"own.py", "a b"}}}})
+                                 .orThrow();
+        QCOMPARE(outputOf(spec), "['a b'] 7\nstatus 0");
     }
 
     void withoutSlurmItHasItsVariablesAndItsSrun() {

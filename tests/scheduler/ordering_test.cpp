@@ -23,17 +23,31 @@ private slots:
         QCOMPARE(rig.send(JobHandedOver{JobId{1}}), Numbers{2});
 
         QCOMPARE(rig.end(1, Ending::Failed), Numbers{1});
-        QCOMPARE(rig.taken<WithdrawJob>().at(0).job, JobId{2});
+        QCOMPARE(numberOf(rig.taken<WithdrawJob>().at(0).job), 2);
         QCOMPARE(rig.end(2, Ending::NeverStarted), Numbers{});
         QCOMPARE(rig.send(JobHandedOver{JobId{1}}), Numbers{2});
 
         // It is skipped only once the queue has given it back.
         rig.end(1, Ending::Failed);
         QCOMPARE(rig.taken<DropJob>().size(), 1U);
-        QCOMPARE(rig.taken<WithdrawJob>().at(0).job, JobId{2});
+        QCOMPARE(numberOf(rig.taken<WithdrawJob>().at(0).job), 2);
         rig.end(2, Ending::NeverStarted);
         QVERIFY(rig.taken<DropJob>().at(0).failedParent == JobId{1});
         QCOMPARE(rig.unfinished(), 0);
+    }
+
+    void aChildComesBackAfterAnEarlyStopOrARetryThatWasNotAnnounced() {
+        for (const Ending ending : {Ending::StoppedEarly, Ending::Failed}) {
+            Rig rig(machineWith(0));
+            BatchTerms far{.retries = 1, .revocable = true, .chainingQueue = "far"};
+            rig.submit(far);
+            // As a new engine finds it.
+            far.id = BatchId{2};
+            rig.send(JobsAdded{far, {{JobId{2}, 1, Phase::Active}}, {{JobId{2}}}, {JobId{1}}});
+            rig.end(1, ending);
+            QCOMPARE(rig.taken<WithdrawJob>().size(), 1U);
+            QCOMPARE(rig.end(2, Ending::NeverStarted), ending == Ending::Failed ? Numbers{} : Numbers{2});
+        }
     }
 
     void aPreemptionUsesUpNoRetry() {

@@ -62,7 +62,7 @@ private slots:
         EVENTUALLY(place->findText("lab/a") > 0);
         QCOMPARE(place->currentText(), "lab");
         QCOMPARE(rig.find<QLineEdit>("gpus")->text(), "2");
-        QVERIFY(!QApplication::activeModalWidget()->findChild<QWidget*>("on_workers")->isHidden());
+        QVERIFY(!QApplication::activeModalWidget()->findChild<QWidget*>("on_workers")->parentWidget()->isHidden());
         EVENTUALLY(!rig.text("on.error").contains("no target"));
     }
 

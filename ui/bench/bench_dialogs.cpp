@@ -9,7 +9,6 @@
 #include "ui/session/session.h"
 
 #include <QCheckBox>
-#include <QFormLayout>
 #include <QLayout>
 #include <QLineEdit>
 

@@ -5,17 +5,15 @@
 
 #include <QCheckBox>
 #include <QComboBox>
-#include <QFormLayout>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
 namespace pitwall {
 
-QFormLayout* Form::beginSection() {
-    m_section = new QFormLayout;
-    m_section->setContentsMargins(0, 0, 0, 0);
-    m_section->setHorizontalSpacing(12);
-    m_section->setVerticalSpacing(8);
+// Not a QFormLayout, which in Qt 6.4 writes out of bounds when it has hidden rows and one that wraps.
+QLayout* Form::beginSection() {
+    m_section = column({});
+    m_section->setAlignment(Qt::AlignTop);
     return m_section;
 }
 
@@ -31,9 +29,11 @@ void Form::addRow(const QString& title, QWidget* input, QLayout* content) {
                        qobject_cast<QCheckBox*>(input) ? 0 : name->fontMetrics().height() + 14);
     if (!title.isEmpty())
         input->setAccessibleName(title);
-    QLayout* whole = column({content ? LayoutItem(content) : LayoutItem(input), error}, 3);
-    m_section->addRow(name, whole);
-    m_rows[input->objectName().toStdString()] = {input, error, m_section, whole};
+    QBoxLayout* sides = row({name, {column({content ? LayoutItem(content) : LayoutItem(input), error}, 3), 1}}, 12);
+    sides->setAlignment(name, Qt::AlignTop);
+    QWidget* whole = widgetWith(sides);
+    m_section->addWidget(whole);
+    m_rows[input->objectName().toStdString()] = {input, error, whole};
 
     if (auto* line = qobject_cast<QLineEdit*>(input))
         connect(line, &QLineEdit::textChanged, this, &Form::edited);
@@ -57,10 +57,7 @@ QWidget* Form::showError(const Error& error) {
 }
 
 void Form::setRowVisible(const std::string& field, bool visible) {
-    const Row& row = m_rows.at(field);
-    const bool showsError = visible && !row.error->isHidden();
-    row.section->setRowVisible(row.content, visible);
-    row.error->setVisible(showsError);
+    m_rows.at(field).whole->setHidden(!visible);
 }
 
 void Form::clearErrors() {

@@ -6,7 +6,7 @@
 
 #include <map>
 
-class QFormLayout;
+class QBoxLayout;
 class QLabel;
 class QLayout;
 
@@ -19,7 +19,7 @@ public:
     using QObject::QObject;
 
     /// Later rows go into the returned layout.
-    QFormLayout* beginSection();
+    QLayout* beginSection();
     /// The input's object name is its field. `content` is the row's layout, if there is more to it than the input.
     void addRow(const QString& title, QWidget* input, QLayout* content = nullptr);
 
@@ -35,11 +35,10 @@ private:
     struct Row {
         QWidget* input;
         QLabel* error;
-        QFormLayout* section;
-        QLayout* content;
+        QWidget* whole;
     };
 
-    QFormLayout* m_section = nullptr;
+    QBoxLayout* m_section = nullptr;
     std::map<std::string, Row> m_rows;
 };
 

@@ -57,7 +57,7 @@ struct RemoteBatch {
     std::string sweep;
     /// Jobs there that must succeed first.
     std::vector<Ticket> parents;
-    /// With a cap, the sweep's runs that are there already.
+    /// The sweep's runs that are there already, if with these they are more than its cap.
     std::vector<Ticket> earlierRuns;
 };
 

@@ -51,10 +51,13 @@ std::vector<Offer> RemoteJobs::offers() {
     RoomPlan room(m_site);
     // The next piece of a capped sweep must know of the last, or where the cap is for each piece, wait for its end.
     std::set<BatchId> underWay;
+    std::map<BatchId, int> runsThere;
     for (const auto& [job, watch] : m_jobs) {
         const auto& handover = handoverOf(job);
         if (handover && !watch.outcome && isWaiting(m_journal.live(job)->state))
             room.reserve(specOf(job));
+        if (handover && !watch.outcome)
+            ++runsThere[m_journal.live(job)->batch->id];
         if (handover && (!handover->id || m_type.capsEachSubmission))
             underWay.insert(m_journal.live(job)->batch->id);
     }
@@ -83,6 +86,10 @@ std::vector<Offer> RemoteJobs::offers() {
             reason = "It waits for the jobs that it comes after.";
         else if (opensPiece && underWay.contains(batch) && capThere(m_type, specOf(job)) > 0)
             reason = "It goes over after the earlier runs of its sweep.";
+        // Small pieces that waited for each other there would run one at a time.
+        else if (const int cap = capThere(m_type, specOf(job));
+                 cap > 0 && m_limits[limitKey].wasReached() && runsThere[batch] >= cap)
+            reason = fmt::format("The sweep runs {} at a time.", cap);
         else if (allowed[limitKey] == 0)
             reason = fmt::format("{} takes no more jobs for now, so it waits here. {}", targetName(), m_lastRefusal);
         else if (!room.admit(specOf(job)))
@@ -99,6 +106,7 @@ std::vector<Offer> RemoteJobs::offers() {
         }
         offers[places[key]].jobs.push_back(job);
         underWay.insert(batch);
+        ++runsThere[batch];
         --allowed[limitKey];
     }
     return offers;
@@ -188,9 +196,12 @@ RemoteBatch RemoteJobs::submissionOf(const Offer& offer) const {
     }
     for (const auto& [job, watch] : m_jobs) {
         const auto& handover = handoverOf(job);
-        if (remote.cap > 0 && handover && handover->id && m_journal.live(job)->batch == storedBatchOf(offer))
+        if (remote.cap > 0 && handover && handover->id && !watch.outcome &&
+            m_journal.live(job)->batch == storedBatchOf(offer))
             remote.earlierRuns.push_back(ticketOf(*handover));
     }
+    if (std::cmp_less_equal(remote.earlierRuns.size() + remote.runs.size(), remote.cap))
+        remote.earlierRuns.clear();
     return remote;
 }
 

@@ -10,6 +10,7 @@ class SubmitLimit {
 public:
     /// How many more to offer, when the cluster has `held`.
     int room(int held, Duration now) const;
+    bool wasReached() const { return m_ceiling.has_value(); }
     void noteTaken(int held);
     /// `firstPause` is how long to wait if not even one more was taken. It doubles with each such refusal.
     void noteRefused(int held, int offered, Duration now, Duration firstPause);

@@ -161,11 +161,13 @@ public:
                            fmt::format("--selector={}={}", collectedLabel, m_context.origin())});
         // The runs that were created are going, whatever was said of the rest.
         receipt.refusal = problem.message;
+        std::vector<Ticket> refused;
         for (std::string& id : receipt.ids) {
             if (present.find(fmt::format("/{}\n", nameIn(id))) == std::string::npos &&
                 present.find(fmt::format("\"{}\"", nameIn(id))) == std::string::npos)
-                id.clear();
+                refused.push_back({.id = std::exchange(id, {})});
         }
+        removeServices(submission.spec.cluster.nodes > 1 ? refused : std::vector<Ticket>());
         return receipt;
     }
 

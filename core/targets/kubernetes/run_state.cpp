@@ -37,6 +37,13 @@ Job waitingJob(const Target& target, const std::string& id, std::optional<std::s
     return job;
 }
 
+/// It leaves out the evictions that a failure policy ignores.
+int attemptByCounts(const Json& job) {
+    const int failed = countAt(job, {"status", "failed"}).value_or(0);
+    return std::max(1, std::min(failed + (failureOf(job).is_null() ? 1 : 0),
+                                countAt(job, {"spec", "backoffLimit"}).value_or(0) + 1));
+}
+
 /// A failure policy's message is all that is left of a pod that is gone.
 Job readWithoutPod(const Target& target, const Json& object, const std::string& id) {
     Job job = remoteJob(target, id, JobState::Failed);
@@ -60,6 +67,7 @@ Job readWithoutPod(const Target& target, const Json& object, const std::string& 
         job.progress = {.cause = "Its pod failed or was evicted, and is gone with its exit status.",
                         .causeKind = CauseKind::Lost};
     }
+    job.progress.attempt = attemptByCounts(object);
     return job;
 }
 
@@ -109,7 +117,14 @@ Job readAttempts(const Target& target, const KubernetesRun& run, const std::stri
     Job job = readPod(target, pod, id);
     auto attempts = earlierAttempts(target, run);
     int attempt = run.attemptOf(pod);
-    if (job.state == JobState::Failed && willRunAgain(run.job, pod, job)) {
+    const bool isOver = isComplete(run.job) || !failureOf(run.job).is_null();
+    if (isOver && textAt(pod, {"status", "phase"}) == "Failed" &&
+        attemptByCounts(run.job) > attempt - annotatedCount(pod, ignoredCountKey)) {
+        // The last attempt's pod is gone, and this is an earlier one's.
+        attempts.push_back(attemptFrom(job, attempt));
+        attempt = attemptByCounts(run.job) + annotatedCount(pod, ignoredCountKey);
+        job = readWithoutPod(target, run.job, id);
+    } else if (job.state == JobState::Failed && willRunAgain(run.job, pod, job)) {
         attempts.push_back(attemptFrom(job, attempt++));
         job = waitingJob(target, id, "Kubernetes is about to make a pod for its next attempt.");
     }
@@ -145,7 +160,8 @@ Job readRanks(const Target& target, const KubernetesRun& run, const std::string&
             return textAt(pod, {"status", "phase"}) == "Failed";
         }))
         job.state = JobState::Stopping;
-    else if (job.state == JobState::Succeeded && count(JobState::Succeeded) < run.nodeCount() && !isComplete(run.job))
+    else if (job.state == JobState::Succeeded && count(JobState::Succeeded) < run.nodeCount() && !isComplete(run.job) &&
+             failureOf(run.job).is_null())
         job.state = JobState::Running;
     return job;
 }

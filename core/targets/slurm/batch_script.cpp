@@ -77,6 +77,15 @@ for _ in {{1..50}}; do kill -0 "$copier" 2>/dev/null && sleep 0.02 || break; don
 [ -n "$stopped" ] || ! kill -0 "$copier" 2>/dev/null || printf '\n--- %s ---\n' {}
 )sh";
 
+// What has been warned has not finished, whatever its status.
+constexpr std::string_view continuing = R"sh(trap '' ALRM
+if [ -n "$warned" ] && [ -z "$stopped" ]; then
+    ((earlier >= {})) || requeue continued
+    echo "It neared its time limit, and could not be requeued."
+    stopped=stopped status=1
+fi
+)sh";
+
 constexpr std::string_view record = R"sh(note ended "$ended" "$status" "${stopped:-exited}"
 echo "$status $began $ended $stopped" >"$run.status"
 exit "$status"
@@ -105,7 +114,8 @@ std::string linesBeforeRun(const RemoteBatch& submission) {
     if (submission.retries > 0 || continuesAfterWarning(spec))
         lines += requeueing;
 
-    std::string onWarning = ":";
+    // This trap then takes the place of the other.
+    std::string onWarning = warningSignalOf(spec) == "TERM" ? "stopped=stopped" : ":";
     if (continuesAfterWarning(spec)) {
         // A program that goes on after saving must be requeued before Slurm ends it, which it checks twice a minute.
         const auto before = std::chrono::ceil<std::chrono::seconds>(spec.cluster.signalBefore.value()).count();
@@ -124,9 +134,7 @@ std::string linesAfterRun(const RemoteBatch& submission) {
     std::string lines = std::string(warningSignalOf(spec) ? awaiting : "\nstatus=$?\n") +
                         fmt::format(draining, shellQuoted(leftoversLead));
     if (continuesAfterWarning(spec))
-        lines += fmt::format("trap '' ALRM\n[ -n \"$stopped\" ] || [ -z \"$warned\" ] || ((earlier >= {})) ||\n"
-                             "    {{ requeue continued; stopped=stopped; }}\n",
-                             mostRequeues);
+        lines += fmt::format(continuing, mostRequeues);
     if (submission.retries > 0)
         lines += fmt::format("[ -n \"$stopped\" ] || ((status == 0 || {} >= {})) || requeue retried\n",
                              retriesUsed(spec), submission.retries);

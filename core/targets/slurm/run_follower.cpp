@@ -71,7 +71,8 @@ std::vector<Job> RunFollower::follow(const std::vector<Ticket>& tickets,
                 noteAbsence(job, steadyClock() - m_missingSince[ticket.id]);
             }
             record.complete(job, std::nullopt);
-            if (job.state != JobState::Succeeded && job.progress.causeKind != CauseKind::Preempted)
+            // A pre-emption that reached only its steps leaves the files of a success.
+            if (job.progress.causeKind != CauseKind::Preempted)
                 forgotten.push_back(&job);
         }
     }

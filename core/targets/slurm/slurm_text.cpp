@@ -148,7 +148,7 @@ void markSharedCards(std::string_view used, std::vector<Device>& devices) {
     for (const std::string_view item : splitOutsideBrackets(used)) {
         if (!item.starts_with("shard") && !item.starts_with("mps"))
             continue;
-        const std::string_view head = item.substr(0, item.find('(', item.rfind(':')));
+        const std::string_view head = item.substr(0, item.ends_with(')') ? item.rfind('(') : item.size());
         const std::string_view shares = item.substr(head.size());
         const bool isUsed = parseInteger(head.substr(head.rfind(':') + 1)) > 0;
         if (!mentions(shares, "/")) {

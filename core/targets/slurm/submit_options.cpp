@@ -59,11 +59,10 @@ void setGpus(const JobSpec& spec, OptionList& options) {
 void setResources(const JobSpec& spec, const ScriptRequest& written, OptionList& options) {
     const Resources& resources = spec.resources;
     if (std::tie(resources.gpus, resources.gpuType) != std::tie(written.resources.gpus, written.resources.gpuType)) {
-        options.drop(asksForGpus);
+        options.drop([](const SbatchOption& option) { return asksForGpus(option) || option.name == "gres"; });
         setGpus(spec, options);
         for (const std::string& other : split(written.directives.valueOf("gres").value_or("gpu"), ',')) {
-            if (const SbatchOption* gres = written.directives.find("gres");
-                !other.starts_with("gpu") && asksForGpus(*gres))
+            if (!other.starts_with("gpu"))
                 options.set("gres", other);
         }
     }
@@ -120,6 +119,33 @@ std::string jobNameFor(const RemoteBatch& submission) {
         },
         '_');
     return name;
+}
+
+/// Those of a target's further options that the job has not settled in another way.
+std::vector<std::string> unsettled(const std::vector<std::string>& defaults, const JobSpec& spec) {
+    const Resources& resources = spec.resources;
+    const ClusterOptions& own = spec.cluster;
+    const Directives written = directivesIn(spec.script.value_or(""));
+    const std::map<std::string, bool> given{{"time", spec.timeLimit.has_value()},
+                                            {"partition", own.partition.has_value()},
+                                            {"account", own.account.has_value()},
+                                            {"qos", own.qos.has_value()},
+                                            {"constraint", own.constraint.has_value()},
+                                            {"reservation", own.reservation.has_value()},
+                                            {"nodes", own.nodes > 0},
+                                            {"ntasks-per-node", own.tasksPerNode > 0},
+                                            {"nodelist", spec.nodeName().has_value()}};
+    std::vector<std::string> kept;
+    for (const SbatchOption& option : extraSbatchOptions(defaults)) {
+        const bool isSettled =
+            (written.find(option.name) && option.name != "gres") ||
+            (given.contains(option.name) && given.at(option.name)) || (asksForGpus(option) && resources.gpus > 0) ||
+            (asksForCpus(option) && (resources.requests.cpus || resources.limits.cpus)) ||
+            (asksForMemory(option) && (resources.requests.memoryBytes || resources.limits.memoryBytes));
+        if (!isSettled)
+            kept.push_back(option.text());
+    }
+    return kept;
 }
 
 void reviewScript(const JobSpec& spec, std::vector<std::string>& warnings) {
@@ -183,6 +209,7 @@ std::vector<SbatchOption> submitOptions(const RemoteBatch& submission) {
 
 JobSpec completeForSlurm(JobSpec spec, const Target& target, const Environment& submitter, const Site&) {
     ClusterOptions defaults = target.defaults;
+    defaults.sbatch = unsettled(defaults.sbatch, spec);
     if (spec.script) {
         // It starts its own tasks and containers.
         defaults.nodes = defaults.tasksPerNode = 0;

@@ -140,7 +140,7 @@ std::string taskCommand(const JobSpec& spec, const SweepPoint& run) {
     lines += "exec -- ";
     if (usesPyxis || spec.labelledRanks() > 0)
         lines += fmt::format(
-            R"(srun --export=ALL --kill-on-bad-exit {} --chdir="$PWD" --cpus-per-task="${{SLURM_CPUS_PER_TASK:-1}}"{} \
+            R"(srun --export=ALL --kill-on-bad-exit {} --chdir="$PWD" ${{SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}}{} \
     /bin/sh -c {} sh )",
             spec.labelledRanks() > 0 ? "--label" : "--nodes=1 --ntasks=1", usesPyxis ? pyxisOptions(spec) : "",
             shellQuoted(rankScript(spec)));
