@@ -92,6 +92,31 @@ private slots:
         QCOMPARE(box.finished("1")["signal"], 9);
     }
 
+    void aRowThatIsEmptiedOverrulesTheScript() {
+        const Theme theme(ThemeChoice::Light);
+        JobForm form;
+        form.setCommand("#!/bin/bash\n#SBATCH --gres=gpu:h100:2 -t 5 -c 4\ntrain\n", "train.sh");
+        const auto spec = [&] { return applyEdit({}, form.edit().orThrow()).orThrow(); };
+        QCOMPARE(spec().resources.gpuType, "h100");
+        form.findChild<QComboBox*>("gpu_type")->clearEditText();
+        form.findChild<QLineEdit*>("time")->clear();
+        QVERIFY(!spec().resources.gpuType && !spec().timeLimit);
+        QCOMPARE(spec().resources.gpus, 2);
+        QCOMPARE(spec().resources.requests.cpus, 4.0);
+    }
+
+    void aTargetIsNotOfferedWhatItCannotTake() {
+        const Theme theme(ThemeChoice::Light);
+        JobForm form;
+        form.offerPlaces({.targets = {{.target = {.name = "uni", .kind = TargetKind::Slurm}}}});
+        const auto* chips = form.findChild<QLineEdit*>("tpus");
+        QVERIFY(chips->isVisibleTo(&form));
+        form.setEdit({{{"on", "uni"}}});
+        QVERIFY(!chips->isVisibleTo(&form));
+        form.setEdit({{{"on", "uni"}, {"tpus", "4"}}});
+        QVERIFY(chips->isVisibleTo(&form));
+    }
+
     void everyRowGivesBackWhatItWasFilledWith() {
         const Theme theme(ThemeChoice::Light);
         for (const TargetKind kind : {TargetKind::Slurm, TargetKind::Kubernetes, TargetKind::CloudTpu}) {

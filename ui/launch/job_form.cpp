@@ -25,6 +25,9 @@ constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"), std::pair
                                std::pair(Tab::Stopping, "Stopping"),   std::pair(Tab::Variables, "Variables"),
                                std::pair(Tab::Target, "Target")};
 
+/// The rows that a batch script's #SBATCH lines fill, other than those of its array.
+constexpr std::array scriptRows{"name", "gpus", "gpu_type", "requests.cpu", "requests.memory", "time"};
+
 int indexOfTab(Tab tab) {
     return static_cast<int>(std::ranges::find(tabTitles, tab, &std::pair<Tab, const char*>::first) - tabTitles.begin());
 }
@@ -142,6 +145,10 @@ void JobForm::showChosenTarget() {
         const JobField& field = input.field();
         if (field.row.choices)
             input.offer((status ? status->offers : m_ownChoices).*field.row.choices);
+        // A row with text in it stays, to show why the target refuses it.
+        if (field.row.tab == Tab::Resources && field.need.what && !field.need.arises && field.isLine())
+            m_form->setRowVisible(field.key, !status || !input.text().isEmpty() ||
+                                                 traitsOf(status->target.kind).takes.fields.contains(field.key));
         if (field.row.tab != Tab::Target)
             continue;
         m_form->setRowVisible(field.key, shows(field));
@@ -176,6 +183,9 @@ Result<JobEdit> JobForm::edit() const {
             edit.values["script"] = *text;
             edit.values["command"] = m_scriptWords;
             edit.values["shell"] = false;
+            // A row that has been emptied overrules the script, as any other text there does.
+            for (const char* key : scriptRows)
+                edit.values.try_emplace(key, std::string());
         }
         return edit;
     });
@@ -227,8 +237,9 @@ void JobForm::showDirectives() {
     const JobSpec before = asked(std::exchange(m_script, scriptRequestIn(m_inputs.at("command").text().toStdString())));
     if (const JobSpec now = asked(m_script); m_script && now != before) {
         const JobEdit edit = editFor(now);
-        for (const char* key : {"name", "gpus", "gpu_type", "requests.cpu", "requests.memory", "time", "sweep",
-                                "max_parallel", "halt_after", "requeue"})
+        for (const char* key : scriptRows)
+            m_inputs.at(key).load(edit);
+        for (const char* key : {"sweep", "max_parallel", "halt_after", "requeue"})
             m_inputs.at(key).load(edit);
     }
     showChosenTarget();

@@ -53,6 +53,14 @@ std::string directoryOf(const JobEdit& edit) {
     return absolutePath(edit.text("cwd").value_or(""), currentDirectory());
 }
 
+/// A batch script's runs all have one command, and differ only in their parameters.
+std::string runLine(const PlannedRun& run, const JobSpec& spec) {
+    std::string line = commandText(run.command, spec.shell || !spec.lines.empty());
+    for (const auto& [name, value] : spec.script ? run.parameters : Bindings())
+        line += "  " + name + '=' + value;
+    return line;
+}
+
 QString menuText(const std::string& text) {
     return toQt(abbreviated(text, 80)).replace('&', "&&");
 }
@@ -301,8 +309,8 @@ void LaunchDialog::showPreview(const Preview& preview) {
 
     QStringList lines;
     for (const PlannedRun& run : preview.runs)
-        lines.append(
-            toQt(printable(commandText(run.command, preview.request.shell || !preview.request.lines.empty()))));
+        lines.append(toQt(printable(runLine(run, preview.request))));
+
     if (preview.runCount > lines.size())
         lines.append(tr("… and %1 more").arg(preview.runCount - lines.size()));
     m_runs->setPlainText(lines.join('\n'));
