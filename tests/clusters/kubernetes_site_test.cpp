@@ -128,7 +128,8 @@ private slots:
              {std::pair("spec: {restartPolicy: Always}", "restartPolicy"),
               std::pair("metadata: {labels: {pitwall/run: x}}", "pitwall/run"),
               std::pair("spec: {template: {spec: {containers: [{name: base, command: [x]}]}}}", "command"),
-              std::pair("tolerations: []", "under spec"), std::pair("spec: [", "yaml")}) {
+              std::pair("tolerations: []", "under spec"), std::pair("spec:\n\thostIPC: true", "it: yaml: line 2"),
+              std::pair("{\"spec\": {\"restartPolicy\": \"Always\",}} // Saved by hand", "restartPolicy is")}) {
             const Outcome refused =
                 rig.pitwall({"run", "--on", "far", "--restricted", "--pod-patch", patch, "--", "true"});
             QCOMPARE(refused.status, 2);

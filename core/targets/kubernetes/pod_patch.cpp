@@ -1,6 +1,7 @@
 #include "core/targets/kubernetes/pod_patch.h"
 
 #include "core/base/field_reader.h"
+#include "core/input/json_document.h"
 
 #include <sstream>
 
@@ -17,12 +18,16 @@ OrderedJson podFrom(OrderedJson pod) {
 /// One for each of the objects, which follow each other as text.
 std::vector<OrderedJson> patched(const ClusterDriver::Context& context, const std::string& objects,
                                  const std::string& patch, std::string_view type) {
-    const ToolOutput said = runTool(context,
-                                    {"kubectl", "patch", "--local", "--filename=-", "--output=json",
-                                     fmt::format("--type={}", type), "--patch=" + patch},
-                                    objects);
-    if (said.status != 0)
+    ToolOutput said = runTool(context,
+                              {"kubectl", "patch", "--local", "--filename=-", "--output=json",
+                               fmt::format("--type={}", type), "--patch=" + patch},
+                              objects);
+    if (said.status != 0) {
+        // It quotes the whole patch ahead of the line at fault.
+        if (const auto cause = said.errors.rfind("yaml: "); cause != std::string::npos)
+            said.errors.erase(0, cause);
         refuseField("pod_patch", "kubectl cannot apply it: " + said.complaint());
+    }
     std::vector<OrderedJson> all;
     for (std::istringstream text(said.out); text >> std::ws, !text.eof();)
         text >> all.emplace_back();
@@ -67,9 +72,11 @@ void checkBookkeeping(const Json& patch) {
 } // namespace
 
 Json readPodPatch(const ClusterDriver::Context& context, const std::string& text) {
+    // kubectl takes neither comments nor trailing commas in JSON.
+    const auto document = parseJsonDocument(text);
     // A merge into an object of no known kind gives the patch back as JSON.
-    const auto read =
-        patched(context, R"({"apiVersion": "patch/v1", "kind": "Patch", "metadata": {"name": "pod"}})", text, "merge");
+    const auto read = patched(context, R"({"apiVersion": "patch/v1", "kind": "Patch", "metadata": {"name": "pod"}})",
+                              document ? document->toJson() : text, "merge");
     if (read.size() != 1)
         refuseField("pod_patch", "it is not one object of YAML or JSON");
     Json patch = Json::parse(read.front().dump());
