@@ -66,12 +66,14 @@ QString freeText(const std::vector<Device>& devices, std::string_view target) {
 
 /// The colour of the worst health among a target's devices.
 QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
-    Health worst = Health::Healthy;
+    std::set<Health> seen;
     for (const Device& device : devices) {
-        if (device.target == target && device.health != Health::Unknown)
-            worst = std::max(worst, device.health);
+        if (device.target == target)
+            seen.insert(device.health);
     }
-    return colorOf(worst);
+    if (seen.size() > 1)
+        seen.erase(Health::Unknown);
+    return colorOf(seen.empty() ? Health::Healthy : *seen.rbegin());
 }
 
 } // namespace
@@ -207,7 +209,7 @@ void Sidebar::describeMachine(TargetEntry& entry) const {
         return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
     const QColor light = lightFor(devices, localTarget);
     display(free.isEmpty() ? tr("CPUs only") : free,
-            light == colors().good && machine->host.healthReason ? colors().warning : light);
+            light != colorOf(Health::Faulty) && machine->host.healthReason ? colors().warning : light);
 }
 
 } // namespace pitwall

@@ -116,6 +116,9 @@ public:
         waitpid(std::exchange(m_relay, 0), nullptr, 0);
     }
 
+    /// The connections stay open, and carry nothing.
+    void setFrozen(bool frozen) const { QCOMPARE(kill(-m_relay, frozen ? SIGSTOP : SIGCONT), 0); }
+
     void restore() {
         const QMap<QString, int> ports{{"ssh", 2200}, {"slurm", 6817}, {"kubernetes", 6443}, {"ray", 8265}};
         m_relay = spawn({"/usr/bin/socat",

@@ -177,6 +177,21 @@ private slots:
         QVERIFY(isRunning(pid));
     }
 
+    void aFrozenHostLosesItsReadingsLongBeforeItsConnection() {
+        ClusterRig rig;
+        rig.addTarget();
+        const QString id = rig.launchScript(rig.gate());
+        EVENTUALLY_EQUAL(rig.state(id), "running");
+        const auto card = [&] { return rig.findIn("devices", "target", "far"); };
+        EVENTUALLY(card()["utilization_percent"].isDouble());
+        rig.setFrozen(true);
+        EVENTUALLY(card()["utilization_percent"].isNull());
+        QCOMPARE(card()["health"], "unknown");
+        QCOMPARE(rig.state(id), "running");
+        rig.setFrozen(false);
+        EVENTUALLY_EQUAL(card()["health"], "healthy");
+    }
+
     void aJumpHostIsUsed() {
         ClusterRig rig;
         QCOMPARE(rig.tryTarget("far", "ssh",

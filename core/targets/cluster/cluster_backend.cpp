@@ -14,6 +14,7 @@ constexpr Duration gatheringTime = 50ms;
 constexpr Duration restingPause = 30s;
 constexpr Duration firstPauseAfterDenial = 5min;
 constexpr Duration longestPauseAfterDenial = 4h;
+constexpr Duration shortestLateness = 4s;
 constexpr Duration longestPoll = 90s;
 constexpr Duration firstPollPatience = 3s;
 constexpr Duration checkPatience = 15s;
@@ -224,6 +225,7 @@ Duration ClusterBackend::nextPause(const Poll& poll, const PollResult& result) {
 void ClusterBackend::beginPoll() {
     m_busySince = steadyClock();
     m_hurried = false;
+    m_timer.start(std::max(2 * pace(), shortestLateness), [this] { dropReadings(m_snapshot); });
     offerJobs();
     const bool isWide =
         !m_snapshot.status.polledAt || m_widePoll || (!target().rests() && steadyClock() - m_wideAt.value() >= pace());

@@ -82,6 +82,7 @@ private:
     /// These ask the cluster nothing, but look at the user's folders.
     WorkLane m_reviews;
 
+    /// Between polls it begins the next. During one it runs out when the answer is late.
     Timer m_timer;
     Duration m_pause;
     /// When the present poll began.

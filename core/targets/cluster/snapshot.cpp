@@ -18,6 +18,13 @@ auto likenessOf(const Job& job) {
                     job.progress.startedAt);
 }
 
+void markUnread(Device& device, const char* reason) {
+    makeUnavailable(device, reason, Health::Unknown);
+    device.readings = {};
+    device.activity.reset();
+    device.quarantined = false;
+}
+
 } // namespace
 
 void dropRecorded(ClusterState& state, const std::set<std::string>& liveTokens, const TargetSnapshot& snapshot) {
@@ -69,13 +76,17 @@ std::vector<JobId> clearJobs(TargetSnapshot& snapshot) {
     return gone;
 }
 
+void dropReadings(TargetSnapshot& snapshot) {
+    for (Device& device : snapshot.devices) {
+        if (device.readings.utilizationPercent || device.readings.memoryUsedBytes)
+            markUnread(device, "is on a target that is slow to answer");
+    }
+}
+
 std::vector<JobId> takeSilence(TargetSnapshot& snapshot, const std::string& problem) {
     snapshot.status.problem = problem;
     for (Device& device : snapshot.devices) {
-        makeUnavailable(device, "cannot be reached", Health::Unknown);
-        device.readings = {};
-        device.activity.reset();
-        device.quarantined = false;
+        markUnread(device, "cannot be reached");
         device.nextStep = problem;
     }
     std::vector<JobId> changed;

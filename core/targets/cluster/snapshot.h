@@ -15,4 +15,7 @@ std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, cons
 std::vector<JobId> takeSilence(TargetSnapshot& snapshot, const std::string& problem);
 std::vector<JobId> clearJobs(TargetSnapshot& snapshot);
 
+/// For when an answer is late. What the devices last read must not pass for the present.
+void dropReadings(TargetSnapshot& snapshot);
+
 } // namespace pitwall
