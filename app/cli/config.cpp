@@ -21,6 +21,8 @@ class ConfigCommand : public Command {
                  "Warn of a hang or an idle GPU after this long; 0 is never"},
                 {"--application-xids", &m_request.applicationXids, "LIST",
                  "The Xids that do not quarantine a GPU; '' for the default"},
+                {"--prometheus-file", &m_request.prometheusFile, "FILE",
+                 "A .prom file to keep fresh for node_exporter; '' removes it"},
                 jsonFlag(m_json)};
     }
 
@@ -29,6 +31,8 @@ class ConfigCommand : public Command {
             refuseField("record", fmt::format("'{}' is not always or busy", abbreviated(*m_record, 40)));
         if (m_record)
             m_request.recordAlways = m_record == "always";
+        if (FieldText& file = m_request.prometheusFile; file > "")
+            file = absolutePath(*file, currentDirectory());
         const Settings settings = client().call(m_request).orThrow();
         if (m_json) {
             print(displayJson(settings));
@@ -50,7 +54,8 @@ class ConfigCommand : public Command {
              {"Notify", std::string(nameOf(settings.notify))},
              {"On event", settings.eventCommand.value_or("nothing")},
              {"Stall after", durationText(settings.stallAfter)},
-             {"Application Xids", settings.applicationXidsText()}});
+             {"Application Xids", settings.applicationXidsText()},
+             {"Prometheus file", settings.prometheusFile.value_or("none")}});
         return exitSuccess;
     }
 

@@ -40,8 +40,9 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
       m_views(paths, m_store, m_journal, m_queue, m_backends, m_health, m_recorder, m_runs, m_code),
       m_dask(loop, paths, m_journal, m_queue, m_admission, m_backends, m_configuration),
       m_notifier(loop, paths, m_settings, m_store, m_journal, m_queue, m_views, m_health),
-      m_subscriptions(loop, server, m_queue, m_views, [this] { return machine(); }), m_user(userName(geteuid())),
-      m_logoutWarning(logoutWarning(m_user)), m_reads(loop, mostReadsAtOnce),
+      m_subscriptions(loop, server, m_queue, m_views, [this] { return machine(); }),
+      m_prometheus(loop, m_settings, m_store, m_journal, m_backends, m_health, [this] { return machine(); }),
+      m_user(userName(geteuid())), m_logoutWarning(logoutWarning(m_user)), m_reads(loop, mostReadsAtOnce),
       m_openBackends(m_backends.open(
           backendContext(), openLocalBackend(backendContext(), m_monitor, m_runner),
           [this](const Target& target) { return openBackend(target, backendContext(), m_monitor, m_runner); })) {
@@ -85,6 +86,7 @@ void Services::serve(Router& router) {
     serveLogs(router, m_reads, m_paths, m_backends);
     serveMachine(
         router, [this] { return machine(); }, m_views, m_monitor, m_backends, m_subscriptions);
+    servePrometheus(router, std::bind_front(&PrometheusExporter::render, &m_prometheus), m_monitor, m_backends);
     serveSettings(router, m_configuration, m_retention, m_dask, m_monitor, m_subscriptions);
     serveHealth(router, m_health, m_recorder, m_strays, m_configuration, m_monitor, m_backends, m_subscriptions,
                 m_journal);
@@ -92,6 +94,7 @@ void Services::serve(Router& router) {
 
 void Services::jobAdded(const JobRecord& job) {
     m_dask.add(job);
+    m_prometheus.counters().adopt(job);
     if (isActive(job.state) || job.detail().progress.attempt > 1)
         m_runs.follow(job, false);
 }
@@ -135,6 +138,7 @@ void Services::tick() {
 void Services::record(TimePoint time) {
     m_tickAwaitsSample = false;
     Observation observation{time, m_monitor.host(), m_queue.devices()};
+    m_prometheus.tick(observation.devices);
     m_runs.assess(observation.devices, m_monitor.host());
     m_targetObserver.addTo(observation, m_backends.snapshots(), m_journal);
     m_recorder.record(std::move(observation), [this] { m_subscriptions.publishMachine(true); });
@@ -183,6 +187,7 @@ void Services::finish(bool forGood) {
     m_recorder.finish();
     m_runner.revokePresync();
     m_journal.flush();
+    (void)guarded("saving the counters", [this] { m_prometheus.counters().save(); });
     if (forGood)
         m_runner.sayFarewell();
 }

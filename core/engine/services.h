@@ -2,6 +2,7 @@
 
 #include "core/dask/autoscaler.h"
 #include "core/engine/notifier.h"
+#include "core/engine/prometheus_exporter.h"
 #include "core/engine/server/router.h"
 #include "core/engine/server/subscriptions.h"
 #include "core/queue/job_lists.h"
@@ -78,6 +79,7 @@ private:
     DaskAutoscaler m_dask;
     Notifier m_notifier;
     Subscriptions m_subscriptions;
+    PrometheusExporter m_prometheus;
 
     TargetObserver m_targetObserver;
     bool m_tickAwaitsSample = false;

@@ -134,6 +134,8 @@ struct Settings {
     Notify notify = Notify::All;
     /// A shell command that gets each event.
     std::optional<std::string> eventCommand;
+    /// The engine keeps it fresh for node_exporter.
+    std::optional<std::string> prometheusFile;
     /// The Xids that are a program's fault and not its card's.
     std::vector<int> applicationXids{13, 31, 32, 43, 45, 68, 69};
     /// How long a job must seem to hang, or leave a card idle, before a warning. Zero means never.
@@ -147,7 +149,8 @@ struct Settings {
 
     /// Whether the engine has something to watch even with no job and no client.
     bool keepsEngine() const {
-        return recordAlways || !std::all_of(targets.begin(), targets.end(), std::mem_fn(&Target::isCluster));
+        return recordAlways || prometheusFile ||
+               !std::all_of(targets.begin(), targets.end(), std::mem_fn(&Target::isCluster));
     }
     /// "13,31,43", or "none".
     std::string applicationXidsText() const;
@@ -170,6 +173,7 @@ struct Settings {
         key("keep_jobs_s", self.keepJobs);
         key("dask_sizes", self.daskSizes);
         key("targets", self.targets);
+        key("prometheus_file", self.prometheusFile);
     }
 };
 

@@ -17,6 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* commandSubject = "event command";
+constexpr const char* prometheusSubject = "prometheus file";
 constexpr const char* engineSubject = "engine";
 constexpr const char* unclearedKind = "workers_not_cleared";
 // A job can outlive a dead card for as long as its collectives wait, which is up to half an hour by default.
@@ -193,6 +194,8 @@ void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<T
             return !allGpusKnown || (m_cardOf.contains(pair->first) && m_cardOf.contains(pair->second));
         if (subject == commandSubject)
             return m_settings.eventCommand.has_value();
+        if (subject == prometheusSubject)
+            return m_settings.prometheusFile.has_value();
         if (subject.starts_with(targetPrefix) || subject.starts_with(nodePrefix))
             return std::ranges::any_of(targets, [&](const TargetStatus& status) {
                 return status.target.name == split(subject.substr(subject.find(':') + 1), '/').front();
@@ -239,6 +242,15 @@ void HealthMonitor::setEventCommandProblem(const std::optional<std::string>& pro
                      1, now());
     else
         m_book.forget(commandSubject, wallClock());
+    publish();
+}
+
+void HealthMonitor::setPrometheusProblem(const std::optional<std::string>& problem) {
+    std::vector<Condition> conditions;
+    if (problem)
+        conditions.push_back({"prometheus_file_failed", Severity::Warning, "is not being kept fresh. " + *problem,
+                              "Correct it in Settings, or with 'pitwall config --prometheus-file'."});
+    m_book.observe({prometheusSubject, "The Prometheus file"}, conditions, now());
     publish();
 }
 

@@ -36,6 +36,7 @@ public:
     void reportBrokenPath(const Device& from, const Device& to, const std::string& evidence);
     /// One alert stands for all the failures of the user's event command, until it works again.
     void setEventCommandProblem(const std::optional<std::string>& problem);
+    void setPrometheusProblem(const std::optional<std::string>& problem);
     /// One fault stands for all that keeps the engine from starting jobs. Call it often.
     void setStartProblem(const std::optional<std::string>& problem, const std::string& remedy);
     /// For something that is over at once.

@@ -14,6 +14,20 @@ struct MachineRequest {
     static void describe(auto&, auto&&) {}
 };
 
+struct PrometheusReply {
+    std::string text;
+
+    static void describe(auto& self, auto&& key) { key("text", self.text); }
+};
+
+/// Answered from a fresh reading of the devices.
+struct PrometheusRequest {
+    static constexpr std::string_view kind = "prometheus";
+    using Reply = PrometheusReply;
+
+    static void describe(auto&, auto&&) {}
+};
+
 inline constexpr Duration usualDriverRelease = std::chrono::minutes(10);
 
 /// Changes the settings that it names. Text is as the user typed it, and blank means all of the machine.
@@ -41,6 +55,7 @@ struct ConfigureRequest {
     FieldText applicationXids;
     FieldText stallAfter;
     FieldText keepJobs;
+    FieldText prometheusFile;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);
@@ -62,6 +77,7 @@ struct ConfigureRequest {
         key("application_xids", self.applicationXids);
         key("stall_after", self.stallAfter);
         key("keep_jobs", self.keepJobs);
+        key("prometheus_file", self.prometheusFile);
     }
 };
 

@@ -19,6 +19,8 @@ PITWALL_JSON_CODEC(ListRequest);
 PITWALL_JSON_CODEC(MachineRequest);
 PITWALL_JSON_CODEC(MachineUpdate);
 PITWALL_JSON_CODEC(Preview);
+PITWALL_JSON_CODEC(PrometheusReply);
+PITWALL_JSON_CODEC(PrometheusRequest);
 PITWALL_JSON_CODEC(PreviewRequest);
 PITWALL_JSON_CODEC(Refusal);
 PITWALL_JSON_CODEC(RerunRequest);

@@ -110,6 +110,10 @@ void updateWatching(Settings& settings, const ConfigureRequest& request) {
         command && (command->size() > longestCommand || command->find('\0') != std::string::npos))
         refuseField("on_event", "the command is longer than 16 KiB or holds a NUL byte");
     readText(settings.eventCommand, request.eventCommand);
+    readText(settings.prometheusFile, request.prometheusFile);
+    if (const auto& file = settings.prometheusFile;
+        file && (!file->starts_with('/') || !file->ends_with(".prom") || *file != printable(*file)))
+        refuseField("prometheus_file", "it must be a full path that ends in .prom, as node_exporter reads no other");
     if (const FieldText& xids = request.applicationXids)
         settings.applicationXids = trimmed(*xids).empty() ? usual.applicationXids : parseXids(trimmed(*xids));
     if (const FieldText& wait = request.stallAfter) {

@@ -94,6 +94,8 @@ Status Journal::commit() {
         if (m_behind && !m_lateSync.isPending())
             m_lateSync.start(longestUnsynced, [this] { flush(); });
         for (const JobId id : std::exchange(m_unsaved, {})) {
+            if (m_writeReceiver)
+                m_writeReceiver(m_jobs.at(id));
             if (isFinished(m_jobs.at(id).state))
                 m_jobs.erase(id);
         }

@@ -18,6 +18,9 @@ public:
     Journal(EventLoop& loop, Store& store, Watcher watcher)
         : m_store(store), m_watcher(std::move(watcher)), m_flush(loop), m_lateSync(loop) {}
 
+    /// It gets each job that has been written, a finished one for the last time. It must change nothing here.
+    void reportWritesTo(std::function<void(const JobRecord&)> receiver) { m_writeReceiver = std::move(receiver); }
+
     /// Takes a record that the store already has.
     void track(JobRecord job);
     /// Null once a job has finished and been stored.
@@ -53,6 +56,7 @@ private:
 
     Store& m_store;
     Watcher m_watcher;
+    std::function<void(const JobRecord&)> m_writeReceiver;
     Timer m_flush;
     Timer m_lateSync;
     bool m_syncWanted = false;

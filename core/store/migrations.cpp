@@ -108,6 +108,8 @@ constexpr std::array jobSteps{R"sql(
     ALTER TABLE batches ADD COLUMN snapshot TEXT;
     CREATE INDEX batches_by_snapshot ON batches (snapshot) WHERE snapshot IS NOT NULL;
 
+    CREATE TABLE counters (series TEXT PRIMARY KEY, value REAL NOT NULL) WITHOUT ROWID;
+
     CREATE TABLE damaged_rows (source TEXT NOT NULL, key TEXT, text TEXT, found_at INTEGER NOT NULL);
     CREATE INDEX damaged_rows_by_key ON damaged_rows (source, key);
 )sql"};

@@ -157,6 +157,17 @@ StoredSettings Store::storedSettings() {
     return std::move(*stored);
 }
 
+std::map<std::string, double> Store::counters() {
+    std::map<std::string, double> values;
+    for (Query rows = m_database.query("SELECT series, value FROM counters"); rows.next();)
+        values.emplace(rows.text(0), rows.real(1));
+    return values;
+}
+
+void Store::saveCounter(const std::string& series, double value) {
+    m_database.execute("REPLACE INTO counters VALUES (?, ?)", series, value);
+}
+
 Settings Store::settings() {
     return storedSettings().settings;
 }

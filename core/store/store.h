@@ -95,6 +95,10 @@ public:
     std::vector<ThroughputRecord> throughputOf(const std::string& family);
     void saveThroughput(const ThroughputRecord& record);
 
+    /// Those that Prometheus is given, by series.
+    std::map<std::string, double> counters();
+    void saveCounter(const std::string& series, double value);
+
     void saveEvent(const EventRecord& record);
     void removeEvent(EventId id);
     std::vector<EventRecord> events();

@@ -88,7 +88,7 @@ std::int64_t fileSize(int descriptor) {
     return fstat(descriptor, &status) == 0 ? status.st_size : 0;
 }
 
-Status writeAtomically(const std::string& path, std::string_view content) {
+Status writeAtomically(const std::string& path, std::string_view content, std::optional<unsigned> mode) {
     const std::string action = "Cannot write " + path;
     // Renaming over a link, a pipe or a device such as /dev/stdout would replace it.
     if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -97,6 +97,9 @@ Status writeAtomically(const std::string& path, std::string_view content) {
     }
     const std::string draft = path + '.' + randomToken().substr(0, 8);
     const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    // Some file systems have no modes.
+    if (file && mode)
+        (void)fchmod(file.get(), *mode);
     if (file && writeAll(file.get(), content) && fsync(file.get()) == 0 && rename(draft.c_str(), path.c_str()) == 0)
         return Done{};
     Error error = systemFailure(action);

@@ -42,8 +42,9 @@ Result<std::string> readFile(const std::string& path, std::size_t limit = std::s
 /// Up to `size` bytes; fewer at the end of the file or on an error.
 std::string readAt(int descriptor, std::int64_t offset, std::int64_t size);
 std::int64_t fileSize(int descriptor);
-/// The file is replaced whole or left as it was.
-Status writeAtomically(const std::string& path, std::string_view content);
+inline constexpr unsigned readableByAll = 0644;
+/// The file is replaced whole or left as it was. With a `mode`, the umask has no say.
+Status writeAtomically(const std::string& path, std::string_view content, std::optional<unsigned> mode = {});
 
 bool exists(const std::string& path);
 bool isDirectory(const std::string& path);

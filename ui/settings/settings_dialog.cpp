@@ -86,6 +86,9 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     xids->setToolTip(tr("These are a program's fault, and do not quarantine its GPU"));
     QLineEdit* keep = addLine(tr("Keep finished jobs"), "keep_jobs", tr("For ever; or like 90d"),
                               settings.keepJobs ? toQt(durationText(*settings.keepJobs)) : "");
+    QLineEdit* prometheus = addLine(tr("Prometheus file"), "prometheus_file", tr("None; or a .prom for node_exporter"),
+                                    toQt(settings.prometheusFile.value_or("")));
+    prometheus->setToolTip(tr("Rewritten every 15 seconds, so the engine stays running"));
     auto* always = new QCheckBox(tr("Record with no job and no window too"));
     always->setObjectName("recordAlways");
     always->setChecked(settings.recordAlways);
@@ -137,6 +140,9 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
         std::ranges::copy_if(settings.ignoredPrograms, std::back_inserter(dropped), [&](const std::string& name) {
             return programs->isModified() && std::ranges::count(wanted, name) == 0;
         });
+        FieldText prometheusFile = changed(prometheus);
+        if (prometheusFile > "")
+            prometheusFile = absolutePath(*prometheusFile, currentDirectory());
         const auto notifyOf = static_cast<Notify>(notify->currentIndex());
         session.call(
             this,
@@ -151,7 +157,8 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                              .eventCommand = changed(command),
                              .applicationXids = changed(xids),
                              .stallAfter = changed(stall),
-                             .keepJobs = changed(keep)},
+                             .keepJobs = changed(keep),
+                             .prometheusFile = prometheusFile},
             [=, this](const Result<Settings>& saved) {
                 form->clearErrors();
                 if (saved)

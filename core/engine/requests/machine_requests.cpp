@@ -20,4 +20,17 @@ void serveMachine(Router& router, MachineSource machine, JobViews& views, Device
     });
 }
 
+void servePrometheus(Router& router, std::function<void(Receiver<std::string>)> render, DeviceMonitor& monitor,
+                     Backends& backends) {
+    router.on<PrometheusRequest>(
+        [render = std::move(render), &monitor, &backends](const PrometheusRequest&,
+                                                          const Reply<PrometheusReply>& reply) {
+            const auto answer = [reply](const Result<std::string>& text) {
+                text ? reply(PrometheusReply{*text}) : reply(text.error());
+            };
+            backends.look([=, &monitor] { monitor.afterFreshSample([=] { render(answer); }); });
+        },
+        Router::Pace::Bulky);
+}
+
 } // namespace pitwall

@@ -23,6 +23,8 @@ void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retent
 void serveLogs(Router& router, WorkLane& lane, const StatePaths& paths, Backends& backends);
 void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,
                   Subscriptions& subscriptions);
+void servePrometheus(Router& router, std::function<void(Receiver<std::string>)> render, DeviceMonitor& monitor,
+                     Backends& backends);
 void serveSettings(Router& router, Configuration& configuration, Retention& retention, DaskAutoscaler& dask,
                    DeviceMonitor& monitor, Subscriptions& subscriptions);
 void serveHealth(Router& router, HealthMonitor& health, Recorder& recorder, StrayProcesses& strays,
