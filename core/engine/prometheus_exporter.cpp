@@ -1,7 +1,7 @@
 #include "core/engine/prometheus_exporter.h"
 
+#include "core/devices/host/host_sampler.h"
 #include "core/system/file.h"
-#include "core/system/identity.h"
 
 #include <unistd.h>
 
