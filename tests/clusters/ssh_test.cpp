@@ -164,6 +164,8 @@ private slots:
         rig.addTarget();
         const QString running = rig.launchScript("echo over there; " + rig.gate(), {"--gpus", "4"});
         EVENTUALLY_EQUAL(rig.log(running), "over there\n");
+        // Once it has ended, a brief job shares its span with the next.
+        EVENTUALLY(rig.output({"history", "--since", "5m", "--json"}).contains("\"job\": \"" + running.toUtf8() + '"'));
         const QString waiting = rig.launchScript("exit 3", {"--gpus", "4"});
         EVENTUALLY(rig.field(waiting, "waiting_reason").contains("Needs 4"));
         rig.output({"hold", waiting});
@@ -173,7 +175,6 @@ private slots:
         rig.output({"release", waiting});
         QCOMPARE(rig.finished(waiting)["exit_code"], 3);
         QCOMPARE(rig.findIn("jobs", "name", "older")["state"], "running");
-        EVENTUALLY(rig.output({"history", "--since", "5m", "--json"}).contains("\"job\": \"" + running.toUtf8() + '"'));
         QVERIFY(isRunning(pid));
     }
 
