@@ -81,14 +81,14 @@ std::vector<Offer> RemoteJobs::offers() {
         const bool opensPiece =
             !places.contains(key) || std::ssize(offers[places[key]].jobs) >= m_site.mostRunsInSubmission;
 
+        const int cap = capThere(m_type, specOf(job));
         std::optional<std::string> reason;
         if (!mayFollowParents[batch])
             reason = "It waits for the jobs that it comes after.";
-        else if (opensPiece && underWay.contains(batch) && capThere(m_type, specOf(job)) > 0)
+        else if (opensPiece && underWay.contains(batch) && cap > 0)
             reason = "It goes over after the earlier runs of its sweep.";
         // Small pieces that waited for each other there would run one at a time.
-        else if (const int cap = capThere(m_type, specOf(job));
-                 cap > 0 && m_limits[limitKey].wasReached() && runsThere[batch] >= cap)
+        else if (cap > 0 && m_limits[limitKey].wasReached() && runsThere[batch] >= cap)
             reason = fmt::format("The sweep runs {} at a time.", cap);
         else if (allowed[limitKey] == 0)
             reason = fmt::format("{} takes no more jobs for now, so it waits here. {}", targetName(), m_lastRefusal);

@@ -105,10 +105,10 @@ void KubernetesOverview::describe(const std::map<std::string, KubernetesRun>& ru
     }
     std::set<std::string> types;
     for (const Json& node : m_nodes) {
-        state.site.acceleratorLabels.insert(acceleratorLabelsOf(node));
+        const std::string model = gpuModelIn(*state.site.acceleratorLabels.insert(acceleratorLabelsOf(node)).first);
         for (auto& [resource, devices] : readNode(m_target, node)) {
             m_slots.assign(devices, claims[{textAt(node, {"metadata", "name"}), resource}]);
-            if (const std::string model = gpuModelIn(acceleratorLabelsOf(node)); !resource.ends_with("tpu"))
+            if (!resource.ends_with("tpu"))
                 types.insert({resource, model.empty() ? resource : printable(model)});
             for (Device& device : devices) {
                 if (!m_seesAllPods && device.schedulable && device.jobs.empty())

@@ -27,6 +27,10 @@ bool isComplete(const Json& job) {
     return !verdictOf(job, {"Complete", "SuccessCriteriaMet"}).is_null();
 }
 
+bool isOver(const Json& job) {
+    return isComplete(job) || !failureOf(job).is_null();
+}
+
 bool isBeingDeleted(const Json& pod) {
     return !at(pod, {"metadata", "deletionTimestamp"}).is_null();
 }
@@ -117,8 +121,7 @@ Job readAttempts(const Target& target, const KubernetesRun& run, const std::stri
     Job job = readPod(target, pod, id);
     auto attempts = earlierAttempts(target, run);
     int attempt = run.attemptOf(pod);
-    const bool isOver = isComplete(run.job) || !failureOf(run.job).is_null();
-    if (isOver && textAt(pod, {"status", "phase"}) == "Failed" &&
+    if (isOver(run.job) && textAt(pod, {"status", "phase"}) == "Failed" &&
         attemptByCounts(run.job) > attempt - annotatedCount(pod, ignoredCountKey)) {
         // The last attempt's pod is gone, and this is an earlier one's.
         attempts.push_back(attemptFrom(job, attempt));
@@ -160,8 +163,7 @@ Job readRanks(const Target& target, const KubernetesRun& run, const std::string&
             return textAt(pod, {"status", "phase"}) == "Failed";
         }))
         job.state = JobState::Stopping;
-    else if (job.state == JobState::Succeeded && count(JobState::Succeeded) < run.nodeCount() && !isComplete(run.job) &&
-             failureOf(run.job).is_null())
+    else if (job.state == JobState::Succeeded && count(JobState::Succeeded) < run.nodeCount() && !isOver(run.job))
         job.state = JobState::Running;
     return job;
 }
@@ -194,8 +196,7 @@ void KubernetesRun::sortPods() {
 }
 
 Job readRun(const Target& target, const KubernetesRun& run, const std::string& idOnTarget) {
-    const bool isOver = isComplete(run.job) || !failureOf(run.job).is_null();
-    if (at(run.job, {"spec", "suspend"}) == true && !isOver) {
+    if (at(run.job, {"spec", "suspend"}) == true && !isOver(run.job)) {
         const std::string queue = textAt(run.job, {"metadata", "labels", kueueQueueLabel});
         return waitingJob(target, idOnTarget,
                           queue.empty()
@@ -207,14 +208,14 @@ Job readRun(const Target& target, const KubernetesRun& run, const std::string& i
     const std::string resumed = textAt(conditionOf(run.job, "Suspended"), {"lastTransitionTime"});
     std::erase_if(present.pods, [&](const Json& pod) {
         return isBeingDeleted(pod) && textAt(pod, {"metadata", "creationTimestamp"}) <= resumed &&
-               (!isOver || present.pods.size() > static_cast<std::size_t>(run.nodeCount()));
+               (!isOver(run.job) || present.pods.size() > static_cast<std::size_t>(run.nodeCount()));
     });
     if (present.pods.empty())
         return readWithoutPod(target, run.job, idOnTarget);
 
     Job job = run.nodeCount() > 1 ? readRanks(target, present, idOnTarget) : readAttempts(target, present, idOnTarget);
     // A pod that somebody deletes may exit with 0 all the same.
-    if (job.state == JobState::Succeeded && !isOver && !run.job.is_null() &&
+    if (job.state == JobState::Succeeded && !isOver(run.job) && !run.job.is_null() &&
         std::ranges::any_of(present.pods, isBeingDeleted)) {
         job.state = JobState::Stopping;
     } else if (!failureOf(run.job).is_null() &&
