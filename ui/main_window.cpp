@@ -18,8 +18,10 @@
 #include "ui/session/session.h"
 #include "ui/settings/settings_dialog.h"
 #include "ui/sidebar.h"
+#include "ui/target_page/target_page.h"
 #include "ui/targets/add_target_dialog.h"
 #include "ui/targets/target_dialog.h"
+#include "ui/usage/usage_page.h"
 
 #include <QFileDialog>
 #include <QKeySequence>
@@ -32,12 +34,12 @@ namespace {
 
 /// Saved settings and the keys Ctrl+1 and so on go by these numbers.
 struct Page {
-    enum { Overview, Jobs, Health, Benchmarks, Results };
+    enum { Overview, Jobs, Health, Benchmarks, Results, Usage, Target };
 };
 
 QStringList pageTitles() {
-    return {MainWindow::tr("Overview"), MainWindow::tr("Jobs"), MainWindow::tr("Health"), MainWindow::tr("Benchmarks"),
-            MainWindow::tr("Results")};
+    return {MainWindow::tr("Overview"),   MainWindow::tr("Jobs"),    MainWindow::tr("Health"),
+            MainWindow::tr("Benchmarks"), MainWindow::tr("Results"), MainWindow::tr("Usage")};
 }
 
 } // namespace
@@ -45,11 +47,12 @@ QStringList pageTitles() {
 MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     : m_session(session), m_theme(theme), m_preferences(std::move(preferences)),
       m_sidebar(new Sidebar(session, pageTitles(),
-                            {Page::Overview, Page::Jobs, Page::Results, Page::Health, Page::Benchmarks})),
+                            {Page::Overview, Page::Jobs, Page::Results, Page::Health, Page::Usage, Page::Benchmarks})),
       m_title(heading({}, 1.55)), m_summary(new ElidedLabel("muted")), m_condition(new Banner), m_message(new Banner),
       m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)},
-      m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)),
-      m_results(new ResultsPage(session)) {
+      m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)), m_results(new ResultsPage(session)),
+      m_usage(new UsagePage(session)), m_target(new TargetPage(session)),
+      m_targetDetails(button(tr("Details…"), "targetDetails")) {
     auto* devices = new DeviceGrid(session);
     QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
     launch->setToolTip("Ctrl+N");
@@ -59,22 +62,26 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     m_pages->addWidget(m_health);
     m_pages->addWidget(m_benchmarks);
     m_pages->addWidget(m_results);
+    m_pages->addWidget(m_usage);
+    m_pages->addWidget(m_target);
     m_pages->widget(Page::Overview)->setFocusProxy(m_browsers[0]);
-    setCentralWidget(widgetWith(row(
-        {m_sidebar,
-         {column(
-              {row({m_title, {m_summary, 1}, m_health->controls(), launch}, 22), m_condition, m_message, {m_pages, 1}},
-              14, {22, 16, 22, 16}),
-          1}},
-        0)));
+    setCentralWidget(
+        widgetWith(row({m_sidebar,
+                        {column({row({m_title, {m_summary, 1}, m_health->controls(), m_targetDetails, launch}, 22),
+                                 m_condition,
+                                 m_message,
+                                 {m_pages, 1}},
+                                14, {22, 16, 22, 16}),
+                         1}},
+                       0)));
     setWindowTitle(session.paths().isSimulated() ? tr("Pitwall (simulated devices)") : "Pitwall");
 
     addCommands();
     for (JobBrowser* browser : m_browsers)
         connectBrowser(*browser);
     connectHealth();
-    connectTargets(*devices);
-    connect(launch, &QPushButton::clicked, this, &MainWindow::openLaunchForm);
+    connectTargets();
+    connect(launch, &QPushButton::clicked, this, &MainWindow::launchHere);
     connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
     connect(devices, &DeviceGrid::deviceChosen, this, [this](const Device& device) {
         if (device.jobs.empty())
@@ -85,6 +92,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     connect(devices, &DeviceGrid::detailsRequested, this, &MainWindow::showDevice);
     connect(devices, &DeviceGrid::simulationRequested, this, [this] { emit simulationChosen(true); });
     connect(m_results, &ResultsPage::message, this, &MainWindow::showMessage);
+    connect(m_usage, &UsagePage::message, this, &MainWindow::showMessage);
     connect(m_message, &Banner::activated, m_message, &Banner::hide);
     connect(m_condition, &Banner::activated, this, [this] {
         if (m_session.outage())
@@ -100,7 +108,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     theme.styleWidgets();
     if (!restoreGeometry(m_preferences.state("window")))
         resize(QSize(1440, 900).boundedTo(screen()->availableSize() * 0.95));
-    setPage(std::clamp(m_preferences.page, 0, m_pages->count() - 1));
+    setPage(std::clamp<int>(m_preferences.page, 0, Page::Usage));
 }
 
 void MainWindow::changeEvent(QEvent* event) {
@@ -122,9 +130,9 @@ void MainWindow::addCommands() {
     offer(tr("Export to JSON…"), "export", "Ctrl+S", [this] { chooseExportFile({}); });
     offer(tr("Settings"), "settings", "Ctrl+,", [this] { (new SettingsDialog(m_session, m_theme, this))->open(); });
     offer(tr("Help and checks"), "help", "F1", [this] { (new HelpDialog(m_session, this))->open(); });
-    onKey("Ctrl+N", [this] { openLaunchForm(); });
+    onKey("Ctrl+N", [this] { launchHere(); });
     onKey("Ctrl+Q", [this] { close(); });
-    for (int page = 0; page < m_pages->count(); ++page)
+    for (int page = 0; page < Page::Target; ++page)
         onKey(QString("Ctrl+%1").arg(page + 1), [this, page] { setPage(page); });
 }
 
@@ -154,7 +162,7 @@ void MainWindow::connectHealth() {
     connect(&m_session, &Session::eventsChanged, this, &MainWindow::refresh);
 }
 
-void MainWindow::connectTargets(DeviceGrid& devices) {
+void MainWindow::connectTargets() {
     connect(m_sidebar, &Sidebar::addTargetRequested, this, [this] {
         auto* dialog = new AddTargetDialog(m_session, this);
         connect(dialog, &AddTargetDialog::saved, this, &MainWindow::showMessage);
@@ -163,16 +171,20 @@ void MainWindow::connectTargets(DeviceGrid& devices) {
     connect(m_sidebar, &Sidebar::daskRequested, this, [this] { askForDaskCluster(m_session, this); });
     connect(m_sidebar, &Sidebar::daskChosen, this,
             [this](const std::string& name) { showDaskCluster(m_session, name, this); });
-    connect(m_sidebar, &Sidebar::targetChosen, this, [this, &devices](const std::string& name) {
-        if (m_session.target(name)) {
-            auto* dialog = new TargetDialog(m_session, name, this);
-            connect(dialog, &TargetDialog::launchRequested, this,
-                    [this](const std::string& place) { openLaunchForm()->aimAt(place); });
-            return dialog->open();
-        }
-        devices.showTarget(name);
-        setPage(Page::Overview);
+    connect(m_sidebar, &Sidebar::targetChosen, this, [this](const std::string& name) {
+        m_target->showTarget(name);
+        setPage(Page::Target);
     });
+    connect(m_targetDetails, &QPushButton::clicked, this, &MainWindow::showTargetDetails);
+    connect(m_target, &TargetPage::jobRequested, this, [this](qint64 job) { showJob(JobId{job}); });
+    connect(m_target, &TargetPage::deviceRequested, this, &MainWindow::showDevice);
+}
+
+void MainWindow::showTargetDetails() {
+    auto* dialog = new TargetDialog(m_session, m_target->target(), this);
+    connect(dialog, &TargetDialog::launchRequested, this,
+            [this](const std::string& place) { openLaunchForm()->aimAt(place); });
+    dialog->open();
 }
 
 void MainWindow::showJob(JobId job) {
@@ -193,7 +205,7 @@ void MainWindow::showDevice(const std::string& id) {
 Preferences MainWindow::preferences() const {
     Preferences current = m_preferences;
     current.theme = m_theme.choice();
-    current.page = m_pages->currentIndex();
+    current.page = m_pages->currentIndex() == Page::Target ? Page::Overview : m_pages->currentIndex();
     current.setState("window", saveGeometry());
     for (const JobBrowser* browser : m_browsers)
         browser->save(current);
@@ -203,8 +215,12 @@ Preferences MainWindow::preferences() const {
 
 void MainWindow::setPage(int page) {
     m_pages->setCurrentIndex(page);
-    m_sidebar->setPage(page);
-    m_title->setText(pageTitles().at(page));
+    const std::string& target = m_target->target();
+    page == Page::Target ? m_sidebar->setTarget(target) : m_sidebar->setPage(page);
+    m_title->setText(page != Page::Target    ? pageTitles().at(page)
+                     : target == localTarget ? tr("This machine")
+                                             : toQt(target));
+    m_targetDetails->setVisible(page == Page::Target && target != localTarget);
     m_health->controls()->setVisible(page == Page::Health);
     m_pages->currentWidget()->setFocus();
     refresh();
@@ -221,7 +237,12 @@ void MainWindow::refresh() {
     }
     if (!machine)
         return;
-    if (m_pages->currentIndex() != Page::Health)
+    if (m_pages->currentIndex() == Page::Target && m_target->target() != localTarget &&
+        !m_session.target(m_target->target()))
+        return setPage(Page::Overview);
+    if (m_pages->currentIndex() == Page::Target)
+        m_summary->setFullText(m_target->summary());
+    else if (m_pages->currentIndex() != Page::Health)
         m_summary->setFullText(toQt(summaryOf(machine->queue)));
     else if (const QString open = openEventsText(m_session); open.isEmpty())
         m_summary->setFullText(m_session.knowsEvents() ? tr("No open problems") : QString());
@@ -253,6 +274,14 @@ LaunchDialog* MainWindow::openLaunchForm() {
     connect(dialog, &LaunchDialog::launched, this, &MainWindow::showQueued);
     dialog->open();
     return dialog;
+}
+
+void MainWindow::launchHere() {
+    LaunchDialog* form = openLaunchForm();
+    if (const TargetStatus* status =
+            m_pages->currentIndex() == Page::Target ? m_session.target(m_target->target()) : nullptr;
+        status && !status->noJobsReason)
+        form->aimAt(status->target.name);
 }
 
 void MainWindow::showQueued(const Submitted& submitted) {

@@ -6,13 +6,13 @@
 #include <QMainWindow>
 
 class QLabel;
+class QPushButton;
 class QStackedWidget;
 
 namespace pitwall {
 
 class Banner;
 class BenchmarksPage;
-class DeviceGrid;
 class ElidedLabel;
 class HealthPage;
 class JobBrowser;
@@ -21,6 +21,8 @@ class ResultsPage;
 class Session;
 struct Submitted;
 class Sidebar;
+class TargetPage;
+class UsagePage;
 
 class MainWindow : public QMainWindow {
     Q_OBJECT
@@ -44,12 +46,14 @@ private:
     void addCommands();
     void connectBrowser(JobBrowser& browser);
     void connectHealth();
-    void connectTargets(DeviceGrid& devices);
+    void connectTargets();
+    void showTargetDetails();
     void setPage(int page);
     void showJob(JobId job);
     void showDevice(const std::string& id);
     void refresh();
     LaunchDialog* openLaunchForm();
+    void launchHere();
     void showQueued(const Submitted& submitted);
     void chooseExportFile(const std::vector<JobId>& jobs);
 
@@ -68,6 +72,9 @@ private:
     HealthPage* m_health;
     BenchmarksPage* m_benchmarks;
     ResultsPage* m_results;
+    UsagePage* m_usage;
+    TargetPage* m_target;
+    QPushButton* m_targetDetails;
 };
 
 } // namespace pitwall

@@ -30,11 +30,14 @@ public:
         update();
     }
 
+    void setShown(bool isShown) { m_isShown = isShown; }
+
 private:
     void paintEvent(QPaintEvent*) override {
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setPen(hasFocus() ? colors().accent : Qt::transparent);
+        painter.setBrush(m_isShown ? colors().selection : Qt::transparent);
         painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
         painter.setPen(Qt::NoPen);
         painter.setBrush(m_light);
@@ -51,32 +54,36 @@ private:
     }
 
     QColor m_light;
+    bool m_isShown = false;
 };
 
-namespace {
+/// The devices of one target.
+struct Sidebar::DeviceTally {
+    int all = 0;
+    int free = 0;
+    /// The worst that is known, of those that anything reads.
+    std::optional<Health> health;
 
-/// "3 of 8 free", or nothing if it has no device.
-QString freeText(const std::vector<Device>& devices, std::string_view target) {
-    const auto all = std::ranges::count(devices, target, &Device::target);
-    const auto free = std::ranges::count_if(devices, [&](const Device& device) {
-        return device.target == target && device.schedulable && device.jobs.empty();
-    });
-    return all == 0 ? QString() : Sidebar::tr("%1 of %2 free").arg(free).arg(all);
-}
+    /// "3 of 8 free", or nothing if it has no device.
+    QString freeText() const { return all == 0 ? QString() : tr("%1 of %2 free").arg(free).arg(all); }
+    QColor light() const { return colorOf(health.value_or(Health::Healthy)); }
 
-/// The colour of the worst health among a target's devices.
-QColor lightFor(const std::vector<Device>& devices, std::string_view target) {
-    std::set<Health> seen;
-    for (const Device& device : devices) {
-        if (device.target == target)
-            seen.insert(device.health);
+    static std::map<std::string_view, DeviceTally> byTarget(const std::vector<Device>& devices) {
+        std::map<std::string_view, DeviceTally> tallies;
+        auto last = tallies.end();
+        for (const Device& device : devices) {
+            last =
+                last != tallies.end() && last->first == device.target ? last : tallies.try_emplace(device.target).first;
+            DeviceTally& tally = last->second;
+            ++tally.all;
+            tally.free += device.isFree() ? 1 : 0;
+            if (!device.unread && (!tally.health || tally.health == Health::Unknown ||
+                                   (device.health != Health::Unknown && device.health > tally.health)))
+                tally.health = device.health;
+        }
+        return tallies;
     }
-    if (seen.size() > 1)
-        seen.erase(Health::Unknown);
-    return colorOf(seen.empty() ? Health::Healthy : *seen.rbegin());
-}
-
-} // namespace
+};
 
 Sidebar::Sidebar(const Session& session, const QStringList& pages, const QList<int>& order)
     : m_session(session), m_pages(new QButtonGroup(this)), m_badge(label()), m_targetList(column({}, 2)),
@@ -111,6 +118,17 @@ Sidebar::Sidebar(const Session& session, const QStringList& pages, const QList<i
 
 void Sidebar::setPage(int page) {
     m_pages->button(page)->setChecked(true);
+    m_shownTarget.clear();
+    refresh();
+}
+
+void Sidebar::setTarget(const std::string& name) {
+    m_pages->setExclusive(false);
+    for (QAbstractButton* page : m_pages->buttons())
+        page->setChecked(false);
+    m_pages->setExclusive(true);
+    m_shownTarget = name;
+    refresh();
 }
 
 void Sidebar::showBadgeOn(int page) {
@@ -154,19 +172,26 @@ void Sidebar::refresh() {
         });
     }
 
-    describeMachine(*m_targets.front());
+    const auto tallies = DeviceTally::byTarget(m_session.devices());
+    const auto tallyOf = [&](std::string_view target) {
+        return tallies.contains(target) ? tallies.at(target) : DeviceTally();
+    };
+    m_targets.front()->setObjectName("target.local");
+    m_targets.front()->setShown(m_shownTarget == localTarget);
+    describeMachine(*m_targets.front(), tallyOf(localTarget));
     for (std::size_t index = 1; index < count; ++index) {
         const TargetStatus& status = m_session.machine()->targets[index - 1];
         const bool live = !m_session.outage();
         const bool takesJobs = traitsOf(status.target.kind).ownQueue && !status.problem && !status.noJobsReason;
-        const QString free = takesJobs ? freeText(m_session.devices(), status.target.name) : QString();
+        const QString free = takesJobs ? tallyOf(status.target.name).freeText() : QString();
+        m_targets[index]->setShown(m_shownTarget == status.target.name);
         m_targets[index]->setObjectName("target." + toQt(status.target.name));
         m_targets[index]->display(toQt(status.target.name),
                                   !live            ? tr("No engine")
                                   : free.isEmpty() ? toQt(summaryOf(status, wallClock()))
                                                    : free,
                                   live && status.problem    ? colors().warning
-                                  : live && status.polledAt ? lightFor(m_session.devices(), status.target.name)
+                                  : live && status.polledAt ? tallyOf(status.target.name).light()
                                                             : colors().muted);
     }
 }
@@ -195,10 +220,9 @@ void Sidebar::refreshDask() {
     }
 }
 
-void Sidebar::describeMachine(TargetEntry& entry) const {
+void Sidebar::describeMachine(TargetEntry& entry, const DeviceTally& tally) const {
     const Machine* machine = m_session.outage() ? nullptr : m_session.machine();
-    const auto& devices = m_session.devices();
-    const QString free = freeText(devices, localTarget);
+    const QString free = tally.freeText();
     const auto display = [&](const QString& state, const QColor& light) {
         entry.display(m_session.paths().isSimulated() ? tr("Simulation") : tr("This machine"), state, light);
     };
@@ -207,7 +231,7 @@ void Sidebar::describeMachine(TargetEntry& entry) const {
         return display(m_session.outage() ? tr("No engine") : tr("Starting"), colors().muted);
     if (machine->settings.hostDrained || machine->driver.state == DriverState::Unreadable)
         return display(machine->settings.hostDrained ? tr("Drained") : tr("GPUs unreadable"), colors().warning);
-    const QColor light = lightFor(devices, localTarget);
+    const QColor light = tally.light();
     display(free.isEmpty() ? tr("CPUs only") : free,
             light != colorOf(Health::Faulty) && machine->host.healthReason ? colors().warning : light);
 }

@@ -21,6 +21,8 @@ public:
     Sidebar(const Session& session, const QStringList& pages, const QList<int>& order);
 
     void setPage(int page);
+    /// Marks a target in place of any page.
+    void setTarget(const std::string& name);
     /// The page on whose entry the number of events that need attention is shown.
     void showBadgeOn(int page);
     /// Adds a button at the bottom.
@@ -36,13 +38,15 @@ signals:
 
 private:
     class TargetEntry;
+    struct DeviceTally;
 
     void refresh();
-    void describeMachine(TargetEntry& entry) const;
+    void describeMachine(TargetEntry& entry, const DeviceTally& tally) const;
     void refreshBadge();
     void refreshDask();
 
     const Session& m_session;
+    std::string m_shownTarget;
     QButtonGroup* m_pages;
     QLabel* m_badge;
     QBoxLayout* m_targetList;

@@ -33,6 +33,8 @@ class ConfigCommand : public Command {
             m_request.recordAlways = m_record == "always";
         if (FieldText& file = m_request.prometheusFile; file > "")
             file = absolutePath(*file, currentDirectory());
+        if (m_request.prometheusFile)
+            requireCurrentEngine(client());
         const Settings settings = client().call(m_request).orThrow();
         if (m_json) {
             print(displayJson(settings));

@@ -7,7 +7,7 @@
 namespace pitwall::cli {
 namespace {
 
-std::string useOf(const Device& device) {
+std::string useOf(const Device& device, TimePoint now) {
     std::vector<std::string> parts;
     if (!device.jobs.empty())
         parts.push_back(fmt::format("job {}", join(selectionOf(device.jobs), ", ")));
@@ -21,6 +21,9 @@ std::string useOf(const Device& device) {
         parts.emplace_back(activityText(*device.activity));
     if (device.health == Health::Degraded)
         parts.push_back(device.healthReason.value_or(""));
+    if (device.source && device.sampledAt)
+        parts.push_back(
+            fmt::format("read {} ago from {}", formatDuration(now - *device.sampledAt), titleOf(*device.source)));
     return join(parts, "; ");
 }
 
@@ -40,7 +43,7 @@ class DevicesCommand : public Command {
     }
 
     int run() override {
-        Machine machine = client().call(MachineRequest{}).orThrow();
+        Machine machine = client().call(MachineRequest{.withReadings = true}).orThrow();
         std::erase_if(machine.devices,
                       [this](const Device& device) { return m_chosen && !device.answersTo(*m_chosen); });
         if (m_chosen && machine.devices.empty())
@@ -49,6 +52,10 @@ class DevicesCommand : public Command {
         if (machine.driver.problem && (machine.devices.empty() || machine.driver.state != DriverState::Absent))
             note(*machine.driver.problem +
                  (machine.devices.empty() ? " To try Pitwall without a GPU, set PITWALL_SIMULATE=gpu:8." : ""));
+        for (const TargetStatus& status : machine.targets) {
+            for (const std::string& problem : status.readingProblems)
+                note(status.target.name + ": " + problem);
+        }
         if (m_json) {
             print(displayJson(machine.devices));
             return exitSuccess;
@@ -64,7 +71,7 @@ class DevicesCommand : public Command {
             const Readings& readings = device.readings;
             rows.push_back({device.number(), device.name, std::string(nameOf(device.health)),
                             readings.utilizationText(), readings.memoryText(), readings.temperatureText(),
-                            readings.powerText(), useOf(device)});
+                            readings.powerText(), useOf(device, machine.time)});
         }
         if (!machine.devices.empty())
             printTable(rows);

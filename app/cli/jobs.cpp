@@ -10,20 +10,37 @@ namespace {
 
 constexpr std::size_t widestName = 32;
 
-Row jobRow(const Job& job, const SweepProgress* sweep, const CellContext& context) {
+using Columns = std::vector<std::pair<JobColumns::Column, std::string>>;
+
+Columns columnsFor(bool isWide) {
     using enum JobColumns::Column;
-    const auto cell = [&](int column) { return cellText(job, sweep, column, context); };
-    return {cell(Id), abbreviated(cell(Name), widestName), cell(State), cell(Devices), cell(Time), cell(Note)};
+    Columns columns{{Id, "ID"}, {Name, "NAME"}, {State, "STATE"}, {Devices, "DEVICES"}, {Time, "TIME"}};
+    if (isWide)
+        columns.insert(columns.end(), {{TimeLimit, "LIMIT"},
+                                       {Owner, "OWNER"},
+                                       {Gpus, "GPUS"},
+                                       {Partition, "PARTITION"},
+                                       {IdOnTarget, "ID THERE"}});
+    columns.emplace_back(Note, "NOTE");
+    return columns;
 }
 
-std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& machine) {
-    std::vector<Row> rows{{"ID", "NAME", "STATE", "DEVICES", "TIME", "NOTE"}};
+std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& machine, const Columns& columns) {
+    std::vector<Row> rows(1);
+    std::ranges::transform(columns, std::back_inserter(rows.front()), &Columns::value_type::second);
+    const auto add = [&](const Job& job, const SweepProgress* sweep, const CellContext& context) {
+        Row& row = rows.emplace_back();
+        for (const auto& [column, heading] : columns) {
+            const std::string text = cellText(job, sweep, column, context);
+            row.push_back(column == JobColumns::Name ? abbreviated(text, widestName) : text);
+        }
+    };
     for (const ListedRow& row : listed) {
         if (const auto* sweep = std::get_if<FoldedSweep>(&row)) {
             const SweepProgress progress = sweep->progress();
-            rows.push_back(jobRow(sweep->first, &progress, {machine.devices, machine.time, sweep->last}));
+            add(sweep->first, &progress, {machine.devices, machine.time, sweep->last});
         } else {
-            rows.push_back(jobRow(std::get<Job>(row), nullptr, {machine.devices, machine.time}));
+            add(std::get<Job>(row), nullptr, {machine.devices, machine.time});
         }
     }
     return rows;
@@ -38,6 +55,7 @@ class JobsCommand : public Command {
     std::vector<Option> options() override {
         return {{"--expand", &m_expand, "", "A row for each run of a sweep"},
                 {"--all", &m_all, "", "Other people's jobs on the clusters too, which JSON always has"},
+                {"--wide", &m_wide, "", "Add the time limit, owner, GPUs, partition and the cluster's own id"},
                 {"--unfinished", &m_unfinished, "", "Leave out what has finished"},
                 {"--state", &m_states, "STATE,...", "Only jobs in these states: " + stateNames()},
                 {"--since", &m_since, "DURATION", "Only jobs that were submitted or have finished within this time"},
@@ -61,7 +79,7 @@ class JobsCommand : public Command {
                 note(*advice);
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
-            printTable(jobTable(listed, machine));
+            printTable(jobTable(listed, machine, columnsFor(m_wide)));
             print('\n' + summaryOf(machine.queue) + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;
@@ -111,6 +129,7 @@ class JobsCommand : public Command {
 
     bool m_expand = false;
     bool m_all = false;
+    bool m_wide = false;
     bool m_unfinished = false;
     FieldText m_states;
     FieldText m_since;

@@ -45,10 +45,17 @@ std::vector<std::pair<std::string, std::string>> deviceDetails(const Device& dev
                                          ? "no"
                                      : device.unavailableReason ? "no: it " + *device.unavailableReason
                                                                 : "yes");
-    add("Read", device.sampledAt, [&](TimePoint time) { return formatDuration(now - time) + " ago"; });
+    add("Read", device.sampledAt, [&](TimePoint time) {
+        return formatDuration(now - time) + " ago" +
+               (device.source ? fmt::format(", from {}", titleOf(*device.source)) : "");
+    });
+    if (device.idleSince)
+        facts.emplace_back("Idle for", formatDuration(now - *device.idleSince));
     if (device.host)
         facts.emplace_back("Where",
                            *device.host == device.target ? device.target : *device.host + " of " + device.target);
+    if (!device.nodePartitions.empty())
+        facts.emplace_back("Partitions", join(device.nodePartitions, ", "));
     if (device.node) {
         std::ranges::copy(nodeFacts(*device.node), std::back_inserter(facts));
         return facts;

@@ -52,6 +52,18 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     }
     case JobColumns::Submitted:
         return briefTime(job.submittedAt, context.now);
+    case JobColumns::Owner:
+        return job.own ? "you" : job.billing.owner.value_or("");
+    case JobColumns::Gpus:
+        return job.gpuCount() > 0 ? std::to_string(job.gpuCount()) + (sweep ? " each" : "") : "";
+    case JobColumns::Partition:
+        return job.billing.partition.value_or("");
+    case JobColumns::TimeLimit:
+        return job.timeLimit ? formatDuration(*job.timeLimit) : "";
+    case JobColumns::IdOnTarget: {
+        const std::string id = job.idOnTarget.value_or("");
+        return sweep ? id.substr(0, id.find('_')) : id;
+    }
     default:
         return sweep ? noteOn(*sweep, context.lastJob) : noteWithTraining(job);
     }

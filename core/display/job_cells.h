@@ -7,8 +7,23 @@
 
 namespace pitwall {
 
+/// A saved layout goes by these numbers.
 struct JobColumns {
-    enum Column { Id, Name, State, Devices, Time, Submitted, Note, ColumnCount };
+    enum Column {
+        Id,
+        Name,
+        State,
+        Devices,
+        Time,
+        Submitted,
+        Note,
+        Owner,
+        Gpus,
+        Partition,
+        TimeLimit,
+        IdOnTarget,
+        ColumnCount
+    };
 };
 
 /// What a cell's text depends on, besides its row.

@@ -32,6 +32,29 @@ std::string energyText(double joules) {
     return wattHours < 1000 ? fmt::format("{:.1f} Wh", wattHours) : fmt::format("{:.1f} kWh", wattHours / 1000);
 }
 
+/// Each has only what is known of both.
+std::pair<std::string, std::string> askedAndUsed(const Job& job) {
+    const JobUsage usage = job.progress.usage.value_or(JobUsage());
+    const HostAmounts& requests = job.resources.requests;
+    std::vector<std::string> asked;
+    std::vector<std::string> used;
+    const auto add = [&](std::string wanted, std::string got) {
+        asked.push_back(std::move(wanted));
+        used.push_back(std::move(got));
+    };
+    if (job.gpuCount() > 0 && usage.busyDevices && usage.meanUtilizationPercent)
+        add(counted(job.gpuCount(), "GPU"),
+            fmt::format("{} (mean load of all {:.0f} %)", counted(std::ssize(*usage.busyDevices), "GPU"),
+                        *usage.meanUtilizationPercent));
+    if (requests.cpus && usage.meanCpus)
+        add(formatCpus(*requests.cpus), fmt::format("{:.1f} CPUs", *usage.meanCpus));
+    if (requests.memoryBytes && usage.peakMemoryBytes)
+        add(formatBytes(*requests.memoryBytes), formatBytes(*usage.peakMemoryBytes));
+    if (const auto elapsed = job.elapsed({}); elapsed && job.timeLimit)
+        add(formatDuration(*job.timeLimit), formatDuration(*elapsed));
+    return {join(asked, ", "), join(used, ", ")};
+}
+
 std::string paceText(double stepsPerSecond) {
     return stepsPerSecond >= 1 ? MetricValue{stepsPerSecond}.text() + " steps/s"
                                : MetricValue{1 / stepsPerSecond}.text() + " s a step";
@@ -87,11 +110,19 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Job", fmt::format("{} ({})", toString(job.id), job.shownName()));
     add("State", std::string(nameOf(job.state)));
     add("Waiting", job.waitingReason.value_or(""));
+    addKnown("Fair share", job.fairShare,
+             [](double factor) { return fmt::format("{:.2f}, where 1 goes first and 0 last", factor); });
     add("Warning", job.progress.warning.value_or(""));
     add("Cause", progress.cause.value_or(""));
     for (const std::string& line : progress.evidence)
         add("Evidence", line);
     add("Next step", progress.nextStep.value_or(""));
+    if (isFinished(job.state) && progress.startedAt) {
+        const auto [asked, used] = askedAndUsed(job);
+        add("Asked for", used.empty() ? "" : asked);
+        add("Used", asked.empty() ? "" : used);
+        add("Next time", join(job.suggestedOptions, " "));
+    }
     add("Rerun as", job.rerunAs ? "job " + toString(*job.rerunAs) : "");
     addKnown("Exit status", progress.exitCode, number);
     addKnown("Signal", progress.signal, number);
@@ -112,7 +143,9 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
         add("Target", job.target + (job.onWorkers ? ", on every worker" : ""));
     add("Its id there", job.idOnTarget.value_or(""));
     add(progress.nodes.size() > 1 ? "Nodes" : "Node", abbreviated(join(progress.nodes, ", "), 400));
-    add("Owner", job.owner.value_or(""));
+    add("Owner", job.billing.owner.value_or(""));
+    add("Account", job.billing.account.value_or(""));
+    add("Partition", job.billing.partition.value_or(""));
     if (job.resources.tpus > 0)
         add("TPU chips", number(job.resources.tpus) + (job.simulated ? " (simulated)" : ""));
     else if (job.target == localTarget || job.resources.gpus > 0)
@@ -132,10 +165,11 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     if (const auto& usage = progress.usage) {
         addKnown("Peak GPU memory", usage->peakGpuMemoryBytes, formatBytes);
         addKnown("Peak memory", usage->peakMemoryBytes, formatBytes);
+        addKnown("Mean CPUs", usage->meanCpus, [](double cpus) { return fmt::format("{:.1f}", cpus); });
         addKnown("Mean utilisation", usage->meanUtilizationPercent,
                  [](double mean) { return fmt::format("{:.0f} %", mean); });
         addKnown("GPU energy", usage->energyJoules, energyText);
-        if (job.elapsed(now) > usage->observed * 11 / 10 + std::chrono::seconds(5))
+        if (usage->observed > Duration() && job.elapsed(now) > usage->observed * 11 / 10 + std::chrono::seconds(5))
             add("Measured for", formatDuration(usage->observed));
     }
     addKnown("To share a card", job.suggestedGpuMemoryBytes,

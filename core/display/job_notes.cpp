@@ -9,7 +9,7 @@ std::string noteOn(const Job& job) {
     std::vector<std::string> sentences;
     if (isForeign(job.id))
         sentences.push_back(fmt::format("Job {} on {}{}.", job.idOnTarget.value_or(""), job.target,
-                                        job.owner ? ", of " + *job.owner : ""));
+                                        job.billing.owner ? ", of " + *job.billing.owner : ""));
     if (job.progress.warning)
         sentences.push_back(*job.progress.warning);
     if (isWaiting(job.state) && job.timeToStart && *job.timeToStart >= std::chrono::seconds(1))
@@ -20,6 +20,8 @@ std::string noteOn(const Job& job) {
                                 : "About " + formatDuration(*job.timeToFinish) + " left.");
     if (job.waitingReason)
         sentences.push_back(*job.waitingReason);
+    if (job.fairShare && isWaiting(job.state))
+        sentences.push_back(fmt::format("Your fair share is {:.2f}.", *job.fairShare));
     if (job.progress.cause)
         sentences.push_back(*job.progress.cause);
     if (job.rerunAs)

@@ -15,6 +15,8 @@ std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus&
             facts.emplace_back(label, *value);
     };
     add("Takes no jobs", status.noJobsReason);
+    for (const std::string& problem : status.readingProblems)
+        add("No readings", problem);
     add("Kind", std::string(titleOf(target.kind)));
     add("Where", target.address());
     if (!target.project.empty())
@@ -41,6 +43,8 @@ std::vector<std::pair<std::string, std::string>> targetFacts(const TargetStatus&
     add("Service account", target.defaults.serviceAccount);
     add("Pods", target.defaults.restricted ? "restricted" : "");
     add("Pod patch", target.defaults.podPatch);
+    add("Prometheus", target.prometheus);
+    add("Sampler", target.samples ? "" : "off");
     add("Token file", target.tokenFile);
     add("Namespace", target.defaults.nameSpace);
     add("Image", target.defaults.image);

@@ -89,7 +89,7 @@ DeviceExtras PrometheusExporter::extrasFor(const Machine& machine) const {
     for (const Device& device : machine.devices) {
         for (const JobId job : device.jobs) {
             const Job* foreign = m_backends.foreignJob(job);
-            extras.owners[job] = foreign ? foreign->owner.value_or("") : isForeign(job) ? "" : m_user;
+            extras.owners[job] = foreign ? foreign->billing.owner.value_or("") : isForeign(job) ? "" : m_user;
         }
     }
     return extras;

@@ -5,8 +5,6 @@
 #include "core/system/identity.h"
 #include "core/targets/registry/backend_factory.h"
 
-#include <unistd.h>
-
 namespace pitwall {
 namespace {
 
@@ -40,9 +38,9 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
       m_views(paths, m_store, m_journal, m_queue, m_backends, m_health, m_recorder, m_runs, m_code),
       m_dask(loop, paths, m_journal, m_queue, m_admission, m_backends, m_configuration),
       m_notifier(loop, paths, m_settings, m_store, m_journal, m_queue, m_views, m_health),
-      m_subscriptions(loop, server, m_queue, m_views, [this] { return machine(); }),
+      m_subscriptions(loop, server, m_queue, m_views, m_backends, [this] { return ownMachine(); }),
       m_prometheus(loop, m_settings, m_store, m_journal, m_backends, m_health, [this] { return machine(); }),
-      m_user(userName(geteuid())), m_logoutWarning(logoutWarning(m_user)), m_reads(loop, mostReadsAtOnce),
+      m_logoutWarning(logoutWarning(m_ledger.user())), m_reads(loop, mostReadsAtOnce),
       m_openBackends(m_backends.open(
           backendContext(), openLocalBackend(backendContext(), m_monitor, m_runner),
           [this](const Target& target) { return openBackend(target, backendContext(), m_monitor, m_runner); })) {
@@ -58,7 +56,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
 }
 
 BackendContext Services::backendContext() {
-    return {m_loop, m_paths, m_store, m_journal, m_health, m_queue};
+    return {m_loop, m_paths, m_store, m_journal, m_health, m_queue, m_readings, m_ledger};
 }
 
 void Services::refreshInventory() {
@@ -84,6 +82,7 @@ void Services::serve(Router& router) {
     serveMetrics(router, m_runs, m_queue);
     serveJobControl(router, m_queue, m_backends, m_retention, m_journal);
     serveLogs(router, m_reads, m_paths, m_backends);
+    serveUsage(router, m_usage, m_queue, m_backends);
     serveMachine(
         router, [this] { return machine(); }, m_views, m_monitor, m_backends, m_subscriptions);
     servePrometheus(router, std::bind_front(&PrometheusExporter::render, &m_prometheus), m_monitor, m_backends);
@@ -121,7 +120,7 @@ void Services::tick() {
     m_runner.checkSupervisors();
     if (m_logoutWarning && steadyClock() >= m_nextLogoutCheck) {
         m_nextLogoutCheck = Duration::max();
-        m_reads.run([user = m_user](const std::stop_token&) { return logoutWarning(user); },
+        m_reads.run([user = m_ledger.user()](const std::stop_token&) { return logoutWarning(user); },
                     [this](const Result<std::optional<std::string>>& warning) {
                         m_logoutWarning = warning.valueOr(m_logoutWarning);
                         m_nextLogoutCheck = steadyClock() + logoutCheckInterval;
@@ -140,14 +139,17 @@ void Services::record(TimePoint time) {
     Observation observation{time, m_monitor.host(), m_queue.devices()};
     m_prometheus.tick(observation.devices);
     m_runs.assess(observation.devices, m_monitor.host());
-    m_targetObserver.addTo(observation, m_backends.snapshots(), m_journal);
+    m_usage.tick(observation.devices);
     m_recorder.record(std::move(observation), [this] { m_subscriptions.publishMachine(true); });
 }
 
 Machine Services::machine() {
-    auto devices = m_queue.devices();
-    for (const TargetSnapshot* snapshot : m_backends.snapshots())
-        std::ranges::copy(snapshot->devices, std::back_inserter(devices));
+    Machine whole = ownMachine();
+    m_backends.addDevicesTo(whole);
+    return whole;
+}
+
+Machine Services::ownMachine() {
     const auto& cgroupRoot = m_runner.cgroupRoot();
     return {.hostName = hostName(),
             .simulated = m_paths.isSimulated(),
@@ -155,7 +157,7 @@ Machine Services::machine() {
             .host = m_monitor.host(),
             .driver = m_monitor.driver(),
             .drivers = m_monitor.drivers(),
-            .devices = std::move(devices),
+            .devices = m_queue.devices(),
             .targets = m_backends.statuses(),
             .daskClusters = m_dask.statuses(),
             .settings = m_settings,
@@ -185,6 +187,9 @@ void Services::refuseJobs(bool refuses) {
 
 void Services::finish(bool forGood) {
     m_recorder.finish();
+    m_backends.saveHistories();
+    m_readings.finish();
+    m_ledger.finish();
     m_runner.revokePresync();
     m_journal.flush();
     (void)guarded("saving the counters", [this] { m_prometheus.counters().save(); });

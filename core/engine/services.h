@@ -7,10 +7,10 @@
 #include "core/engine/server/subscriptions.h"
 #include "core/queue/job_lists.h"
 #include "core/queue/retention.h"
+#include "core/queue/usage_keeper.h"
 #include "core/targets/local/job_runner.h"
 #include "core/targets/local/lost_runs.h"
 #include "core/targets/local/stray_processes.h"
-#include "core/targets/observation.h"
 
 namespace pitwall {
 
@@ -54,6 +54,8 @@ private:
     void refreshInventory();
     void takeDamage(const Damage& damage);
     void record(TimePoint time);
+    /// Without the devices that targets hand out, and with them.
+    Machine ownMachine();
     Machine machine();
 
     EventLoop& m_loop;
@@ -61,6 +63,8 @@ private:
     Store m_store;
     Settings m_settings;
     Journal m_journal;
+    StoreLane<ReadingStore> m_readings{m_loop, m_paths.readings()};
+    UsageLedger m_ledger{m_loop, m_paths.usage()};
     Backends m_backends;
     JobQueue m_queue;
     HealthMonitor m_health;
@@ -81,9 +85,8 @@ private:
     Subscriptions m_subscriptions;
     PrometheusExporter m_prometheus;
 
-    TargetObserver m_targetObserver;
+    UsageKeeper m_usage{m_paths, m_store, m_journal, m_backends, m_ledger};
     bool m_tickAwaitsSample = false;
-    std::string m_user;
     std::optional<std::string> m_logoutWarning;
     bool m_logoutWasMentioned = false;
     Duration m_nextLogoutCheck{};

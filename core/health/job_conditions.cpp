@@ -60,17 +60,20 @@ std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration 
                  patience / 2, calmTime}};
     }
     std::vector<std::string> idle;
+    Duration wait = patience;
     for (const Device& card : cards) {
         if (isIdle(card))
             idle.push_back(card.id);
+        // A cluster's readings also tell of the time in which no engine watched.
+        if (card.source && card.idleSince && card.sampledAt >= *card.idleSince + patience)
+            wait = {};
     }
     if (idle.empty())
         return {};
     return {{"gpu_idle", Severity::Warning,
              fmt::format("holds {}{} but has not used {} for {}", cards.front().isGpu() ? "GPU " : "",
                          deviceNumbers(idle, cards), idle.size() == 1 ? "it" : "them", formatDuration(patience)),
-             "Check that it uses every card that it asks for, and that it is not stuck on its input.", patience,
-             calmTime}};
+             "Check that it uses every card that it asks for, and that it is not stuck on its input.", wait, calmTime}};
 }
 
 void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, std::optional<Bytes> residentBytes,
@@ -78,6 +81,8 @@ void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, st
     usage.peakMemoryBytes = std::max(usage.peakMemoryBytes, residentBytes);
     for (const Device& card : cards) {
         usage.peakGpuMemoryBytes = std::max(usage.peakGpuMemoryBytes, memoryOf(job, card));
+        if (const auto load = card.readings.utilizationPercent)
+            addLoadToUsage(usage, card.id, *load);
         // Inside a container a process with no name may be the job's own.
         usage.sharedCard |= card.jobs.size() > 1 || card.partition ||
                             std::ranges::any_of(card.readings.knownProcesses(), [](const DeviceProcess& process) {
@@ -99,6 +104,19 @@ void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, st
         usage.energyJoules = usage.energyJoules.value_or(0) + *power * toSeconds(interval);
     if (usage.sharedCard)
         usage.meanUtilizationPercent = usage.energyJoules = std::nullopt;
+}
+
+void addCpusToUsage(JobUsage& usage, double cpus, Duration interval) {
+    const double mean = usage.meanCpus.value_or(cpus);
+    if (interval > Duration())
+        usage.meanCpus = mean + (cpus - mean) * toSeconds(interval) / toSeconds(std::max(usage.observed, interval));
+}
+
+void addLoadToUsage(JobUsage& usage, const std::string& card, double utilizationPercent) {
+    auto& busy = usage.busyDevices ? *usage.busyDevices : usage.busyDevices.emplace();
+    if (const auto place = std::ranges::lower_bound(busy, card);
+        utilizationPercent > 0 && (place == busy.end() || *place != card))
+        busy.insert(place, card);
 }
 
 std::optional<Bytes> suggestGpuMemory(const Job& job, std::optional<Bytes> cardMemory) {

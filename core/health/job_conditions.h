@@ -13,6 +13,11 @@ std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration 
 void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, std::optional<Bytes> residentBytes,
                 Duration interval);
 
+/// Call it after `addToUsage`, with the same interval.
+void addCpusToUsage(JobUsage& usage, double cpus, Duration interval);
+/// Notes whether the job has ever put load on a card.
+void addLoadToUsage(JobUsage& usage, const std::string& card, double utilizationPercent);
+
 /// The peak with some headroom, if a finished job's run shows that it could share a card.
 std::optional<Bytes> suggestGpuMemory(const Job& job, std::optional<Bytes> cardMemory);
 

@@ -124,6 +124,9 @@ std::span<const TargetField> targetFields() {
         jobDefault("tasks_per_node", {Slurm}),
         jobDefault("requeue", {Slurm, Kubernetes}),
         jobDefault("signal_before", {Slurm}),
+        {"prometheus", "Prometheus", "URL", "The site's, for the load of everyone's GPUs", Line, {Slurm, Kubernetes}},
+        {"prometheus_direct", "", "", "Ask Prometheus from this machine, not from the login node", Flag, {Slurm}},
+        {"no_sampler", "", "", "Do not read the GPUs from inside your jobs", Flag, {Slurm, Kubernetes}},
         {"url", "Dashboard", "URL", "Like http://127.0.0.1:8265", Line, {Ray}},
         {"token_file", "Token file", "FILE", "Where its token is kept, if not where Ray looks", Line, {Ray}},
         {"map",
@@ -191,14 +194,19 @@ Result<Target> makeTarget(const std::string& name, TargetKind kind, const Target
                       .setup = text("setup"),
                       .copiesDirectory = text("copy").has_value(),
                       .pollIsChosen = text("poll").has_value(),
-                      .tokenFile = text("token_file")};
+                      .tokenFile = text("token_file"),
+                      .prometheus = text("prometheus"),
+                      .prometheusIsDirect = text("prometheus_direct").has_value(),
+                      .samples = !text("no_sampler")};
         inherit(target, environment);
         if (target.internalIp && target.iapTunnel)
             refuseField("tunnel_through_iap", "the workers are reached by a tunnel or by internal address, not both");
         if (kind == CloudTpu)
             readText(target.apiUrl, lookUp(environment, "PITWALL_TPU_API_URL"));
-        while (target.url && target.url->ends_with('/'))
-            target.url->pop_back();
+        for (FieldText* url : {&target.url, &target.prometheus}) {
+            while (*url && (*url)->ends_with('/'))
+                (*url)->pop_back();
+        }
         std::ranges::transform(itemsOf(text("map")), std::back_inserter(target.mappings), mappingOf);
         std::optional<Duration> interval;
         readOptional(interval, text("poll"), "poll", parseDuration);
@@ -223,6 +231,9 @@ TargetEdit editFor(const Target& target) {
                     {"copy", target.copiesDirectory ? "yes" : ""},
                     {"setup", target.setup.value_or("")},
                     {"token_file", target.tokenFile.value_or("")},
+                    {"prometheus", target.prometheus.value_or("")},
+                    {"prometheus_direct", target.prometheusIsDirect ? "yes" : ""},
+                    {"no_sampler", target.samples ? "" : "yes"},
                     {"poll", isUsual ? "" : durationText(target.pollInterval)}};
     addDefaults(target.defaults, edit);
     std::erase_if(edit, [](const auto& entry) { return entry.second.empty(); });

@@ -58,6 +58,12 @@ std::string_view activityText(ChipActivity activity) {
         .at(static_cast<std::size_t>(activity));
 }
 
+std::string_view titleOf(ReadingSource source) {
+    return std::to_array<std::string_view>({"the sampler in your job", "inside your pod", "the site's Prometheus",
+                                            "Ray's dashboard", "its driver, over SSH", "the host's engine"})
+        .at(static_cast<std::size_t>(source));
+}
+
 std::string Device::label() const {
     if (host)
         return fmt::format("{} {} {}{}", *host, isGpu() ? "GPU" : "TPU", index,

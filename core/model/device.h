@@ -48,6 +48,8 @@ struct DeviceProcess {
     /// "python (ada, pid 4242, 642 MiB, idle 3 h 00 min)".
     std::string summary() const;
 
+    bool operator==(const DeviceProcess&) const = default;
+
     static void describe(auto& self, auto&& key) {
         key("pid", self.pid);
         key("name", self.name);
@@ -98,6 +100,8 @@ struct Activity {
     std::optional<double> pcieBytesPerSecond;
     std::optional<double> nvlinkBytesPerSecond;
 
+    bool operator==(const Activity&) const = default;
+
     static void describe(auto& self, auto&& key) {
         key("sm_activity_percent", self.smPercent);
         key("tensor_activity_percent", self.tensorPercent);
@@ -113,6 +117,8 @@ struct MemoryErrors {
     std::optional<std::int64_t> remappedRows;
     std::optional<bool> remapPending;
     std::optional<bool> remapFailed;
+
+    bool operator==(const MemoryErrors&) const = default;
 
     static void describe(auto& self, auto&& key) {
         key("ecc_corrected", self.corrected);
@@ -157,6 +163,8 @@ struct Readings {
     std::string temperatureText() const;
     std::string powerText() const;
 
+    bool operator==(const Readings&) const = default;
+
     static void describe(auto& self, auto&& key) {
         key("utilization_percent", self.utilizationPercent);
         key("memory_used_bytes", self.memoryUsedBytes);
@@ -200,6 +208,20 @@ constexpr auto enumFallback(ChipActivity) {
 }
 
 std::string_view activityText(ChipActivity activity);
+
+/// Who read a device of another machine.
+enum class ReadingSource { Sampler, Pod, Prometheus, Ray, Ssh, HostEngine };
+
+constexpr auto enumNames(ReadingSource) {
+    return std::to_array<std::string_view>({"sampler", "pod", "prometheus", "ray", "ssh", "host_engine"});
+}
+
+constexpr auto enumFallback(ReadingSource) {
+    return LeftOut{};
+}
+
+/// It follows "from": "the site's Prometheus".
+std::string_view titleOf(ReadingSource source);
 
 /// A GPU or one of its slices, a TPU chip of this host, or a whole Cloud TPU node.
 struct Device {
@@ -249,9 +271,19 @@ struct Device {
 
     std::optional<ChipActivity> activity;
     std::optional<TpuNode> node;
+    std::optional<ReadingSource> source;
+    /// Its health is unknown only because nothing reads it. Its scheduler knows nothing against it.
+    bool unread = false;
+    /// Its scheduler has given it out, but does not say to which job.
+    bool heldUnseen = false;
+    /// Since when it has shown no load without a break.
+    std::optional<TimePoint> idleSince;
+    /// The Slurm partitions that its node is in.
+    std::vector<std::string> nodePartitions;
 
     /// False where only a scheduler or an API speaks for it, which knows its state and no more.
-    bool isMetered() const { return !node && (!host || readings.memoryTotalBytes || pciBusId); }
+    bool isMetered() const { return !node && (!host || source || pciBusId); }
+    bool isFree() const { return schedulable && jobs.empty(); }
     bool isGpu() const { return kind == DeviceKind::Gpu; }
     bool isChip() const { return kind == DeviceKind::Tpu && !node && !host; }
     /// "3", "3:1" for a MIG slice, "tpu3" for a chip, "n1/3" on a cluster, or a node's short name.
@@ -260,6 +292,8 @@ struct Device {
     std::string label() const;
     /// Whether `text` is its number, its card's number, the start of its UUID, or a node's full name.
     bool answersTo(std::string_view text) const;
+
+    bool operator==(const Device&) const = default;
 
     static void describe(auto& self, auto&& key) {
         key("id", self.id);
@@ -291,6 +325,11 @@ struct Device {
         key("sampled_at", self.sampledAt);
         key("chip_activity", self.activity);
         key("node", self.node);
+        key("reading_source", self.source);
+        key("unread", self.unread);
+        key("held_unseen", self.heldUnseen);
+        key("idle_since", self.idleSince);
+        key("node_partitions", self.nodePartitions);
     }
 };
 

@@ -106,6 +106,10 @@ struct JobUsage {
     std::optional<double> meanUtilizationPercent;
     std::optional<double> energyJoules;
     bool sharedCard = false;
+    /// Those of its cards that ever showed any load.
+    std::optional<std::vector<std::string>> busyDevices;
+    /// On each node.
+    std::optional<double> meanCpus;
 
     static void describe(auto& self, auto&& key) {
         key("observed_s", self.observed);
@@ -114,6 +118,8 @@ struct JobUsage {
         key("mean_utilization_percent", self.meanUtilizationPercent);
         key("energy_j", self.energyJoules);
         key("shared_card", self.sharedCard);
+        key("busy_devices", self.busyDevices);
+        key("mean_cpus", self.meanCpus);
     }
 };
 
@@ -207,6 +213,22 @@ struct JobOutline {
     std::optional<Duration> elapsed(TimePoint now) const;
 };
 
+/// Under whose name and limits a cluster runs a job.
+struct Billing {
+    std::optional<std::string> owner;
+    /// Slurm's, or the namespace on Kubernetes.
+    std::optional<std::string> account;
+    std::optional<std::string> partition;
+
+    bool operator==(const Billing&) const = default;
+
+    static void describe(auto& self, auto&& key) {
+        key("owner", self.owner);
+        key("account", self.account);
+        key("partition", self.partition);
+    }
+};
+
 /// A job as users and their scripts see it.
 struct Job {
     JobId id{};
@@ -255,8 +277,8 @@ struct Job {
     bool onWorkers = false;
     /// What its cluster calls it, once that has it.
     std::optional<std::string> idOnTarget;
-    /// For a job that was started elsewhere: whose it is, if the cluster says, and whether that may be the user.
-    std::optional<std::string> owner;
+    Billing billing;
+    /// False for one that was started elsewhere and cannot be the user's.
     bool own = true;
 
     TrainingSummary training;
@@ -266,9 +288,20 @@ struct Job {
     std::optional<std::string> frozenDirectory;
     /// How many processes share its log, if each of their lines begins with the rank.
     int ranks = 0;
+    /// While it waits in Slurm: its owner's fair-share factor, from 0 for far more than their share to 1 for none of
+    /// it.
+    std::optional<double> fairShare;
+    /// The options under which a finished job would have held less, and still had room.
+    std::vector<std::string> suggestedOptions;
 
     const std::string& shownName() const { return label ? *label : name; }
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
+    /// On all its nodes together.
+    int gpuCount() const {
+        return resources.tpus > 0 || (resources.gpus == 0 && !isForeign(id))
+                   ? 0
+                   : std::max(resources.gpus, static_cast<int>(progress.devices.size()));
+    }
     JobOutline outline() const {
         return {id,
                 state,
@@ -313,7 +346,7 @@ struct Job {
         key("simulated", self.simulated);
         key("on_workers", self.onWorkers);
         key("id_on_target", self.idOnTarget);
-        key("owner", self.owner);
+        Billing::describe(self.billing, key);
         key("own", self.own);
         key("attempts", self.attempts);
         key("label", self.label);
@@ -322,6 +355,8 @@ struct Job {
         key("code", self.code);
         key("frozen_cwd", self.frozenDirectory);
         key("ranks", self.ranks);
+        key("fair_share", self.fairShare);
+        key("suggested_options", self.suggestedOptions);
     }
 };
 

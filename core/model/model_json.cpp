@@ -2,6 +2,7 @@
 #include "core/model/event.h"
 #include "core/model/job_spec.h"
 #include "core/model/machine.h"
+#include "core/model/usage.h"
 
 namespace pitwall {
 
@@ -19,7 +20,9 @@ PITWALL_JSON_CODEC(Machine);
 PITWALL_JSON_CODEC(Settings);
 PITWALL_JSON_CODEC(Submitter);
 PITWALL_JSON_CODEC(TpuNode);
+PITWALL_JSON_CODEC(UsageEntry);
 PITWALL_JSON_CODEC(FieldText);
+PITWALL_JSON_CODEC(std::vector<UsageRow>);
 PITWALL_JSON_CODEC(std::vector<TargetStatus>);
 PITWALL_JSON_CODEC(std::vector<TpuNode>);
 PITWALL_JSON_CODEC(std::vector<DaskStatus>);

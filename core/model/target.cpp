@@ -35,18 +35,26 @@ bool isOneWord(const std::string& text) {
            text.find_first_of(" '\"`$\\;&|<>(){}") == std::string::npos;
 }
 
+bool isUrl(const std::string& text) {
+    return isOneWord(text) && (text.starts_with("http://") || text.starts_with("https://"));
+}
+
 void validateCluster(const Target& target) {
     constexpr std::size_t longestSetup = 32 * kibibyte;
     if (target.kind == TargetKind::Ssh && !target.host)
         refuseField("host", "it is needed; write it as you would for ssh");
     if (target.host && !isOneWord(*target.host))
         refuseField("host", fmt::format("'{}' is not HOST or USER@HOST", abbreviated(*target.host, 60)));
-    if (const std::string url = target.url.value_or("");
-        target.kind == TargetKind::Ray &&
-        (!isOneWord(url) || !(url.starts_with("http://") || url.starts_with("https://"))))
+    if (target.kind == TargetKind::Ray && !isUrl(target.url.value_or("")))
         refuseField("url", "write the dashboard's address, like http://127.0.0.1:8265");
     if (target.url && target.url->find('@') != std::string::npos)
         refuseField("url", "a password in it would show in every listing; use --token-file or a tunnel");
+    if (target.prometheus &&
+        (!isUrl(*target.prometheus) || target.prometheus->find_first_of("?#") != std::string::npos))
+        refuseField("prometheus", "write its address with no query, like http://prometheus.example.edu:9090");
+    if (target.prometheus && mentions(*target.prometheus, "@"))
+        refuseField("prometheus",
+                    "a password in it would show in every listing; use ~/.netrc on the login node, or a tunnel");
     if (target.setup && (target.setup->size() > longestSetup || target.setup->find('\0') != std::string::npos))
         refuseField("setup", "the script is longer than 32 KiB or holds a NUL byte");
     if (target.copiesDirectory && target.kind == TargetKind::Slurm && !target.host)
@@ -76,6 +84,11 @@ bool Target::rests() const {
     const Duration unchosen = kind == TargetKind::Slurm ? std::chrono::seconds(15) : usualPollInterval(kind);
     return kind != TargetKind::Ssh && !pollIsChosen &&
            (pollInterval == unchosen || pollInterval == usualPollInterval(kind));
+}
+
+Duration Target::readingInterval() const {
+    constexpr Duration usual = std::chrono::seconds(15);
+    return rests() ? usual : std::min(usual, pollInterval);
 }
 
 /// Slurm's controller is shared by thousands, while an SSH host's engine answers from memory.

@@ -71,6 +71,12 @@ struct Target {
     bool pollIsChosen = false;
     /// Where the token for Ray's dashboard is kept.
     std::optional<std::string> tokenFile;
+    /// The address of the site's Prometheus.
+    std::optional<std::string> prometheus;
+    /// It is asked from this machine, and not from the login node.
+    bool prometheusIsDirect = false;
+    /// Its GPUs are read from inside the user's jobs.
+    bool samples = true;
 
     /// Whether it has a queue of its own, to which jobs are handed over.
     bool isCluster() const { return kind != TargetKind::CloudTpu; }
@@ -78,6 +84,8 @@ struct Target {
     std::string address() const;
     /// Whether it is asked less while nobody looks, since the user has set no pace.
     bool rests() const;
+    /// How often a sampler or Prometheus reads its GPUs.
+    Duration readingInterval() const;
 
     bool operator==(const Target&) const = default;
     static void describe(auto& self, auto&& key) {
@@ -105,6 +113,9 @@ struct Target {
         key("copy", self.copiesDirectory);
         key("poll_chosen", self.pollIsChosen);
         key("token_file", self.tokenFile);
+        key("prometheus", self.prometheus);
+        key("prometheus_direct", self.prometheusIsDirect);
+        key("sampler", self.samples);
     }
 };
 
@@ -146,6 +157,8 @@ struct TargetStatus {
     std::map<std::string, std::string> facts;
     /// Why it is only watched, and takes no jobs.
     std::optional<std::string> noJobsReason;
+    /// Why readings that should be there are not.
+    std::vector<std::string> readingProblems;
 
     static void describe(auto& self, auto&& key) {
         Target::describe(self.target, key);
@@ -156,6 +169,7 @@ struct TargetStatus {
         TargetChoices::describe(self.offers, key);
         key("facts", self.facts);
         key("no_jobs_reason", self.noJobsReason);
+        key("reading_problems", self.readingProblems);
     }
 };
 

@@ -39,6 +39,8 @@ inline constexpr std::array deviceMetrics{Metric::Utilization, Metric::Memory, M
                                           Metric::Power,       Metric::Clock,  Metric::MemoryClock};
 /// Few cards have these, and an engine that speaks protocol 1 refuses them. Ask only for those that a card has now.
 inline constexpr std::array activityMetrics{Metric::SmActivity, Metric::TensorActivity, Metric::Pcie, Metric::Nvlink};
+/// What is kept of the cards of a cluster that keeps no history itself.
+inline constexpr std::array clusterMetrics{Metric::Utilization, Metric::Memory, Metric::Temperature, Metric::Power};
 inline constexpr std::array processMetrics{Metric::Cpu, Metric::Memory};
 
 constexpr bool isInBytes(Metric metric) {

@@ -35,6 +35,8 @@ struct TpuSymptom {
     bool isRecent(TimePoint now) const;
     std::string text() const;
 
+    bool operator==(const TpuSymptom&) const = default;
+
     static void describe(auto& self, auto&& key) {
         key("type", self.type);
         key("time", self.time);
@@ -98,6 +100,8 @@ struct TpuNode {
     bool isRecoverable(TimePoint now, OomSwitches switches) const;
     /// "ready", "maintenance", "stopped": the one word or two that matter most.
     std::string stateText() const;
+
+    bool operator==(const TpuNode&) const = default;
 
     static void describe(auto& self, auto&& key) {
         key("name", self.name);

@@ -167,7 +167,15 @@ void DeviceMonitor::reassess() {
 void DeviceMonitor::timeIdleness() {
     const Duration now = steadyClock();
     const auto before = std::exchange(m_idleSince, {});
+    auto idleCards = std::exchange(m_cardIdleSince, {});
     for (DeviceSample& sample : m_samples) {
+        for (SampledDevice& card : sample.cards) {
+            Device& device = card.device;
+            device.idleSince.reset();
+            if (device.readings.utilizationPercent == 0.0)
+                device.idleSince = m_cardIdleSince[device.id] =
+                    idleCards.try_emplace(device.id, wallClock()).first->second;
+        }
         forEachProcess(sample, [&](const Device& device, DeviceProcess& process) {
             const std::pair key(device.id, process.pid);
             if (device.readings.utilizationPercent == 0.0)

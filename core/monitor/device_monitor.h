@@ -63,6 +63,7 @@ private:
     HostSampler m_hostSampler;
     HostReadings m_host = m_hostSampler.read();
     std::map<std::pair<std::string, int>, Duration> m_idleSince;
+    std::map<std::string, TimePoint> m_cardIdleSince;
 
     bool m_sampling = false;
     /// They wait here for each other, so that nobody sees a sample that has not been judged.

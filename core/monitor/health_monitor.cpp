@@ -27,7 +27,6 @@ constexpr Duration reachOfAnXid = 10min;
 constexpr Duration noticingDelay = 1min;
 constexpr int mostLesserIncidents = 5;
 constexpr std::string_view targetPrefix = "target:";
-constexpr std::string_view nodePrefix = "node:";
 constexpr Duration outagePatience = 1min;
 
 Moment now() {
@@ -137,54 +136,6 @@ void HealthMonitor::assessTargets(const std::vector<TargetStatus>& targets, Mome
     }
 }
 
-void HealthMonitor::assessNodes(const std::string& target, const std::vector<Device>& devices) {
-    const std::string prefix = fmt::format("{}{}/", nodePrefix, target);
-    std::map<std::string, const Device*> worst;
-    for (const Device& device : devices) {
-        const Device*& known = worst[prefix + device.host.value_or("")];
-        known = !known || device.health > known->health ? &device : known;
-    }
-    for (const auto& [subject, device] : worst) {
-        std::vector<Condition> conditions;
-        if (device->health != Health::Healthy)
-            conditions.push_back({"node_unavailable", Severity::Warning,
-                                  device->healthReason.value_or("is not healthy"),
-                                  "The cluster places no jobs on it. Its administrators can say more."});
-        observe({subject, device->label(), device->id}, conditions, now());
-    }
-    for (const std::string& subject : m_book.subjects()) {
-        if (subject.starts_with(prefix) && !worst.contains(subject))
-            m_book.forget(subject, wallClock());
-    }
-    publish();
-}
-
-void HealthMonitor::takeEventsOf(const std::string& target, const std::vector<Event>& events) {
-    if (events.empty())
-        return;
-    TimePoint newest;
-    // Format 1 marked no event, and its migration could mark only those of the targets that there were.
-    std::set<std::pair<TimePoint, std::string>> unmarked;
-    for (const auto& [id, record] : m_book.records()) {
-        if (record.event.target == target)
-            newest = std::max(newest, record.event.time);
-    }
-    for (const auto& [id, record] : m_book.records()) {
-        if (!record.event.target && record.event.time > newest)
-            unmarked.emplace(record.event.time, record.event.message);
-    }
-    for (Event event : events) {
-        event.message.insert(0, target + ": ");
-        if (event.time <= newest || unmarked.contains({event.time, event.message}))
-            continue;
-        event.target = target;
-        // Its end comes as an event of its own.
-        event.ongoing = false;
-        m_book.record(std::move(event));
-    }
-    publish();
-}
-
 void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<TargetStatus>& targets) {
     const bool allGpusKnown = driver.state == DriverState::Ready || driver.state == DriverState::Absent;
     const bool allNodesKnown =
@@ -196,7 +147,7 @@ void HealthMonitor::forgetAbsent(const DriverStatus& driver, const std::vector<T
             return m_settings.eventCommand.has_value();
         if (subject == prometheusSubject)
             return m_settings.prometheusFile.has_value();
-        if (subject.starts_with(targetPrefix) || subject.starts_with(nodePrefix))
+        if (subject.starts_with(targetPrefix) || subject.starts_with(nodePrefix) || subject.starts_with(cardPrefix))
             return std::ranges::any_of(targets, [&](const TargetStatus& status) {
                 return status.target.name == split(subject.substr(subject.find(':') + 1), '/').front();
             });

@@ -27,6 +27,10 @@ public:
     void forgetJob(JobId job);
     /// Raises one alert for each node of a cluster whose devices are not healthy.
     void assessNodes(const std::string& target, const std::vector<Device>& devices);
+    /// For those of a cluster's cards that the user's own jobs hold.
+    void assessCards(const std::string& target,
+                     const std::vector<std::pair<const Device*, std::vector<Condition>>>& cards);
+    const std::vector<int>& applicationXids() const { return m_settings.applicationXids; }
     /// Keeps those of a host's own events that are newer than the last that it gave.
     void takeEventsOf(const std::string& target, const std::vector<Event>& events);
     /// Quarantines a node on which a job may still be running.
@@ -53,6 +57,11 @@ public:
                                     TimePoint finishedAt) const;
 
 private:
+    static constexpr std::string_view nodePrefix = "node:";
+    static constexpr std::string_view cardPrefix = "card:";
+
+    /// All the subjects that begin with `prefix`.
+    void observeAll(const std::string& prefix, const std::vector<std::pair<Subject, std::vector<Condition>>>& subjects);
     Subject subjectFor(const Device& device) const;
     void assessDriver(const std::string& vendor, const DriverStatus& driver, Moment now);
     void assessDevices(const DeviceSample& sample, Moment moment);

@@ -1,7 +1,5 @@
 #include "core/monitor/history_writer.h"
 
-#include <mutex>
-
 namespace pitwall {
 namespace {
 
@@ -10,91 +8,51 @@ constexpr std::size_t longestHistoryBacklog = 600;
 
 } // namespace
 
-/// The steps wait here and not in the lane, so that `finish` can still take them.
-class HistoryWriter::Shared {
-public:
-    using Step = std::function<void(HistoryStore&)>;
-
-    explicit Shared(const std::string& path) : m_store(path) {}
-
-    void push(Step step) {
-        const std::lock_guard lock(m_stepsMutex);
-        m_steps.push_back(std::move(step));
-    }
-
-    template <class Last>
-    auto catchUp(Last last) {
-        const std::lock_guard lock(m_storeMutex);
-        while (const Step step = pop())
-            step(m_store);
-        return last(m_store);
-    }
-
-private:
-    Step pop() {
-        const std::lock_guard lock(m_stepsMutex);
-        if (m_steps.empty())
-            return nullptr;
-        Step step = std::move(m_steps.front());
-        m_steps.pop_front();
-        return step;
-    }
-
-    std::mutex m_storeMutex;
-    HistoryStore m_store;
-    std::mutex m_stepsMutex;
-    std::deque<Step> m_steps;
-};
-
-HistoryWriter::HistoryWriter(EventLoop& loop, const std::string& path) : m_lane(loop) {
-    const auto opened = tryCall([&] { return m_shared = std::make_shared<Shared>(path); });
-    if (!opened)
-        m_problem = opened.error().message;
+HistoryWriter::HistoryWriter(EventLoop& loop, const std::string& path) : m_lane(loop, path) {
+    catchUp();
 }
 
 void HistoryWriter::record(Second second) {
-    if (!m_shared)
-        return;
     if (m_lane.backlog() > longestHistoryBacklog) {
         m_problem = "Its disk does not answer";
         return;
     }
-    m_shared->push([second = std::move(second)](HistoryStore& store) mutable {
+    m_lane.push([second = std::move(second)](HistoryStore& store) mutable {
         store.setSizeLimit(second.sizeLimit);
         store.record(second.time, second.measurements, std::move(second.spans));
         if (second.saves)
             store.save();
     });
-    m_lane.run(
-        [shared = m_shared](const std::stop_token&) {
-            return shared->catchUp([](const HistoryStore& store) { return store.problem(); });
-        },
-        [this](const Result<std::optional<std::string>>& problem) {
-            m_problem = problem ? *problem : problem.error().message;
-        });
+    catchUp();
+}
+
+void HistoryWriter::catchUp() {
+    m_lane.ask([](const HistoryStore& store) { return store.problem(); },
+               [this](const Result<std::optional<std::string>>& problem) {
+                   m_problem = problem ? *problem : problem.error().message;
+               });
 }
 
 void HistoryWriter::addSpan(Span span) {
-    if (m_shared && m_lane.backlog() <= longestHistoryBacklog)
-        m_shared->push([span = std::move(span)](HistoryStore& store) { store.addSpan(span); });
+    if (m_lane.backlog() <= longestHistoryBacklog)
+        m_lane.push([span = std::move(span)](HistoryStore& store) { store.addSpan(span); });
 }
 
 void HistoryWriter::read(const HistoryRequest& request, Receiver<Timeline> done) {
-    if (!m_shared)
-        return done(failure(problem().value()));
     const auto readRange = [request](HistoryStore& store) {
         Timeline timeline = store.readSeries(request.series, request.from, request.to, request.steps);
         if (request.withSpans)
             timeline.spans = store.readSpans(timeline);
         return timeline;
     };
-    m_lane.run([shared = m_shared, readRange](const std::stop_token&) { return shared->catchUp(readRange); },
-               std::move(done));
+    m_lane.ask(readRange, [this, done = std::move(done)](Result<Timeline> timeline) {
+        done(timeline ? std::move(timeline) : failure(problem().value_or(timeline.error().message)));
+    });
 }
 
 void HistoryWriter::finish() {
-    if (m_shared)
-        (void)guarded("saving the history", [this] { m_shared->catchUp([](HistoryStore& store) { store.save(); }); });
+    m_lane.push(&HistoryStore::save);
+    m_lane.finish();
 }
 
 std::optional<std::string> HistoryWriter::problem() const {

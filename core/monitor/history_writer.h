@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/monitor/store_lane.h"
 #include "core/protocol/health_messages.h"
 #include "core/store/history_store.h"
-#include "core/system/work_pool.h"
 
 namespace pitwall {
 
@@ -30,11 +30,10 @@ public:
     std::optional<std::string> problem() const;
 
 private:
-    class Shared;
+    void catchUp();
 
-    std::shared_ptr<Shared> m_shared;
     std::optional<std::string> m_problem;
-    WorkLane m_lane;
+    StoreLane<HistoryStore> m_lane;
 };
 
 } // namespace pitwall

@@ -2,10 +2,9 @@
 
 #include "core/health/job_conditions.h"
 #include "core/model/sweep.h"
+#include "core/system/file.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-
 namespace pitwall {
 namespace {
 
@@ -14,12 +13,6 @@ using namespace std::chrono_literals;
 constexpr Duration longestInterval = 5s;
 constexpr Duration usageSavingInterval = 1min;
 constexpr std::int64_t devicesInUsualLimit = 8;
-
-Duration timeSinceWritten(const std::string& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? wallClock() - TimePoint(std::chrono::seconds(status.st_mtime))
-                                            : Duration();
-}
 
 void addKnown(Measurements& measurements, const std::string& subject, Metric metric, std::optional<double> value) {
     if (value)
@@ -41,11 +34,6 @@ void check(const HistoryRequest& request) {
 
 } // namespace
 
-void addReadings(Measurements& measurements, const Device& device) {
-    for (const Metric metric : metricsOf(device.readings))
-        addKnown(measurements, device.id, metric, readingOf(device.readings, metric));
-}
-
 Recorder::Recorder(EventLoop& loop, StatePaths paths, Journal& journal, HealthMonitor& health,
                    RunningJobSource runningJobs)
     : m_paths(std::move(paths)), m_journal(journal), m_health(health), m_runningJobs(std::move(runningJobs)),
@@ -55,7 +43,7 @@ void Recorder::record(Observation observation, Task done) {
     // A process that is stuck on a dead file system keeps whoever reads its memory map waiting too. The devices
     // are then recorded without the jobs.
     if (m_meteringLane.backlog() > 0) {
-        write(std::move(observation), {});
+        write(observation, {});
         return done();
     }
     m_meteringLane.run(
@@ -71,23 +59,26 @@ void Recorder::record(Observation observation, Task done) {
             Metering metering = result ? std::move(*result) : Metering();
             // Later seconds may have been written meanwhile.
             observation.time = std::max(observation.time, m_last.value_or(Moment()).wall);
-            write(std::move(observation), metering);
+            write(observation, metering);
             m_meter = std::move(metering.meter);
             done();
         });
 }
 
-void Recorder::write(Observation observation, const Metering& metering) {
+void Recorder::write(const Observation& observation, const Metering& metering) {
     const Duration interval = m_last ? steadyClock() - m_last->steady : Duration();
     noteClockChange(wallClock(), interval);
 
-    auto& [time, host, devices, measurements, spans] = observation;
+    const auto& [time, host, devices] = observation;
+    Measurements measurements;
+    std::vector<Span> spans;
     const std::string hostName(hostSubject);
     spans.push_back({.subject = hostName, .label = host.healthReason.value_or(""), .health = host.health});
     addKnown(measurements, hostName, Metric::Cpu, host.cpuPercent);
     addKnown(measurements, hostName, Metric::Memory, host.memoryUsedBytes);
     for (const Device& device : devices) {
-        addReadings(measurements, device);
+        for (const Metric metric : metricsOf(device.readings))
+            addKnown(measurements, device.id, metric, readingOf(device.readings, metric));
         spans.push_back({.subject = device.id, .label = device.healthReason.value_or(""), .health = device.health});
         for (const DeviceProcess& process : device.readings.knownProcesses()) {
             if (process.isForeign())
@@ -97,7 +88,7 @@ void Recorder::write(Observation observation, const Metering& metering) {
                                                       process.owner.value_or("owner unknown"))});
         }
     }
-    followJobs(observation, metering, interval <= longestInterval ? interval : Duration());
+    followJobs(devices, metering, interval <= longestInterval ? interval : Duration(), measurements);
 
     const std::int64_t metered = std::ranges::count_if(devices, [](const Device& device) { return !device.node; });
     m_history.record({time, std::move(measurements), std::move(spans),
@@ -119,7 +110,8 @@ void Recorder::noteClockChange(TimePoint time, Duration interval) {
                                     formatDuration(-leap))});
 }
 
-void Recorder::followJobs(Observation& observation, const Metering& metering, Duration interval) {
+void Recorder::followJobs(const std::vector<Device>& devices, const Metering& metering, Duration interval,
+                          Measurements& measurements) {
     for (const RunningJob& job : metering.jobs) {
         // The attempt may have ended while it was being measured.
         const JobRecord* record = m_journal.live(job.id);
@@ -130,16 +122,18 @@ void Recorder::followJobs(Observation& observation, const Metering& metering, Du
             continue;
         std::vector<Device> cards;
         for (const std::string& id : job.devices) {
-            if (const Device* device = findDevice(observation.devices, id))
+            if (const Device* device = findDevice(devices, id))
                 cards.push_back(*device);
         }
         const JobMeter::Reading& reading = metering.readings.at(job.id);
         const auto [usage, isNew] = m_usage.try_emplace(job.id, progress.usage.value_or(JobUsage()));
         addToUsage(usage->second, job.id, cards, reading.residentBytes, isNew ? Duration() : interval);
+        if (reading.cpuPercent && !isNew)
+            addCpusToUsage(usage->second, *reading.cpuPercent / 100, interval);
         // A job that is seen only once would fill the history with series of one point.
         if (!isNew) {
-            addKnown(observation.measurements, subjectOf(job.id), Metric::Cpu, reading.cpuPercent);
-            addKnown(observation.measurements, subjectOf(job.id), Metric::Memory, reading.residentBytes);
+            addKnown(measurements, subjectOf(job.id), Metric::Cpu, reading.cpuPercent);
+            addKnown(measurements, subjectOf(job.id), Metric::Memory, reading.residentBytes);
         }
         if (!cards.empty())
             m_health.assessJob(job.id, cards, metering.silences.at(job.id));

@@ -13,12 +13,7 @@ struct Observation {
     HostReadings host;
     /// Those that the scheduler hands out.
     std::vector<Device> devices;
-    /// Those of other targets, as readings that are new since the last observation, and the spans that hold now.
-    Measurements measurements;
-    std::vector<Span> spans;
 };
-
-void addReadings(Measurements& measurements, const Device& device);
 
 /// Writes down each second: the history of devices, host and jobs, and what each job has used. Jobs run as usual
 /// when the history cannot be kept.
@@ -49,8 +44,9 @@ private:
         std::map<JobId, Duration> silences;
     };
 
-    void write(Observation observation, const Metering& metering);
-    void followJobs(Observation& observation, const Metering& metering, Duration interval);
+    void write(const Observation& observation, const Metering& metering);
+    void followJobs(const std::vector<Device>& devices, const Metering& metering, Duration interval,
+                    Measurements& measurements);
     void noteClockChange(TimePoint time, Duration interval);
     void saveUsage();
     std::vector<Span> spansOf(JobId job) const;

@@ -2,6 +2,7 @@
 
 #include "core/model/dask.h"
 #include "core/model/submitter.h"
+#include "core/model/usage.h"
 #include "core/protocol/job_messages.h"
 
 // The part of the protocol that is about clusters, and that one engine speaks to another over SSH.
@@ -49,6 +50,44 @@ struct ReadLogRequest {
     static void describe(auto& self, auto&& key) {
         key("job", self.job);
         key("offset", self.offset);
+    }
+};
+
+/// Gives a running job of the user's that was started elsewhere a sampler.
+struct SampleRequest {
+    static constexpr std::string_view kind = "sample";
+    using Reply = Done;
+
+    std::string id;
+
+    static void describe(auto& self, auto&& key) { key("id", self.id); }
+};
+
+struct UsageReport {
+    std::vector<UsageRow> rows;
+    /// What the rows may lack.
+    std::vector<std::string> notes;
+    /// The key under which the user's own jobs on this machine go.
+    std::string user;
+
+    static void describe(auto& self, auto&& key) {
+        key("rows", self.rows);
+        key("notes", self.notes);
+        key("user", self.user);
+    }
+};
+
+struct UsageRequest {
+    static constexpr std::string_view kind = "usage";
+    using Reply = UsageReport;
+
+    UsageQuery query;
+    /// A cluster's accounting is asked again only if that was last done longer ago.
+    Duration maxAge{};
+
+    static void describe(auto& self, auto&& key) {
+        UsageQuery::describe(self.query, key);
+        key("max_age_s", self.maxAge);
     }
 };
 

@@ -100,6 +100,8 @@ struct HistoryRequest {
     std::int64_t steps = 1000;
     std::vector<SeriesKey> series;
     bool withSpans = false;
+    /// With these, the spans of other devices may be left out.
+    std::optional<std::vector<std::string>> spanSubjects;
 
     static void describe(auto& self, auto&& key) {
         key("from", self.from);
@@ -107,6 +109,7 @@ struct HistoryRequest {
         key("steps", self.steps);
         key("series", self.series);
         key("with_spans", self.withSpans);
+        key("span_subjects", self.spanSubjects);
     }
 };
 

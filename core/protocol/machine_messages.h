@@ -11,7 +11,10 @@ struct MachineRequest {
     static constexpr std::string_view kind = "machine";
     using Reply = Machine;
 
-    static void describe(auto&, auto&&) {}
+    /// It waits a moment for the readings of clusters too.
+    bool withReadings = false;
+
+    static void describe(auto& self, auto&& key) { key("with_readings", self.withReadings); }
 };
 
 struct PrometheusReply {
@@ -116,7 +119,10 @@ struct WatchRequest {
     static constexpr std::string_view kind = "watch";
     using Reply = Done;
 
-    static void describe(auto&, auto&&) {}
+    /// The devices of targets then come as `DeviceChanges`, and are left out of each update.
+    bool takesChanges = false;
+
+    static void describe(auto& self, auto&& key) { key("takes_changes", self.takesChanges); }
 };
 
 struct MachineUpdate {
@@ -124,10 +130,13 @@ struct MachineUpdate {
     Machine machine;
     /// It follows a second's recording, not a change to the queue.
     bool tick = false;
+    /// It has only the devices that the engine itself hands out.
+    bool leavesOutTargets = false;
 
     static void describe(auto& self, auto&& key) {
         key("machine", self.machine);
         key("tick", self.tick);
+        key("leaves_out_targets", self.leavesOutTargets);
     }
 };
 

@@ -283,6 +283,8 @@ Submitted Admission::commit(Plans plans, const std::string& token) {
     if (m_refusal)
         throw ErrorException(*m_refusal);
     checkAgainstQueue(plans);
+    for (BatchPlan& plan : plans)
+        plan.batch.spec.after = m_queue.inOwnIds(plan.batch.spec.after);
 
     Submitted result;
     Reruns::Successors successors;

@@ -1,5 +1,7 @@
 #include "core/queue/job_queue.h"
 
+#include "core/queue/usage_keeper.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -281,6 +283,8 @@ void JobQueue::saveAttempt(const JobRecord& job) {
                        .cause = progress.cause,
                        .causeKind = progress.causeKind};
     m_journal.write([id = job.id, attempt = std::move(attempt)](Store& store) { store.saveAttempt(id, attempt); });
+    if (auto entry = usageEntryOf(job, progress, job.state))
+        m_journal.write([entry = std::move(*entry)](Store& store) { store.addUnbooked(entry); });
 }
 
 void JobQueue::drop(const DropJob& action) {
@@ -325,26 +329,6 @@ bool JobQueue::endedAsMeant(JobId job) const {
     const JobRecord* live = m_journal.live(job);
     const auto stored = live ? std::nullopt : m_store.job(job);
     return (live ? *live : stored.value()).detail().progress.causeKind == CauseKind::EarlyStop;
-}
-
-std::vector<JobId> JobQueue::resolve(const Selection& ids, bool foreignToo) const {
-    std::vector<JobId> jobs;
-    for (const std::string& id : ids) {
-        const std::size_t before = jobs.size();
-        if (const auto job = parseJobId(id); job && stateOf(*job))
-            jobs.push_back(*job);
-        else if (const auto sweep = parseBatchId(id))
-            std::ranges::copy(m_store.runsOf(*sweep), std::back_inserter(jobs));
-        if (jobs.size() == before)
-            throw ErrorException(
-                badInput(fmt::format("there is no job or sweep with the id '{}'", abbreviated(id, 40))));
-        if (!foreignToo && isForeign(jobs.back()))
-            throw ErrorException(
-                badInput(fmt::format("job {} was started elsewhere, so it can only be shown, awaited and killed", id)));
-    }
-    std::ranges::sort(jobs);
-    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
-    return jobs;
 }
 
 std::vector<JobId> JobQueue::unfinishedJobs() const {

@@ -50,8 +50,13 @@ public:
     void restarted(JobId job, AttemptEnd end) override;
     std::vector<JobId> unmetParents(JobId job) const override;
 
-    /// The jobs that the ids name, oldest first. Those that were started elsewhere are refused unless `foreignToo`.
+    /// The jobs that the ids name, oldest first. An id may also be a cluster's own, with or without "TARGET:" in front.
+    /// Those that were started elsewhere are refused unless `foreignToo`.
     std::vector<JobId> resolve(const Selection& ids, bool foreignToo = false) const;
+    /// Whether its meaning does not depend on any cluster.
+    bool isOwnId(const std::string& id) const;
+    /// The same jobs, by ids of that kind.
+    Selection inOwnIds(const Selection& ids) const;
     /// Of any job, also one that was started elsewhere.
     std::optional<JobState> stateOf(JobId job) const;
     /// It has succeeded, or was stopped early: either is how it was meant to end.
@@ -75,6 +80,7 @@ private:
     Backend& backendOf(JobId job) { return m_backends.of(*m_journal.live(job)->batch); }
     BatchTerms termsOf(const Batch& batch);
 
+    std::vector<JobId> jobsCalled(const std::string& id) const;
     void recall(const std::string& family);
     std::string familyForEstimates(const Batch& batch);
     void addParents(const Batch& batch, JobsAdded& added) const;

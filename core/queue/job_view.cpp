@@ -1,6 +1,7 @@
 #include "core/queue/job_view.h"
 
 #include "core/health/job_conditions.h"
+#include "core/health/request_advice.h"
 #include "core/health/symptoms.h"
 #include "core/model/sweep.h"
 
@@ -88,8 +89,12 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
         job.timeToFinish = timeUntil(times->second.finish);
     }
     addTraining(job, record);
-    if (const auto& handover = record.detail().handover)
+    job.billing = {.account = spec.cluster.account, .partition = spec.cluster.partition};
+    if (const auto& handover = record.detail().handover) {
         job.idOnTarget = handover->id;
+        job.billing = handover->billing == Billing() ? job.billing : handover->billing;
+    }
+    job.suggestedOptions = suggestOptions(job, spec.cluster.nodes);
     m_backends.of(batch).annotate(job);
     return job;
 }

@@ -104,6 +104,10 @@ void Database::sync() {
                                                  sqlite3_db_filename(m_connection.get(), "main"))));
 }
 
+std::int64_t Database::bytesInUse() {
+    return (number("PRAGMA page_count") - number("PRAGMA freelist_count")) * number("PRAGMA page_size");
+}
+
 std::int64_t Database::lastInsertedId() const {
     return sqlite3_last_insert_rowid(m_connection.get());
 }

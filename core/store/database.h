@@ -2,7 +2,7 @@
 
 // A thin hold on SQLite. Everything here throws ErrorException.
 
-#include "core/base/result.h"
+#include "core/base/clock.h"
 
 #include <algorithm>
 #include <map>
@@ -23,6 +23,11 @@ struct DamagedDatabase : ErrorException {
 struct Blob {
     std::string_view bytes;
 };
+
+/// How a time is stored.
+inline std::int64_t millisecondsOf(TimePoint time) {
+    return time.time_since_epoch().count();
+}
 
 /// One execution of a prepared statement. It must not outlive its database.
 class Query {
@@ -83,8 +88,12 @@ public:
         return row.next() ? row.integer(0) : 0;
     }
     std::int64_t lastInsertedId() const;
+    /// The size of the file, less its free pages.
+    std::int64_t bytesInUse();
     /// Syncs transactions that were committed without.
     void sync();
+    /// Ends the open transaction, if there is one.
+    void rollBack();
 
     template <class Steps>
     void transaction(Steps&& steps) {
@@ -100,7 +109,6 @@ public:
 
 private:
     sqlite3_stmt* prepared(const char* sql);
-    void rollBack();
 
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
     std::map<const char*, sqlite3_stmt*> m_statements;

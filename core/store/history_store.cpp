@@ -31,18 +31,13 @@ void HistoryStore::save() {
         m_database.transaction([this] {
             m_series.save();
             m_spans.save();
-            while (bytesInUse() > m_sizeLimit && m_series.shrink()) {
+            while (m_database.bytesInUse() > m_sizeLimit && m_series.shrink()) {
             }
         });
         return Done{};
     });
     m_spans.dropEnded();
     m_problem = saved ? std::nullopt : std::optional(saved.error().message);
-}
-
-Bytes HistoryStore::bytesInUse() {
-    return (m_database.number("PRAGMA page_count") - m_database.number("PRAGMA freelist_count")) *
-           m_database.number("PRAGMA page_size");
 }
 
 } // namespace pitwall

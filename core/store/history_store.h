@@ -27,8 +27,6 @@ public:
     const std::optional<std::string>& problem() const { return m_problem; }
 
 private:
-    Bytes bytesInUse();
-
     Database m_database;
     SeriesStore m_series;
     SpanStore m_spans;

@@ -134,6 +134,10 @@ void Store::continueAfter(JobId last) {
     m_database.execute("INSERT INTO sqlite_sequence VALUES ('jobs', ?)", numberOf(last));
 }
 
+JobId Store::lastJobId() {
+    return JobId{m_database.number("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'")};
+}
+
 JobId Store::addJob(const JobRecord& job) {
     const JobProgress& progress = job.detail().progress;
     m_database.execute("INSERT INTO jobs (batch, position, workload, state, finished, detail, started_at, finished_at, "
@@ -146,11 +150,22 @@ JobId Store::addJob(const JobRecord& job) {
 
 void Store::updateJob(const JobRecord& job) {
     const JobProgress& progress = job.detail().progress;
-    m_database.execute("UPDATE jobs SET state = ?, finished = ?, detail = ?, started_at = ?, finished_at = ?, devices "
-                       "= ? WHERE id = ?",
+    m_database.execute("UPDATE jobs SET state = ?, finished = ?, detail = ?, started_at = ?, finished_at = ?, "
+                       "devices = ?, id_on_target = ? WHERE id = ?",
                        nameOf(job.state), std::int64_t{isFinished(job.state)}, detailText(job),
                        timeColumn(progress.startedAt), timeColumn(progress.finishedAt),
-                       isActive(job.state) ? devicesText(progress.devices) : "", numberOf(job.id));
+                       isActive(job.state) ? devicesText(progress.devices) : "",
+                       job.detail().handover ? job.detail().handover->id : std::nullopt, numberOf(job.id));
+}
+
+std::vector<JobId> Store::jobsCalled(const std::string& idOnTarget) {
+    std::vector<JobId> jobs;
+    for (Query rows = m_database.query("SELECT id FROM jobs WHERE id_on_target = ?1 UNION ALL SELECT id FROM jobs "
+                                       "WHERE id_on_target BETWEEN ?1 || '_0' AND ?1 || '_:' ORDER BY 1 DESC",
+                                       idOnTarget);
+         rows.next();)
+        jobs.push_back(JobId{rows.integer(0)});
+    return jobs;
 }
 
 #define SELECT_JOBS                                                                                                    \

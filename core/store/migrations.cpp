@@ -103,6 +103,15 @@ constexpr std::array jobSteps{R"sql(
         WHERE name.key = 'name' AND instr(json_extract(events.body, '$.message'), name.value || ': ') = 1), body)
         WHERE json_valid(body);
 
+    -- Attempts on GPUs that usage.db may not have yet. Those from before it have no body.
+    CREATE TABLE unbooked (id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER, number INTEGER, body TEXT);
+    INSERT INTO unbooked (job, number)
+        SELECT job, number FROM attempts WHERE started_at IS NOT NULL AND (devices IS NOT NULL OR target != 'local');
+    ALTER TABLE jobs ADD COLUMN id_on_target TEXT;
+    UPDATE jobs SET id_on_target = json_extract(detail, '$.handover.id')
+        WHERE instr(detail, '"handover"') > 0 AND json_valid(detail);
+    CREATE INDEX jobs_by_id_on_target ON jobs (id_on_target) WHERE id_on_target IS NOT NULL;
+
     -- What a job's output says of its training, and the code that it ran.
     CREATE TABLE run_facts (job INTEGER PRIMARY KEY, training TEXT, code TEXT);
     ALTER TABLE batches ADD COLUMN snapshot TEXT;
@@ -153,13 +162,37 @@ constexpr std::array metricSteps{R"sql(
     CREATE INDEX rungs_by_job ON rungs (job);
 )sql"};
 
+constexpr std::array readingSteps{R"sql(
+    CREATE TABLE pages (
+        length INTEGER NOT NULL, start INTEGER NOT NULL, device INTEGER NOT NULL, samples BLOB NOT NULL,
+        UNIQUE (length, start, device));
+    CREATE TABLE spans (
+        subject TEXT NOT NULL, since INTEGER NOT NULL, likeness INTEGER NOT NULL, until INTEGER NOT NULL,
+        kind TEXT NOT NULL, label TEXT, health TEXT, job INTEGER, failed INTEGER NOT NULL,
+        PRIMARY KEY (subject, since, likeness)) WITHOUT ROWID;
+    CREATE TABLE bookmarks (target TEXT PRIMARY KEY, body TEXT NOT NULL);
+)sql"};
+
+// Both large tables are in the order of their jobs, so that one pass over each joins them.
+constexpr std::array usageSteps{R"sql(
+    CREATE TABLE entries (
+        job INTEGER NOT NULL, since INTEGER NOT NULL, part INTEGER NOT NULL, until INTEGER NOT NULL,
+        gpus INTEGER NOT NULL, payer INTEGER NOT NULL, name INTEGER NOT NULL, accounted INTEGER NOT NULL,
+        PRIMARY KEY (job, since, part)) WITHOUT ROWID;
+    CREATE TABLE readings (
+        job INTEGER NOT NULL, hour INTEGER NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL,
+        observed REAL NOT NULL, idle REAL NOT NULL, joules REAL NOT NULL, PRIMARY KEY (job, hour)) WITHOUT ROWID;
+    CREATE TABLE payers (id INTEGER PRIMARY KEY, user TEXT, account TEXT, target TEXT);
+    CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT);
+    CREATE TABLE imports (target TEXT PRIMARY KEY, since INTEGER NOT NULL, until INTEGER NOT NULL);
+)sql"};
+
 } // namespace
 
 void migrate(Database& database, const std::string& path, Schema schema) {
     using Steps = std::span<const char* const>;
-    const Steps steps = schema == Schema::Jobs      ? Steps(jobSteps)
-                        : schema == Schema::History ? Steps(historySteps)
-                                                    : Steps(metricSteps);
+    const Steps steps = std::array<Steps, 5>{jobSteps, historySteps, metricSteps, readingSteps, usageSteps}.at(
+        static_cast<std::size_t>(schema));
     // With an exclusive lock the write-ahead log needs no shared memory, so it also works on NFS.
     database.script("PRAGMA locking_mode = EXCLUSIVE");
     const auto found = static_cast<std::size_t>(database.number("PRAGMA user_version"));

@@ -89,6 +89,7 @@ struct Handover {
     bool chained = false;
     /// Where the cluster keeps its files, if not in the usual place.
     std::optional<std::string> logDirectory;
+    Billing billing;
 
     static void describe(auto& self, auto&& key) {
         key("token", self.token);
@@ -101,6 +102,7 @@ struct Handover {
         key("restarts", self.restarts);
         key("chained", self.chained);
         key("log_dir", self.logDirectory);
+        Billing::describe(self.billing, key);
     }
 };
 

@@ -10,10 +10,6 @@ using namespace std::chrono_literals;
 // A slow driver can stretch the time between two samples.
 constexpr Duration longestPause = 4s;
 
-std::int64_t millisecondsOf(TimePoint time) {
-    return time.time_since_epoch().count();
-}
-
 auto likenessOf(const Span& span) {
     return std::tuple(span.subject, span.kind, span.health, span.label, span.job);
 }

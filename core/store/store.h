@@ -2,6 +2,7 @@
 
 #include "core/model/job_filter.h"
 #include "core/model/machine.h"
+#include "core/model/usage.h"
 #include "core/store/damage.h"
 #include "core/store/database.h"
 #include "core/store/records.h"
@@ -44,6 +45,8 @@ public:
     /// For a new store: the next job's id is above `last`.
     void continueAfter(JobId last);
     JobId addJob(const JobRecord& job);
+    /// The highest that has ever been given out.
+    JobId lastJobId();
     void updateJob(const JobRecord& job);
     std::optional<JobRecord> job(JobId id);
     std::optional<JobState> stateOf(JobId id);
@@ -70,6 +73,21 @@ public:
 
     void saveAttempt(JobId job, const JobAttempt& attempt);
     std::vector<JobAttempt> attemptsOf(JobId job);
+    /// The jobs that a cluster calls so, or whose array it does. Newest first.
+    std::vector<JobId> jobsCalled(const std::string& idOnTarget);
+
+    /// An attempt on its way to the ledger, which is another file.
+    struct Unbooked {
+        std::int64_t row = 0;
+        JobId job{};
+        int attempt = 0;
+        /// Absent for an attempt from before there was a ledger.
+        std::optional<UsageEntry> entry;
+    };
+    void addUnbooked(const UsageEntry& entry);
+    /// Oldest first.
+    std::vector<Unbooked> unbooked(int limit);
+    void removeUnbooked(std::int64_t lastRow);
 
     /// These two pass over a job that has been cleared.
     void saveTraining(JobId job, const TrainingSummary& summary);

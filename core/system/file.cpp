@@ -111,6 +111,12 @@ bool exists(const std::string& path) {
     return access(path.c_str(), F_OK) == 0;
 }
 
+Duration timeSinceWritten(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? wallClock() - TimePoint(std::chrono::seconds(status.st_mtime))
+                                            : Duration();
+}
+
 bool isDirectory(const std::string& path) {
     struct stat status {};
     return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);

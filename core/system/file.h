@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/result.h"
+#include "core/base/clock.h"
 
 #include <cstdint>
 #include <optional>
@@ -48,6 +48,8 @@ Status writeAtomically(const std::string& path, std::string_view content, std::o
 
 bool exists(const std::string& path);
 bool isDirectory(const std::string& path);
+/// Zero if there is no such file.
+Duration timeSinceWritten(const std::string& path);
 /// Empty if it is no link.
 std::string readLink(const std::string& path);
 /// Sorted names, without "." and "..".

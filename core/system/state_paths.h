@@ -32,6 +32,8 @@ struct StatePaths {
     std::string database() const { return directory + "/pitwall.db"; }
     std::string history() const { return directory + "/history.db"; }
     std::string metrics() const { return directory + "/metrics.db"; }
+    std::string readings() const { return directory + "/readings.db"; }
+    std::string usage() const { return directory + "/usage.db"; }
     std::string snapshots() const { return directory + "/code"; }
     std::string cardRoster(std::string_view vendor) const {
         return directory + (vendor.empty() ? "/cards.json" : "/cards-" + std::string(vendor) + ".json");

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "core/model/target.h"
+#include "core/monitor/store_lane.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
 #include "core/store/journal.h"
+#include "core/store/reading_store.h"
 #include "core/system/state_paths.h"
 #include "core/targets/attempt_sink.h"
 #include "core/targets/job_support.h"
@@ -11,6 +13,7 @@
 namespace pitwall {
 
 class HealthMonitor;
+class UsageLedger;
 
 struct Capabilities {
     /// The target has a queue of its own. Jobs are handed over to it, and hold none of the scheduler's devices.
@@ -47,9 +50,12 @@ struct TargetSnapshot {
     std::vector<Device> devices;
     /// Those that were started elsewhere.
     std::map<JobId, Job> jobs;
-    /// The target records its devices' history, which `readHistory` fetches.
+    /// The target itself records its devices' history, and judges their health.
     bool keepsHistory = false;
+    /// It differs after any change to `devices`, also from that of any other snapshot.
+    std::uint64_t revision = 0;
 
+    void touch();
     bool isLive() const { return status.polledAt && !status.problem; }
 };
 
@@ -61,6 +67,8 @@ struct BackendContext {
     Journal& journal;
     HealthMonitor& health;
     AttemptSink& sink;
+    StoreLane<ReadingStore>& readings;
+    UsageLedger& usage;
 };
 
 /// Runs jobs on one target, this machine included. It lives on the engine's thread and never blocks it. A receiver is
@@ -94,6 +102,10 @@ public:
     virtual void afterFirstAnswer(Task task) { task(); }
     /// Somebody wants to see all of the target, other people's jobs too. Runs `task` once the snapshot has that.
     virtual void look(Task task) { afterFirstAnswer(std::move(task)); }
+    /// Somebody has the job before their eyes, or with none, all the devices.
+    virtual void show(std::optional<JobId>) {}
+    /// Runs `task` once the readings that `look` and `show` call for have come, or have had a few seconds.
+    virtual void afterReadings(Task task) { task(); }
     /// Asks the target again soon, because the user has changed something there.
     virtual void refresh(const NodeChangeRequest&) {}
 
@@ -106,6 +118,14 @@ public:
     virtual void syncLog(JobId, Receiver<Done> done) { done ? done(Done{}) : void(); }
     /// For jobs of the snapshot.
     virtual void cancelForeign(const std::vector<JobId>&, Duration /*grace*/, Receiver<Done> done) { done(Done{}); }
+    virtual void startSampler(JobId, Receiver<Done> done) {
+        done(badInput("only a job on Slurm can be given a sampler"));
+    }
+    /// Brings into the ledger what the target's own accounting has from `from` until `fresh` or later.
+    virtual void importAccounting(TimePoint /*from*/, TimePoint /*fresh*/, Receiver<Done> done) { done(Done{}); }
+    /// Has the history written that is still in memory.
+    virtual void saveHistory() {}
+    /// The range is a whole number of the request's steps.
     virtual void readHistory(const HistoryRequest&, Receiver<std::optional<Timeline>> done) {
         done(std::optional<Timeline>());
     }

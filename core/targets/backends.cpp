@@ -2,6 +2,8 @@
 
 #include "core/targets/removed_backend.h"
 
+#include <atomic>
+
 namespace pitwall {
 namespace {
 
@@ -36,8 +38,10 @@ void overlay(Timeline& timeline, Timeline other) {
         const Series* source = other.step > Duration() ? other.find(series.key) : nullptr;
         for (std::size_t index = 0; source && index < series.mean.size(); ++index) {
             const auto step = static_cast<std::size_t>((timeline.timeOf(index) - other.from) / other.step);
-            for (const auto values : {&Series::minimum, &Series::mean, &Series::maximum})
-                (series.*values)[index] = step < (source->*values).size() ? (source->*values)[step] : std::nullopt;
+            for (const auto values : {&Series::minimum, &Series::mean, &Series::maximum}) {
+                if (step < (source->*values).size() && (source->*values)[step])
+                    (series.*values)[index] = (source->*values)[step];
+            }
         }
     }
     std::ranges::move(other.spans, std::back_inserter(timeline.spans));
@@ -45,6 +49,11 @@ void overlay(Timeline& timeline, Timeline other) {
 }
 
 } // namespace
+
+void TargetSnapshot::touch() {
+    static std::atomic<std::uint64_t> last;
+    revision = ++last;
+}
 
 void Backends::Closer::operator()(Backends* backends) const {
     backends->m_targets.clear();
@@ -64,8 +73,10 @@ void Backends::setTargets(const std::vector<Target>& targets) {
     std::vector<JobId> orphans;
     std::erase_if(m_targets, [&](const auto& entry) {
         const bool stays = std::ranges::count(targets, entry.second->snapshot().status.target) > 0;
-        if (!stays)
+        if (!stays) {
             std::ranges::copy(entry.second->handedOver(), std::back_inserter(orphans));
+            entry.second->saveHistory();
+        }
         return !stays;
     });
     for (const Target& target : targets) {
@@ -116,6 +127,19 @@ void Backends::lookAtQueues(Task task) {
     afterEach(&Backend::look, true, std::move(task));
 }
 
+void Backends::lookAtReadings(Task task) {
+    look([this, task = std::move(task)] {
+        for (const auto& [name, backend] : m_targets)
+            backend->show({});
+        afterEach(&Backend::afterReadings, true, task);
+    });
+}
+
+void Backends::saveHistories() {
+    for (const auto& [name, backend] : m_targets)
+        backend->saveHistory();
+}
+
 void Backends::afterEach(void (Backend::*step)(Task), bool queuesOnly, Task task) {
     const auto all = std::make_shared<Gathering<Done>>(Done{}, [task = std::move(task)](const Status&) { task(); });
     for (const auto& [name, backend] : m_targets) {
@@ -148,6 +172,11 @@ std::vector<TargetStatus> Backends::statuses() const {
     return all;
 }
 
+void Backends::addDevicesTo(Machine& machine) const {
+    for (const TargetSnapshot* snapshot : snapshots())
+        machine.devices.insert(machine.devices.end(), snapshot->devices.begin(), snapshot->devices.end());
+}
+
 const Job* Backends::foreignJob(JobId job) const {
     for (const auto& [name, backend] : m_targets) {
         const auto& jobs = backend->snapshot().jobs;
@@ -165,6 +194,20 @@ std::vector<Job> Backends::foreignJobs() const {
     }
     std::ranges::stable_sort(all, {}, &Job::submittedAt);
     return all;
+}
+
+std::vector<const Job*> Backends::foreignJobsCalled(const std::string& idOnTarget,
+                                                    const std::optional<std::string>& target) const {
+    std::vector<const Job*> found;
+    for (const TargetSnapshot* snapshot : snapshots()) {
+        for (const auto& [id, job] : snapshot->jobs) {
+            const std::string_view name = job.idOnTarget.value();
+            if (target.value_or(job.target) == job.target &&
+                (name == idOnTarget || (parseInteger(idOnTarget) && name.substr(0, name.find('_')) == idOnTarget)))
+                found.push_back(&job);
+        }
+    }
+    return found;
 }
 
 bool Backends::hasHandedOver() const {
@@ -191,11 +234,29 @@ void Backends::cancelForeign(const std::vector<JobId>& jobs, Duration grace, Rec
     all->close();
 }
 
-void Backends::completeHistory(const HistoryRequest& request, Timeline timeline, Receiver<Timeline> done) {
+void Backends::importAccounting(const UsageQuery& query, TimePoint fresh, Receiver<std::vector<std::string>> done) {
+    using Notes = std::vector<std::string>;
+    const auto all = std::make_shared<Gathering<Notes>>(Notes(), std::move(done));
+    for (const auto& [name, backend] : m_targets) {
+        if (query.target.value_or(name) == name)
+            backend->importAccounting(query.from, fresh,
+                                      all->part([name = name](Result<Notes>& notes, const Status& imported) {
+                                          if (!imported)
+                                              notes->push_back(fmt::format("{} may have more than is shown: {}", name,
+                                                                           imported.error().message));
+                                      }));
+    }
+    all->close();
+}
+
+void Backends::completeHistory(HistoryRequest request, Timeline timeline, Receiver<Timeline> done) {
+    request.from = timeline.from;
+    request.to = timeline.to;
+    request.steps = (timeline.to - timeline.from) / timeline.step;
     const auto all = std::make_shared<Gathering<Timeline>>(std::move(timeline), std::move(done));
     for (const auto& [name, backend] : m_targets) {
         const auto isIts = [prefix = name + '/'](const SeriesKey& key) { return key.subject.starts_with(prefix); };
-        if (!backend->snapshot().keepsHistory || !(request.withSpans || std::ranges::any_of(request.series, isIts)))
+        if (!request.withSpans && std::ranges::none_of(request.series, isIts))
             continue;
         backend->readHistory(request, all->part([](Result<Timeline>& ours, Result<std::optional<Timeline>> theirs) {
             if (theirs && *theirs)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/usage.h"
 #include "core/targets/backend.h"
 
 namespace pitwall {
@@ -34,22 +35,31 @@ public:
     /// The same for somebody who wants to see all of every target.
     void look(Task task);
     void lookAtQueues(Task task);
+    /// The same, and for the readings of every device that can have any.
+    void lookAtReadings(Task task);
     void refresh(const NodeChangeRequest& change);
+    void saveHistories();
 
     /// Of all but this machine.
     std::vector<const TargetSnapshot*> snapshots() const;
     std::vector<TargetStatus> statuses() const;
+    void addDevicesTo(Machine& machine) const;
     const Job* foreignJob(JobId job) const;
     /// Oldest first.
     std::vector<Job> foreignJobs() const;
+    /// Those that a cluster calls so, or whose array it does. Without `target`, on any.
+    std::vector<const Job*> foreignJobsCalled(const std::string& idOnTarget,
+                                              const std::optional<std::string>& target) const;
     bool hasHandedOver() const;
     /// Jobs that the scheduler has let go, but that have not started.
     std::int64_t countWaiting() const;
 
     /// `done` gets a failure if there was any.
     void cancelForeign(const std::vector<JobId>& jobs, Duration grace, Receiver<Done> done);
+    /// Of one target or of all. `done` gets a sentence for each whose accounting could not be had.
+    void importAccounting(const UsageQuery& query, TimePoint fresh, Receiver<std::vector<std::string>> done);
     /// Lays the targets' own history over the timeline.
-    void completeHistory(const HistoryRequest& request, Timeline timeline, Receiver<Timeline> done);
+    void completeHistory(HistoryRequest request, Timeline timeline, Receiver<Timeline> done);
 
 private:
     void afterEach(void (Backend::*step)(Task), bool queuesOnly, Task task);

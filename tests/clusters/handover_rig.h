@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/monitor/health_monitor.h"
+#include "core/monitor/usage_ledger.h"
 #include "core/system/identity.h"
 #include "core/targets/cluster/cluster_backend.h"
 #include "tests/support/checks.h"
@@ -16,9 +17,10 @@ class HandoverRig {
 public:
     FakeCluster cluster;
 
-    HandoverRig() : m_paths{.directory = m_folder.path().toStdString()} {
+    explicit HandoverRig(bool keepsHistory = false) : m_paths{.directory = m_folder.path().toStdString()} {
         QDir().mkpath(textOf(m_paths.logDirectory()));
         cluster.type.review = [](const Target&, const JobSpec&) { return std::vector<std::string>(); };
+        cluster.type.keepsHistory = keepsHistory;
         restart();
     }
 
@@ -94,8 +96,8 @@ public:
 private:
     struct RunningEngine final : AttemptSink {
         RunningEngine(const StatePaths& paths, const TargetType& type)
-            : store(paths.database()),
-              backend({loop, paths, store, journal, health, *this},
+            : store(paths.database()), readings(loop, paths.readings()), ledger(loop, paths.usage()),
+              backend({loop, paths, store, journal, health, *this, readings, ledger},
                       {.name = "far", .kind = TargetKind::Slurm, .pollInterval = Duration(20)}, type) {
             for (JobRecord& record : store.unfinishedJobs()) {
                 const JobId job = record.id;
@@ -138,6 +140,8 @@ private:
         Settings settings;
         ResourcePool pool;
         HealthMonitor health{store, journal, settings, pool, [](const Event&, bool) {}};
+        StoreLane<ReadingStore> readings;
+        UsageLedger ledger;
         ClusterBackend backend;
         std::jthread thread;
     };

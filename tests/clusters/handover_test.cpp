@@ -133,7 +133,7 @@ private slots:
     }
 
     void aKillEndsWhileAQuestionHangs() {
-        HandoverRig rig;
+        HandoverRig rig(true);
         const JobId job = rig.startRunning();
         const Step step = givenStep();
         rig.cluster.hang(step);

@@ -159,8 +159,9 @@ private slots:
 
     void aStateThatIsNotKnownEndsNothing() {
         const auto line = [](const char* state, const char* exit) {
-            return row({"7_1", "8",  state,    "None", exit, "ada", "100", "200", "300", "gres/gpu:2",
-                        "n1",  "/w", "(null)", "a|b",  "0",  "",    "",    "",    "1",   "1"});
+            return row({"7_1", "8",          state, "None", exit,     "ada",    "100",      "200",
+                        "300", "gres/gpu:2", "n1",  "/w",   "(null)", "a|b",    "0",        "",
+                        "",    "",           "1",   "1",    "gpu",    "(null)", "UNLIMITED"});
         };
         const auto jobs =
             parseQueue(kube, "a banner\n" + line("LEVITATING", "0") + line("FAILED", "768") +

@@ -4,7 +4,7 @@
 #include "core/targets/cluster/submit_limit.h"
 #include "core/targets/kubernetes/run_state.h"
 #include "core/targets/registry/target_types.h"
-#include "core/targets/slurm/slurm_text.h"
+#include "core/targets/slurm/node_text.h"
 #include "tests/support/checks.h"
 
 #include <QDir>
@@ -57,7 +57,7 @@ private slots:
         VERIFY_CONTAINS(scriptFor(spec), "#SBATCH --gres=gpu:2,tmp:9\n");
         VERIFY_CONTAINS(scriptFor(spec, {{"gpu_option", "gpus"}}), "#SBATCH --gpus=6\n");
         VERIFY_CONTAINS(scriptFor(spec, {{"gpu_option", "gpus-per-node"}}), "#SBATCH --gpus-per-node=2\n");
-        QVERIFY(!mentions(scriptFor(spec, {{"gpu_option", "none"}}), "gpu"));
+        QVERIFY(!mentions(scriptFor(spec, {{"gpu_option", "none"}}), "#SBATCH --g"));
     }
 
     void aJobsOwnWishesWinOverItsTargetsAndNoGresIsLost() {

@@ -309,6 +309,7 @@ private slots:
         box.restore();
         EVENTUALLY(box.list("target list").at(0)["problem"].toString().contains("Sign in from"));
         rig.find<QAbstractButton>("target.far")->click();
+        rig.click("targetDetails");
         rig.click("signIn");
         EVENTUALLY(rig.find<QLineEdit>("secret"));
         rig.fill("secret", "sesame");

@@ -11,8 +11,8 @@
 #include "core/protocol/submission_messages.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
+#include "core/targets/slurm/node_text.h"
 #include "core/targets/slurm/run_record.h"
-#include "core/targets/slurm/slurm_text.h"
 #include "core/training/training_log.h"
 #include "tests/support/event_writer.h"
 

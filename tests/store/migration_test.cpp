@@ -110,6 +110,7 @@ private slots:
         QCOMPARE(store.job(JobId{3}).value().detail().progress.causeKind, CauseKind::DamagedRecord);
         QCOMPARE(store.unfinishedJobs().size(), 2U);
         QCOMPARE(store.unfinishedJobs().at(1).detail().progress.devices.size(), 1U);
+        QCOMPARE(store.unbooked(10).at(0).entry.value().gpus, 1);
         QVERIFY(store.templates().contains("greet"));
         QCOMPARE(store.events().at(0).event.kind, "record_damaged");
         QCOMPARE(store.settings().drainedDevices.size(), 1U);

@@ -2,6 +2,7 @@
 
 #include "core/devices/simulated/simulated_gpus.h"
 #include "core/monitor/health_monitor.h"
+#include "core/monitor/usage_ledger.h"
 #include "core/queue/admission.h"
 #include "core/system/identity.h"
 #include "core/targets/local/job_runner.h"
@@ -18,7 +19,7 @@ struct QueueRig final : private JobQueue::Listener {
         monitor.add(std::make_shared<SimulatedGpus>(2, 0));
     }
 
-    BackendContext context() { return {loop, paths, store, journal, health, queue}; }
+    BackendContext context() { return {loop, paths, store, journal, health, queue, readings, ledger}; }
 
     void open(std::unique_ptr<Backend> local, Backends::Factory factory = {}, const std::vector<Target>& targets = {}) {
         opening = backends.open(context(), std::move(local), std::move(factory));
@@ -48,6 +49,8 @@ struct QueueRig final : private JobQueue::Listener {
     Store store;
     Settings settings;
     Journal journal{loop, store, [](const std::set<JobId>&) {}};
+    StoreLane<ReadingStore> readings{loop, paths.readings()};
+    UsageLedger ledger{loop, paths.usage()};
     Backends backends;
     JobQueue queue{loop, journal, store, backends, *this};
     HealthMonitor health{store, journal, settings, queue.scheduler().pool(), [](const Event&, bool) {}};

@@ -36,12 +36,20 @@ private slots:
         const QJsonDocument metrics = box.json({"metrics", id});
         const QJsonDocument truth = QJsonDocument::fromJson(fileContent(box.path("truth.json")));
         QVERIFY(metrics["loss"].toArray().size() * 10 >= truth.object().size() * 8);
+        int late = 0;
         for (const auto each : metrics["loss"].toArray()) {
             const QJsonObject point = each.toObject();
-            const double expected = truth[QString::number(point["step"].toInt())].toDouble();
-            QVERIFY2(std::abs(point["value"].toDouble() - expected) <= 0.006 * expected + 0.001,
+            const auto isThatOf = [&](int step) {
+                const double expected = truth[QString::number(step)].toDouble(-1);
+                return std::abs(point["value"].toDouble() - expected) <= 0.006 * expected + 0.001;
+            };
+            // Rich draws on a thread of its own, at times between Lightning's moving the bar and its setting the metrics.
+            const bool isTrue = isThatOf(point["step"].toInt());
+            late += isTrue ? 0 : 1;
+            QVERIFY2(isTrue || (trainer == "lightning rich" && isThatOf(point["step"].toInt() - 1)),
                      QJsonDocument(point).toJson() + truth.toJson());
         }
+        QVERIFY(late <= metrics["loss"].toArray().size() / 2);
         if (trainer != "tqdm") {
             QCOMPARE(metrics[trainer == "trainer" ? "eval_loss" : "val_loss"].toArray().last().toObject()["step"], 20);
             return;

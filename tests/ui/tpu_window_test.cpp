@@ -40,6 +40,7 @@ private slots:
 
         QCOMPARE(rig.find<QAbstractButton>("target.lab")->accessibleDescription(), "1 node · 1 queued");
         rig.find<QAbstractButton>("target.lab")->click();
+        rig.click("targetDetails");
         rig.click("removeTarget");
         rig.click("confirm");
         EVENTUALLY(card(rig).isEmpty());

@@ -12,10 +12,8 @@ Caption healthCaption(const Device& device) {
     if (device.health == Health::Unknown && device.node && !device.node->isReady() &&
         device.sampledAt > wallClock() - std::chrono::minutes(2))
         return {QObject::tr("Not ready"), colors().muted};
-    if (device.health == Health::Unknown && device.host && device.isMetered())
-        return {QObject::tr("Watched"), colors().muted};
-    if (device.health == Health::Unknown && device.host && device.sampledAt > wallClock() - std::chrono::minutes(1))
-        return {QObject::tr("Unknown"), colors().warning};
+    if (device.unread)
+        return {QObject::tr("No reading"), colors().muted};
     if (device.health == Health::Unknown) {
         return {device.sampledAt
                     ? QObject::tr("Last read %1 ago").arg(toQt(formatDuration(wallClock() - *device.sampledAt)))
@@ -39,7 +37,7 @@ Caption userCaption(const Device& device, const Session& session) {
         if (job && job->own && names.isEmpty())
             color = colorOf(*job);
         names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
-                          : toQt(job->shownName() + (job->own ? "" : " (" + job->owner.value_or("") + ')')));
+                          : toQt(job->shownName() + (job->own ? "" : " (" + job->billing.owner.value_or("") + ')')));
     }
     if (!names.isEmpty())
         return {names.join(", "), color};
@@ -65,6 +63,10 @@ QString trainingCaption(const Device& device, const Session& session) {
     return {};
 }
 
+QString deviceTooltip(const Device* device, const Session& session) {
+    return plainTooltip(device ? toQt(device->label()) + '\n' + deviceDescription(*device, session) : QString());
+}
+
 QString deviceDescription(const Device& device, const Session& session) {
     const Readings& readings = device.readings;
     QStringList lines{toQt(device.name), toQt(device.id),
@@ -81,6 +83,9 @@ QString deviceDescription(const Device& device, const Session& session) {
     if (device.isGpu())
         lines.append(
             QObject::tr("Temperature %1, power %2").arg(toQt(readings.temperatureText()), toQt(readings.powerText())));
+    if (device.source && device.sampledAt)
+        lines.append(QObject::tr("Read %1 ago, from %2")
+                         .arg(toQt(formatDuration(wallClock() - *device.sampledAt)), toQt(titleOf(*device.source))));
     if (device.healthReason)
         lines.append(toQt("It " + *device.healthReason + ". " + device.nextStep.value_or("")));
     for (const DeviceProcess& process : readings.knownProcesses()) {

@@ -23,4 +23,7 @@ QString trainingCaption(const Device& device, const Session& session);
 /// All of it, for a tooltip or a screen reader.
 QString deviceDescription(const Device& device, const Session& session);
 
+/// Empty for null.
+QString deviceTooltip(const Device* device, const Session& session);
+
 } // namespace pitwall

@@ -53,7 +53,7 @@ std::optional<Caption> stateInWords(const Device& device) {
                                                                                   ? colors().text
                                                                                   : colorOf(device.health)};
     }
-    if (!device.isMetered() && device.health == Health::Unknown)
+    if (!device.isMetered() && device.health == Health::Unknown && !device.unread)
         return Caption{QObject::tr("Unknown"), colors().muted};
     if (!device.isMetered() && device.jobs.empty())
         return Caption{device.schedulable ? QObject::tr("Not allocated") : QObject::tr("Unavailable"), colors().muted};
@@ -119,6 +119,7 @@ void DeviceCard::setDevice(const Device& device) {
         m_device.readings = {};
         m_device.activity.reset();
         m_device.schedulable = false;
+        m_device.unread = false;
         m_device.health = Health::Unknown;
     }
     setAccessibleName(toQt(device.label()));

@@ -39,7 +39,7 @@ void offer(QComboBox* choice, const std::set<std::string_view>& values) {
 bool isInState(const Device& device, int state) {
     const Readings& readings = device.readings;
     if (state == troubledState)
-        return device.health != Health::Healthy;
+        return device.health != Health::Healthy && !device.unread;
     if (state == freeState)
         return device.schedulable && device.jobs.empty();
     return state == anyState || (readings.memoryTotalBytes && readings.memoryUsedBytes &&
@@ -62,7 +62,7 @@ DeviceFilter::DeviceFilter()
         connect(choice, &QComboBox::currentIndexChanged, this, &DeviceFilter::changed);
     }
     m_state->addItem(tr("Free"), freeState);
-    m_state->addItem(tr("Not healthy"), troubledState);
+    m_state->addItem(tr("In trouble"), troubledState);
     for (const int gibibytes : {8, 16, 24, 40, 70})
         m_state->addItem(tr("%1 GiB free").arg(gibibytes), gibibytes);
     m_name->setAccessibleName(tr("Filter the devices by name"));
@@ -71,10 +71,6 @@ DeviceFilter::DeviceFilter()
     setFont(textFont(0.9));
     setLayout(row({m_target, m_model, m_state, m_name}, 6));
     connect(m_name, &QLineEdit::textChanged, this, &DeviceFilter::changed);
-}
-
-void DeviceFilter::chooseTarget(const std::string& name) {
-    m_target->setCurrentIndex(std::max(0, m_target->findText(toQt(name))));
 }
 
 bool DeviceFilter::passes(const Device& device) const {

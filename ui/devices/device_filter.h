@@ -18,7 +18,6 @@ public:
 
     /// Brings the choices up to date, and returns the devices that pass.
     std::vector<const Device*> apply(const std::vector<Device>& devices);
-    void chooseTarget(const std::string& name);
 
 signals:
     void changed();

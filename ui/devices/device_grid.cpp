@@ -21,6 +21,8 @@ namespace {
 constexpr int gap = 11;
 constexpr int rowsInView = 2;
 constexpr std::size_t mostCards = 48;
+/// With more, the map is drawn again only when those of the targets change.
+constexpr std::size_t manyDevices = 2000;
 constexpr int mapLinesInView = 16;
 constexpr Duration sparklineSpan = std::chrono::minutes(2);
 constexpr int sparklineSteps = 120;
@@ -52,7 +54,14 @@ DeviceGrid::DeviceGrid(Session& session)
     connect(simulate, &QPushButton::clicked, this, &DeviceGrid::simulationRequested);
     connect(&session, &Session::ticked, this, &DeviceGrid::fetchRecentLoad);
     connect(m_recentLoad, &TimelineFeed::arrived, this, [this] { update(); });
-    connect(&session, &Session::machineChanged, this, &DeviceGrid::refresh);
+    connect(&session, &Session::machineChanged, this, [this] {
+        const bool isSame = std::exchange(m_shownVersion, m_session.devicesVersion()) == m_session.devicesVersion();
+        if (m_session.devices().size() <= manyDevices || m_session.outage() ||
+            (isVisible() && (!isSame || m_map->deviceCount() == 0)))
+            refresh();
+        else if (!isVisible())
+            m_map->setDevices({});
+    });
     refresh();
 }
 
@@ -64,10 +73,6 @@ void DeviceGrid::fetchRecentLoad() {
     }
     if (!request.series.empty())
         m_recentLoad->request(std::move(request));
-}
-
-void DeviceGrid::showTarget(const std::string& name) {
-    m_filter->chooseTarget(name);
 }
 
 void DeviceGrid::refresh() {
@@ -118,6 +123,10 @@ void DeviceGrid::showCards(const std::vector<const Device*>& devices) {
         m_cards[index]->setDevice(*devices[index]);
     if (recount || (!m_cards.empty() && m_cards.front()->sizeHint().height() != m_cardHeight))
         arrange();
+}
+
+void DeviceGrid::showEvent(QShowEvent*) {
+    refresh();
 }
 
 void DeviceGrid::resizeEvent(QResizeEvent*) {

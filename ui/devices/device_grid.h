@@ -25,14 +25,13 @@ class DeviceGrid : public QWidget {
 public:
     explicit DeviceGrid(Session& session);
 
-    void showTarget(const std::string& name);
-
 signals:
     void deviceChosen(const pitwall::Device& device);
     void detailsRequested(const std::string& device);
     void simulationRequested();
 
 private:
+    void showEvent(QShowEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void refresh();
     void describeMachine(const Machine& machine);
@@ -56,6 +55,7 @@ private:
     QScrollArea* m_scroller;
     std::vector<DeviceCard*> m_cards;
     int m_cardHeight = 0;
+    int m_shownVersion = -1;
 };
 
 } // namespace pitwall

@@ -53,8 +53,9 @@ void DeviceMap::arrange() {
     int bottom = 0;
     for (auto first = m_devices.begin(); first != m_devices.end();) {
         const std::string group = groupOf(**first);
-        const auto end =
-            std::find_if(first, m_devices.end(), [&](const Device* device) { return groupOf(*device) != group; });
+        const auto end = std::find_if(first, m_devices.end(), [lead = *first](const Device* device) {
+            return device->host != lead->host || device->target != lead->target;
+        });
         const int count = static_cast<int>(end - std::exchange(first, end));
         const int groupWidth = std::max(narrowestGroup, std::min(count, perRow) * pitch);
         if (corner.x() > 0 && corner.x() + groupWidth > width())
@@ -91,8 +92,9 @@ void DeviceMap::paintEvent(QPaintEvent* event) {
 // The shape tells the state too, for those who cannot tell the colours apart.
 void DeviceMap::paintSquare(QPainter& painter, const Device& device, const QRect& square) const {
     const Health health = m_session.outage() ? Health::Unknown : device.health;
-    const QColor color = userCaption(device, m_session).color;
-    if (health != Health::Healthy) {
+    const JobEntry* holder = device.jobs.empty() ? nullptr : m_session.jobs().find(device.jobs.front());
+    const QColor color = holder && !holder->own ? colors().muted : userCaption(device, m_session).color;
+    if (health != Health::Healthy && (!device.unread || m_session.outage())) {
         painter.fillRect(square, health == Health::Unknown ? colors().border : colorOf(health));
         painter.setPen(health == Health::Unknown ? colors().muted : colors().window);
         painter.drawText(square, Qt::AlignCenter,
@@ -121,10 +123,7 @@ bool DeviceMap::event(QEvent* event) {
     if (event->type() != QEvent::ToolTip)
         return QWidget::event(event);
     const auto& help = static_cast<QHelpEvent&>(*event);
-    const Device* device = deviceAt(help.pos());
-    QToolTip::showText(
-        help.globalPos(),
-        plainTooltip(device ? toQt(device->label()) + '\n' + deviceDescription(*device, m_session) : QString()), this);
+    QToolTip::showText(help.globalPos(), deviceTooltip(deviceAt(help.pos()), m_session), this);
     return true;
 }
 

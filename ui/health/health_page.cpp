@@ -14,6 +14,7 @@
 #include <QButtonGroup>
 #include <QFileDialog>
 #include <QScrollArea>
+#include <QScrollBar>
 #include <fmt/format.h>
 
 namespace pitwall {
@@ -88,6 +89,7 @@ void HealthPage::connectParts() {
             [this](int seconds) { m_axis->showLast(std::chrono::seconds(seconds)); });
     connect(m_now, &QPushButton::clicked, this, [this] { m_axis->showLast(m_axis->length()); });
     connect(m_axis, &TimeAxis::moved, this, &HealthPage::fetch);
+    connect(m_scroller->verticalScrollBar(), &QScrollBar::valueChanged, this, &HealthPage::fetch);
     connect(m_axis, &TimeAxis::pointed, this, &HealthPage::point);
     connect(m_axis, &TimeAxis::clicked, this, &HealthPage::click);
     connect(&m_session, &Session::ticked, this, &HealthPage::tick);
@@ -155,7 +157,8 @@ void HealthPage::fetch() {
     m_fetchedAt = steadyClock();
     m_axis->advance();
     m_charts->setSubject(m_lanes->chosen());
-    m_feed->request({m_axis->from(), m_axis->to(), m_axis->pixels(), m_charts->wantedSeries(), true});
+    m_feed->request({m_axis->from(), m_axis->to(), m_axis->pixels(), m_charts->wantedSeries(), true,
+                     m_lanes->subjectsNear(m_scroller->verticalScrollBar()->value(), height())});
     redraw();
 }
 

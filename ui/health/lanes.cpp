@@ -18,6 +18,7 @@ namespace pitwall {
 namespace {
 
 constexpr int mostRows = 3;
+constexpr int mostLanesDescribed = 300;
 constexpr int stripHeight = 4;
 constexpr int stripRoom = 9;
 constexpr double markRadius = 4;
@@ -51,7 +52,8 @@ void Lanes::refresh() {
     QStringList description;
     for (Lane& lane : m_lanes) {
         bySubject[lane.subject] = &lane;
-        description.append(lane.title + ' ' + toQt(nameOf(lane.health)));
+        if (description.size() < mostLanesDescribed)
+            description.append(lane.title + ' ' + toQt(nameOf(lane.health)));
     }
     for (const Span& span : m_timeline.spans) {
         const auto lane = bySubject.find(span.subject);
@@ -77,6 +79,15 @@ void Lanes::stack(Lane& lane) const {
         row = static_cast<int>(free - ends.begin());
         lane.rows = std::max(lane.rows, row + 1);
     }
+}
+
+std::vector<std::string> Lanes::subjectsNear(int top, int reach) const {
+    const auto& devices = m_session.devices();
+    std::vector<std::string> subjects;
+    for (auto index = static_cast<std::size_t>(std::max(0, top - reach) / m_laneHeight);
+         index < devices.size() && index <= static_cast<std::size_t>((top + 2 * reach) / m_laneHeight); ++index)
+        subjects.push_back(devices[index].id);
+    return subjects;
 }
 
 int Lanes::fitInto(int room) {

@@ -36,6 +36,8 @@ public:
     /// The pointers last until the next refresh.
     Hit hitAt(QPoint position) const;
     QRect laneOf(const std::string& subject) const;
+    /// Those within `reach` pixels of a view that high, whose top is at `top`.
+    std::vector<std::string> subjectsNear(int top, int reach) const;
 
 signals:
     void chosenChanged();

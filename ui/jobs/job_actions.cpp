@@ -1,5 +1,6 @@
 #include "ui/jobs/job_actions.h"
 
+#include "core/protocol/cluster_messages.h"
 #include "core/system/identity.h"
 #include "ui/jobs/comparison_dialog.h"
 #include "ui/jobs/job_table.h"
@@ -37,10 +38,18 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
                     })),
       m_export(add(tr("Export selection to JSON…"), "exportSelection", {}, [this] { emit exportRequested(); })),
       m_clear(add(tr("Clear from the history…"), "clear", {"Shift+Del"}, [this] { confirmClear(); })),
+      m_watch(add(tr("Watch its GPUs"), "watch", {},
+                  [this] {
+                      m_session.call(this, SampleRequest{focusedId()}, [this](const Status& started) {
+                          if (!started)
+                              emit m_session.problem(tr("Cannot watch it: %1").arg(toQt(started.error().message)));
+                      });
+                  })),
       m_signal(add(tr("Send a signal…"), "signal", {}, [this] { askForSignal(); })),
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
     for (QAction* groupStart : {m_results, m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
+    m_menu->insertMenu(m_export, table.columnMenu());
     table.setContextMenuPolicy(Qt::CustomContextMenu);
     connect(&table, &JobTable::customContextMenuRequested, this,
             [this](QPoint at) { m_menu->popup(m_table.viewport()->mapToGlobal(at)); });
@@ -92,6 +101,7 @@ void JobActions::updateAvailability() {
     for (QAction* action : {m_rerun, m_edit, m_benchmark, m_results, m_export})
         action->setEnabled(selection.total > 0);
     m_rerunCurrent->setVisible(anyFrozen);
+    m_watch->setVisible(anyForeign && allOwn && selection.total == 1 && selection.count(JobState::Running) == 1);
     m_compare->setEnabled(selection.total == 2);
     m_rerunFailed->setEnabled(anyFailed);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);

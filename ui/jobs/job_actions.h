@@ -62,6 +62,7 @@ private:
     QAction* m_release;
     QAction* m_export;
     QAction* m_clear;
+    QAction* m_watch;
     QAction* m_signal;
     QAction* m_kill;
     /// What would do for every selected job, if each has shown that it could share a card.

@@ -122,9 +122,7 @@ void JobBrowser::showJob(JobId job) {
 void JobBrowser::restore(const Preferences& preferences) {
     const std::string name = objectName().toStdString();
     restoreState(preferences.state(name + "_split"));
-    QHeaderView& header = *m_table->horizontalHeader();
-    header.restoreState(preferences.state(name + "_columns"));
-    m_table->sortByColumn(header.sortIndicatorSection(), header.sortIndicatorOrder());
+    m_table->restoreColumns(preferences.state(name + "_columns"));
 }
 
 void JobBrowser::save(Preferences& preferences) const {

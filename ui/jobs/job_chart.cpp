@@ -60,6 +60,7 @@ JobChart::JobChart(Session& session)
 void JobChart::setJob(const Job& job) {
     const auto before = std::exchange(m_job, job);
     if (before && before->id == job.id && before->state == job.state &&
+        before->progress.usage.has_value() == job.progress.usage.has_value() &&
         before->progress.startedAt == job.progress.startedAt)
         return;
     if (!before || hasDeviceReadings(*before) != hasDeviceReadings(job)) {
@@ -75,7 +76,8 @@ void JobChart::setJob(const Job& job) {
         const Device* device = findDevice(m_session.devices(), id);
         return device && device->isMetered();
     };
-    const bool measured = !job.idOnTarget || std::ranges::any_of(job.progress.devices, isRead);
+    const bool measured = !job.idOnTarget || (job.progress.usage && job.progress.usage->busyDevices) ||
+                          std::ranges::any_of(job.progress.devices, isRead);
     setVisible(measured && (isActive(job.state) ||
                             (job.progress.usage && job.progress.usage->observed >= std::chrono::seconds(2))));
     if (!before || before->id != job.id)

@@ -35,7 +35,7 @@ bool mentions(const Job& job, const std::vector<std::string>& words) {
     std::string text;
     const auto add = [&](const auto&... parts) { (text.append(parts).push_back(' '), ...); };
     add(toString(job.id), job.sweep ? toString(*job.sweep) : "", job.name, nameOf(job.state), job.directory,
-        job.progress.cause.value_or(""), job.target, job.owner.value_or(""), job.idOnTarget.value_or(""));
+        job.progress.cause.value_or(""), job.target, job.billing.owner.value_or(""), job.idOnTarget.value_or(""));
     for (const std::string& word : job.command)
         add(word);
     text = lowercased(text);
@@ -44,7 +44,8 @@ bool mentions(const Job& job, const std::vector<std::string>& words) {
 
 bool accepts(const JobQuery& query, const JobEntry& job) {
     // Thousands of other people's jobs would bury the user's own.
-    if (query.scope == JobScope::Current && !job.own && query.words.empty())
+    if ((query.scope == JobScope::Current && !job.own && query.words.empty() && !query.includesOthers) ||
+        (query.target && query.target != job.target()))
         return false;
     const bool succeeded = job.state == JobState::Succeeded;
     if ((query.scope == JobScope::Unfinished && isFinished(job.state)) ||
@@ -124,6 +125,10 @@ void sortRows(std::vector<JobRow>& rows, const JobQuery& query, const CellContex
         sortBy([&](const JobRow& row) {
             return row.sweep ? row.sweep->progress.elapsed(context.now) : row.job->elapsed(context.now);
         });
+    } else if (query.sortColumn == JobColumns::Gpus) {
+        sortBy([](const JobRow& row) { return row.job->whole().gpuCount(); });
+    } else if (query.sortColumn == JobColumns::TimeLimit) {
+        sortBy([](const JobRow& row) { return row.job->whole().timeLimit; });
     } else if (query.sortColumn != JobColumns::Id && query.sortColumn != JobColumns::Submitted) {
         std::pmr::monotonic_buffer_resource texts;
         sortBy([&](const JobRow& row) {

@@ -18,6 +18,9 @@ struct JobQuery {
     int sortColumn = JobColumns::State;
     bool descending = false;
     std::set<BatchId> expanded;
+    std::optional<std::string> target;
+    /// Of the current jobs, other people's too.
+    bool includesOthers = false;
 };
 
 struct JobRow {

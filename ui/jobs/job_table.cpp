@@ -9,6 +9,7 @@
 #include <QItemSelectionModel>
 #include <QItemSelectionRange>
 #include <QKeyEvent>
+#include <QMenu>
 #include <QPaintEvent>
 #include <QPainter>
 #include <QPolygonF>
@@ -112,7 +113,8 @@ private:
 } // namespace
 
 JobTable::JobTable(Session& session, JobScope scope)
-    : m_session(session), m_model(new JobTableModel(session, scope, this)) {
+    : m_session(session), m_model(new JobTableModel(session, scope, this)),
+      m_columnMenu(new QMenu(tr("Columns"), this)) {
     setModel(m_model);
     setItemDelegate(new RowPainter(this));
     setAccessibleName(tr("Jobs"));
@@ -129,10 +131,12 @@ JobTable::JobTable(Session& session, JobScope scope)
     header.setStretchLastSection(true);
     header.setFont(textFont(0.88));
     const bool history = scope != JobScope::Current;
-    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "wants 8 ", "2 h 14 min", "2026-08-08"};
+    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "wants 8 ",  "2 h 14 min", "2026-08-08",
+                             "note", "someone",           "16 each",      "partition", "2 d 12 h 0", "12345678_90"};
     for (int column = 0; column < widest.size(); ++column)
         setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
     setColumnHidden(JobTableModel::Submitted, !history);
+    offerColumns();
     header.setSortIndicator(history ? JobTableModel::Id : JobTableModel::State,
                             history ? Qt::DescendingOrder : Qt::AscendingOrder);
     setSortingEnabled(true);
@@ -173,6 +177,35 @@ JobTable::JobTable(Session& session, JobScope scope)
         if (index.column() == JobTableModel::Name)
             setExpanded(index.row(), std::nullopt);
     });
+}
+
+void JobTable::offerColumns() {
+    QHeaderView* header = horizontalHeader();
+    for (int column = JobTableModel::Owner; column < JobTableModel::ColumnCount; ++column) {
+        hideColumn(column);
+        QAction* toggle =
+            m_columnMenu->addAction(m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+        toggle->setCheckable(true);
+        connect(toggle, &QAction::triggered, this, [this, column](bool shown) { setColumnHidden(column, !shown); });
+        connect(m_columnMenu, &QMenu::aboutToShow, toggle,
+                [this, toggle, column] { toggle->setChecked(!isColumnHidden(column)); });
+    }
+    header->moveSection(JobTableModel::Note, JobTableModel::ColumnCount - 1);
+    header->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(header, &QHeaderView::customContextMenuRequested, this,
+            [this, header](QPoint at) { m_columnMenu->popup(header->mapToGlobal(at)); });
+}
+
+void JobTable::restoreColumns(const QByteArray& state) {
+    QHeaderView& header = *horizontalHeader();
+    header.restoreState(state);
+    // Qt puts the columns that a state lacks at the end, and shows them.
+    if (const int place = header.visualIndex(JobTableModel::Note); place != JobTableModel::ColumnCount - 1) {
+        header.moveSection(place, JobTableModel::ColumnCount - 1);
+        for (int column = JobTableModel::Owner; column < JobTableModel::ColumnCount; ++column)
+            hideColumn(column);
+    }
+    sortByColumn(header.sortIndicatorSection(), header.sortIndicatorOrder());
 }
 
 // Qt would keep a selection through a move by itself, but slowly, and it takes "all the rows" to mean the new ones too.

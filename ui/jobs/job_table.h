@@ -6,6 +6,8 @@
 #include <QTableView>
 #include <QTimer>
 
+class QMenu;
+
 namespace pitwall {
 
 /// The view of a JobTableModel. It keeps the rows in sight fresh, and does no work while it is hidden.
@@ -17,6 +19,12 @@ public:
     const JobTableModel& jobModel() const { return *m_model; }
     void setScope(JobScope scope) { m_model->setScope(scope); }
     void setFilter(const QString& text) { m_model->setFilter(text); }
+    void setTarget(const std::string& target, bool includesOthers) { m_model->setTarget(target, includesOthers); }
+    /// Shows and hides the columns that not everyone needs.
+    QMenu* columnMenu() const { return m_columnMenu; }
+    /// Takes what the header's `saveState` gave, also in a version with fewer columns.
+    void restoreColumns(const QByteArray& state);
+
     /// With sweeps expanded to their jobs, oldest first.
     std::vector<JobId> selectedJobs() const;
     /// The same in no order, and with a job twice if its sweep is selected too.
@@ -41,12 +49,14 @@ private:
     void liftSelection();
     void restoreSelection();
     void settle(qint64 rebuildMilliseconds);
+    void offerColumns();
     void fitColumns();
     void setExpanded(int row, std::optional<bool> expanded);
     void refreshRowsInView();
 
     Session& m_session;
     JobTableModel* m_model;
+    QMenu* m_columnMenu;
     bool m_widened = false;
     std::size_t m_idDigits = 0;
     QTimer m_rebuildDelay;

@@ -63,8 +63,9 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
 QVariant JobTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole)
         return {};
-    return QStringList{tr("ID"), tr("Name"), tr("State"), tr("Devices"), tr("Time"), tr("Submitted"), tr("Note")}.value(
-        section);
+    return QStringList{tr("ID"),   tr("Name"),  tr("State"), tr("Devices"),   tr("Time"),       tr("Submitted"),
+                       tr("Note"), tr("Owner"), tr("GPUs"),  tr("Partition"), tr("Time limit"), tr("ID there")}
+        .value(section);
 }
 
 void JobTableModel::sort(int column, Qt::SortOrder order) {
@@ -81,6 +82,12 @@ void JobTableModel::setScope(JobScope scope) {
 void JobTableModel::setFilter(const QString& text) {
     m_query.words = split(lowercased(text.toStdString()), ' ');
     std::erase(m_query.words, "");
+    refilter();
+}
+
+void JobTableModel::setTarget(const std::string& target, bool includesOthers) {
+    m_query.target = target;
+    m_query.includesOthers = includesOthers;
     refilter();
 }
 

@@ -24,6 +24,7 @@ public:
 
     void setScope(JobScope scope);
     void setFilter(const QString& text);
+    void setTarget(const std::string& target, bool includesOthers);
     void setExpanded(BatchId sweep, bool expanded);
     bool isExpanded(BatchId sweep) const { return m_query.expanded.contains(sweep); }
     /// Brings the rows up to date.

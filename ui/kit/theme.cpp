@@ -48,9 +48,9 @@ Colors colorsFrom(const QJsonObject& theme) {
             all.append(QColor(entry.toString()));
         return all;
     };
-    return {one("window"), one("panel"),   one("card"),   one("well"),     one("border"),
-            one("text"),   one("muted"),   one("accent"), one("onAccent"), one("selection"),
-            one("good"),   one("warning"), one("bad"),    list("jobs"),    list("terminal")};
+    return {one("window"), one("panel"),  one("card"),     one("well"),      one("border"), one("text"),
+            one("muted"),  one("accent"), one("onAccent"), one("selection"), one("good"),   one("warning"),
+            one("bad"),    one("idle"),   list("jobs"),    list("terminal")};
 }
 
 QPalette paletteFrom(const Colors& theme) {

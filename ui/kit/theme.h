@@ -21,7 +21,7 @@ constexpr auto enumNames(ThemeChoice) {
 
 /// The named colours of the theme in force. Read them when painting, as they change with it.
 struct Colors {
-    QColor window, panel, card, well, border, text, muted, accent, onAccent, selection, good, warning, bad;
+    QColor window, panel, card, well, border, text, muted, accent, onAccent, selection, good, warning, bad, idle;
     QList<QColor> jobs;
     QList<QColor> terminal;
 

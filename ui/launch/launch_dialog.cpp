@@ -4,6 +4,7 @@
 #include "core/client/job_documents.h"
 #include "core/client/spec_builder.h"
 #include "core/code/git_tree.h"
+#include "core/display/target_load.h"
 #include "core/input/job_warnings.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -76,7 +77,8 @@ QPushButton* menuButton(const QString& text, const char* name, QMenu* menu) {
 LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     : QDialog(parent), m_session(session), m_title(heading(tr("Launch a job"), 1.3)), m_form(new JobForm),
       m_recent(new QMenu(this)), m_templates(new QMenu(this)), m_runs(codeEdit("runs", {}, 3)),
-      m_message(wrappedLabel({}, "warning")), m_correct(button(tr("Correct the command"), "correctCommand")),
+      m_room(wrappedLabel({}, "muted")), m_message(wrappedLabel({}, "warning")),
+      m_correct(button(tr("Correct the command"), "correctCommand")),
       m_launch(button(tr("Launch"), "launch", "primary")) {
     QPushButton* openButton = button(tr("Open file…"), "openFile");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
@@ -84,6 +86,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
                            menuButton(tr("Templates…"), "templates", m_templates), openButton}),
                       {scrolling(widgetWith(column({m_form}))), 1},
                       m_runs,
+                      m_room,
                       m_message,
                       row({m_correct, Stretch{}, cancel, m_launch})},
                      12, {20, 16, 20, 16}));
@@ -93,6 +96,8 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     m_launch->setToolTip("Ctrl+Enter");
     m_message->setObjectName("launchMessage");
     m_message->setFont(textFont(0.9));
+    m_room->setObjectName("launchRoom");
+    m_room->setFont(textFont(0.9));
     m_runs->setReadOnly(true);
     m_runs->setLineWrapMode(QPlainTextEdit::NoWrap);
     m_runs->setAccessibleName(tr("The runs of the sweep"));
@@ -105,6 +110,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     const auto offerPlaces = [this] {
         if (m_session.machine())
             m_form->offerPlaces(*m_session.machine());
+        showRoom();
     };
     offerPlaces();
     connect(&session, &Session::machineChanged, this, offerPlaces);
@@ -254,7 +260,20 @@ Result<JobSpec> LaunchDialog::spec() const {
     return applyEdit({}, *edit);
 }
 
+void LaunchDialog::showRoom() {
+    auto edit = m_form->edit();
+    // Where there is room is worth knowing before there is a command.
+    if (edit && !edit->lines && !edit->text("script"))
+        edit->values["command"] = "true";
+    const auto wanted = edit ? applyEdit({}, *edit) : edit.error();
+    m_room->setText(wanted && m_session.machine() && !m_session.outage()
+                        ? toQt(whereItFits(*wanted, *m_session.machine()))
+                        : QString());
+    m_room->setVisible(!m_room->text().isEmpty());
+}
+
 void LaunchDialog::check() {
+    showRoom();
     const int number = ++m_checkNumber;
     auto edit = m_form->edit();
     if (edit) {

@@ -43,6 +43,7 @@ private:
     Result<JobSpec> spec() const;
     void loadLibrary(bool prefill);
     void fillMenus(const SavedSpecs& library);
+    void showRoom();
     void check();
     void showPreview(const Preview& preview);
     void showError(const Error& error, bool reveal);
@@ -56,6 +57,7 @@ private:
     QMenu* m_recent;
     QMenu* m_templates;
     QPlainTextEdit* m_runs;
+    QLabel* m_room;
     QLabel* m_message;
     QPushButton* m_correct;
     std::optional<std::string> m_corrected;

@@ -6,6 +6,8 @@
 #include <protozero/varint.hpp>
 
 #include <bit>
+#include <mutex>
+#include <set>
 
 namespace pitwall {
 namespace {
@@ -77,12 +79,20 @@ void unpack(std::string_view& bytes, T& value) {
     }
 }
 
+const std::pair<std::string, std::string>* originOf(const Job& job) {
+    static std::mutex mutex;
+    static std::set<std::pair<std::string, std::string>> origins;
+    const std::lock_guard lock(mutex);
+    return &*origins.insert({job.target, job.own ? "you" : job.billing.owner.value_or("")}).first;
+}
+
 } // namespace
 
 JobEntry::JobEntry(const Job& job)
     : JobOutline(job.outline()), submittedAt(job.submittedAt), sweep(job.sweep),
       suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own), replaced(job.replaced),
-      isFrozen(job.code.frozen), trains(job.training.progress || !job.training.metrics.empty()) {
+      isFrozen(job.code.frozen), trains(job.training.progress || !job.training.metrics.empty()),
+      m_origin(originOf(job)) {
     pack(m_packed, job);
     m_packed.shrink_to_fit();
 }

@@ -13,6 +13,9 @@ public:
     explicit JobEntry(const Job& job);
 
     Job whole() const;
+    const std::string& target() const { return m_origin->first; }
+    /// "you" for the user's own, and empty if it is not known.
+    const std::string& owner() const { return m_origin->second; }
 
     TimePoint submittedAt;
     std::optional<BatchId> sweep;
@@ -24,6 +27,8 @@ public:
     bool trains = false;
 
 private:
+    /// Shared by all the entries with those two.
+    const std::pair<std::string, std::string>* m_origin;
     std::string m_packed;
 };
 

@@ -17,6 +17,8 @@ enum class Lane {
     Views,
     /// Results and curves, which may have to wait for a long log to be read.
     Metrics,
+    /// Usage, which may have to wait for a cluster's accounting.
+    Reports,
     /// What a form asks while it is being filled in.
     Checks,
     /// What may take long: writing a file, ending a stray process, the doctor's checks.

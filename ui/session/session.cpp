@@ -136,7 +136,7 @@ auto Session::fetch(const Request& request) {
 
 Status Session::follow() {
     return guarded("following the engine", [this] {
-        m_watchClient.call(WatchRequest{}).orThrow();
+        m_watchClient.call(WatchRequest{.takesChanges = true}).orThrow();
         std::optional page = ListRequest{.limit = jobsAtFirst};
         bool connected = fetchOldestUnfinished() && fetchPage(page);
         if (page)
@@ -206,6 +206,8 @@ void Session::receive(const Frame& notice) {
         });
     } else if (auto update = notice.as<MachineUpdate>()) {
         post([this, update = std::move(*update)]() mutable { apply(std::move(update)); });
+    } else if (auto changes = notice.as<DeviceChanges>()) {
+        post([this, changes = std::move(*changes)]() mutable { apply(std::move(changes)); });
     } else if (const auto list = notice.as<JobList>()) {
         postJobs(list->jobs);
         post([this, gone = list->gone] { drop(gone); });
@@ -227,11 +229,38 @@ void Session::catchUp() {
 
 void Session::apply(MachineUpdate update) {
     m_unreadUpdate.reset();
+    std::vector<Device>& own = update.machine.devices;
+    const std::size_t before = std::exchange(m_ownDevices, own.size());
+    if (update.leavesOutTargets && m_machine && before == own.size()) {
+        std::ranges::move(own, m_machine->devices.begin());
+        own = std::move(m_machine->devices);
+    } else {
+        if (update.leavesOutTargets && m_machine)
+            std::ranges::move(std::span(m_machine->devices).subspan(before), std::back_inserter(own));
+        ++m_devicesVersion;
+    }
     m_machine = std::move(update.machine);
+    takeChanges();
     m_outage.reset();
     emit machineChanged();
     if (update.tick)
         emit ticked();
+}
+
+void Session::apply(DeviceChanges changes) {
+    const bool isWhole = !m_changes.emplace_back(std::move(changes)).isPartial;
+    if (isWhole && m_machine && !m_outage) {
+        takeChanges();
+        emit machineChanged();
+    }
+}
+
+void Session::takeChanges() {
+    if (m_changes.empty() || m_changes.back().isPartial)
+        return;
+    for (DeviceChanges& changes : std::exchange(m_changes, {}))
+        changes.applyTo(m_machine->devices, m_ownDevices);
+    ++m_devicesVersion;
 }
 
 void Session::postJobs(std::span<const Job> jobs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/submitter.h"
+#include "core/protocol/device_changes.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
 #include "ui/session/job_catalogue.h"
@@ -40,6 +41,8 @@ public:
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
     const std::vector<Device>& devices() const;
+    /// It rises when the devices of targets change, or any move in memory. A view of thousands redraws only then.
+    int devicesVersion() const { return m_devicesVersion; }
     /// Null if there is none of that name.
     const TargetStatus* target(std::string_view name) const;
     const std::map<EventId, Event>& events() const { return m_events; }
@@ -76,12 +79,12 @@ public:
 
     /// For what the window asks by itself, which must not start an engine that the user has just stopped.
     template <class Request, class Receiver>
-    void peek(QObject* context, Request request, Receiver done) {
+    void peek(QObject* context, Request request, Receiver done, Lane lane = Lane::Views) {
         const auto ask = [request = std::move(request)](Client& client) {
             auto reply = client.attach() ? client.callConnected(request) : std::nullopt;
             return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
         };
-        run(Lane::Views, context, ask, std::move(done));
+        run(lane, context, ask, std::move(done));
     }
 
     /// The same for metrics. `work` gets the client, and returns a Result.
@@ -121,6 +124,8 @@ private:
     Client::EngineStarter engineStarter() const;
     void settleIn(bool useLoginPath);
     void apply(MachineUpdate update);
+    void apply(DeviceChanges changes);
+    void takeChanges();
     void catchUp();
     void merge(std::vector<Event> events);
     void drop(const std::vector<JobId>& jobs);
@@ -156,6 +161,11 @@ private:
     std::optional<Frame> m_unreadUpdate;
     JobCatalogue m_jobs;
     std::optional<Machine> m_machine;
+    /// How many of its devices come before those of the targets.
+    std::size_t m_ownDevices = 0;
+    /// They wait until they make a whole list.
+    std::vector<DeviceChanges> m_changes;
+    int m_devicesVersion = 0;
     std::map<EventId, Event> m_events;
     bool m_knowsEvents = false;
     std::optional<std::string> m_outage;

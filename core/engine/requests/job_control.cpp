@@ -16,11 +16,12 @@ void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retent
             cancelled ? answerWhenSaved(journal, reply, affected) : reply(cancelled.error());
         });
     };
-    router.on<ControlRequest>([control, &backends](const ControlRequest& request, const Reply<Affected>& reply) {
-        // A hold depends on whether the job has started on its target. A kill does not, and waits for nothing.
-        onceJobsAreKnown(backends, request.ids, request.action != JobAction::Kill, reply,
-                         [=] { control(request, reply); });
-    });
+    router.on<ControlRequest>(
+        [control, &queue, &backends](const ControlRequest& request, const Reply<Affected>& reply) {
+            // A hold depends on whether the job has started on its target. A kill does not, and waits for nothing.
+            onceJobsAreKnown(queue, backends, request.ids, request.action != JobAction::Kill, reply,
+                             [=] { control(request, reply); });
+        });
 
     router.on<SignalRequest>([&](const SignalRequest& request, const Reply<Affected>& reply) {
         queue.signal(queue.resolve(request.ids), parseSignal(request.signal).orThrow(), reply);

@@ -12,7 +12,7 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
                      Backends& backends, Subscriptions& subscriptions) {
     router.on<ListRequest>(
         [&](const ListRequest& request, const Reply<JobList>& reply) {
-            onceJobsAreKnown(backends, {}, true, reply, [=, &lists, &views] {
+            onceJobsAreKnown(queue, backends, {}, true, reply, [=, &lists, &views] {
                 views.afterCatchingUp([=, &lists] { lists.page(request, reply); });
             });
         },
@@ -20,9 +20,13 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
 
     router.on<ShowRequest>(
         [&](const ShowRequest& request, const Reply<JobList>& reply) {
-            onceJobsAreKnown(backends, request.ids, true, reply, [=, &lists, &views, &runs, &queue] {
+            onceJobsAreKnown(queue, backends, request.ids, true, reply, [=, &lists, &views, &runs, &queue, &backends] {
                 auto jobs = queue.resolve(request.ids, true);
                 jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
+                for (const JobId job : jobs) {
+                    if (Backend* backend = backends.of(job))
+                        backend->show(job);
+                }
                 // A job that is looked at alone gets its metrics, even if it is older than they are.
                 const auto opened = jobs.size() == 1 ? jobs : std::vector<JobId>();
                 runs.open(opened, patienceForMetrics,
@@ -44,7 +48,7 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
 
     router.on<WaitRequest>(
         [&](const WaitRequest& request, const Reply<WaitOutcome>& reply) {
-            onceJobsAreKnown(backends, request.ids, false, reply, [=, &subscriptions, &queue] {
+            onceJobsAreKnown(queue, backends, request.ids, false, reply, [=, &subscriptions, &queue] {
                 subscriptions.addWaiter(queue.resolve(request.ids, true), reply);
             });
         },

@@ -4,14 +4,18 @@ namespace pitwall {
 
 void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,
                   Subscriptions& subscriptions) {
-    router.on<MachineRequest>([machine, &views, &monitor, &backends](const MachineRequest&,
-                                                                     const Reply<Machine>& reply) {
-        views.afterEstimates([=, &monitor, &backends] { answerFromFreshReading(monitor, backends, reply, machine); });
-    });
+    router.on<MachineRequest>(
+        [machine, &views, &monitor, &backends](const MachineRequest& request, const Reply<Machine>& reply) {
+            const Task answer = [=, &views, &monitor, &backends] {
+                views.afterEstimates(
+                    [=, &monitor, &backends] { answerFromFreshReading(monitor, backends, reply, machine); });
+            };
+            request.withReadings ? backends.lookAtReadings(answer) : answer();
+        });
 
-    router.on<WatchRequest>([&](const WatchRequest&, const Reply<Done>& reply) {
+    router.on<WatchRequest>([&](const WatchRequest& request, const Reply<Done>& reply) {
         reply(Done{});
-        subscriptions.addWatcher(reply.client());
+        subscriptions.addWatcher(reply.client(), request.takesChanges);
     });
 
     router.on<NodeChangeRequest>([&](const NodeChangeRequest& request, const Reply<Done>& reply) {
@@ -28,7 +32,7 @@ void servePrometheus(Router& router, std::function<void(Receiver<std::string>)> 
             const auto answer = [reply](const Result<std::string>& text) {
                 text ? reply(PrometheusReply{*text}) : reply(text.error());
             };
-            backends.look([=, &monitor] { monitor.afterFreshSample([=] { render(answer); }); });
+            backends.lookAtReadings([=, &monitor] { monitor.afterFreshSample([=] { render(answer); }); });
         },
         Router::Pace::Bulky);
 }

@@ -7,6 +7,7 @@
 #include "core/engine/server/subscriptions.h"
 #include "core/queue/job_lists.h"
 #include "core/queue/retention.h"
+#include "core/queue/usage_keeper.h"
 
 namespace pitwall {
 
@@ -21,6 +22,7 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
 void serveMetrics(Router& router, RunTracker& runs, const JobQueue& queue);
 void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retention& retention, Journal& journal);
 void serveLogs(Router& router, WorkLane& lane, const StatePaths& paths, Backends& backends);
+void serveUsage(Router& router, UsageKeeper& usage, const JobQueue& queue, Backends& backends);
 void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,
                   Subscriptions& subscriptions);
 void servePrometheus(Router& router, std::function<void(Receiver<std::string>)> render, DeviceMonitor& monitor,
@@ -47,9 +49,10 @@ void answerFromFreshReading(DeviceMonitor& monitor, Backends& backends, const Re
 
 /// Runs `steps` once the jobs that `ids` name can be known, which for those on other targets takes a first answer.
 template <class Value, class Steps>
-void onceJobsAreKnown(Backends& backends, const Selection& ids, bool ownToo, const Reply<Value>& reply, Steps steps) {
-    const auto isForeignId = [](const std::string& id) { return isForeign(parseJobId(id).value_or(JobId{})); };
-    if (std::ranges::any_of(ids, isForeignId))
+void onceJobsAreKnown(const JobQueue& queue, Backends& backends, const Selection& ids, bool ownToo,
+                      const Reply<Value>& reply, Steps steps) {
+    const auto isKnown = [&](const std::string& id) { return queue.isOwnId(id); };
+    if (!std::ranges::all_of(ids, isKnown))
         backends.lookAtQueues([=] { reply.unlessDone(steps); });
     else if (ownToo && backends.hasHandedOver())
         backends.afterFirstAnswersOfQueues([=] { reply.unlessDone(steps); });

@@ -1,5 +1,7 @@
 #include "core/engine/server/subscriptions.h"
 
+#include "core/protocol/device_changes.h"
+
 namespace pitwall {
 namespace {
 
@@ -12,8 +14,9 @@ constexpr Duration patienceForEstimates(100);
 } // namespace
 
 Subscriptions::Subscriptions(EventLoop& loop, Server& server, const JobQueue& queue, JobViews& views,
-                             MachineSource machine)
-    : m_server(server), m_queue(queue), m_views(views), m_machine(std::move(machine)), m_publication(loop) {}
+                             const Backends& backends, MachineSource ownMachine)
+    : m_server(server), m_queue(queue), m_views(views), m_backends(backends), m_machine(std::move(ownMachine)),
+      m_moreChanges(loop), m_publication(loop) {}
 
 void Subscriptions::addWaiter(const std::vector<JobId>& jobs, Reply<WaitOutcome> reply) {
     const ClientId client = reply.client();
@@ -26,16 +29,19 @@ void Subscriptions::addWaiter(const std::vector<JobId>& jobs, Reply<WaitOutcome>
     answerFinishedWaiters();
 }
 
-void Subscriptions::addWatcher(ClientId client) {
+void Subscriptions::addWatcher(ClientId client, bool takesChanges) {
     if (!m_server.isConnected(client))
         return;
     m_watchers.insert(client);
+    if (takesChanges)
+        m_told[client] = {};
     publishMachine();
 }
 
 void Subscriptions::remove(ClientId client) {
     m_waiters.erase(client);
     m_watchers.erase(client);
+    m_told.erase(client);
 }
 
 bool Subscriptions::needsWholeTargets() const {
@@ -80,9 +86,9 @@ void Subscriptions::answerFinishedWaiters() {
 }
 
 template <class Notice>
-void Subscriptions::sendToWatchers(const Notice& notice) {
+void Subscriptions::send(const std::set<ClientId>& clients, const Notice& notice) {
     std::map<Vocabulary, std::string> frames;
-    for (const ClientId client : m_watchers) {
+    for (const ClientId client : clients) {
         const auto [frame, isNew] = frames.try_emplace(m_server.vocabularyFor(client));
         if (isNew)
             frame->second = frameText(Notice::kind, notice, frame->first);
@@ -106,7 +112,7 @@ void Subscriptions::publishJobs(bool withMachine) {
     std::shared_ptr<const Batch> batch;
     for (std::size_t count = 0; !m_unpublished.empty() && count < jobsPerNotice; ++count)
         m_views.addTo(list, m_unpublished.extract(m_unpublished.begin()).value(), batch);
-    sendToWatchers(list);
+    send(m_watchers, list);
     if (withMachine || m_unpublished.empty())
         publishMachine();
     if (!m_unpublished.empty() && !m_watchers.empty())
@@ -117,13 +123,42 @@ void Subscriptions::publishMachine(bool tick) {
     if (m_watchers.empty())
         return;
     const Duration cpuBefore = cpuClock();
-    sendToWatchers(MachineUpdate{m_machine(), tick});
+    std::array<std::set<ClientId>, 2> byWhetherTold;
+    for (const ClientId client : m_watchers)
+        byWhetherTold.at(m_told.count(client)).insert(client);
+    publishChanges();
+    MachineUpdate update{m_machine(), tick, true};
+    send(byWhetherTold.back(), update);
+    if (!byWhetherTold.front().empty()) {
+        update.leavesOutTargets = false;
+        m_backends.addDevicesTo(update.machine);
+        send(byWhetherTold.front(), update);
+    }
     m_machineCost = cpuClock() - cpuBefore;
+}
+
+void Subscriptions::publishChanges() {
+    std::vector<std::uint64_t> revisions;
+    std::ranges::transform(m_backends.snapshots(), std::back_inserter(revisions), &TargetSnapshot::revision);
+    for (auto& [client, told] : m_told) {
+        if (told.revisions == revisions)
+            continue;
+        std::vector<const Device*> present;
+        for (const TargetSnapshot* snapshot : m_backends.snapshots())
+            std::ranges::transform(snapshot->devices, std::back_inserter(present),
+                                   [](const Device& device) { return &device; });
+        const DeviceChanges changes = DeviceChanges::between(told.devices, present);
+        send({client}, changes);
+        if (changes.isPartial)
+            m_moreChanges.start(delayBetweenNotices, [this] { publishChanges(); });
+        else
+            told.revisions = revisions;
+    }
 }
 
 void Subscriptions::publishEvent(const Event& event) {
     if (!m_watchers.empty())
-        sendToWatchers(EventList{{event}});
+        send(m_watchers, EventList{{event}});
 }
 
 } // namespace pitwall

@@ -41,6 +41,10 @@ ClusterBackend::ClusterBackend(const BackendContext& context, const Target& targ
       m_firstPoll(context.loop, firstPollPatience), m_control(context.loop, type, m_cluster),
       m_handovers(context, type, m_cluster, m_remoteJobs, [this] { hurry(); }),
       m_logs(context.loop, type, m_cluster, m_remoteJobs, [this] { hurry(); }),
+      m_readings(context, m_snapshot, m_remoteJobs, [this] { askForReadings(); }),
+      m_samplers(context, type, m_cluster, m_snapshot, m_remoteJobs, m_readings,
+                 [this](JobId job) { collectLogOf(job); }),
+      m_prometheus(context.loop, type, m_cluster, m_snapshot, m_readings), m_accounting(context, type, m_cluster),
       m_questions(context.loop, type, m_cluster), m_reviews(context.loop, mostReviewsAtOnce), m_timer(context.loop),
       m_pause(target.pollInterval) {
     m_timer.start({}, [this] { beginPoll(); });
@@ -150,7 +154,18 @@ void ClusterBackend::cancelForeign(const std::vector<JobId>& jobs, Duration grac
     hurry();
 }
 
+void ClusterBackend::importAccounting(TimePoint from, TimePoint fresh, Receiver<Done> done) {
+    if (const auto trouble = problem())
+        return done(failure(*trouble));
+    if (m_remoteJobs.site().hasAccounting)
+        return m_accounting.import(from, fresh, std::move(done));
+    done(
+        failure("it has no accounting, so jobs that were started elsewhere count only for as long as they were seen."));
+}
+
 void ClusterBackend::readHistory(const HistoryRequest& request, Receiver<std::optional<Timeline>> done) {
+    if (!m_snapshot.keepsHistory)
+        return m_readings.timeline().read(request, std::move(done));
     if (problem() || m_questions.backlog() > longestBacklog)
         return done(std::optional<Timeline>());
     m_questions.ask<std::optional<Timeline>>([request](ClusterDriver& driver) { return driver.history(request); },
@@ -178,7 +193,25 @@ std::optional<std::string> ClusterBackend::problem() const {
     return std::nullopt;
 }
 
+void ClusterBackend::show(std::optional<JobId> job) {
+    for (const JobId each : job ? std::vector{*job} : m_remoteJobs.jobs())
+        m_samplers.show(each);
+}
+
+void ClusterBackend::afterReadings(Task task) {
+    m_samplers.rounds().afterCatchingUp([this, gone = m_reviews.stopToken(), task = std::move(task)] {
+        gone.stop_requested() ? task() : m_prometheus.rounds().afterCatchingUp(task);
+    });
+}
+
+void ClusterBackend::askForReadings() {
+    m_samplers.rounds().whenDue();
+    m_remoteJobs.countWaiting() < std::ssize(m_remoteJobs.jobs()) ? m_prometheus.want()
+                                                                  : m_prometheus.rounds().whenDue();
+}
+
 void ClusterBackend::look(Task task) {
+    m_prometheus.want();
     if (!m_widePoll && target().rests() && m_snapshot.isLive() && steadyClock() - m_wideAt.value() > pace()) {
         m_widePoll.emplace(m_context.loop, firstPollPatience);
         pollSoon();
@@ -225,7 +258,10 @@ Duration ClusterBackend::nextPause(const Poll& poll, const PollResult& result) {
 void ClusterBackend::beginPoll() {
     m_busySince = steadyClock();
     m_hurried = false;
-    m_timer.start(std::max(2 * pace(), shortestLateness), [this] { dropReadings(m_snapshot); });
+    if (m_type.sampling == Sampling::Never)
+        m_timer.start(std::max(2 * pace(), shortestLateness), [this] { dropReadings(m_snapshot); });
+    else
+        m_timer.cancel();
     offerJobs();
     const bool isWide =
         !m_snapshot.status.polledAt || m_widePoll || (!target().rests() && steadyClock() - m_wideAt.value() >= pace());
@@ -233,6 +269,7 @@ void ClusterBackend::beginPoll() {
     auto planned = tryCall([&] {
         Poll poll = m_remoteJobs.plan(m_handovers.tokenInFlight());
         poll.isWide = isWide;
+        poll.holders = m_prometheus.takeHolders();
         return std::make_shared<const Poll>(std::move(poll));
     });
     if (!planned)
@@ -253,6 +290,7 @@ void ClusterBackend::takePoll(const Poll& poll, PollResult result) {
         m_handovers.pause();
     }
     m_remoteJobs.take(poll, result);
+    result.state ? m_readings.takePoll(std::move(result.state->unplaced)) : m_readings.publish();
 
     const bool turned = wasLive != m_snapshot.isLive();
     for (const JobId job : m_remoteJobs.jobs()) {
@@ -265,6 +303,7 @@ void ClusterBackend::takePoll(const Poll& poll, PollResult result) {
     if (turned && m_snapshot.isLive())
         m_questions.run([](ClusterDriver& driver) { driver.connect(); }, [](const Status&) {});
 
+    askForReadings();
     m_busySince.reset();
     m_timer.start(nextPause(poll, result), [this] { beginPoll(); });
     m_firstPoll.arrive();
@@ -307,7 +346,7 @@ void ClusterBackend::offerJobs() {
 
 /// That of a job which was killed goes first, as somebody waits for it.
 void ClusterBackend::collectLogOf(JobId job) {
-    if (m_snapshot.isLive() && m_remoteJobs.needsLog(job))
+    if (m_snapshot.isLive() && m_remoteJobs.needsLog(job) && (!m_remoteJobs.outcomeOf(job) || m_samplers.settle(job)))
         m_logs.collect(job, m_remoteJobs.handoverOf(job)->killGrace.has_value());
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include "core/targets/cluster/accounting_lane.h"
 #include "core/targets/cluster/handover_lane.h"
 #include "core/targets/cluster/job_aliases.h"
 #include "core/targets/cluster/log_lane.h"
+#include "core/targets/cluster/prometheus_lane.h"
+#include "core/targets/cluster/sampler_lane.h"
 #include "core/targets/first_answer.h"
 
 namespace pitwall {
 
-/// A target with a queue of its own. It is reached through four lanes with a driver each, so that nothing but a poll is
+/// A target with a queue of its own. It is reached through lanes with a driver each, so that nothing but a poll is
 /// ever in the way of a kill. It is polled soon after anything has been asked for, and then ever less often down to the
 /// target's own pace. Unless the user has set that, other people's jobs are asked for only while somebody looks.
 class ClusterBackend : public Backend {
@@ -30,6 +33,8 @@ public:
     const TargetSnapshot& snapshot() const override { return m_snapshot; }
     void afterFirstAnswer(Task task) override { m_firstPoll.then(std::move(task)); }
     void look(Task task) override;
+    void show(std::optional<JobId> job) override;
+    void afterReadings(Task task) override;
     void refresh(const NodeChangeRequest&) override;
 
     void annotate(Job& job) const override;
@@ -37,6 +42,9 @@ public:
     std::int64_t countWaiting() const override { return m_remoteJobs.countWaiting(); }
     void syncLog(JobId job, Receiver<Done> done) override;
     void cancelForeign(const std::vector<JobId>& jobs, Duration grace, Receiver<Done> done) override;
+    void startSampler(JobId job, Receiver<Done> done) override { m_samplers.startSampler(job, std::move(done)); }
+    void importAccounting(TimePoint from, TimePoint fresh, Receiver<Done> done) override;
+    void saveHistory() override { m_readings.save(); }
     void readHistory(const HistoryRequest& request, Receiver<std::optional<Timeline>> done) override;
     void fetchPage(JobId job, const std::string& path, Receiver<std::string> done) override;
 
@@ -57,6 +65,7 @@ private:
     void learn(ClusterState& state);
     void updateAliases(const ClusterState& state);
     void offerJobs();
+    void askForReadings();
     void collectLogOf(JobId job);
 
     BackendContext m_context;
@@ -77,6 +86,10 @@ private:
     DriverLane m_control;
     HandoverLane m_handovers;
     LogLane m_logs;
+    ClusterReadings m_readings;
+    SamplerLane m_samplers;
+    PrometheusLane m_prometheus;
+    AccountingLane m_accounting;
     /// Checks of new submissions, history and pages.
     DriverLane m_questions;
     /// These ask the cluster nothing, but look at the user's folders.

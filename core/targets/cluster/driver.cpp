@@ -1,6 +1,7 @@
 #include "core/targets/cluster/driver.h"
 
 #include "core/model/sweep.h"
+#include "core/system/http.h"
 
 namespace pitwall {
 
@@ -56,6 +57,23 @@ std::optional<std::string> ClusterDriver::Context::tokenIn(std::string_view name
         return std::nullopt;
     name.remove_prefix(start + stem.size());
     return own + std::string(name.substr(0, name.find('-')));
+}
+
+std::string prometheusBody(int status, std::string body) {
+    if (status != 200 && !body.starts_with('{'))
+        throw ErrorException(failure(fmt::format("it answers with HTTP status {}{}", status,
+                                                 status == 401 || status == 403 ? ", so it wants a sign-in" : "")));
+    return body;
+}
+
+std::string askPrometheusDirectly(const ClusterDriver::Context& context, const std::string& path) {
+    HttpReply reply =
+        HttpStream({.url = context.target.prometheus.value() + path, .deadline = PrometheusQuery::patience},
+                   context.stop)
+            .next(PrometheusQuery::largestAnswer + 1);
+    if (reply.status == 0)
+        throw ErrorException(failure(reply.problem));
+    return prometheusBody(reply.status, std::move(reply.body));
 }
 
 Job remoteJob(const Target& target, const std::string& idOnTarget, JobState state) {

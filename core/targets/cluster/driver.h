@@ -4,9 +4,12 @@
 #include "core/model/event.h"
 #include "core/model/job_spec.h"
 #include "core/model/target.h"
+#include "core/model/usage.h"
 #include "core/protocol/health_messages.h"
 #include "core/system/state_paths.h"
 #include "core/targets/cluster/log_cursor.h"
+#include "core/targets/cluster/prometheus_query.h"
+#include "core/targets/cluster/reading_bookmark.h"
 #include "core/targets/cluster/site.h"
 #include "core/targets/job_support.h"
 
@@ -80,12 +83,39 @@ struct ClusterState {
     /// For those of the others that this state once handed over.
     std::map<JobId, std::string> tokens;
     std::vector<Device> devices;
+    /// The ids of those whose readings may be of another job than the one that is drawn on them.
+    std::set<std::string> unplaced;
     std::int64_t nodeCount = 0;
     TargetChoices offers;
     std::map<std::string, std::string> facts;
     Site site;
     /// Those since the last poll.
     std::vector<Event> events;
+};
+
+/// A job whose sampler is to be read.
+struct SampledJob {
+    JobId job{};
+    Ticket ticket;
+    std::vector<std::string> devices;
+    SamplerOffsets offsets;
+    bool hasSampler = true;
+    bool isOver = false;
+    /// The cluster keeps accounts, which may tell what the job used of its nodes.
+    bool isAccounted = false;
+};
+
+/// What is new of it.
+struct JobSamples {
+    std::vector<CardSample> samples;
+    SamplerOffsets offsets;
+    bool hasMore = false;
+    /// Whether the sampler has said anything new, and if the last was no reading, what.
+    bool isHeard = false;
+    std::optional<std::string> complaint;
+    /// From the cluster's accounting, once the job is over.
+    std::optional<double> meanCpus;
+    std::optional<Bytes> peakMemoryBytes;
 };
 
 /// Variables that lead to the user's agents and tickets, which a new login replaces. It is shared between threads.
@@ -101,7 +131,7 @@ private:
 
 /// A target that has a queue of its own. Calls block, come one at a time, and throw ErrorException: `BadInput` means
 /// that the cluster said no, and `Failed` that its answer is not known. Several drivers of one target work side by side
-/// and share nothing. Only `poll`, `cancel`, `signal` and `withdraw` are sure to come to the same one.
+/// and share nothing. Only `poll`, `placeBy`, `cancel`, `signal` and `withdraw` are sure to come to the same one.
 class ClusterDriver {
 public:
     struct Context {
@@ -152,6 +182,20 @@ public:
 
     /// Nothing unless the cluster keeps a history of its own.
     virtual std::optional<Timeline> history(const HistoryRequest&) { return std::nullopt; }
+    /// One for each job. A sampler that runs only on request is stopped once its job is left out.
+    virtual std::vector<JobSamples> readSamples(const std::vector<SampledJob>& jobs) {
+        return std::vector<JobSamples>(jobs.size());
+    }
+    /// Gives a running job that was started elsewhere a sampler.
+    virtual void startSampler(const Ticket&) {
+        throw ErrorException(badInput("only a job on Slurm can be given a sampler"));
+    }
+    /// See `PrometheusQuery::Fetch`.
+    virtual std::string askPrometheus(const std::string& /*path*/) { return {}; }
+    /// For the next polls of a cluster that does not itself say which cards a job has.
+    virtual void placeBy(const CardHolders&) {}
+    /// The attempts that held GPUs in that time.
+    virtual std::vector<UsageEntry> readAccounting(TimePoint /*from*/, TimePoint /*to*/) { return {}; }
     /// A page from the web server of a Dask scheduler.
     virtual std::string daskPage(const Ticket&, const DaskRole&, const std::string& /*path*/) { return {}; }
 };
@@ -161,6 +205,9 @@ struct Autonomy {
     bool caps = false;
     bool retries = false;
 };
+
+/// When a sampler runs in the user's jobs. Where none does, a poll brings what readings there are.
+enum class Sampling { Never, Always, WhileShown };
 
 /// What a kind of cluster can do, and what can be said of it without asking.
 struct TargetType {
@@ -182,6 +229,7 @@ struct TargetType {
     bool keepsHistory = false;
     /// Cancelling a job erases its result and its log.
     bool cancelErases = false;
+    Sampling sampling = Sampling::Never;
 };
 
 /// As the cluster is to get it: with the target's defaults, and with what its kind takes from the submitter.
@@ -194,6 +242,11 @@ int capThere(const TargetType& type, const JobSpec& spec);
 /// The engine's environment, with the user's tools as they were found when the target was added.
 ClusterDriver::Context contextFor(const Target& target, const StatePaths& paths, const Environment& environment,
                                   std::stop_token stop);
+
+/// Asks the target's Prometheus from this machine.
+std::string askPrometheusDirectly(const ClusterDriver::Context& context, const std::string& path);
+/// The body, unless the status shows that it is not Prometheus's own.
+std::string prometheusBody(int status, std::string body);
 
 /// A job with nothing but its names.
 Job remoteJob(const Target& target, const std::string& idOnTarget, JobState state);

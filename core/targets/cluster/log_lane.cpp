@@ -9,14 +9,15 @@ constexpr Duration logPatience = std::chrono::seconds(30);
 constexpr int mostLogFailures = 3;
 
 /// The outcome with its cause, or nothing while there is more of the log.
-std::optional<Job> finishLog(ClusterDriver& driver, const LogCopy& copy, Job outcome, bool isLastTry) {
+std::optional<Job> finishLog(ClusterDriver& driver, const LogCopy& copy, Job outcome,
+                             const std::vector<Event>& incidents, bool isLastTry) {
     Result<bool> isWhole = guarded("copying a log", [&] { return copyLog(driver, copy); });
     if (!isWhole && isLastTry)
         noteInLog(copy.path, "The rest could not be fetched: " + isWhole.error().message);
     else if (!std::move(isWhole).orThrow())
         return std::nullopt;
     if (outcome.state == JobState::Failed && !outcome.progress.cause)
-        explainExit(outcome.progress, copy.path, {});
+        explainExit(outcome.progress, copy.path, {.incidents = incidents});
     else if (outcome.state == JobState::Succeeded && !outcome.progress.warning)
         questionSuccess(outcome.progress, copy.path);
     return outcome;
@@ -43,7 +44,7 @@ void LogLane::copyNext() {
         m_isBusy = copy.has_value();
         if (!copy)
             m_collecting.erase(job);
-        else if (const Job* outcome = m_jobs.outcomeOf(job))
+        else if (const Job* outcome = m_jobs.outcomeOf(job); outcome && m_jobs.isSettled(job))
             copyFinished(job, *copy, *outcome);
         else
             copyRunning(job, *copy);
@@ -53,7 +54,7 @@ void LogLane::copyNext() {
 void LogLane::copyRunning(JobId job, const LogCopy& copy) {
     m_lane.run([copy](ClusterDriver& driver) { return copyLog(driver, copy); },
                [this, job](const Result<bool>& isWhole) {
-                   if (isWhole && (!*isWhole || m_jobs.outcomeOf(job))) {
+                   if (isWhole && (!*isWhole || (m_jobs.outcomeOf(job) && m_jobs.isSettled(job)))) {
                        m_turns.push_back(job);
                    } else {
                        m_collecting.erase(job);
@@ -65,8 +66,8 @@ void LogLane::copyRunning(JobId job, const LogCopy& copy) {
 }
 
 void LogLane::copyFinished(JobId job, const LogCopy& copy, const Job& outcome) {
-    m_lane.run([copy, outcome, isLastTry = m_failures[job] + 1 >= mostLogFailures](
-                   ClusterDriver& driver) { return finishLog(driver, copy, outcome, isLastTry); },
+    m_lane.run([copy, outcome, incidents = m_jobs.incidentsOf(job), isLastTry = m_failures[job] + 1 >= mostLogFailures](
+                   ClusterDriver& driver) { return finishLog(driver, copy, outcome, incidents, isLastTry); },
                [this, job, path = copy.path](const Result<std::optional<Job>>& explained) {
                    if (!explained) {
                        m_collecting.erase(job);

@@ -32,6 +32,8 @@ void stopRuns(const Poll& poll, const TargetType& type, ClusterDriver& driver, P
 PollResult perform(const Poll& poll, const TargetType& type, ClusterDriver& driver) {
     std::vector<Ticket> tickets;
     std::ranges::transform(poll.watched, std::back_inserter(tickets), &Poll::Watched::ticket);
+    if (poll.holders)
+        driver.placeBy(*poll.holders);
     PollResult result{guarded("polling a cluster", [&] { return driver.poll(tickets, poll.isWide); })};
     if (const Status stopped = guarded("cancelling jobs", [&] { stopRuns(poll, type, driver, result); }); !stopped)
         result.cancelProblem = stopped.error();

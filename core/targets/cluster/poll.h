@@ -23,6 +23,7 @@ struct Poll {
     std::vector<RemoteBatch> abandoned;
     /// Runs that have ended here, with their logs.
     std::vector<Ticket> released;
+    std::shared_ptr<const CardHolders> holders;
 };
 
 struct PollResult {

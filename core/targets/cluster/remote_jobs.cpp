@@ -122,6 +122,7 @@ void RemoteJobs::take(const Poll& poll, const PollResult& result) {
             continue;
 
         const Job& seen = result.state->ours.at(index);
+        takeBilling(run.job, seen);
         takeRestarts(run.job, seen);
         if (seen.state == JobState::Skipped) {
             // The parents' own ends decide whether it is skipped here too, or goes over again.
@@ -189,6 +190,22 @@ const Job* RemoteJobs::outcomeOf(JobId job) const {
     return found == m_jobs.end() ? nullptr : found->second.outcome.get();
 }
 
+std::optional<Ticket> RemoteJobs::ticketOf(JobId job) const {
+    const auto& handover = handoverOf(job);
+    return handover && handover->id ? std::optional(ticketOf(*handover)) : std::nullopt;
+}
+
+void RemoteJobs::settle(JobId job, Job outcome, std::vector<Event> incidents) {
+    m_jobs.at(job).outcome = std::make_shared<const Job>(std::move(outcome));
+    m_jobs.at(job).incidents = std::move(incidents);
+}
+
+/// It is saved along with the next change.
+void RemoteJobs::takeBilling(JobId job, const Job& seen) {
+    if (seen.billing != Billing() && seen.billing != handoverOf(job)->billing)
+        m_journal.editWithoutSaving(job).handover->billing = seen.billing;
+}
+
 bool RemoteJobs::needsLog(JobId job) const {
     if (!m_jobs.contains(job))
         return false;
@@ -213,6 +230,8 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     watch.warning = seen.progress.warning;
     watch.timeToStart = seen.timeToStart;
     watch.timeToFinish = seen.timeToFinish;
+    watch.fairShare = seen.fairShare;
+    watch.timeLimit = seen.timeLimit;
     watch.unknown = unknown;
     watch.outlivedKill = watch.cancelledAt && !unknown;
 
@@ -307,9 +326,12 @@ void RemoteJobs::describe(Job& job, const std::optional<std::string>& problem) c
         job.progress.warning = problem ? problem : watch.warning;
     } else {
         job.waitingReason = watch.waitingReason;
-        job.progress.warning = watch.warning;
+        if (watch.warning)
+            job.progress.addWarning(*watch.warning);
         job.timeToStart = watch.timeToStart;
         job.timeToFinish = watch.timeToFinish;
+        job.fairShare = watch.fairShare;
+        job.timeLimit = job.timeLimit ? job.timeLimit : watch.timeLimit;
     }
 }
 

@@ -47,6 +47,11 @@ public:
     std::optional<LogCopy> logOf(JobId job) const;
     /// Null until the cluster has called the job finished.
     const Job* outcomeOf(JobId job) const;
+    std::optional<Ticket> ticketOf(JobId job) const;
+    /// Replaces the outcome by one that has the job's usage. `incidents` are what happened to its cards.
+    void settle(JobId job, Job outcome, std::vector<Event> incidents);
+    bool isSettled(JobId job) const { return m_jobs.at(job).incidents.has_value(); }
+    std::vector<Event> incidentsOf(JobId job) const { return m_jobs.at(job).incidents.value_or(std::vector<Event>()); }
     /// Whether its end or its kill waits for its log.
     bool needsLog(JobId job) const;
     /// Lets a kill go ahead that waited for the log. Returns whether there was one.
@@ -77,7 +82,10 @@ private:
         bool outlivedKill = false;
         bool askedBack = false;
         bool wasAnnounced = false;
+        std::optional<double> fairShare;
+        std::optional<Duration> timeLimit;
         std::shared_ptr<const Job> outcome;
+        std::optional<std::vector<Event>> incidents;
     };
 
     static Ticket ticketOf(const Handover& handover);
@@ -94,6 +102,7 @@ private:
     void announceHandover(JobId job);
     void takeRestarts(JobId job, const Job& seen);
     std::optional<Duration> graceOfDueCancel(JobId job, Watch& watch);
+    void takeBilling(JobId job, const Job& seen);
     void follow(JobId job, const Job& seen);
     void finish(JobId job, const Job& seen);
     void giveBack(JobId job, bool holds);

@@ -41,6 +41,8 @@ struct Site {
     std::optional<std::vector<NodeRoom>> room;
     /// It adds nodes for what waits there.
     bool autoscales = false;
+    /// It keeps a record of everyone's past jobs.
+    bool hasAccounting = false;
 };
 
 } // namespace pitwall

@@ -18,8 +18,7 @@ std::vector<Device> devicesOf(const Target& target, const DeviceGroup& group) {
                            .target = target.name,
                            .host = printable(group.node),
                            .health = Health::Healthy,
-                           .schedulable = true,
-                           .sampledAt = wallClock()});
+                           .schedulable = true});
     return devices;
 }
 
@@ -31,12 +30,18 @@ void makeUnavailable(Device& device, std::string reason, Health health) {
     device.unavailableReason = std::move(reason);
 }
 
-void Slots::assign(std::vector<Device>& devices, std::vector<Claim> claims) {
-    for (const bool keeping : {true, false}) {
+void Slots::assign(std::vector<Device>& devices, std::vector<Claim> claims, std::set<std::string>& unplaced,
+                   const CardHolders& known) {
+    enum Pass { Known, Kept, Any };
+    const bool isOneJobs = claims.size() == 1 && claims.front().count >= std::ssize(devices);
+    for (const Pass pass : {Known, Kept, Any}) {
         for (Device& device : devices) {
+            const auto holder = known.find(device.id);
             const auto before = m_holders.find(device.id);
             const auto claim = std::ranges::find_if(claims, [&](const Claim& each) {
-                return each.count > 0 && (!keeping || (before != m_holders.end() && before->second == each.job->id));
+                return each.count > 0 &&
+                       (pass == Known ? holder != known.end() && holder->second == each.pod
+                                      : pass == Any || (before != m_holders.end() && before->second == each.job->id));
             });
             if (claim == claims.end() || !device.jobs.empty())
                 continue;
@@ -44,6 +49,8 @@ void Slots::assign(std::vector<Device>& devices, std::vector<Claim> claims) {
             claim->job->progress.devices.push_back(device.id);
             m_holders[device.id] = claim->job->id;
             device.jobs.assign(1, claim->job->id);
+            if (pass != Known && !isOneJobs)
+                unplaced.insert(device.id);
         }
     }
 }

@@ -28,10 +28,12 @@ public:
     struct Claim {
         Job* job = nullptr;
         int count = 0;
+        std::string pod;
     };
 
-    /// Writes into both the devices and the jobs.
-    void assign(std::vector<Device>& devices, std::vector<Claim> claims);
+    /// Writes into both the devices and the jobs. The places that are not `known` are added to `unplaced`.
+    void assign(std::vector<Device>& devices, std::vector<Claim> claims, std::set<std::string>& unplaced,
+                const CardHolders& known = {});
 
 private:
     std::map<std::string, JobId> m_holders;

@@ -23,6 +23,8 @@ void markUnread(Device& device, const char* reason) {
     device.readings = {};
     device.activity.reset();
     device.quarantined = false;
+    device.unread = false;
+    device.idleSince.reset();
 }
 
 } // namespace
@@ -51,6 +53,7 @@ std::vector<JobId> takeState(TargetSnapshot& snapshot, ClusterState& state, cons
         state.devices.resize(std::min(state.devices.size(), mostDevices));
     }
     snapshot.devices = std::move(state.devices);
+    snapshot.touch();
 
     std::vector<JobId> changed;
     std::map<JobId, Job> present;
@@ -77,6 +80,7 @@ std::vector<JobId> clearJobs(TargetSnapshot& snapshot) {
 }
 
 void dropReadings(TargetSnapshot& snapshot) {
+    snapshot.touch();
     for (Device& device : snapshot.devices) {
         if (device.readings.utilizationPercent || device.readings.memoryUsedBytes)
             markUnread(device, "is on a target that is slow to answer");
@@ -85,6 +89,7 @@ void dropReadings(TargetSnapshot& snapshot) {
 
 std::vector<JobId> takeSilence(TargetSnapshot& snapshot, const std::string& problem) {
     snapshot.status.problem = problem;
+    snapshot.touch();
     for (Device& device : snapshot.devices) {
         markUnread(device, "cannot be reached");
         device.nextStep = problem;

@@ -43,6 +43,15 @@ ToolOutput Kubectl::run(Words words, std::string_view input, const OutputSink& s
     return std::move(said).orThrow();
 }
 
+ToolOutput Kubectl::stream(Words words, const Words& command, Duration deadline, const OutputSink& sink) const {
+    words.insert(words.begin(), "kubectl");
+    if (m_context.target.context)
+        words.push_back("--context=" + *m_context.target.context);
+    words.emplace_back("--");
+    words.insert(words.end(), command.begin(), command.end());
+    return runTool(m_context, words, {}, deadline, sink);
+}
+
 void Kubectl::expectSuccess(const ToolOutput& output) {
     if (output.status == 0)
         return;

@@ -5,6 +5,7 @@
 #include "core/targets/kubernetes/frozen_code.h"
 #include "core/targets/kubernetes/manifest.h"
 #include "core/targets/kubernetes/overview.h"
+#include "core/targets/kubernetes/pod_samplers.h"
 #include "core/targets/kubernetes/run_log.h"
 
 #include <algorithm>
@@ -85,6 +86,7 @@ public:
         std::map<std::string, Json::array_t> refusals;
         for (const Ticket& ticket : tickets) {
             Job& job = state.ours.emplace_back(std::move(seen.extract(ticket.id).mapped()));
+            job.billing = {.account = nameSpaceOf(ticket.id)};
             if (job.state == JobState::Queued && !job.waitingReason)
                 job.waitingReason = whyNoPod(ticket.id, refusals);
         }
@@ -222,11 +224,8 @@ public:
         std::vector<Ticket> kept;
         for (const Ticket& ticket : tickets) {
             const KubernetesRun& run = runs[ticket.id];
-            const auto isLive = [](const Json& pod) {
-                return !isAmong(textAt(pod, {"status", "phase"}), {"Succeeded", "Failed"});
-            };
             if (!run.job.is_null())
-                (std::ranges::any_of(run.pods, isLive) ? lingering : kept).push_back(ticket);
+                (std::ranges::all_of(run.pods, hasEnded) ? kept : lingering).push_back(ticket);
             if (run.nodeCount() > 1 || textAt(run.job, {"metadata", "labels", "pitwall/role"}) == "scheduler")
                 served.push_back(ticket);
         }
@@ -239,6 +238,30 @@ public:
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
         return readRunLog(m_kubectl, runFor(ticket), cursor);
     }
+
+    std::vector<JobSamples> readSamples(const std::vector<SampledJob>& jobs) override {
+        return m_samplers.read(jobs, [this](const Ticket& ticket) { return runFor(ticket); });
+    }
+
+    /// An address within the cluster, "http://SERVICE.NAMESPACE.svc:PORT", is reached through the API server.
+    std::string askPrometheus(const std::string& path) override {
+        const auto parts = split(m_context.target.prometheus.value(), '/');
+        const auto address = split(parts.at(2), ':');
+        const auto names = split(address.front(), '.');
+        if (names.size() < 3 || names[2] != "svc")
+            return askPrometheusDirectly(m_context, path);
+        std::string body;
+        Kubectl::expectSuccess(m_kubectl.run(
+            {"get", "--raw",
+             fmt::format("/api/v1/namespaces/{}/services/{}{}{}/proxy{}{}{}", names[1], parts.front(), names[0],
+                         address.size() > 1 ? ':' + address[1] : ":", parts.size() > 3 ? "/" : "",
+                         fmt::join(parts.begin() + 3, parts.end(), "/"), path)},
+            {},
+            [&](std::string_view piece) { return std::ssize(body.append(piece)) <= PrometheusQuery::largestAnswer; }));
+        return body;
+    }
+
+    void placeBy(const CardHolders& holders) override { m_overview.placeBy(holders); }
 
     std::string daskPage(const Ticket& ticket, const DaskRole&, const std::string& path) override {
         const auto pods = runFor(ticket).pods;
@@ -343,6 +366,7 @@ private:
     Context m_context;
     Kubectl m_kubectl{m_context};
     KubernetesOverview m_overview{m_context.target, m_kubectl};
+    PodSamplers m_samplers{m_context};
     Duration m_wideAt{};
 };
 
@@ -371,7 +395,8 @@ TargetType kubernetesType() {
             .review = reviewForKubernetes,
             .complete = completeForKubernetes,
             .autonomy = autonomyOnKubernetes,
-            .cancelErases = true};
+            .cancelErases = true,
+            .sampling = Sampling::WhileShown};
 }
 
 } // namespace pitwall

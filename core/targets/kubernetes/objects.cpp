@@ -120,6 +120,10 @@ std::string qualifiedName(const Json& object) {
     return textAt(object, {"metadata", "namespace"}) + '/' + textAt(object, {"metadata", "name"});
 }
 
+bool hasEnded(const Json& pod) {
+    return isAmong(textAt(pod, {"status", "phase"}), {"Succeeded", "Failed"});
+}
+
 std::map<std::string, int> acceleratorsOf(const Json& pod) {
     std::map<std::string, int> counts;
     for (const Json& container : at(pod, {"spec", "containers"})) {
@@ -132,7 +136,7 @@ std::map<std::string, int> acceleratorsOf(const Json& pod) {
 Job readPod(const Target& target, const Json& pod, const std::string& idOnTarget) {
     Job job = remoteJob(target, idOnTarget, JobState::Unknown);
     job.name = printable(textAt(pod, {"metadata", "name"}));
-    job.owner = printable(textAt(pod, {"metadata", "namespace"}));
+    job.billing.owner = job.billing.account = printable(textAt(pod, {"metadata", "namespace"}));
     job.submittedAt = timeAt(pod, {"metadata", "creationTimestamp"}).value_or(TimePoint());
     for (const auto& [resource, count] : acceleratorsOf(pod))
         (resource.ends_with("tpu") ? job.resources.tpus : job.resources.gpus) += count;

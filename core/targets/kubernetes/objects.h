@@ -14,6 +14,8 @@ std::string qualifiedName(const Json& object);
 const Json& conditionOf(const Json& object, std::string_view type);
 
 Job readPod(const Target& target, const Json& pod, const std::string& idOnTarget);
+bool hasEnded(const Json& pod);
+
 /// How many of each accelerator it has, by the resource's name.
 std::map<std::string, int> acceleratorsOf(const Json& pod);
 

@@ -63,8 +63,9 @@ void KubernetesOverview::read() {
     m_seesAllPods = false;
     const auto nodes = m_kubectl.listIfAllowed({"nodes"});
     m_nodes = nodes.value_or(Json::array_t());
-    m_facts = {{"Readings", nodes ? "Kubernetes tells how many devices a pod holds, but not which, nor their load"
-                                  : "You may not list the nodes, so no devices are shown"}};
+    m_facts = {
+        {"Readings", nodes ? "Kubernetes tells how many devices a pod holds, but not which"
+                           : "You may not list the nodes, so only the devices of pods that you can see are shown"}};
     for (const Json& node : m_nodes) {
         if (const std::string version = textAt(node, {"status", "nodeInfo", "kubeletVersion"}); !version.empty())
             m_facts["Version"] = printable(version);
@@ -97,17 +98,17 @@ void KubernetesOverview::describe(const std::map<std::string, KubernetesRun>& ru
     std::map<std::pair<std::string, std::string>, std::vector<Slots::Claim>> claims;
     for (auto& [id, job] : jobs) {
         for (const Json& pod : runs.at(id).pods) {
-            if (isAmong(textAt(pod, {"status", "phase"}), {"Succeeded", "Failed"}))
+            if (hasEnded(pod))
                 continue;
             for (const auto& [resource, count] : acceleratorsOf(pod))
-                claims[{textAt(pod, {"spec", "nodeName"}), resource}].push_back({&job, count});
+                claims[{textAt(pod, {"spec", "nodeName"}), resource}].push_back({&job, count, qualifiedName(pod)});
         }
     }
     std::set<std::string> types;
     for (const Json& node : m_nodes) {
         const std::string model = gpuModelIn(*state.site.acceleratorLabels.insert(acceleratorLabelsOf(node)).first);
         for (auto& [resource, devices] : readNode(m_target, node)) {
-            m_slots.assign(devices, claims[{textAt(node, {"metadata", "name"}), resource}]);
+            m_slots.assign(devices, claims[{textAt(node, {"metadata", "name"}), resource}], state.unplaced, m_holders);
             if (!resource.ends_with("tpu"))
                 types.insert({resource, model.empty() ? resource : printable(model)});
             for (Device& device : devices) {
@@ -116,6 +117,20 @@ void KubernetesOverview::describe(const std::map<std::string, KubernetesRun>& ru
                 state.devices.push_back(std::move(device));
             }
         }
+    }
+    for (const auto& [place, held] : claims) {
+        const auto& [node, resource] = place;
+        if (!m_nodes.empty() || node.empty())
+            continue;
+        DeviceGroup group{node, resource, resource.ends_with("tpu") ? DeviceKind::Tpu : DeviceKind::Gpu};
+        group.first = static_cast<int>(std::ranges::count(state.devices, node, &Device::host));
+        for (const Slots::Claim& claim : held)
+            group.count += claim.count;
+        auto devices = devicesOf(m_target, group);
+        std::set<std::string> unplaced;
+        m_slots.assign(devices, held, unplaced);
+        for (Device& device : devices)
+            state.unplaced.insert(state.devices.emplace_back(std::move(device)).id);
     }
     addClaimableDevices(m_target, m_resourceSlices, m_resourceClaims, state);
     state.nodeCount = std::ssize(m_nodes);

@@ -14,6 +14,7 @@ public:
     /// Reads it again if that is due. What the user may not see, or is always slow to list, is left out.
     void update(bool wide);
     const Json::array_t& acceleratedPods() const { return m_acceleratedPods; }
+    void placeBy(CardHolders holders) { m_holders = std::move(holders); }
     /// Adds the devices, with the jobs on them, and all else that is known of the site. Both maps are by id.
     void describe(const std::map<std::string, KubernetesRun>& runs, std::map<std::string, Job>& jobs,
                   ClusterState& state);
@@ -32,6 +33,7 @@ private:
     bool m_seesAllPods = false;
     std::vector<std::string> m_nameSpaces;
     std::map<std::string, std::string> m_facts;
+    CardHolders m_holders;
     Slots m_slots;
 };
 

@@ -7,7 +7,9 @@ constexpr std::string_view typePrefix = "accelerator_type:";
 constexpr std::array rayResources{std::pair("CPU", &NodeAmounts::cpus), std::pair("GPU", &NodeAmounts::gpus),
                                   std::pair("TPU", &NodeAmounts::tpus), std::pair("memory", &NodeAmounts::memory)};
 
-void takeReadings(Readings& readings, const Json& gpu) {
+void takeReadings(Device& device, const Json& gpu) {
+    device.source = ReadingSource::Ray;
+    Readings& readings = device.readings;
     const auto bytes = [&](std::string_view key) {
         return countAt(gpu, {key}) ? std::optional(*countAt(gpu, {key}) * mebibyte) : std::nullopt;
     };
@@ -41,8 +43,10 @@ void markUse(std::vector<Device>& devices, std::optional<double> used) {
         used.value_or(0) -
         static_cast<double>(std::ranges::count_if(devices, [](const Device& device) { return !device.jobs.empty(); }));
     for (Device& device : devices) {
-        if (device.jobs.empty() && (!used || unexplained-- > 0))
-            makeUnavailable(device, used ? "is in use by tasks or actors" : "may be in use, as Ray does not say");
+        if (!device.jobs.empty() || (used && unexplained-- <= 0))
+            continue;
+        device.heldUnseen = used.has_value();
+        makeUnavailable(device, used ? "is in use by tasks or actors" : "may be in use, as Ray does not say");
     }
 }
 
@@ -111,12 +115,21 @@ void RayNodes::describe(const std::vector<RayTenant>& tenants, ClusterState& sta
             std::vector<Slots::Claim> claims;
             for (const RayTenant& tenant : here)
                 claims.push_back({tenant.job, count(tenant.holds)});
-            m_slots.assign(devices, claims);
+            std::set<std::string> unplaced;
+            m_slots.assign(devices, claims, unplaced);
             markUse(devices, used ? std::optional(*used.*amount) : std::nullopt);
             for (const Json& gpu : kind == DeviceKind::Gpu ? listAt(machine, {"gpus"}) : Json()) {
                 if (const int index = countAt(gpu, {"index"}).value_or(-1); index >= 0 && index < std::ssize(devices))
-                    takeReadings(devices[static_cast<std::size_t>(index)].readings, gpu);
+                    takeReadings(devices[static_cast<std::size_t>(index)], gpu);
             }
+            for (const Device& device : devices) {
+                if (device.heldUnseen)
+                    unplaced.insert(device.id);
+            }
+            // Where no card works, it does not matter which is whose.
+            if (!std::ranges::all_of(devices,
+                                     [](const Device& device) { return device.readings.utilizationPercent == 0.0; }))
+                state.unplaced.merge(unplaced);
             std::ranges::move(devices, std::back_inserter(state.devices));
         }
         for (const RayTenant& tenant : here)

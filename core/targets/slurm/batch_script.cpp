@@ -4,6 +4,7 @@
 #include "core/logs/log_notes.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/cluster/shell.h"
+#include "core/targets/slurm/job_sampler.h"
 #include "core/targets/slurm/submit_options.h"
 #include "core/targets/slurm/task_command.h"
 
@@ -100,7 +101,7 @@ std::string_view retriesUsed(const JobSpec& spec) {
     return spec.cluster.requeues == true ? "$(count retried)" : "earlier";
 }
 
-std::string linesBeforeRun(const RemoteBatch& submission) {
+std::string linesBeforeRun(const Target& target, const RemoteBatch& submission) {
     const JobSpec& spec = submission.spec;
     std::string lines(claim);
     std::vector<std::string> parents;
@@ -126,7 +127,7 @@ std::string linesBeforeRun(const RemoteBatch& submission) {
     }
     if (const auto signal = warningSignalOf(spec))
         lines += fmt::format(passingOn, *signal, onWarning);
-    return lines + std::string(output);
+    return lines + samplerLines(target, spec, !canSampleInTasks(spec)) + std::string(output);
 }
 
 std::string linesAfterRun(const RemoteBatch& submission) {
@@ -161,8 +162,8 @@ std::string batchScript(const Target& target, const RemoteBatch& submission) {
     std::string script = target.setup ? "#!/bin/bash -l\n" : "#!/bin/bash\n";
     for (const SbatchOption& option : submitOptions(submission))
         script += directiveLine(option);
-    return fmt::format("{}\n{}(\n{}) >&9 2>&9 9>&-{}", script, linesBeforeRun(submission), runLines(target, submission),
-                       linesAfterRun(submission));
+    return fmt::format("{}\n{}(\n{}) >&9 2>&9 9>&-{}", script, linesBeforeRun(target, submission),
+                       runLines(target, submission), linesAfterRun(submission));
 }
 
 std::string sbatchCommand(const Target& target, const RemoteBatch& submission, std::string_view option) {

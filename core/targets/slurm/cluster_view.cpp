@@ -41,7 +41,7 @@ std::vector<SlurmJob> SlurmView::askQueue(const std::string& user, bool everyone
                                              m_isFederated ? "--federation " : "",
                                              everyones ? "" : "--user=\"$(id -u)\" ", shellQuoted(queueFormat()))));
     for (SlurmJob& each : jobs) {
-        each.job.own = each.job.owner == user;
+        each.job.own = each.job.billing.owner == user;
         m_isFederated |= each.runsOnSibling;
     }
     return jobs;
@@ -120,6 +120,7 @@ void SlurmView::placeJobs(Listing& listing) {
             if (!device)
                 continue;
             device->jobs.push_back(each.job.id);
+            device->heldUnseen = false;
             if (listing.nodes.busy.contains(id)) {
                 device->unavailableReason.reset();
                 device->schedulable = true;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/targets/slurm/node_text.h"
 #include "core/targets/slurm/slurm_shell.h"
-#include "core/targets/slurm/slurm_text.h"
 
 namespace pitwall {
 

@@ -10,7 +10,8 @@ constexpr std::string_view surveyScript = R"sh(version=$(sinfo --version) || exi
 echo "user $(id -un)"
 echo "version $version"
 config=$(ask scontrol show config) || exit
-echo "$config" | sed -n 's/^MaxArraySize *= */array /p; s/^SchedulerParameters.*max_array_tasks=\([0-9]*\).*/tasks \1/p'
+echo "$config" | sed -n 's/^MaxArraySize *= */array /p; s/^SchedulerParameters.*max_array_tasks=\([0-9]*\).*/tasks \1/p
+    s/^AccountingStorageType.*slurmdbd.*/accounting yes/p'
 {
     sinfo --noheader --format=%R | sed 's/^/partition /'
     scontrol --oneliner show reservations | sed -n 's/^ReservationName=\([^ ]*\).*/reservation \1/p'
@@ -49,7 +50,8 @@ SlurmSurvey surveySlurm(SlurmShell& shell) {
              .qos = all("qos"),
              .reservations = all("reservation")},
             {.mostRunsInSubmission = static_cast<int>(std::clamp<std::int64_t>(mostTasks, 1, mostRunsAtOnce)),
-             .arraySize = arraySize}};
+             .arraySize = arraySize,
+             .hasAccounting = !one("accounting").empty()}};
 }
 
 } // namespace pitwall

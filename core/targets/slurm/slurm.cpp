@@ -4,9 +4,11 @@
 #include "core/base/shell_words.h"
 #include "core/targets/cluster/code_copy.h"
 #include "core/targets/cluster/job_script.h"
+#include "core/targets/slurm/accounting.h"
 #include "core/targets/slurm/batch_script.h"
 #include "core/targets/slurm/cluster_view.h"
 #include "core/targets/slurm/dask_job.h"
+#include "core/targets/slurm/job_sampler.h"
 #include "core/targets/slurm/run_follower.h"
 #include "core/targets/slurm/site_survey.h"
 #include "core/targets/slurm/submit_options.h"
@@ -56,8 +58,7 @@ public:
             .nodeCount = std::ssize(nodes.devices), .offers = m_survey->offers, .facts = facts, .site = m_survey->site};
         state.offers.gpuTypes.assign(nodes.gpuTypes.begin(), nodes.gpuTypes.end());
         state.offers.features.assign(nodes.features.begin(), nodes.features.end());
-        state.facts.insert({{"Version", m_survey->version},
-                            {"Readings", "Slurm tells who holds a GPU, but not its load or temperature"}});
+        state.facts["Version"] = m_survey->version;
         for (auto& [name, devices] : nodes.devices)
             std::ranges::move(devices, std::back_inserter(state.devices));
 
@@ -70,6 +71,8 @@ public:
             Job& job = each.job;
             if (job.state == JobState::Running)
                 m_running.insert(*job.idOnTarget);
+            if (job.own && job.state == JobState::Queued)
+                job.fairShare = fairShareIn(job.billing.account.value_or(""));
             if (job.own && awaited.contains(*job.idOnTarget)) {
                 ours.emplace(*job.idOnTarget, each);
                 continue;
@@ -188,6 +191,36 @@ tail -c +{} "$log" | head -c {})sh",
         });
     }
 
+    std::vector<JobSamples> readSamples(const std::vector<SampledJob>& jobs) override {
+        auto news = readSamplerFiles(m_context.target, m_shell, jobs);
+        addHostUsage(m_shell, jobs, news);
+        return news;
+    }
+
+    void startSampler(const Ticket& ticket) override { startSamplerStep(m_context.target, m_shell, ticket.id); }
+
+    std::string askPrometheus(const std::string& path) override {
+        const Target& target = m_context.target;
+        if (!target.host || target.prometheusIsDirect)
+            return askPrometheusDirectly(m_context, path);
+        ToolOutput said = m_shell.plain().run(
+            fmt::format("curl -q --silent --show-error --globoff --compressed --netrc-optional --max-time {} "
+                        "--write-out '%{{http_code}}' -- {} | head -c {}",
+                        PrometheusQuery::patience.count(), shellQuoted(target.prometheus.value() + path),
+                        PrometheusQuery::largestAnswer + 4));
+        if (std::ssize(said.out) > PrometheusQuery::largestAnswer + 3)
+            return std::move(said.out);
+        const std::size_t body = said.out.size() - std::min<std::size_t>(said.out.size(), 3);
+        const auto status = parseInteger(said.out.substr(body));
+        if (status <= 0 || mentions(said.errors, "curl: "))
+            failWith(fmt::format("on {}, {}", *target.host, said.complaint()));
+        return prometheusBody(static_cast<int>(status.value_or(0)), said.out.substr(0, body));
+    }
+
+    std::vector<UsageEntry> readAccounting(TimePoint from, TimePoint to) override {
+        return readSlurmAccounting(m_context.target, m_shell, from, to);
+    }
+
     std::string daskPage(const Ticket& ticket, const DaskRole& role, const std::string& path) override {
         return daskPageOnSlurm(m_shell, ticket, role, path);
     }
@@ -207,6 +240,14 @@ private:
         for (const ClusterRun& run : submission.runs)
             ids.push_back(idOfRun(lines.front(), isArray(submission), run.index));
         return ids;
+    }
+
+    std::optional<double> fairShareIn(const std::string& account) {
+        if (m_survey->site.hasAccounting && steadyClock() >= m_sharesExpire) {
+            m_sharesExpire = steadyClock() + std::chrono::minutes(20);
+            m_shares = readFairShares(m_shell);
+        }
+        return m_shares.contains(account) ? std::optional(m_shares.at(account)) : std::nullopt;
     }
 
     /// Whether any that is down or drained has the GPUs that it asks for.
@@ -245,6 +286,8 @@ private:
     SlurmView m_view{m_context.target, m_shell};
     RunFollower m_follower{m_context.target, m_shell};
     std::optional<SlurmSurvey> m_survey;
+    std::map<std::string, double> m_shares;
+    Duration m_sharesExpire{};
     /// As of the last poll.
     std::set<std::string> m_running;
     std::map<std::string, std::pair<std::string, Duration>> m_outputPaths;
@@ -288,7 +331,8 @@ TargetType slurmType() {
             .review = reviewForSlurm,
             .complete = completeForSlurm,
             .autonomy = [](const JobSpec&) { return Autonomy{.caps = true, .retries = true}; },
-            .chains = true};
+            .chains = true,
+            .sampling = Sampling::Always};
 }
 
 } // namespace pitwall

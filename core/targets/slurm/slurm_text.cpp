@@ -14,52 +14,14 @@ namespace queue {
 // clang-format off
 enum Field {
     Id, Number, State, Reason, Exit, User, SubmitTime, Started, Ended, PerNode, Nodes, Directory, Comment, Name,
-    Restarts, Allocated, PerJob, PerTask, NodeCount, TaskCount, Count
+    Restarts, Allocated, PerJob, PerTask, NodeCount, TaskCount, Partition, Account, TimeLimit, Count
 };
 constexpr std::array names{
     "JobArrayID", "JobID", "State", "Reason", "exit_code", "UserName", "SubmitTime", "StartTime", "EndTime",
     "tres-per-node", "NodeList", "WorkDir", "Comment", "Name", "RestartCnt", "tres-alloc", "tres-per-job",
-    "tres-per-task", "NumNodes", "NumTasks"};
+    "tres-per-task", "NumNodes", "NumTasks", "Partition", "Account", "TimeLimit"};
 // clang-format on
 } // namespace queue
-
-namespace node {
-enum Field { Name, Features, State, Gres, GresUsed, Reason, Count };
-constexpr std::array names{"NodeList", "Features", "StateLong", "Gres", "GresUsed", "Reason"};
-} // namespace node
-
-std::string formatOf(const auto& names) {
-    std::vector<std::string> fields;
-    for (const char* name : names)
-        fields.push_back(fmt::format("{}:{}", name, slurmSeparator()));
-    return join(fields, ",");
-}
-
-/// Empty unless the line has that many.
-std::vector<std::string_view> fieldsOf(std::string_view line, std::size_t count) {
-    std::vector<std::string_view> fields;
-    for (std::size_t end = 0; fields.size() < count; line.remove_prefix(end + slurmSeparator().size())) {
-        if ((end = line.find(slurmSeparator())) == std::string_view::npos)
-            return {};
-        fields.push_back(trimmed(line.substr(0, end)));
-    }
-    return fields;
-}
-
-std::vector<std::string_view> splitOutsideBrackets(std::string_view text) {
-    std::vector<std::string_view> items;
-    int depth = 0;
-    std::size_t start = 0;
-    for (std::size_t index = 0; index <= text.size(); ++index) {
-        const char each = index < text.size() ? text[index] : '\0';
-        depth += static_cast<int>(each == '(' || each == '[') - static_cast<int>(each == ')' || each == ']');
-        if (index == text.size() || (each == ',' && depth <= 0)) {
-            items.push_back(text.substr(start, index - start));
-            start = index + 1;
-        }
-    }
-    return items;
-}
 
 /// "01-03,7", with the leading zeros kept.
 std::vector<std::string> expandRanges(std::string_view text) {
@@ -105,23 +67,6 @@ std::string reasonInWords(std::string_view reason) {
                                           : fmt::format("{} ({}).", found->second, reason));
 }
 
-void takeNodeState(Device& device, std::string_view state, std::string_view reason) {
-    const std::string why = reason == "none" || reason.empty() ? "" : ": " + abbreviated(reason, 120);
-    const auto is = [&](std::string_view word) { return state.starts_with(word); };
-    if (is("down") || is("fail") || is("inval"))
-        makeUnavailable(device, "is on a node that is down" + why, Health::Faulty);
-    else if (is("drain"))
-        makeUnavailable(device, "is on a drained node" + why, Health::Degraded);
-    else if (state.ends_with('*') && !is("unknown"))
-        makeUnavailable(device, "is on a node that does not respond", Health::Unknown);
-    // A controller that has just started has yet to hear from its nodes.
-    else if (is("maint") || is("reserved") || is("blocked") || is("reboot") || is("future") || is("unknown") ||
-             is("power"))
-        makeUnavailable(device, "is on a node in the state " + printable(state));
-    else if (!is("idle") && !is("mixed") && !is("alloc") && !is("completing") && !is("planned"))
-        makeUnavailable(device, "is on a node in the state " + printable(state), Health::Unknown);
-}
-
 /// The job's total, from whichever option it was asked by.
 void takeGpus(const std::vector<std::string_view>& fields, Resources& resources) {
     using namespace queue;
@@ -142,30 +87,6 @@ void takeGpus(const std::vector<std::string_view>& fields, Resources& resources)
     }
 }
 
-/// "shard:a100:3(2/4,1/4,0/4)" has a share for each card. Older versions give only the sum.
-void markSharedCards(std::string_view used, std::vector<Device>& devices) {
-    std::size_t next = 0;
-    for (const std::string_view item : splitOutsideBrackets(used)) {
-        if (!item.starts_with("shard") && !item.starts_with("mps"))
-            continue;
-        const std::string_view head = item.substr(0, item.ends_with(')') ? item.rfind('(') : item.size());
-        const std::string_view shares = item.substr(head.size());
-        const bool isUsed = parseInteger(head.substr(head.rfind(':') + 1)) > 0;
-        if (!mentions(shares, "/")) {
-            for (Device& device : devices) {
-                if (isUsed && device.schedulable)
-                    makeUnavailable(device, "may be shared among jobs");
-            }
-            continue;
-        }
-        for (const std::string& share : split(shares.substr(1), ',')) {
-            if (next < devices.size() && devices[next].schedulable && !share.starts_with("0/"))
-                makeUnavailable(devices[next], "is shared among jobs");
-            ++next;
-        }
-    }
-}
-
 } // namespace
 
 std::optional<TimePoint> slurmTime(std::string_view seconds) {
@@ -179,12 +100,61 @@ const std::string& slurmSeparator() {
     return separator;
 }
 
-std::string queueFormat() {
-    return formatOf(queue::names);
+std::string slurmFormat(std::span<const char* const> names) {
+    std::vector<std::string> fields;
+    for (const char* name : names)
+        fields.push_back(fmt::format("{}:{}", name, slurmSeparator()));
+    return join(fields, ",");
 }
 
-std::string nodeFormat() {
-    return formatOf(node::names);
+std::vector<std::string_view> slurmFields(std::string_view line, std::size_t count) {
+    std::vector<std::string_view> fields;
+    for (std::size_t end = 0; fields.size() < count; line.remove_prefix(end + slurmSeparator().size())) {
+        if ((end = line.find(slurmSeparator())) == std::string_view::npos)
+            return {};
+        fields.push_back(trimmed(line.substr(0, end)));
+    }
+    return fields;
+}
+
+std::vector<std::string_view> splitOutsideBrackets(std::string_view text) {
+    std::vector<std::string_view> items;
+    int depth = 0;
+    std::size_t start = 0;
+    for (std::size_t index = 0; index <= text.size(); ++index) {
+        const char each = index < text.size() ? text[index] : '\0';
+        depth += static_cast<int>(each == '(' || each == '[') - static_cast<int>(each == ')' || each == ']');
+        if (index == text.size() || (each == ',' && depth <= 0)) {
+            items.push_back(text.substr(start, index - start));
+            start = index + 1;
+        }
+    }
+    return items;
+}
+
+std::optional<Duration> slurmDuration(std::string_view text) {
+    const std::string whole =
+        std::ranges::count(text, ':') == 1 && !mentions(text, "-") ? "0:" + std::string(text) : std::string(text);
+    const auto dot = std::min(whole.find('.'), whole.size());
+    const auto length = mentions(text, ":") ? parseDuration(whole.substr(0, dot)) : badInput("");
+    return length ? std::optional(*length + fromSeconds(parseFinite('0' + whole.substr(dot)).value_or(0)))
+                  : std::nullopt;
+}
+
+int totalGpusIn(std::string_view tres) {
+    for (const std::string& item : split(tres, ',')) {
+        if (item.starts_with("gres/gpu="))
+            return static_cast<int>(
+                std::clamp<std::int64_t>(parseInteger(item.substr(item.find('=') + 1)).value_or(0), 0, 1'000'000));
+    }
+    int total = 0;
+    for (const Gres& gres : parseGpus(tres))
+        total += gres.count;
+    return total;
+}
+
+std::string queueFormat() {
+    return slurmFormat(queue::names);
 }
 
 std::vector<Gres> parseGpus(std::string_view text) {
@@ -345,13 +315,17 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
     using namespace queue;
     std::vector<SlurmJob> jobs;
     for (const std::string& line : linesOf(text)) {
-        const auto fields = fieldsOf(line, Count);
+        const auto fields = slurmFields(line, Count);
         if (fields.empty() || !parseInteger(fields[Number]))
             continue;
         Job job = remoteJob(target, printable(fields[Id]), JobState::Unknown);
         takeSlurmState(job, fields[State], fields[Reason], fields[Exit]);
         job.name = abbreviated(fields[Name], maxNameBytes);
-        job.owner = printable(fields[User]);
+        const auto named = [&](Field field) {
+            return isAmong(fields[field], {"", "(null)"}) ? std::nullopt : std::optional(printable(fields[field]));
+        };
+        job.billing = {named(User), named(Account), named(Partition)};
+        job.timeLimit = slurmDuration(fields[TimeLimit]);
         job.directory = fields[Directory];
         job.submittedAt = slurmTime(fields[SubmitTime]).value_or(TimePoint());
         job.progress.nodes = expandHostList(isWaiting(job.state) ? "" : printable(fields[Nodes]));
@@ -369,46 +343,6 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
                         countOf(fields[Restarts]), lostItsParent, fields[State] == "REVOKED"});
     }
     return jobs;
-}
-
-SlurmNodes parseNodes(const Target& target, std::string_view text) {
-    SlurmNodes nodes;
-    for (const std::string& line : linesOf(text)) {
-        const auto fields = fieldsOf(line, node::Count);
-        if (fields.empty())
-            continue;
-        for (const std::string& feature : split(fields[node::Features], ',')) {
-            if (isPlainName(feature))
-                nodes.features.insert(feature);
-        }
-        // A node is listed once for each of its partitions.
-        const auto [entry, isNew] = nodes.devices.try_emplace(std::string(fields[node::Name]));
-        if (!isNew)
-            continue;
-        std::vector<Device>& devices = entry->second;
-        for (const Gres& gres : parseGpus(fields[node::Gres])) {
-            if (!gres.type.empty())
-                nodes.gpuTypes.insert(printable(gres.type));
-            std::ranges::move(devicesOf(target, {entry->first, gres.type.empty() ? "GPU" : gres.type, DeviceKind::Gpu,
-                                                 static_cast<int>(devices.size()), gres.count}),
-                              std::back_inserter(devices));
-        }
-        for (Device& device : devices)
-            takeNodeState(device, fields[node::State], fields[node::Reason]);
-        for (const Gres& used : parseGpus(fields[node::GresUsed])) {
-            int unplaced = used.indices.empty() ? used.count : 0;
-            for (Device& device : devices) {
-                const bool isUsed = std::ranges::count(used.indices, device.index) > 0 ||
-                                    ((used.type.empty() || used.type == device.name) && unplaced-- > 0);
-                if (isUsed && device.schedulable) {
-                    makeUnavailable(device, "is in use");
-                    nodes.busy.insert(device.id);
-                }
-            }
-        }
-        markSharedCards(fields[node::GresUsed], devices);
-    }
-    return nodes;
 }
 
 std::map<std::string, std::vector<std::string>> parseAllocations(const Target& target, std::string_view text) {

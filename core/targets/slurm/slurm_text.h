@@ -3,6 +3,7 @@
 #include "core/targets/cluster/slots.h"
 
 #include <set>
+#include <span>
 
 // Reads what Slurm's commands print. They are asked for named fields, as their JSON changes from release to release.
 // A line that does not fit is passed over, and a state that is not known is `Unknown`.
@@ -12,9 +13,14 @@ namespace pitwall {
 /// Between fields. It is random, as anyone's job can have any text in its name or comment.
 const std::string& slurmSeparator();
 
-/// The argument of -O for `squeue` and for `sinfo -N`.
+/// The argument of -O that asks for these fields, and a line's fields, which are none unless it has that many.
+std::string slurmFormat(std::span<const char* const> names);
+std::vector<std::string_view> slurmFields(std::string_view line, std::size_t count);
+/// For `squeue`.
 std::string queueFormat();
-std::string nodeFormat();
+
+/// At the commas.
+std::vector<std::string_view> splitOutsideBrackets(std::string_view text);
 
 struct Gres {
     std::string type;
@@ -25,6 +31,9 @@ struct Gres {
 
 /// The GPUs in "gpu:a100:4(S:0-1),shard:8", "gres:gpu:2" or "cpu=4,gres/gpu=2,gres/gpu:a100=2".
 std::vector<Gres> parseGpus(std::string_view text);
+/// For a list of TRES.
+int totalGpusIn(std::string_view tres);
+
 /// "n[01-03,7],m1" as five names.
 std::vector<std::string> expandHostList(std::string_view text);
 
@@ -39,6 +48,9 @@ std::vector<std::string> expandTaskIds(const std::string& id);
 /// From seconds since 1970.
 std::optional<TimePoint> slurmTime(std::string_view seconds);
 
+/// From "[DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION]". Nothing for "UNLIMITED".
+std::optional<Duration> slurmDuration(std::string_view text);
+
 struct SlurmJob {
     Job job;
     /// Unlike "12_3", the number that every task of an array has for itself.
@@ -52,17 +64,6 @@ struct SlurmJob {
 };
 
 std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text);
-
-struct SlurmNodes {
-    /// Those in use are not schedulable.
-    std::map<std::string, std::vector<Device>> devices;
-    /// The ids of those that are kept from jobs only by being in use.
-    std::set<std::string> busy;
-    std::set<std::string> features;
-    std::set<std::string> gpuTypes;
-};
-
-SlurmNodes parseNodes(const Target& target, std::string_view text);
 
 /// The GPUs of each job, by its number, from `scontrol -d -o show job`.
 std::map<std::string, std::vector<std::string>> parseAllocations(const Target& target, std::string_view text);

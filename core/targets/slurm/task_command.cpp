@@ -5,6 +5,7 @@
 #include "core/model/script_command.h"
 #include "core/targets/cluster/job_script.h"
 #include "core/targets/cluster/shell.h"
+#include "core/targets/slurm/job_sampler.h"
 
 namespace pitwall {
 namespace {
@@ -57,7 +58,8 @@ std::string apptainerWords(const JobSpec& spec) {
 std::string rankScript(const JobSpec& spec) {
     if (spec.labelledRanks() == 0)
         return R"(unset SLURM_NTASKS SLURM_NTASKS_PER_NODE; exec "$@")";
-    return fmt::format(R"(export RANK=$SLURM_PROCID WORLD_SIZE=$SLURM_NTASKS NODE_RANK=$SLURM_NODEID {}; exec "$@")",
+    return fmt::format(R"({}export RANK=$SLURM_PROCID WORLD_SIZE=$SLURM_NTASKS NODE_RANK=$SLURM_NODEID {}; exec "$@")",
+                       spec.cluster.nodes > 1 && canSampleInTasks(spec) ? samplerInTask() : "",
                        spec.cluster.tasksPerNode > 1 ? "LOCAL_RANK=$SLURM_LOCALID" : "PET_NODE_RANK=$SLURM_NODEID");
 }
 
@@ -113,6 +115,10 @@ std::string scriptLead(const ScriptRequest& request) {
 }
 
 } // namespace
+
+bool canSampleInTasks(const JobSpec& spec) {
+    return spec.labelledRanks() > 0 && !(spec.cluster.image && runtimeFor(spec.cluster) == "pyxis");
+}
 
 std::string taskPreamble(const JobSpec& spec) {
     if (spec.script)

@@ -14,4 +14,7 @@ std::string taskCommand(const JobSpec& spec, const SweepPoint& run);
 /// Throws ErrorException for an image or a mount that Slurm's runtimes cannot take.
 void reviewContainer(const JobSpec& spec);
 
+/// Whether Pitwall's own shell runs on each of its nodes, outside any container.
+bool canSampleInTasks(const JobSpec& spec);
+
 } // namespace pitwall

@@ -138,6 +138,7 @@ public:
         const std::string prefix = m_context.target.name + '/';
         HistoryRequest asked = request;
         std::erase_if(asked.series, [&](const SeriesKey& key) { return !key.subject.starts_with(prefix); });
+        asked.spanSubjects.reset();
         for (SeriesKey& key : asked.series)
             key.subject.erase(0, prefix.size());
 
@@ -161,7 +162,8 @@ private:
         }
         for (Device& device : devices) {
             device = seenFromHere(std::move(device));
-            device.healthReason = "is only watched, with no engine on its host";
+            device.source = ReadingSource::Ssh;
+            device.health = Health::Healthy;
             const auto& processes = device.readings.knownProcesses();
             device.schedulable = processes.empty();
             if (!device.schedulable)
@@ -308,6 +310,7 @@ private:
     Device seenFromHere(Device device) const {
         device.host = device.target = m_context.target.name;
         device.id.insert(0, device.target + '/');
+        device.source = ReadingSource::HostEngine;
         for (std::string& peer : device.brokenPeers)
             peer.insert(0, device.target + '/');
         for (JobId& job : device.jobs)

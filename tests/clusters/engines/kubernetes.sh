@@ -91,7 +91,7 @@ await ctr --namespace k8s.io images import image.tar
 await kubectl get --raw /readyz
 kube-scheduler --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 &>scheduler.log &
 kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --root-ca-file=tls.crt \
-    --controllers=job,endpointslice,garbagecollector,serviceaccount,namespace,resourcequota,root-ca-cert-publisher &>controllers.log &
+    --controllers=job,endpoint,endpointslice,garbagecollector,serviceaccount,namespace,resourcequota,root-ca-cert-publisher &>controllers.log &
 kubelet --config=kubelet.yaml --kubeconfig=kubeconfig --hostname-override=real --node-ip="$address" &>kubelet.log &
 
 # offer NODE RESOURCES [MORE STATUS]
