@@ -49,7 +49,7 @@ private slots:
         rig.exportText(rig.dcgmCard(labels.arg(pod), 77));
         EVENTUALLY_EQUAL(rig.loads("real") + rig.readingProblems(), "- - 77 -");
         EVENTUALLY_EQUAL(rig.job(id)["devices"][0], "far/real/gpu2");
-        EVENTUALLY(rig.job(id)["usage"]["mean_utilization_percent"] == 77);
+        EVENTUALLY_EQUAL(rig.job(id)["usage"]["mean_utilization_percent"].toDouble(), 77.0);
 
         rig.output({"target", "set", "far", "--prometheus", "http://absent.monitoring.svc:9090"});
         EVENTUALLY(rig.readingProblems().contains("not found"));

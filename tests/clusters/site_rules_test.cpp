@@ -57,7 +57,8 @@ private slots:
         VERIFY_CONTAINS(scriptFor(spec), "#SBATCH --gres=gpu:2,tmp:9\n");
         VERIFY_CONTAINS(scriptFor(spec, {{"gpu_option", "gpus"}}), "#SBATCH --gpus=6\n");
         VERIFY_CONTAINS(scriptFor(spec, {{"gpu_option", "gpus-per-node"}}), "#SBATCH --gpus-per-node=2\n");
-        QVERIFY(!mentions(scriptFor(spec, {{"gpu_option", "none"}}), "#SBATCH --g"));
+        const std::string whole = scriptFor(spec, {{"gpu_option", "none"}});
+        QVERIFY(!mentions(whole.substr(0, whole.find("\nrun=")), "gpu"));
     }
 
     void aJobsOwnWishesWinOverItsTargetsAndNoGresIsLost() {

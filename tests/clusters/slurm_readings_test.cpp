@@ -110,7 +110,8 @@ private slots:
                                               writeFile(rig.path("work.sh"), work.toUtf8()).toUtf8());
         const QString id =
             isScript ? rig.launch({"--script", script}) : rig.launchScript(work, {"--nodes", "2", "--gpus", "1"});
-        EVENTUALLY_EQUAL(rig.loads("n1") + ' ' + rig.loads("n2"), "11 - - - 21 22");
+        EVENTUALLY_EQUAL(rig.loads("n1") + ' ' + rig.loads("n2") + ' ' + rig.state(id) + rig.log(id),
+                         "11 - - - 21 22 running");
         rig.openGate();
         const QJsonObject job = rig.finished(id);
         QVERIFY2(job["state"] == "succeeded" && job["warning"].isNull(), rig.log(id));
@@ -172,18 +173,20 @@ private slots:
         rig.addTarget();
         rig.native("sbatch --wait -J 'a|b' -N2 --gres=gpu:2 -o /dev/null --wrap 'sleep 1'");
         const QString last = rig.finished(rig.launchScript("sleep 1", {"--gpus", "3"}))["id_on_target"].toString();
-        EVENTUALLY_EQUAL(rig.native("sacct -nXP -o state -j " + last), "COMPLETED");
-        EVENTUALLY(!rig.native("sacct -anXP -o state").contains("RUNNING"));
-        const auto accounted =
-            rig.native(
-                   R"(sacct -aXDnP -S now-1days -o ElapsedRaw,AllocTRES | sed -n 's/|.*gres.gpu=\([0-9]*\).*/ \1/p' |
-                                             awk '{ sum += $1 * $2 } END { print sum, NR }')")
-                .split(' ');
         rig.output({"clear", "--older-than", "0"});
-        const QJsonValue row = rig.json({"usage", "--by", "account"})[0];
-        QCOMPARE(row["key"], "root");
-        QCOMPARE(qRound(row["gpu_hours"].toDouble() * 3'600'000), accounted[0].toInt() * 1000);
-        QCOMPARE(row["jobs"].toInt(), accounted[1].toInt());
+        // slurmdbd learns what a job had some seconds after its end.
+        EVENTUALLY(rig.native("sacct -nXP -o AllocTRES -j " + last).contains("gres/gpu=3"));
+        const auto ours = [&] {
+            const QJsonValue row = rig.json({"usage", "--by", "account"})[0];
+            return QString("%1 %2 %3")
+                .arg(row["key"].toString())
+                .arg(row["gpu_hours"].toDouble() * 3600, 0, 'f', 3)
+                .arg(row["jobs"].toInt());
+        };
+        const QString sum =
+            R"(sacct -aXDnP -S now-1days -o ElapsedRaw,AllocTRES | sed -n 's/|.*gres.gpu=\([0-9]*\).*/ \1/p')"
+            R"( | awk '{ sum += $1 * $2 } END { printf "root %.3f %d", sum, NR }')";
+        EVENTUALLY_EQUAL(ours(), QString(rig.native(sum)));
         VERIFY_CONTAINS(rig.output({"usage", "--by", "name", "--csv"}), "a|b,1,");
     }
 
@@ -219,7 +222,7 @@ private slots:
         rig.exportText(rig.dcgmCard(R"(Hostname="n1",gpu="0")", 90, 13));
         rig.addTarget({"--prometheus", "http://127.0.0.1:9090", "--no-sampler"});
         const QString id = rig.submit({"--on", "far/n1", "--gpus", "1", "--", "sh", "-c", rig.gate() + "; exit 1"});
-        EVENTUALLY(rig.job(id)["usage"]["mean_utilization_percent"] == 90);
+        EVENTUALLY_EQUAL(rig.job(id)["usage"]["mean_utilization_percent"].toDouble(), 90.0);
         QCOMPARE(rig.gpu("n1/gpu0")["health"], "healthy");
         rig.exportText(rig.dcgmCard(R"(Hostname="n1",gpu="0")", 90, 79));
         EVENTUALLY_EQUAL(rig.gpu("n1/gpu0")["health"], "faulty");

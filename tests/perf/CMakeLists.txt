@@ -5,7 +5,9 @@ pitwall_lean_program(pitwall-query-benchmark USES pitwall_client pitwall_store S
 add_dependencies(pitwall-query-benchmark pitwall)
 pitwall_lean_program(pitwall-supervision-benchmark USES pitwall_targets SOURCES supervision_benchmark.cpp)
 add_dependencies(pitwall-supervision-benchmark pitwall)
-add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark pitwall-supervision-benchmark)
+pitwall_lean_program(pitwall-usage-benchmark USES pitwall_targets_cluster SOURCES usage_benchmark.cpp)
+add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark pitwall-supervision-benchmark
+    pitwall-usage-benchmark)
 
 if(NOT PITWALL_WITH_QT)
     return()

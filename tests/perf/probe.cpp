@@ -1,6 +1,6 @@
 // A Qt plug-in that measures a window from inside its real program, and prints a name and a figure on each line.
-// "probe" ends the program after its first useful paint; "probe:N" waits for N jobs and goes on to use it; and
-// "probe:results" uses the Results page.
+// "probe" ends the program after its first useful paint; "probe:N" waits for N jobs and goes on to use it;
+// "probe:results" uses the Results page; and "probe:cluster" watches the target "uni".
 
 #include "tests/perf/measure.h"
 
@@ -45,8 +45,7 @@ double stallDuring(const std::function<void()>& work) {
     return longest;
 }
 
-double percentOfACore() {
-    constexpr int watchedMs = 20'000;
+double percentOfACore(int watchedMs = 20'000) {
     const double before = millisecondsOn(CLOCK_PROCESS_CPUTIME_ID);
     spin(watchedMs);
     return 100 * (millisecondsOn(CLOCK_PROCESS_CPUTIME_ID) - before) / watchedMs;
@@ -128,6 +127,26 @@ void tourResults(QWidget& window) {
           }));
 }
 
+/// A minute has two polls and four rounds of readings.
+void tourCluster(QWidget& window) {
+    const auto isListed = [&] {
+        const auto* entry = inSight<QAbstractButton>(window, "target.uni");
+        return entry && entry->accessibleDescription().endsWith("of 10000 free");
+    };
+    print("loading-stall", stallDuring([&] {
+              while (!isListed())
+                  spin(20);
+              spin(10'000);
+          }));
+    for (const std::string page : {"target.uni", "pageOverview", "pageHealth"}) {
+        print(page + "-stall", stallDuring([&] {
+                  inSight<QAbstractButton>(window, QString::fromStdString(page))->click();
+                  spin(31'000);
+              }));
+        print(page, percentOfACore(60'000));
+    }
+}
+
 class PaintWatch : public QObject {
 public:
     explicit PaintWatch(QString tour) : m_tour(std::move(tour)) { qApp->installEventFilter(this); }
@@ -149,7 +168,7 @@ private:
         const auto isMap = [](const QWidget* widget) {
             return widget->isVisible() && widget->inherits("pitwall::DeviceMap");
         };
-        return !table || m_tour == "results" ||
+        return !table || m_tour == "results" || m_tour == "cluster" ||
                (table->model()->rowCount() > 0 && std::ranges::any_of(window.findChildren<QWidget*>(), isMap));
     }
 
@@ -157,6 +176,8 @@ private:
         print("painted", millisecondsOn(CLOCK_MONOTONIC));
         if (m_tour == "results")
             tourResults(window);
+        else if (m_tour == "cluster")
+            tourCluster(window);
         else if (m_tour.toInt() > 0)
             tour(window, m_tour.toInt());
         print("memory", peakMegabytes());

@@ -5,12 +5,12 @@ mkdir "$S/textfile"
 prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.textfile \
     --collector.textfile.directory="$S/textfile" 2>"$S/node_exporter.log" &
 cat >"$S/prometheus.yml" <<END
-global: {scrape_interval: 1s}
+global: {scrape_interval: ${PITWALL_TEST_SCRAPE_S:-1}s}
 scrape_configs: [{job_name: node, static_configs: [{targets: ['127.0.0.1:9100']}]}]
 END
 {
     for age in $(seq 7200 -30 330); do
-        echo "DCGM_FI_DEV_GPU_UTIL{Hostname=\"${node_with_a_past:?}\",gpu=\"0\"} $((age > 3600 ? 80 : 0)) $((EPOCHSECONDS - age))"
+        echo "DCGM_FI_DEV_GPU_UTIL{Hostname=\"${node_with_a_past:-gpu03}\",gpu=\"0\"} $((age > 3600 ? 80 : 0)) $((EPOCHSECONDS - age))"
     done
     echo '# EOF'
 } >"$S/past.txt"

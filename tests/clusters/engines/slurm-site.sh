@@ -2,7 +2,8 @@
 # The same Slurm as a site runs it: with slurmdbd on MariaDB, accounts, QOS, pre-emption, small arrays and a short memory.
 
 export SLURM_CONF=$S/slurm.conf PITWALL_TEST_ENGINE=slurm
-database=(--no-defaults --user=root --datadir="$S/accounts" --skip-name-resolve --innodb-buffer-pool-size=32M
+# Servers with the same process id in two namespaces would spoil each other's files in /tmp.
+database=(--no-defaults --user=root --datadir="$S/accounts" --tmpdir="$S" --skip-name-resolve --innodb-buffer-pool-size=32M
     --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0)
 mariadb-install-db "${database[@]}" --skip-test-db &>"$S/database.log"
 mariadbd "${database[@]}" --socket="$S/database.socket" --bind-address=127.0.0.1 --skip-grant-tables &>>"$S/database.log" &
