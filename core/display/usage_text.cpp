@@ -13,7 +13,7 @@ std::string amountText(double amount) {
                                    : amount >= 0.01 || amount == 0 ? 2
                                                                    : 4);
     for (auto place = std::ssize(text) - 3; amount >= 100 && place > 0; place -= 3)
-        text.insert(static_cast<std::size_t>(place), ",");
+        text.insert(text.begin() + place, ',');
     return text;
 }
 

@@ -143,7 +143,8 @@ private slots:
         rig.setNode("n2", "55 1 40\n66 1 40\n");
         rig.addTarget();
         const QString task =
-            rig.native("sbatch --parsable --array=7 -w n2 -t 90 --gres=gpu:1 -o /dev/null --wrap 'sleep 600'") + "_7";
+            rig.native("sbatch --parsable --array=7 -w n2 -t 90 --gres=gpu:1 -o /dev/null --wrap 'srun sleep 600'") +
+            "_7";
         EVENTUALLY_EQUAL(rig.state(task), "running");
         const QJsonObject job = rig.job("far:" + task);
         QVERIFY(job["owner"] == "root" && job["partition"] == "gpu" && job["account"] == "root" &&

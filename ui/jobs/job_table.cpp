@@ -259,6 +259,7 @@ void JobTable::fitColumns() {
         machine && !machine->targets.empty() && !std::exchange(m_widened, true)) {
         widen(JobTableModel::Id, "x0000000000");
         widen(JobTableModel::Devices, "node-01/0–3");
+        widen(JobTableModel::Time, "00 h 00 min");
     }
 }
 

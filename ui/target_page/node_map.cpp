@@ -27,6 +27,14 @@ QString briefModel(const Device& device) {
     return toQt(device.name).remove("NVIDIA ").remove("NVIDIA-").remove("AMD Instinct ").remove("GeForce ");
 }
 
+/// "ada.lovelace" is "al", and "ada" stays whole.
+QString initials(const QString& user) {
+    QString letters;
+    for (const QString& part : QString(user).replace('_', '.').replace('-', '.').split('.', Qt::SkipEmptyParts))
+        letters += part.front();
+    return (letters.size() > 1 ? letters : user).left(3);
+}
+
 QColor blended(const QColor& from, const QColor& to, double share) {
     const auto mix = [share](float first, float second) {
         return first + (second - first) * static_cast<float>(share);
@@ -137,7 +145,7 @@ NodeMap::Cell NodeMap::cellOf(const Device& device) const {
         const auto other =
             static_cast<qsizetype>(1 + stableHash(owner) % static_cast<std::size_t>(theme.jobs.size() - 1));
         return owner.empty() ? Cell{"?", theme.muted, theme.border}
-                             : solid(toQt(owner).left(3), theme.jobs[owner == "you" ? 0 : other]);
+                             : solid(initials(toQt(owner)), theme.jobs[owner == "you" ? 0 : other]);
     }
     const Readings& readings = device.readings;
     auto percent = readings.utilizationPercent;
@@ -152,14 +160,15 @@ NodeMap::Cell NodeMap::cellOf(const Device& device) const {
     if (m_idle.contains(device.id))
         return {text, theme.warning, blended(theme.panel, theme.idle, 0.25), theme.warning};
     const double share = 0.12 + 0.88 * std::min(*percent, 100.0) / 100;
-    return {text, share > 0.7 ? theme.onAccent : theme.text, blended(theme.panel, theme.accent, share)};
+    return {text, share > 0.55 ? theme.onAccent : theme.text, blended(theme.panel, theme.accent, share)};
 }
 
 /// What is wrong with the node, or else who is on it.
 void NodeMap::paintRemark(QPainter& painter, const Row& row, const QRect& room) const {
     QStringList owners;
     const Device* troubled = nullptr;
-    for (const Device* device : std::span(m_devices).subspan(row.first, row.count)) {
+    const auto devices = std::span(m_devices).subspan(row.first, row.count);
+    for (const Device* device : devices) {
         if (const std::string owner = ownerOf(*device); !owner.empty())
             owners.append(toQt(owner));
         if (!troubled && device->health != Health::Healthy && !device->unread && device->healthReason)
@@ -169,9 +178,15 @@ void NodeMap::paintRemark(QPainter& painter, const Row& row, const QRect& room) 
     const bool isOurs = owners.contains("you") && !troubled;
     painter.setFont(textFont(0.86, isOurs ? QFont::DemiBold : QFont::Normal));
     painter.setPen(troubled ? colorOf(troubled->health) : isOurs ? colors().text : colors().muted);
-    const QString text = troubled ? toQt(fmt::format("{} {} {}", troubled->isGpu() ? "GPU" : "TPU", troubled->index,
-                                                     troubled->healthReason.value_or("")))
-                                  : owners.join(", ");
+    QString text = owners.join(", ");
+    if (troubled) {
+        const bool areAllAlike = row.count > 1 && std::ranges::all_of(devices, [&](const Device* device) {
+                                     return device->healthReason == troubled->healthReason;
+                                 });
+        const std::string subject =
+            areAllAlike ? "Each" : fmt::format("{} {}", troubled->isGpu() ? "GPU" : "TPU", troubled->index);
+        text = toQt(fmt::format("{} {}", subject, troubled->healthReason.value_or("")));
+    }
     painter.drawText(room, Qt::AlignVCenter, painter.fontMetrics().elidedText(text, Qt::ElideRight, room.width()));
 }
 

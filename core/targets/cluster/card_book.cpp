@@ -32,6 +32,10 @@ void CardBook::drop(ReadingSource source) {
     }
 }
 
+void CardBook::forgetBefore(TimePoint time) {
+    std::erase_if(m_cards, [time](const auto& entry) { return entry.second.latest.time < time; });
+}
+
 bool CardBook::hasNewXid(const CardSample& sample) {
     Card& card = m_cards[sample.device];
     const auto before = std::exchange(card.xid, sample.xid.value_or(0));

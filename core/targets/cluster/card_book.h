@@ -24,6 +24,8 @@ public:
     /// Whether any does.
     bool stands(const std::string& device, TimePoint now) const;
     void drop(ReadingSource source);
+    /// Forgets the cards that were last read before then. Nodes of a cloud come and go.
+    void forgetBefore(TimePoint time);
     /// Whether the sample has an Xid that the card's last one did not. One that is there at the first look may be old.
     bool hasNewXid(const CardSample& sample);
 

@@ -41,6 +41,9 @@ void ClusterReadings::save() {
     if (!m_isReady)
         return;
     m_nextSave = steadyClock() + readingSaveInterval;
+    m_cards.forgetBefore(wallClock() - 1h);
+    std::erase_if(m_bookmark.idle,
+                  [](const auto& entry) { return entry.second.to < wallClock() - std::chrono::days(7); });
     m_context.readings.push([name = target().name, bookmark = m_bookmark](ReadingStore& store) {
         store.save(name, encode(bookmark), wallClock());
     });

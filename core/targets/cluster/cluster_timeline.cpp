@@ -36,14 +36,13 @@ void ClusterTimeline::record() {
                 spans.emplace_back(state).to -= Duration(1);
             state = {device.id, SpanKind::Health, now, now, device.healthReason.value_or(""), device.health};
         }
-        // A lane with no strip says as much.
-        if (!device.unread)
-            spans.push_back(state);
+        spans.push_back(state);
         for (const JobId holder : device.jobs) {
             if (auto span = spanOf(holder, now))
                 spans.emplace_back(std::move(*span)).subject = device.id;
         }
     }
+    std::erase_if(m_health, [now](const auto& entry) { return entry.second.to != now; });
     m_context.readings.push([spans = std::move(spans)](ReadingStore& store) mutable { store.add(std::move(spans)); });
 }
 

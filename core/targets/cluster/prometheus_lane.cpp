@@ -82,6 +82,7 @@ void PrometheusLane::takePresent(Result<PrometheusAnswer> answer) {
             fresh.push_back(std::move(sample));
     }
     m_readings.record(std::move(fresh));
+    std::erase_if(m_recorded, [now](const auto& entry) { return entry.second < now - 1h; });
     until = isBehind ? until : now;
 
     const auto gpus = std::ranges::count_if(

@@ -25,10 +25,11 @@ std::string samplerOnNode(const Target& target) {
                        samplerSeconds(target.readingInterval()), samplerScript());
 }
 
-/// It shares all that the job has, and so keeps no other step waiting.
+/// It shares all that the job has, and so keeps no other step waiting. Slurm 22.05 refuses it any memory of its own
+/// while another step runs.
 std::string overlappingStep(std::string_view nodes) {
     return fmt::format(
-        "srun --overlap --job-name=pitwall-sampler --nodes={0} --ntasks={0} --ntasks-per-node=1 --mpi=none "
+        "srun --overlap --mem=0 --job-name=pitwall-sampler --nodes={0} --ntasks={0} --ntasks-per-node=1 --mpi=none "
         "--kill-on-bad-exit=0 --wait=0 --export=ALL",
         nodes);
 }
