@@ -82,6 +82,7 @@ int main(int argc, char** argv) {
     const Fd endingSignals = catchEndingSignals();
     // Left to adapt, malloc keeps each thread's largest scratch space for good.
     mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+    mallopt(M_ARENA_MAX, 3);
 
     std::optional<bool> restart;
     {

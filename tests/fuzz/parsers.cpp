@@ -11,6 +11,7 @@
 #include "core/protocol/submission_messages.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
+#include "core/targets/cluster/sampler.h"
 #include "core/targets/slurm/node_text.h"
 #include "core/targets/slurm/run_record.h"
 #include "core/training/training_log.h"
@@ -67,6 +68,7 @@ void slurm(std::string_view text) {
     parseAllocations({}, text);
     parseGpus(text);
     expandHostList(text);
+    parseSamplerLine(std::string(text));
     expandTaskIds(std::string(text));
     Job job;
     RunRecord('=' + std::string(text)).complete(job, std::nullopt);

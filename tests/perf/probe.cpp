@@ -141,9 +141,9 @@ void tourCluster(QWidget& window) {
     for (const std::string page : {"target.uni", "pageOverview", "pageHealth"}) {
         print(page + "-stall", stallDuring([&] {
                   inSight<QAbstractButton>(window, QString::fromStdString(page))->click();
-                  spin(31'000);
+                  spin(16'000);
               }));
-        print(page, percentOfACore(60'000));
+        print(page, percentOfACore(30'000));
     }
 }
 

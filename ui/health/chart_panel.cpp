@@ -67,9 +67,10 @@ ChartPanel::Row ChartPanel::makeRow(const char* name) {
 std::vector<const Device*> ChartPanel::devices() const {
     std::vector<const Device*> shown;
     for (const Device& device : m_session.devices()) {
-        if (m_subject.empty() ? !device.slice && device.isMetered() && shown.size() < mostLines
-                              : device.id == m_subject)
+        if (m_subject.empty() ? !device.slice && device.isMetered() : device.id == m_subject)
             shown.push_back(&device);
+        if (shown.size() == (m_subject.empty() ? mostLines : 1))
+            break;
     }
     return shown;
 }

@@ -15,12 +15,16 @@
 #include <QPen>
 #include <QScrollArea>
 #include <QShowEvent>
+#include <QTimer>
 #include <fmt/format.h>
 
 namespace pitwall {
 namespace {
 
 constexpr std::size_t rowsPerPage = 40;
+// A row takes some milliseconds to make and lay out.
+constexpr std::size_t newRowsAtOnce = 5;
+constexpr int pauseBetweenRowsMs = 30;
 
 bool isOpen(const Event& event) {
     return event.ongoing || event.needsAttention();
@@ -38,8 +42,15 @@ bool tookDown(const Event& event, const Job& job) {
            event.device && std::ranges::count(job.progress.devices, *event.device) > 0;
 }
 
+/// Null unless it keeps a device from jobs now.
+const Device* quarantinedBy(const Event& event, const Session& session) {
+    const bool isFault = event.ongoing && event.severity == Severity::Fault;
+    const Device* device = isFault && event.device ? findDevice(session.devices(), *event.device) : nullptr;
+    return device && device->quarantined ? device : nullptr;
+}
+
 /// What it did, and what to do.
-QString consequenceText(const Event& event, const std::optional<Job>& job, const Device* device) {
+QString consequenceText(const Event& event, const std::optional<Job>& job, const Device* quarantined) {
     std::vector<std::string> sentences;
     if (job && event.device) {
         const bool stillThere = isActive(job->state) && std::ranges::count(job->progress.devices, *event.device) > 0;
@@ -50,7 +61,7 @@ QString consequenceText(const Event& event, const std::optional<Job>& job, const
     }
     if (event.count > 1)
         sentences.push_back(fmt::format("It came {} times.", event.count));
-    if (event.ongoing && event.severity == Severity::Fault && device && device->quarantined && !device->node)
+    if (quarantined && !quarantined->node)
         sentences.emplace_back("The device is quarantined.");
     if (event.endedAt > event.time)
         sentences.push_back("It lasted " + formatDuration(*event.endedAt - event.time) + '.');
@@ -91,7 +102,7 @@ public:
 
     void display(const Event& shown, const Session& session, bool chosen) {
         const auto job = shown.job ? session.job(*shown.job) : std::nullopt;
-        const Device* device = shown.device ? findDevice(session.devices(), *shown.device) : nullptr;
+        const Device* quarantined = quarantinedBy(shown, session);
         subject = shown;
         m_chosen = chosen;
         m_when->setText(timeText(shown.time));
@@ -101,13 +112,12 @@ public:
                          : shown.severity == Severity::Fault ? "bad"
                                                              : "warning");
         m_message->setFullText(toQt(shown.message));
-        m_consequence->setFullText(consequenceText(shown, job, device));
+        m_consequence->setFullText(consequenceText(shown, job, quarantined));
         m_consequence->setHidden(m_consequence->text().isEmpty());
         showJob->setVisible(job.has_value());
         rerun->setVisible(job && tookDown(shown, *job) && shown.severity == Severity::Fault);
-        giveBack->setVisible(
-            shown.ongoing && shown.severity == Severity::Fault && device && device->quarantined &&
-            (device->node ? device->node->recoverable : device->readings.memoryTotalBytes.has_value()));
+        giveBack->setVisible(quarantined && (quarantined->node ? quarantined->node->recoverable
+                                                               : quarantined->readings.memoryTotalBytes.has_value()));
         acknowledge->setVisible(shown.needsAttention());
         setAccessibleName(m_message->text());
         setAccessibleDescription(m_consequence->text());
@@ -207,7 +217,10 @@ void EventListView::refresh() {
     if (!isVisible())
         return;
     const auto events = sortedEvents();
-    const std::size_t count = std::min(events.size(), m_rowLimit);
+    const std::size_t wanted = std::min(events.size(), m_rowLimit);
+    const std::size_t count = std::min(wanted, m_rows.size() + newRowsAtOnce);
+    if (count < wanted)
+        QTimer::singleShot(pauseBetweenRowsMs, this, &EventListView::refresh);
     for (; m_rows.size() > count; m_rows.pop_back())
         m_rows.back()->deleteLater();
     while (m_rows.size() < count)
@@ -220,7 +233,7 @@ void EventListView::refresh() {
     if (chosen != events.end())
         m_rows.back()->display(**chosen, m_session, true);
 
-    m_more->setVisible(count < events.size());
+    m_more->setVisible(wanted < events.size());
     m_acknowledgeAll->setVisible(std::ranges::count_if(events, &Event::needsAttention) > 1);
     m_scroller->setVisible(!events.empty());
     m_emptyState->setVisible(events.empty() && m_session.knowsEvents());

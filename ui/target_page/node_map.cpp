@@ -160,7 +160,9 @@ NodeMap::Cell NodeMap::cellOf(const Device& device) const {
     if (m_idle.contains(device.id))
         return {text, theme.warning, blended(theme.panel, theme.idle, 0.25), theme.warning};
     const double share = 0.12 + 0.88 * std::min(*percent, 100.0) / 100;
-    return {text, share > 0.55 ? theme.onAccent : theme.text, blended(theme.panel, theme.accent, share)};
+    const QColor fill = blended(theme.panel, theme.accent, share);
+    const auto contrast = [&](const QColor& ink) { return std::abs(qGray(ink.rgb()) - qGray(fill.rgb())); };
+    return {text, contrast(theme.onAccent) > contrast(theme.text) ? theme.onAccent : theme.text, fill};
 }
 
 /// What is wrong with the node, or else who is on it.

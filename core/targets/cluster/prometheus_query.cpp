@@ -9,6 +9,8 @@ namespace {
 
 /// The first that names a node of the cluster counts. Hostname is at times the exporter's own pod.
 constexpr std::array nodeLabels{"Hostname", "hostname", "node", "kubernetes_node", "nodename", "host", "instance"};
+/// In {"data": {"result": [SERIES…]}}.
+constexpr int seriesDepth = 3;
 constexpr std::string_view cardLabels = "gpu,minor_number,GPU_I_ID";
 constexpr std::string_view podLabels = "pod,namespace,exported_pod,exported_namespace";
 
@@ -55,16 +57,20 @@ public:
         const std::string text = m_query.m_fetch(path);
         if (std::ssize(text) > largestAnswer)
             failWith(fmt::format("its answer is larger than the limit of {}", formatBytes(largestAnswer)));
-        const Json answer = Json::parse(text, nullptr, false);
+        // Each series is taken as it is parsed and then let go, since the tree of all would be ten times the text.
+        const auto takeSeries = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+            if (depth != seriesDepth || event != Json::parse_event_t::object_end)
+                return true;
+            if (const auto device = deviceOf(at(parsed, {"metric"})))
+                take(*device, parsed);
+            return false;
+        };
+        const Json answer = Json::parse(text, takeSeries, false);
         if (textAt(answer, {"status"}) != "success")
             failWith(answer.contains("error") ? "it refuses the query: " + abbreviated(textAt(answer, {"error"}), 200)
                                               : "its answer is not Prometheus's: " + abbreviated(trimmed(text), 100));
         for (const Json& warning : listAt(answer, {"warnings"}))
             m_shortfall = "its answer is partial: " + abbreviated(textAt(warning), 200);
-        for (const Json& series : listAt(answer, {"data", "result"})) {
-            if (const auto device = deviceOf(at(series, {"metric"})))
-                take(*device, series);
-        }
     }
 
     /// The sample of that device and step.
