@@ -18,10 +18,12 @@ struct UsageEntry {
     std::string user;
     std::string account;
     std::string name;
-    /// Tells apart a process's stretches on several cards.
+    /// Tells apart a process's stretches on several cards. From accounting, it names the run whichever target asked.
     std::int64_t part = 0;
     /// It is from the cluster's own accounting, which replaces whatever was seen of that job from here.
     bool isAccounted = false;
+    /// Its end was not seen. It lasted at least this long, and so shortens no earlier entry of the same stretch.
+    bool isOpenEnded = false;
 
     static void describe(auto& self, auto&& key) {
         key("key", self.key);
@@ -32,6 +34,7 @@ struct UsageEntry {
         key("user", self.user);
         key("account", self.account);
         key("name", self.name);
+        key("open_ended", self.isOpenEnded);
     }
 };
 

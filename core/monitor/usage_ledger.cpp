@@ -1,6 +1,8 @@
 #include "core/monitor/usage_ledger.h"
 
 #include "core/devices/host/host_sampler.h"
+#include "core/model/sweep.h"
+#include "core/store/journal.h"
 
 #include <unistd.h>
 
@@ -19,6 +21,31 @@ std::map<std::string, const DeviceProcess*> outsidersOn(const Device& card) {
 }
 
 } // namespace
+
+std::optional<UsageEntry> usageEntryOf(const JobRecord& job, const JobProgress& progress, JobState state) {
+    if (!progress.startedAt)
+        return std::nullopt;
+    const JobSpec& spec = job.batch->spec;
+    const Handover handover = job.detail().handover.value_or(Handover());
+    // A cluster may have been asked for its cards in its own words.
+    const int gpus =
+        spec.resources.gpus == 0 && spec.resources.tpus == 0 && handover.id
+            ? static_cast<int>(progress.devices.size())
+            : spec.resources.gpus * std::max({1, spec.cluster.nodes, static_cast<int>(progress.nodes.size())});
+    if (gpus == 0)
+        return std::nullopt;
+    const bool isEndUnseen = state == JobState::Lost || (isFinished(state) && !progress.finishedAt);
+    return UsageEntry{.key = handover.id ? usageKeyOf(spec.targetName(), *handover.id) : numberOf(job.id),
+                      .from = *progress.startedAt,
+                      .to = isEndUnseen ? *progress.startedAt + progress.usage.value_or(JobUsage()).observed
+                                        : progress.finishedAt.value_or(wallClock()),
+                      .gpus = gpus,
+                      .target = spec.targetName(),
+                      .user = handover.billing.owner.value_or(""),
+                      .account = handover.billing.account.value_or(spec.cluster.account.value_or("")),
+                      .name = job.batch->sweep() ? batchName(spec) : SweepPoint(spec, job.position).name(),
+                      .isOpenEnded = isEndUnseen};
+}
 
 UsageLedger::UsageLedger(EventLoop& loop, std::string path)
     : m_user(userName(geteuid())), m_lane(loop, std::move(path)) {}

@@ -6,6 +6,12 @@
 
 namespace pitwall {
 
+struct JobRecord;
+
+/// Nothing for an attempt that held no GPU. `progress` is that attempt's, and its user is left empty where no cluster
+/// gave one.
+std::optional<UsageEntry> usageEntryOf(const JobRecord& job, const JobProgress& progress, JobState state);
+
 /// Gathers what is seen of the use of GPUs, and takes it to usage.db when asked to.
 class UsageLedger {
 public:

@@ -1,6 +1,6 @@
 #include "core/queue/job_queue.h"
 
-#include "core/queue/usage_keeper.h"
+#include "core/monitor/usage_ledger.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,5 @@
 #include "core/queue/usage_keeper.h"
 
-#include "core/model/sweep.h"
-
 namespace pitwall {
 namespace {
 
@@ -10,25 +8,6 @@ constexpr Duration longestTick = std::chrono::seconds(5);
 constexpr int attemptsBookedAtOnce = 500;
 
 } // namespace
-
-std::optional<UsageEntry> usageEntryOf(const JobRecord& job, const JobProgress& progress, JobState state) {
-    const JobSpec& spec = job.batch->spec;
-    const int gpus = spec.resources.gpus * std::max({1, spec.cluster.nodes, static_cast<int>(progress.nodes.size())});
-    if (gpus == 0 || !progress.startedAt)
-        return std::nullopt;
-    const Handover handover = job.detail().handover.value_or(Handover());
-    // A lost job's end was not seen, so it counts only as far as it was watched.
-    const TimePoint end = state == JobState::Lost ? *progress.startedAt + progress.usage.value_or(JobUsage()).observed
-                                                  : progress.finishedAt.value_or(wallClock());
-    return UsageEntry{handover.id ? usageKeyOf(spec.targetName(), *handover.id) : numberOf(job.id),
-                      *progress.startedAt,
-                      end,
-                      gpus,
-                      spec.targetName(),
-                      handover.billing.owner.value_or(""),
-                      handover.billing.account.value_or(spec.cluster.account.value_or("")),
-                      job.batch->sweep() ? batchName(spec) : SweepPoint(spec, job.position).name()};
-}
 
 void UsageKeeper::tick(const std::vector<Device>& devices) {
     const TimePoint now = wallClock();
@@ -96,8 +75,11 @@ std::vector<UsageEntry> UsageKeeper::runningAttempts() const {
             continue;
         entry->user = entry->user.empty() ? m_ledger.user() : entry->user;
         // Nothing says that a job is still running on a target that does not answer.
-        if (const TargetSnapshot& there = m_backends.of(*job.batch).snapshot(); job.batch->ownQueue && !there.isLive())
+        if (const TargetSnapshot& there = m_backends.of(*job.batch).snapshot();
+            job.batch->ownQueue && !there.isLive()) {
             entry->to = there.status.polledAt.value_or(entry->from);
+            entry->isOpenEnded = true;
+        }
         running.push_back(std::move(*entry));
     }
     return running;

@@ -6,10 +6,6 @@
 
 namespace pitwall {
 
-/// Nothing for an attempt that held no GPU. `progress` is that attempt's, and its user is left empty where no cluster
-/// gave one.
-std::optional<UsageEntry> usageEntryOf(const JobRecord& job, const JobProgress& progress, JobState state);
-
 /// Keeps the ledger up with this queue's jobs and this machine's cards, and answers for it.
 class UsageKeeper {
 public:

@@ -4,12 +4,14 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace pitwall {
 namespace {
 
 constexpr double secondsPerHour = 3600;
 constexpr double joulesPerKwh = 3.6e6;
+constexpr Duration accountingLag = std::chrono::minutes(2);
 
 /// It has 47 bits, which SQLite stores in six bytes.
 std::int64_t shortHash(std::string_view text) {
@@ -45,14 +47,18 @@ public:
           m_hasReading(m_readings.next()) {}
 
     std::vector<UsageRow> rows() {
+        // Two targets may be one cluster.
+        const bool mayRepeat = !m_query.target && m_database.number("SELECT count(*) FROM imports") > 1;
+        std::unordered_set<std::int64_t> accountedRuns;
         UsageSum* sum = nullptr;
         double held = 0;
-        for (Query entries = m_database.query("SELECT job, since, until, gpus, payer, name FROM entries "
-                                              "WHERE until >= ? AND since < ? ORDER BY job",
-                                              m_from, m_to);
+        for (Query entries =
+                 m_database.query("SELECT job, since, until, gpus, payer, name, accounted * part FROM entries "
+                                  "WHERE until >= ? AND since < ? ORDER BY job",
+                                  m_from, m_to);
              entries.next();) {
             UsageSum* next = sumFor(entries);
-            if (!next)
+            if (!next || (mayRepeat && entries.integer(6) != 0 && !accountedRuns.insert(entries.integer(6)).second))
                 continue;
             const std::int64_t job = entries.integer(0);
             if (sum && sum->lastJob != job)
@@ -144,16 +150,29 @@ UsageStore::UsageStore(const std::string& path) : m_database(path) {
 }
 
 void UsageStore::insert(const UsageEntry& entry) {
-    if (entry.isAccounted)
+    TimePoint from = entry.from;
+    TimePoint to = entry.to;
+    if (entry.isAccounted) {
         m_database.execute("DELETE FROM entries WHERE job = ? AND NOT accounted", entry.key);
-    else if (m_database.number("SELECT accounted FROM entries WHERE job = ?", entry.key) != 0)
-        return;
+    } else if (const TimePoint accounted(Duration(
+                   m_database.number("SELECT max(until) FROM entries WHERE job = ? AND accounted", entry.key)));
+               accounted > TimePoint()) {
+        // It adds only what came after the accounting was last read.
+        const TimePoint read = importedRange(entry.target).value_or(Range(to, to)).second;
+        if (to < read + accountingLag || (from < read && accounted < read - accountingLag))
+            return;
+        from = std::max(from, accounted);
+    }
+    if (entry.isOpenEnded)
+        to = std::max(to, TimePoint(Duration(
+                              m_database.number("SELECT until FROM entries WHERE job = ? AND since = ? AND part = ?",
+                                                entry.key, millisecondsOf(from), entry.part))));
     const std::int64_t payer = shortHash(join({entry.user, entry.account, entry.target}, "\n"));
     m_database.execute("INSERT OR IGNORE INTO payers VALUES (?, ?, ?, ?)", payer, entry.user, entry.account,
                        entry.target);
     m_database.execute("INSERT OR IGNORE INTO names VALUES (?, ?)", shortHash(entry.name), entry.name);
-    m_database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.key, millisecondsOf(entry.from),
-                       entry.part, millisecondsOf(std::max(entry.from, entry.to)), std::int64_t{entry.gpus}, payer,
+    m_database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.key, millisecondsOf(from),
+                       entry.part, millisecondsOf(std::max(from, to)), std::int64_t{entry.gpus}, payer,
                        shortHash(entry.name), std::int64_t{entry.isAccounted});
 }
 

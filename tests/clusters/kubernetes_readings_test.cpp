@@ -7,10 +7,11 @@ class KubernetesReadingsTest : public QObject {
     Q_OBJECT
 
     /// Its pod sees these cards, from 0, as it would with a device plug-in.
-    static QString startWith(const MonitoredRig& rig, const QString& name, const QByteArray& cards) {
+    static QString startWith(const MonitoredRig& rig, const QString& name, const QByteArray& cards, int pods = 1) {
         writeFile(rig.path(name + "/nvidia-smi"), fileContent(rig.path("bin/nvidia-smi")), true);
         writeFile(rig.path(name + "/cards.pod"), cards);
-        const QString id = rig.launchScript(rig.gate(), {"--gpus", QString::number(cards.count('\n')), "--mount",
+        const QString id = rig.launchScript(rig.gate(), {"--gpus", QString::number(cards.count('\n')), "--nodes",
+                                                         QString::number(pods), "--mount",
                                                          "host:" + rig.path(name) + ":/usr/local/nvidia/bin"});
         [&] { EVENTUALLY_EQUAL(rig.state(id), "running"); }();
         return id;
@@ -35,6 +36,28 @@ private slots:
         QCOMPARE(rig.finished(first)["state"], "succeeded");
         QCOMPARE(rig.finished(second)["usage"]["mean_utilization_percent"].toDouble(), 27.5);
         QCOMPARE(rig.json({"usage", "--by", "account"})[0]["key"], "default");
+    }
+
+    void twoPodsOnANodeAreBothRead() {
+        MonitoredRig rig;
+        rig.addTarget();
+        const QString id = startWith(rig, "one", "11 1000 40\n22 1000 40\n", 2);
+        EVENTUALLY_EQUAL(rig.loads("real"), "11 22 11 22");
+        rig.openGate();
+        QCOMPARE(rig.finished(id)["state"], "succeeded");
+    }
+
+    void aSuspendedJobKeepsTheHoursThatItRan() {
+        MonitoredRig rig;
+        rig.addTarget({"--no-sampler"});
+        const QString id = startWith(rig, "one", "0 0 0\n");
+        const auto seconds = [&] { return rig.json({"usage"})[0]["gpu_hours"].toDouble() * 3600; };
+        EVENTUALLY(seconds() >= 4);
+        rig.native("kubectl patch job " + rig.field(id, "id_on_target").section('/', 1) +
+                   R"( -p '{"spec":{"suspend":true}}')");
+        EVENTUALLY_EQUAL(rig.state(id), "queued");
+        QVERIFY(seconds() >= 2);
+        rig.output({"kill", id});
     }
 
     void prometheusSaysWhichCardsAPodHas() {

@@ -93,13 +93,18 @@ private slots:
 
     void everyNodeIsRead_data() {
         QTest::addColumn<bool>("isScript");
-        QTest::newRow("a command") << false;
-        QTest::newRow("a script with its own srun") << true;
+        QTest::addColumn<bool>("stepsOverlap");
+        QTest::newRow("a command") << false << true;
+        QTest::newRow("a script with its own srun") << true << true;
+        QTest::newRow("only the first, where a step would hold the GPUs") << true << false;
     }
 
     void everyNodeIsRead() {
         QFETCH(bool, isScript);
+        QFETCH(bool, stepsOverlap);
         MonitoredRig rig;
+        if (!stepsOverlap)
+            rig.intercept("srun", "[ $1 != --version ] || { echo slurm-wlm 21.08.5; exit; }");
         rig.setNode("n1", "11 1 40\n12 1 40\n13 1 40\n14 1 40\n");
         rig.setNode("n2", "21 1 40\n22 1 40\n");
         rig.addTarget();
@@ -111,7 +116,8 @@ private slots:
         const QString id =
             isScript ? rig.launch({"--script", script}) : rig.launchScript(work, {"--nodes", "2", "--gpus", "1"});
         EVENTUALLY_EQUAL(rig.loads("n1") + ' ' + rig.loads("n2") + ' ' + rig.state(id) + rig.log(id),
-                         "11 - - - 21 22 running");
+                         stepsOverlap ? "11 - - - 21 22 running" : "11 - - - 21 - running");
+        QCOMPARE(rig.native("squeue --steps -o %j").contains("pitwall-sampler"), isScript && stepsOverlap);
         rig.openGate();
         const QJsonObject job = rig.finished(id);
         QVERIFY2(job["state"] == "succeeded" && job["warning"].isNull(), rig.log(id));

@@ -76,6 +76,39 @@ private slots:
         QCOMPARE(store.report({start, start + 9h}).at(1).jobs, 1);
     }
 
+    void whatCameAfterTheAccountingWasReadIsAdded() {
+        UsageStore store(pathOf("later.db"));
+        store.add({{-1, start, start + 1h, 1, "uni", "running", "", "", 1, true},
+                   {-2, start, start + 30min, 1, "uni", "ended", "", "", 2, true}});
+        store.setImportedRange("uni", {start, start + 1h});
+        store.add({{-1, start, start + 5h, 1, "uni", "running"}, {-2, start, start + 5h, 1, "uni", "ended"}});
+        const auto rows = store.report({start, start + 9h});
+        QVERIFY(rows.size() == 2 && rows[0].gpuHours == 5 && rows[0].jobs == 1 && rows[1].gpuHours == 0.5);
+
+        store.add({{-1, start, start + 4h, 1, "uni", "running", "", "", 1, true}});
+        QCOMPARE(store.report({start, start + 9h}).at(0).gpuHours, 4);
+    }
+
+    void twoTargetsOnOneClusterCountARunOnce() {
+        UsageStore store(pathOf("twins.db"));
+        for (const std::string target : {"a100", "h100"}) {
+            store.add({{usageKeyOf(target, "7"), start, start + 2h, 1, target, "ada", "", "", 99, true}});
+            store.setImportedRange(target, {start, start + 9h});
+        }
+        QCOMPARE(store.report({start, start + 9h}).at(0).gpuHours, 2);
+        for (const char* target : {"a100", "h100"})
+            QCOMPARE(store.report({start, start + 9h, UsageBy::User, target}).at(0).gpuHours, 2);
+    }
+
+    void onlyAnEndThatWasSeenShortensAnEntry() {
+        UsageStore store(pathOf("lost.db"));
+        store.add({{-1, start, start + 3h, 1, "kube"}});
+        store.add({{.key = -1, .from = start, .to = start, .gpus = 1, .target = "kube", .isOpenEnded = true}});
+        QCOMPARE(store.report({start, start + 9h}).at(0).gpuHours, 3);
+        store.add({{-1, start, start + 2h, 1, "kube"}});
+        QCOMPARE(store.report({start, start + 9h}).at(0).gpuHours, 2);
+    }
+
     void opensFormatOneOfEach() {
         Database(pathOf("readings-1.db"))
             .script(fileContent(PITWALL_SOURCE_DIR "/tests/store/readings-format-1.sql").constData());

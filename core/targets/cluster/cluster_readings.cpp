@@ -91,11 +91,16 @@ void ClusterReadings::credit(const Holder& holder, const CardSample& sample, con
         noteIncident(*holder.tally, sample, conditionOf(Device(), *sample.fault, {}));
 }
 
+bool ClusterReadings::isMisplaced(const std::string& device) const {
+    return m_unplaced.contains(device) && target().prometheus && m_bookmark.prometheusUntil > wallClock() - 5min;
+}
+
 void ClusterReadings::record(std::vector<CardSample> samples, std::optional<JobId> job) {
     Holder holder;
     for (const CardSample& sample : samples) {
         const Device* card = find(sample.device);
-        followIdleness(m_bookmark.idle, sample);
+        if (!job || !isMisplaced(sample.device))
+            followIdleness(m_bookmark.idle, sample);
         if (!job && (!card || m_unplaced.contains(sample.device)))
             continue;
         for (const JobId each : job ? std::span<const JobId>(&*job, 1) : std::span(card->jobs)) {
@@ -107,6 +112,8 @@ void ClusterReadings::record(std::vector<CardSample> samples, std::optional<JobI
                 credit(holder, sample, card);
         }
     }
+    if (job)
+        std::erase_if(samples, [this](const CardSample& sample) { return isMisplaced(sample.device); });
     if (!m_snapshot.keepsHistory && !samples.empty())
         m_context.readings.push([samples = std::move(samples)](ReadingStore& store) { store.add(samples); });
 }
@@ -138,6 +145,7 @@ void ClusterReadings::takePoll(std::set<std::string> unplaced) {
         m_vouchedFor.push_back(device.health == Health::Healthy);
     }
     takePolledReadings();
+    bookOwnJobs();
     bookForeignJobs();
     publish();
 }
@@ -157,6 +165,19 @@ void ClusterReadings::takePolledReadings() {
     }
     if (m_isReady)
         record(std::move(samples));
+}
+
+/// As far as they have run, since one may be suspended or vanish with no end to book.
+void ClusterReadings::bookOwnJobs() {
+    for (const JobId job : m_jobs.jobs()) {
+        const JobRecord& record = *m_context.journal.live(job);
+        auto entry = usageEntryOf(record, record.detail().progress, record.state);
+        if (!entry || m_jobs.seenRunningAt(job) <= entry->from)
+            continue;
+        entry->to = m_jobs.seenRunningAt(job);
+        entry->user = entry->user.empty() ? m_context.usage.user() : entry->user;
+        m_context.usage.see(std::move(*entry));
+    }
 }
 
 void ClusterReadings::bookForeignJobs() {
@@ -291,6 +312,13 @@ std::vector<Event> ClusterReadings::conclude(JobId job, Job& outcome) {
         for (const auto& [device, seconds] : tally->seconds)
             progress.devices.push_back(device);
     }
+    // A card that was not read is not known to have been idle.
+    const auto isRead = [&](const std::string& device) {
+        return tally->seconds.contains(device) && tally->seconds.at(device) > 0;
+    };
+    if (progress.usage && !(std::ranges::all_of(progress.devices, isRead) &&
+                            std::ranges::all_of(m_context.journal.live(job)->detail().progress.devices, isRead)))
+        progress.usage->busyDevices.reset();
     m_timeline.recordEnd(job, outcome);
     auto incidents = tally->incidents;
     std::erase_if(incidents, [&](const Event& event) {

@@ -20,6 +20,8 @@ public:
 
     /// Call it when the snapshot has a new poll, whose devices have the health that their scheduler gives them.
     void takePoll(std::set<std::string> unplaced);
+    /// Whether the number under which a job reads that card is a guess, while Prometheus reads the card that has it.
+    bool isMisplaced(const std::string& device) const;
     /// Records samples, as of `job` or else of whichever job holds each card.
     void record(std::vector<CardSample> samples, std::optional<JobId> job = {});
     void noteXid(const CardSample& sample);
@@ -46,6 +48,7 @@ private:
     void credit(const Holder& holder, const CardSample& sample, const Device* card);
     void noteIncident(JobTally& tally, const CardSample& sample, const Condition& condition) const;
     void takePolledReadings();
+    void bookOwnJobs();
     void bookForeignJobs();
     void judge(Device& device, bool isVouchedFor, const std::vector<Condition>& conditions) const;
     void shareUsage();

@@ -113,6 +113,7 @@ bool PrometheusLane::fillIn() {
     // A step shorter than the site's scrapes would leave gaps.
     m_step = std::clamp(std::max(m_step, std::chrono::ceil<seconds>((now - from) / stepsInAll)), seconds(60),
                         ReadingStore::pageLength);
+    m_step = std::min(m_step, std::chrono::floor<seconds>(now - from));
     const std::int64_t steps = std::clamp<std::int64_t>(
         std::min(mostPointsInRequest / m_cardCount, (now - from) / m_step), 1, mostStepsInRequest);
     m_lane.run(

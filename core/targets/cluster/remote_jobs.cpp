@@ -23,7 +23,7 @@ AttemptEnd endOfAttempt(const Job& seen, int number, JobProgress progress) {
             ? JobAttempt{.cause = "The cluster began another before its end was seen.", .causeKind = CauseKind::Lost}
             : *found;
     progress.devices = progress.devices.empty() ? attempt.devices : progress.devices;
-    progress.startedAt = attempt.startedAt ? attempt.startedAt : progress.startedAt;
+    progress.startedAt = progress.startedAt ? progress.startedAt : attempt.startedAt;
     progress.finishedAt = attempt.finishedAt;
     progress.exitCode = attempt.exitCode;
     progress.signal = attempt.signal;
@@ -233,6 +233,7 @@ void RemoteJobs::follow(JobId job, const Job& seen) {
     watch.fairShare = seen.fairShare;
     watch.timeLimit = seen.timeLimit;
     watch.unknown = unknown;
+    watch.seenRunningAt = seen.state == JobState::Running ? wallClock() : watch.seenRunningAt;
     watch.outlivedKill = watch.cancelledAt && !unknown;
 
     if (seen.idOnTarget && !seen.idOnTarget->empty() && seen.idOnTarget != handover.id)

@@ -51,6 +51,7 @@ public:
     /// Replaces the outcome by one that has the job's usage. `incidents` are what happened to its cards.
     void settle(JobId job, Job outcome, std::vector<Event> incidents);
     bool isSettled(JobId job) const { return m_jobs.at(job).incidents.has_value(); }
+    TimePoint seenRunningAt(JobId job) const { return m_jobs.at(job).seenRunningAt; }
     std::vector<Event> incidentsOf(JobId job) const { return m_jobs.at(job).incidents.value_or(std::vector<Event>()); }
     /// Whether its end or its kill waits for its log.
     bool needsLog(JobId job) const;
@@ -76,6 +77,7 @@ private:
         std::optional<Duration> timeToStart;
         std::optional<Duration> timeToFinish;
         bool unknown = false;
+        TimePoint seenRunningAt;
         std::optional<Duration> cancelledAt;
         /// Until when a kill that would erase the log waits for a copy of it.
         std::optional<Duration> awaitsLogUntil;

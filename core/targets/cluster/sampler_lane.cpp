@@ -10,6 +10,8 @@ constexpr std::size_t mostShown = 16;
 constexpr Duration samplerStartPatience = 1min;
 // A shared file system can take a minute to show what a node has written.
 constexpr int intervalsUntilStale = 6;
+// A job's files are not read again once it has been called finished.
+constexpr int roundsForLastSamples = 4;
 
 } // namespace
 
@@ -111,8 +113,10 @@ bool SamplerLane::beginRound() {
 void SamplerLane::take(const SampledJob& job, JobSamples& news) {
     const ReadingSource source = m_sampling == Sampling::Always ? ReadingSource::Sampler : ReadingSource::Pod;
     const Duration lifetime = intervalsUntilStale * std::max<Duration>(m_snapshot.status.target.readingInterval(), 2s);
-    for (const CardSample& sample : news.samples)
-        m_readings.cards().show(sample, {source, job.job}, sample.time + lifetime);
+    for (const CardSample& sample : news.samples) {
+        if (!m_readings.isMisplaced(sample.device))
+            m_readings.cards().show(sample, {source, job.job}, sample.time + lifetime);
+    }
     if (auto& tallies = m_readings.bookmark().jobs; !news.offsets.empty()) {
         tallies[job.ticket.id].offsets = std::move(news.offsets);
         tallies[job.ticket.id].isSampled |= !news.samples.empty();
@@ -124,6 +128,8 @@ void SamplerLane::endRound(const std::vector<SampledJob>& jobs, Result<std::vect
     std::optional<std::string> problem;
     if (!answer)
         problem = "The samplers in your jobs cannot be read. " + answer.error().message;
+    m_failedRounds = answer ? 0 : m_failedRounds + 1;
+    const bool isFinal = answer || m_failedRounds >= roundsForLastSamples;
     auto all = answer ? std::move(*answer) : std::vector<JobSamples>(jobs.size());
     const auto complaints = std::exchange(m_complaints, {});
     bool hasMore = false;
@@ -138,7 +144,7 @@ void SamplerLane::endRound(const std::vector<SampledJob>& jobs, Result<std::vect
                                   m_complaints[job.job] = *news.complaint);
         take(job, news);
         hasMore |= news.hasMore;
-        if (job.isOver && !news.hasMore && m_ending.erase(job.job) > 0 && m_jobs.outcomeOf(job.job)) {
+        if (job.isOver && isFinal && !news.hasMore && m_ending.erase(job.job) > 0 && m_jobs.outcomeOf(job.job)) {
             conclude(job.job, news);
             settled.push_back(job.job);
         }

@@ -41,6 +41,7 @@ private:
     std::map<JobId, std::string> m_complaints;
     /// Whether the last round named any job, whose sampler may have to be stopped.
     bool m_hadJobs = false;
+    int m_failedRounds = 0;
     DriverLane m_lane;
     ReadingRounds m_rounds;
 };

@@ -49,6 +49,12 @@ bool PodSamplers::drain(Stream& stream, const SampledJob& job, Run& run, JobSamp
     std::vector<std::string> devices;
     std::ranges::copy_if(job.devices, std::back_inserter(devices),
                          [&](const std::string& id) { return id.starts_with(prefix); });
+    // The job's pods on one node have equal shares of its cards there.
+    const auto isBeside = [&](const auto& other) { return other->node == stream.node; };
+    const auto self = std::ranges::find(run.streams, &stream, &std::unique_ptr<Stream>::get);
+    const auto share = std::ssize(devices) / std::ranges::count_if(run.streams, isBeside);
+    devices.erase(devices.begin(), devices.begin() + share * std::count_if(run.streams.begin(), self, isBeside));
+    devices.resize(static_cast<std::size_t>(share));
 
     const std::lock_guard lock(stream.mutex);
     auto lines = split(stream.unread, '\n');

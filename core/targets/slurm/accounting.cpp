@@ -14,14 +14,18 @@ std::string sacct(std::string_view options, std::string_view fields) {
 } // namespace
 
 std::vector<UsageEntry> readSlurmAccounting(const Target& target, SlurmShell& shell, TimePoint from, TimePoint to) {
-    enum Field { Id, User, Account, Start, Elapsed, Allocated, Name, Count };
+    enum Field { Cluster, Id, User, Account, Start, Elapsed, Allocated, Name, Count };
+    for (const std::string& setting : linesOf(shell.output("ask scontrol show config"))) {
+        if (setting.starts_with("AccountingStorageTRES") && !mentions(setting, "gres/gpu"))
+            failWith("it does not count GPUs, since AccountingStorageTRES lacks gres/gpu");
+    }
     // Times from now need no time zone.
     const auto ago = [now = wallClock()](TimePoint time) { return (now - time) / std::chrono::seconds(1); };
     const std::string range = fmt::format("--allusers --allocations --duplicates -S now-{} -E now-{}", ago(from) + 60,
                                           std::max<std::int64_t>(0, ago(to) - 60));
     std::vector<UsageEntry> entries;
-    for (const std::string& line :
-         linesOf(shell.output("ask " + sacct(range, "JobID,User,Account,Start,ElapsedRaw,AllocTRES,JobName")))) {
+    for (const std::string& line : linesOf(
+             shell.output("ask " + sacct(range, "Cluster,JobID,User,Account,Start,ElapsedRaw,AllocTRES,JobName")))) {
         const auto fields = slurmFields(line, Count);
         const auto start = fields.empty() ? std::nullopt : slurmTime(fields[Start]);
         if (!start)
@@ -36,6 +40,7 @@ std::vector<UsageEntry> readSlurmAccounting(const Target& target, SlurmShell& sh
                                .user = printable(fields[User]),
                                .account = printable(fields[Account]),
                                .name = abbreviated(fields[Name], maxNameBytes),
+                               .part = -usageKeyOf(fields[Cluster], fmt::format("{} {}", fields[Id], fields[Start])),
                                .isAccounted = true});
     }
     return entries;

@@ -16,6 +16,9 @@ constexpr Bytes leastBytesOfAFile = 32 * kibibyte;
 constexpr std::string_view launcherInTask =
     R"sh([ "$SLURM_NODEID" = 0 ] || [ "$SLURM_LOCALID" != 0 ] || (sh -c "$PITWALL_SAMPLER" sampler $$ </dev/null >/dev/null 2>&1 &); unset PITWALL_SAMPLER; )sh";
 
+// Before 22.05 a step shares only CPUs, and ours would keep the job's own steps from their GPUs.
+constexpr std::string_view stepsCanOverlap = R"sh(srun --version | grep -Eq ' (2[2-9]|[3-9][0-9])\.')sh";
+
 /// A script whose one argument is the process that it lasts as long as, by default itself. $PITWALL_RUN names its
 /// files.
 std::string samplerOnNode(const Target& target) {
@@ -72,7 +75,8 @@ std::string samplerLines(const Target& target, const JobSpec& spec, bool startsO
     // The other nodes of a job that starts its own tasks can be reached only by a step.
     return lines + fmt::format("(export PITWALL_RUN=$run; {} &) </dev/null >/dev/null 2>&1\n",
                                spec.cluster.nodes > 1 && startsOwnTasks
-                                   ? overlappingStep("$SLURM_JOB_NUM_NODES") + " sh -c \"$sampler\""
+                                   ? fmt::format("if {}; then exec {} sh -c \"$sampler\"; else exec {}; fi",
+                                                 stepsCanOverlap, overlappingStep("$SLURM_JOB_NUM_NODES"), alone)
                                    : alone);
 }
 
@@ -82,7 +86,11 @@ std::string_view samplerInTask() {
 
 std::vector<JobSamples> readSamplerFiles(const Target& target, SlurmShell& shell, const std::vector<SampledJob>& jobs) {
     const std::string mark = '\n' + slurmSeparator();
-    const Bytes most = std::max(leastBytesOfAFile, bytesInARound / std::max<Bytes>(1, std::ssize(jobs)));
+    const auto mostOf = [&](const SampledJob& job) {
+        // Until its files have been seen, a job may have any number of them.
+        const Bytes share = job.offsets.empty() ? 0 : bytesInARound / std::ssize(jobs) / std::ssize(job.offsets);
+        return std::max(leastBytesOfAFile, share);
+    };
     std::vector<JobSamples> all(jobs.size());
     std::string script;
     for (std::size_t index = 0; index < jobs.size(); ++index) {
@@ -90,16 +98,16 @@ std::vector<JobSamples> readSamplerFiles(const Target& target, SlurmShell& shell
         for (const auto& [node, offset] : all[index].offsets = jobs[index].offsets)
             cases += fmt::format("{}) skip={} ;; ", shellQuoted(node), offset);
         if (jobs[index].hasSampler)
-            script +=
-                fmt::format("for file in {}.gpu.*; do case ${{file##*.gpu.}} in {}*) skip=0 ;; esac; piece {}; done\n",
-                            stemOf(jobs[index].ticket), cases, index);
+            script += fmt::format(
+                "for file in {}.gpu.*; do case ${{file##*.gpu.}} in {}*) skip=0 ;; esac; piece {} {}; done\n",
+                stemOf(jobs[index].ticket), cases, index, mostOf(jobs[index]));
     }
     if (script.empty())
         return all;
     const std::string said = shell.plain().output(fmt::format(
-        R"sh(piece() {{ [ ! -r "$file" ] || {{ printf '%s\n' {}"$1 ${{file##*.gpu.}}"; tail -c +$((skip + 1)) "$file" | head -c {}; }}; }}
+        R"sh(piece() {{ [ ! -r "$file" ] || {{ printf '%s\n' {}"$1 ${{file##*.gpu.}}"; tail -c +$((skip + 1)) "$file" | head -c "$2"; }}; }}
 {})sh",
-        shellQuoted(mark), most, script));
+        shellQuoted(mark), script));
 
     for (std::size_t start = said.find(mark); start != std::string::npos;) {
         const std::size_t body = said.find('\n', start + mark.size());
@@ -107,7 +115,8 @@ std::vector<JobSamples> readSamplerFiles(const Target& target, SlurmShell& shell
         start = body == std::string::npos ? body : said.find(mark, body + 1);
         if (const auto index = parseInteger(head.front());
             index >= 0 && index < std::ssize(jobs) && head.size() == 2 && body != std::string::npos)
-            takePiece(target, head.back(), std::string_view(said).substr(body + 1, start - body - 1), most,
+            takePiece(target, head.back(), std::string_view(said).substr(body + 1, start - body - 1),
+                      mostOf(jobs[static_cast<std::size_t>(index.value_or(0))]),
                       all[static_cast<std::size_t>(index.value_or(0))]);
     }
     return all;
@@ -118,6 +127,7 @@ void startSamplerStep(const Target& target, SlurmShell& shell, const std::string
 export PITWALL_RUN=$PWD/{1}
 writes() {{ find . -name {1}'.gpu.*' -mmin -2 | grep -q .; }}
 writes && exit
+{4} || {{ echo "watching a job needs Slurm 22.05 or later" >&2; exit 2; }}
 set -- $(ask squeue --noheader --array --states=RUNNING --user="$(id -u)" -o '%i %A %D' | grep "^"{1}" ")
 [ $# = 3 ] || {{ echo "it is not a running job of yours" >&2; exit 2; }}
 setsid {2} --jobid="$2" sh -c {3} </dev/null >{1}.log 2>&1 &
@@ -125,7 +135,7 @@ for _ in $(seq 100); do writes && exit; kill -0 $! 2>/dev/null || break; sleep 0
 writes && exit
 kill $! 2>/dev/null; cat {1}.log >&2; echo "No sampler came up on a node with a GPU of the job's." >&2; exit 1)sh",
                                                   watchedFolder, shellQuoted(id), overlappingStep("\"$3\""),
-                                                  shellQuoted(samplerOnNode(target))));
+                                                  shellQuoted(samplerOnNode(target)), stepsCanOverlap));
     if (said.status != 0)
         throw ErrorException(said.status == 2 ? badInput(said.complaint()) : failure(said.complaint()));
 }
