@@ -183,7 +183,8 @@ private slots:
         QCOMPARE(rig.events("node_unavailable").size(), 1);
         VERIFY_CONTAINS(rig.events("node_unavailable").first()["message"].toString(), "bad fan");
         rig.native("scontrol update nodename=n2 state=resume");
-        EVENTUALLY_EQUAL(rig.findIn("devices", "host", "n2")["health"], "healthy");
+        EVENTUALLY_EQUAL(rig.findIn("devices", "host", "n2")["health_reason"], "has no reading");
+        EVENTUALLY_EQUAL(rig.events("node_unavailable").first()["ongoing"], false);
     }
 
     void aSubmitWhoseAnswerIsLostRunsOnce() {

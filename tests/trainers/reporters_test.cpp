@@ -43,7 +43,7 @@ private slots:
                 const double expected = truth[QString::number(step)].toDouble(-1);
                 return std::abs(point["value"].toDouble() - expected) <= 0.006 * expected + 0.001;
             };
-            // Rich draws on a thread of its own, at times between Lightning's moving the bar and its setting the metrics.
+            // Rich draws on a thread of its own, at times after the bar has moved and before the metrics have.
             const bool isTrue = isThatOf(point["step"].toInt());
             late += isTrue ? 0 : 1;
             QVERIFY2(isTrue || (trainer == "lightning rich" && isThatOf(point["step"].toInt() - 1)),

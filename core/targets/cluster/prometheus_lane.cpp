@@ -30,14 +30,13 @@ bool PrometheusLane::beginRound() {
     const Target& target = m_snapshot.status.target;
     if (!target.prometheus || !m_readings.isReady() || !m_snapshot.isLive() || steadyClock() > m_wantedUntil)
         return false;
-    if (m_nodes && steadyClock() < m_askedAt + m_interval * 9 / 10 && fillIn())
+    if (m_nodes && steadyClock() < m_answeredAt + m_interval * 9 / 10 && fillIn())
         return true;
 
     std::set<std::string> nodes;
     for (const Device& device : m_snapshot.devices)
         nodes.insert(nodes.end(), device.host.value_or(""));
     m_nodes = std::make_shared<const std::set<std::string>>(std::move(nodes));
-    m_askedAt = steadyClock();
     m_lane.run(
         [target, nodes = m_nodes](ClusterDriver& driver) {
             return PrometheusQuery(target, *nodes, std::bind_front(&ClusterDriver::askPrometheus, &driver)).present();
@@ -56,6 +55,7 @@ void PrometheusLane::fail(const Error& error) {
 }
 
 void PrometheusLane::takePresent(Result<PrometheusAnswer> answer) {
+    m_answeredAt = steadyClock();
     CardBook& cards = m_readings.cards();
     cards.drop(ReadingSource::Prometheus);
     if (!answer || answer->samples.empty())
@@ -131,7 +131,7 @@ bool PrometheusLane::fillIn() {
                 logLine("The past could not be had from Prometheus: " + answer.error().message);
             const bool isDone = !answer || wallClock() - end <= longestScrapeInterval;
             m_step = isDone ? seconds() : m_step;
-            m_askedAt = isDone ? Duration() : m_askedAt;
+            m_answeredAt = isDone ? Duration() : m_answeredAt;
             m_rounds.end(true);
         });
     return true;

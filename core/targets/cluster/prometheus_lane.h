@@ -29,8 +29,8 @@ private:
     ClusterReadings& m_readings;
     Duration m_interval;
     Duration m_wantedUntil{};
-    /// When the present was last asked for.
-    Duration m_askedAt{};
+    /// When the last answer about the present came. The past is filled in for an interval from then.
+    Duration m_answeredAt{};
     std::int64_t m_cardCount = 0;
     /// Of the fill that is under way.
     std::chrono::seconds m_step{};
