@@ -45,6 +45,7 @@ private slots:
         EVENTUALLY_EQUAL(rig.loads("real"), "11 22 11 22");
         rig.openGate();
         QCOMPARE(rig.finished(id)["state"], "succeeded");
+        EVENTUALLY_EQUAL(rig.native("kubectl get services -l pitwall/run -o name || echo failed"), "");
     }
 
     void aSuspendedJobKeepsTheHoursThatItRan() {
