@@ -1,5 +1,7 @@
 #include "core/targets/cluster/sampler.h"
 
+#include <span>
+
 namespace pitwall {
 namespace {
 
