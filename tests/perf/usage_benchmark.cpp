@@ -75,8 +75,8 @@ void measureHistory(const std::string& folder) {
 double childMilliseconds() {
     rusage used{};
     getrusage(RUSAGE_CHILDREN, &used);
-    return static_cast<double>((used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000 +
-                               (used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000);
+    return static_cast<double>(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000 +
+           static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000;
 }
 
 /// With no pause between rounds, and a program that does nothing in place of nvidia-smi.
