@@ -119,8 +119,8 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Next step", progress.nextStep.value_or(""));
     if (isFinished(job.state) && progress.startedAt) {
         const auto [asked, used] = askedAndUsed(job);
-        add("Asked for", used.empty() ? "" : asked);
-        add("Used", asked.empty() ? "" : used);
+        add("Asked for", asked);
+        add("Used", used);
         add("Next time", join(job.suggestedOptions, " "));
     }
     add("Rerun as", job.rerunAs ? "job " + toString(*job.rerunAs) : "");

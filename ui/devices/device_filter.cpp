@@ -41,7 +41,7 @@ bool isInState(const Device& device, int state) {
     if (state == troubledState)
         return device.health != Health::Healthy && !device.unread;
     if (state == freeState)
-        return device.schedulable && device.jobs.empty();
+        return device.isFree();
     return state == anyState || (readings.memoryTotalBytes && readings.memoryUsedBytes &&
                                  *readings.memoryTotalBytes - *readings.memoryUsedBytes >= state * gibibyte);
 }

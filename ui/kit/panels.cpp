@@ -17,14 +17,19 @@ QFrame* panel(const QString& title, const QList<QWidget*>& controls, QWidget* co
     return frame;
 }
 
-QComboBox* plainChoice(const char* name, const QString& accessibleName, const QStringList& items) {
+QComboBox* choiceOf(const char* name, const QString& accessibleName, const QStringList& items) {
     auto* choice = new QComboBox;
     choice->setObjectName(name);
     choice->setAccessibleName(accessibleName);
-    choice->setProperty("plain", true);
     choice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    choice->setFont(textFont(0.9));
     choice->addItems(items);
+    return choice;
+}
+
+QComboBox* plainChoice(const char* name, const QString& accessibleName, const QStringList& items) {
+    QComboBox* choice = choiceOf(name, accessibleName, items);
+    choice->setProperty("plain", true);
+    choice->setFont(textFont(0.9));
     return choice;
 }
 

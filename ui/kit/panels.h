@@ -12,6 +12,7 @@ class ElidedLabel;
 /// A framed part of a page, under a title and its controls.
 QFrame* panel(const QString& title, const QList<QWidget*>& controls, QWidget* content, int padding = 14);
 
+QComboBox* choiceOf(const char* name, const QString& accessibleName, const QStringList& items);
 /// A choice that reads as text, for a panel's heading.
 QComboBox* plainChoice(const char* name, const QString& accessibleName, const QStringList& items);
 

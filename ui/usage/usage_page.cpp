@@ -38,15 +38,6 @@ QList<NamedRange> namedRanges() {
             {UsagePage::tr("Last 365 days"), "365d"}};
 }
 
-QComboBox* choiceOf(const char* name, const QString& accessibleName, const QStringList& items) {
-    auto* choice = new QComboBox;
-    choice->setObjectName(name);
-    choice->setAccessibleName(accessibleName);
-    choice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    choice->addItems(items);
-    return choice;
-}
-
 } // namespace
 
 UsagePage::UsagePage(Session& session)
