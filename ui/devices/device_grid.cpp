@@ -97,8 +97,7 @@ void DeviceGrid::refresh() {
 void DeviceGrid::describeMachine(const Machine& machine) {
     std::vector<std::string> parts{deviceSummary(machine), m_session.outage() ? "" : summaryOf(machine.host)};
     if (!machine.targets.empty()) {
-        const auto free = std::ranges::count_if(
-            machine.devices, [](const Device& device) { return device.schedulable && device.jobs.empty(); });
+        const auto free = std::ranges::count_if(machine.devices, [](const Device& device) { return device.isFree(); });
         parts = {counted(std::ssize(machine.devices), "device"),
                  m_session.outage() ? "" : fmt::format("{} free", free)};
     }

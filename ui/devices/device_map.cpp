@@ -101,7 +101,7 @@ void DeviceMap::paintSquare(QPainter& painter, const Device& device, const QRect
                          health == Health::Unknown  ? "?"
                          : health == Health::Faulty ? "×"
                                                     : "!");
-    } else if (device.schedulable && device.jobs.empty()) {
+    } else if (device.isFree()) {
         painter.setPen(color);
         painter.drawRect(square.adjusted(0, 0, -1, -1));
     } else if (device.jobs.empty() &&

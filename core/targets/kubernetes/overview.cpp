@@ -112,7 +112,7 @@ void KubernetesOverview::describe(const std::map<std::string, KubernetesRun>& ru
             if (!resource.ends_with("tpu"))
                 types.insert({resource, model.empty() ? resource : printable(model)});
             for (Device& device : devices) {
-                if (!m_seesAllPods && device.schedulable && device.jobs.empty())
+                if (!m_seesAllPods && device.isFree())
                     makeUnavailable(device, "may be in use in a namespace that you cannot see");
                 state.devices.push_back(std::move(device));
             }

@@ -4,7 +4,7 @@
 
 namespace pitwall {
 
-// What slurmdbd knows. None of it asks the controller, but for the shares.
+// What slurmdbd knows. The controller is asked only for the shares, and whether GPUs are counted.
 
 /// Everyone's attempts on GPUs that the user may see.
 std::vector<UsageEntry> readSlurmAccounting(const Target& target, SlurmShell& shell, TimePoint from, TimePoint to);
