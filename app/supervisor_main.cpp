@@ -1,5 +1,6 @@
 #include "core/client/client.h"
 #include "core/process/supervisor.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "core/system/unix_socket.h"
@@ -10,6 +11,8 @@
 using namespace pitwall;
 
 int main(int argc, char** argv) {
+    if (const std::vector<std::string> arguments(argv, argv + argc); asksForTerminal(arguments))
+        return holdTerminal(arguments);
     const auto service = ownVariable(serviceVariable);
     if (argc != 2 || !service) {
         writeAll(STDERR_FILENO, "This program holds a job for Pitwall's engine, which starts it.\n");

@@ -17,6 +17,11 @@ QLayout* shortcutTable() {
                                                        {"Delete", HelpDialog::tr("Kill the selection")},
                                                        {"Shift+Delete", HelpDialog::tr("Clear from the history")},
                                                        {"Ctrl+E", HelpDialog::tr("Edit and rerun")},
+                                                       {"Ctrl+Shift+E", HelpDialog::tr("Edit what is queued")},
+                                                       {"Ctrl+Shift+↑", HelpDialog::tr("Move to front")},
+                                                       {"F2", HelpDialog::tr("Rename or add a note")},
+                                                       {"Ctrl+8", HelpDialog::tr("Star")},
+                                                       {"Ctrl+T", HelpDialog::tr("Open a terminal in the job")},
                                                        {"Ctrl+R", HelpDialog::tr("Rerun")},
                                                        {"Ctrl+Shift+R", HelpDialog::tr("Rerun what failed")},
                                                        {"Ctrl+B", HelpDialog::tr("Benchmark the selection")},
@@ -25,7 +30,7 @@ QLayout* shortcutTable() {
                                                        {"Ctrl+L", HelpDialog::tr("Filter the jobs")},
                                                        {"Ctrl+F", HelpDialog::tr("Search the log")},
                                                        {"← →", HelpDialog::tr("Fold or unfold a sweep")},
-                                                       {"Ctrl+1 to 5", HelpDialog::tr("Change page")},
+                                                       {"Ctrl+1 to 6", HelpDialog::tr("Change page")},
                                                        {"Ctrl+G", HelpDialog::tr("Show the selection's results")},
                                                        {"Ctrl+D", HelpDialog::tr("Compare two jobs")},
                                                        {"← → + −", HelpDialog::tr("Pan and zoom the timeline")},
@@ -35,7 +40,7 @@ QLayout* shortcutTable() {
                                                        {"Ctrl+Q", HelpDialog::tr("Quit; jobs carry on")}};
     auto* table = new QFormLayout;
     table->setHorizontalSpacing(16);
-    table->setVerticalSpacing(6);
+    table->setVerticalSpacing(3);
     for (const auto& [keys, action] : shortcuts)
         table->addRow(label(keys, "muted"), label(action));
     return table;

@@ -11,6 +11,7 @@
 #include "ui/health/health_page.h"
 #include "ui/help_dialog.h"
 #include "ui/jobs/job_browser.h"
+#include "ui/jobs/job_opener.h"
 #include "ui/kit/banner.h"
 #include "ui/kit/controls.h"
 #include "ui/launch/launch_dialog.h"
@@ -52,10 +53,15 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
       m_pages(new QStackedWidget), m_browsers{new JobBrowser(session, false), new JobBrowser(session, true)},
       m_health(new HealthPage(session)), m_benchmarks(new BenchmarksPage(session)), m_results(new ResultsPage(session)),
       m_usage(new UsagePage(session)), m_target(new TargetPage(session)),
-      m_targetDetails(button(tr("Details…"), "targetDetails")) {
+      m_targetDetails(button(tr("Details…"), "targetDetails")), m_opener(new JobOpener(session, this)) {
     auto* devices = new DeviceGrid(session);
     QPushButton* launch = button(tr("Launch job"), "launchJob", "primary");
     launch->setToolTip("Ctrl+N");
+    QPushButton* shell = button(tr("Shell"), "launchShell");
+    QPushButton* notebook = button(tr("Notebook"), "launchNotebook");
+    shell->setToolTip(tr("A terminal on cards of its own"));
+    notebook->setToolTip(tr("Jupyter on cards of its own"));
+    m_interactive = widgetWith(row({shell, notebook}));
     m_summary->setObjectName("queueSummary");
     m_pages->addWidget(widgetWith(column({devices, {m_browsers[0], 1}}, 16)));
     m_pages->addWidget(m_browsers[1]);
@@ -65,15 +71,16 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     m_pages->addWidget(m_usage);
     m_pages->addWidget(m_target);
     m_pages->widget(Page::Overview)->setFocusProxy(m_browsers[0]);
-    setCentralWidget(
-        widgetWith(row({m_sidebar,
-                        {column({row({m_title, {m_summary, 1}, m_health->controls(), m_targetDetails, launch}, 22),
-                                 m_condition,
-                                 m_message,
-                                 {m_pages, 1}},
-                                14, {22, 16, 22, 16}),
-                         1}},
-                       0)));
+    setCentralWidget(widgetWith(row(
+        {m_sidebar,
+         {column(
+              {row({m_title, {m_summary, 1}, m_health->controls(), row({m_targetDetails, m_interactive, launch})}, 22),
+               m_condition,
+               m_message,
+               {m_pages, 1}},
+              14, {22, 16, 22, 16}),
+          1}},
+        0)));
     setWindowTitle(session.paths().isSimulated() ? tr("Pitwall (simulated devices)") : "Pitwall");
 
     addCommands();
@@ -82,6 +89,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
     connectHealth();
     connectTargets();
     connect(launch, &QPushButton::clicked, this, &MainWindow::launchHere);
+    connect(shell, &QPushButton::clicked, this, [this] { launchHere()->startAs(LaunchDialog::Kind::Shell); });
+    connect(notebook, &QPushButton::clicked, this, [this] { launchHere()->startAs(LaunchDialog::Kind::Notebook); });
     connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
     connect(devices, &DeviceGrid::deviceChosen, this, [this](const Device& device) {
         if (device.jobs.empty())
@@ -140,6 +149,8 @@ void MainWindow::connectBrowser(JobBrowser& browser) {
     browser.restore(m_preferences);
     connect(&browser, &JobBrowser::editRequested, this,
             [this](const std::string& id) { openLaunchForm()->loadEarlier(id); });
+    connect(&browser, &JobBrowser::changeRequested, this,
+            [this](const Selection& ids, const std::string& id) { openLaunchForm()->loadQueued(ids, id); });
     connect(&browser, &JobBrowser::benchmarkRequested, this, [this](const std::string& id) {
         setPage(Page::Benchmarks);
         m_benchmarks->benchmarkJob(id);
@@ -222,6 +233,7 @@ void MainWindow::setPage(int page) {
                                              : toQt(target));
     m_targetDetails->setVisible(page == Page::Target && target != localTarget);
     m_health->controls()->setVisible(page == Page::Health);
+    m_interactive->setVisible(page != Page::Health);
     m_pages->currentWidget()->setFocus();
     refresh();
 }
@@ -271,17 +283,25 @@ void MainWindow::showMessage(const QString& message) {
 
 LaunchDialog* MainWindow::openLaunchForm() {
     auto* dialog = new LaunchDialog(m_session, this);
-    connect(dialog, &LaunchDialog::launched, this, &MainWindow::showQueued);
+    connect(dialog, &LaunchDialog::edited, this, &MainWindow::showMessage);
+    connect(dialog, &LaunchDialog::launched, this, [this](const Submitted& submitted, LaunchDialog::Kind kind) {
+        showQueued(submitted);
+        if (kind == LaunchDialog::Kind::Shell)
+            m_opener->openTerminal(submitted.jobs.front());
+        else if (kind == LaunchDialog::Kind::Notebook)
+            m_opener->openNotebook(submitted.jobs.front());
+    });
     dialog->open();
     return dialog;
 }
 
-void MainWindow::launchHere() {
+LaunchDialog* MainWindow::launchHere() {
     LaunchDialog* form = openLaunchForm();
     if (const TargetStatus* status =
             m_pages->currentIndex() == Page::Target ? m_session.target(m_target->target()) : nullptr;
         status && !status->noJobsReason)
         form->aimAt(status->target.name);
+    return form;
 }
 
 void MainWindow::showQueued(const Submitted& submitted) {

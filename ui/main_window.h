@@ -16,6 +16,7 @@ class BenchmarksPage;
 class ElidedLabel;
 class HealthPage;
 class JobBrowser;
+class JobOpener;
 class LaunchDialog;
 class ResultsPage;
 class Session;
@@ -53,7 +54,7 @@ private:
     void showDevice(const std::string& id);
     void refresh();
     LaunchDialog* openLaunchForm();
-    void launchHere();
+    LaunchDialog* launchHere();
     void showQueued(const Submitted& submitted);
     void chooseExportFile(const std::vector<JobId>& jobs);
 
@@ -75,6 +76,8 @@ private:
     UsagePage* m_usage;
     TargetPage* m_target;
     QPushButton* m_targetDetails;
+    JobOpener* m_opener;
+    QWidget* m_interactive = nullptr;
 };
 
 } // namespace pitwall

@@ -77,10 +77,26 @@ std::vector<JobSpec> JobOptions::specs(Client& client) const {
     reportWarnings(builder.warnings());
     if (std::ranges::any_of(specs, [](const JobSpec& spec) {
             return spec.freezes || spec.sample > 0 || spec.objective != Objective() || spec.eventsDirectory ||
-                   !spec.metricPatterns.empty() || spec.script || spec.cluster.hasNewerOptions();
+                   !spec.metricPatterns.empty() || spec.script || spec.cluster.hasNewerOptions() || spec.preemptible ||
+                   !spec.resumeArguments.empty() || spec.beginsAt || spec.haltInARow > 0;
         }))
         requireCurrentEngine(client);
     return specs;
+}
+
+JobSpec JobOptions::specOf(Client& client, const std::vector<std::string>& usual) {
+    if (m_file || m_listFile)
+        throw ErrorException(badInput("it runs one command, so --file and --each-line do not apply"));
+    if (command.empty())
+        command = usual;
+    requireCurrentEngine(client);
+    return specs(client).front();
+}
+
+JobEdit JobOptions::changes() const {
+    if (m_file)
+        throw ErrorException(badInput("a job file queues new jobs; give the options themselves"));
+    return withFilesRead(withAbsoluteDirectory(edit(), currentDirectory()), currentDirectory());
 }
 
 JobSpec JobOptions::appliedTo(JobSpec base) const {

@@ -25,11 +25,15 @@ private:
     std::map<const JobField*, Given> m_given;
 };
 
-/// The flags that describe a job, which `run`, `template save` and `bench job` share.
+/// The flags that describe a job, which `run`, `edit`, `shell`, `notebook`, `template save` and `bench job` share.
 class JobOptions {
 public:
     std::vector<Option> options();
     std::vector<JobSpec> specs(Client& client) const;
+    /// One spec, whose command is `usual` unless another is given.
+    JobSpec specOf(Client& client, const std::vector<std::string>& usual);
+    /// The flags alone, for a job that is queued already.
+    JobEdit changes() const;
     /// The flags laid over `base`.
     JobSpec appliedTo(JobSpec base) const;
 

@@ -61,17 +61,18 @@ class JobsCommand : public Command {
                 {"--since", &m_since, "DURATION", "Only jobs that were submitted or have finished within this time"},
                 {"--match", &m_words, "WORDS",
                  "Only jobs with all of these in their name, command, parameters, "
-                 "template or target"},
+                 "template, target or note"},
+                {"--starred", &m_starred, "", "Only jobs with a star"},
                 {"--limit", &m_limit, "N", "Only the newest N rows"},
                 jsonFlag(m_json)};
     }
 
     int run() override {
-        const ListQuery query{{states(), since(), words()}, limit(), !m_json && !m_expand, m_all || m_json};
+        const ListQuery query{{states(), since(), words(), m_starred}, limit(), !m_json && !m_expand, m_all || m_json};
         auto listed = listJobs(client(), query).orThrow();
         if (m_json) {
             print(displayJson(jobsIn(std::move(listed))));
-        } else if (listed.empty() && (m_states || m_since || m_words)) {
+        } else if (listed.empty() && (m_states || m_since || m_words || m_starred)) {
             note("no job matches");
         } else if (listed.empty() && listJobs(client(), {.limit = 1, .includesOthers = m_all}).orThrow().empty()) {
             note("no jobs yet; queue one with: pitwall run -- COMMAND");
@@ -130,6 +131,7 @@ class JobsCommand : public Command {
     bool m_expand = false;
     bool m_all = false;
     bool m_wide = false;
+    bool m_starred = false;
     bool m_unfinished = false;
     FieldText m_states;
     FieldText m_since;

@@ -14,6 +14,13 @@ void printDryRun(Client& client, SubmitRequest request) {
         print(previews.front().native ? std::string(trimmed(*previews.front().native)) : displayJson(previews.front()));
 }
 
+std::function<void(const Job&)> waitingReporter() {
+    return [last = std::make_shared<std::string>()](const Job& job) {
+        if (job.waitingReason && std::exchange(*last, *job.waitingReason) != *job.waitingReason)
+            note(fmt::format("job {} waits. {}", toString(job.id), printable(*job.waitingReason)));
+    };
+}
+
 void reportSubmission(const Submitted& submitted, bool json) {
     reportWarnings(submitted.warnings);
     if (json)

@@ -139,6 +139,39 @@ std::optional<TimePoint> parseRfc3339(std::string_view text) {
     return date::sys_days(parts.ymd) + date::floor<Duration>(parts.tod.to_duration()) - offset;
 }
 
+std::optional<TimePoint> parseDate(std::string_view text) {
+    const std::string typed(trimmed(text));
+    if (const auto exact = parseRfc3339(typed))
+        return exact;
+    for (const char* format :
+         {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"}) {
+        std::tm fields{.tm_isdst = -1};
+        const char* end = strptime(typed.c_str(), format, &fields);
+        const int day = fields.tm_mday;
+        if (end && *end == 0 && fields.tm_year >= 70) {
+            if (const std::time_t second = std::mktime(&fields); fields.tm_mday == day)
+                return TimePoint(std::chrono::seconds(second));
+        }
+    }
+    return std::nullopt;
+}
+
+Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now) {
+    text = trimmed(text);
+    if (const auto exact = parseDate(text))
+        return *exact;
+    // Half a day at a time, as a day on which the clocks change has 23 or 25 hours.
+    for (TimePoint day = now; mentions(text, ":") && day < now + std::chrono::days(2); day += std::chrono::hours(12)) {
+        if (const auto time = parseDate(fmt::format("{} {}", split(formatLocalTime(day), ' ').front(), text));
+            time > now)
+            return time.value_or(now);
+    }
+    if (const auto delay = parseDuration(text == "now" ? "0" : text.substr(text.starts_with("now+") ? 4 : 0)))
+        return now + *delay;
+    return badInput(
+        fmt::format("'{}' is not a delay, like 2h, or a time, like 22:00 or 2026-01-31 09:15", abbreviated(text, 40)));
+}
+
 std::string formatLocalTime(TimePoint time) {
     const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
     std::tm local{};

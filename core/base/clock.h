@@ -30,6 +30,12 @@ std::string formatTimestamp(TimePoint time);
 std::optional<TimePoint> parseTimestamp(std::string_view text);
 /// Reads another program's time, with or without a fraction, in any zone: "2026-01-31T09:15:00.123456789+01:00".
 std::optional<TimePoint> parseRfc3339(std::string_view text);
+/// Reads a time here, as "2026-01-31" or "2026-01-31 09:15", or one in RFC 3339.
+std::optional<TimePoint> parseDate(std::string_view text);
+
+/// Reads a date, a delay ("2h", "now+2h"), or a time of day ("22:00"), which is the next such.
+Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now);
+
 /// "2026-01-31 09:15:00" in the user's time zone.
 std::string formatLocalTime(TimePoint time);
 

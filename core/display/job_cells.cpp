@@ -33,6 +33,10 @@ std::string noteWithTraining(const Job& job) {
     return isUnsuccessful(job.state) || job.progress.warning ? note + ' ' + training : training + " · " + note;
 }
 
+std::string withUsersNote(const std::string& text, const Job& job) {
+    return job.note ? fmt::format("{}{}“{}”", text, text.empty() ? "" : " ", printable(*job.note)) : text;
+}
+
 } // namespace
 
 std::string cellText(const Job& job, const SweepProgress* sweep, int column, const CellContext& context) {
@@ -40,7 +44,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     case JobColumns::Id:
         return sweep ? toString(job.sweep.value()) : toString(job.id);
     case JobColumns::Name:
-        return sweep ? job.sweepName.value_or("") : job.shownName();
+        return (job.starred ? "★ " : "") + (sweep ? job.sweepName.value_or("") : job.shownName());
     case JobColumns::State:
         return std::string(nameOf(sweep ? sweep->state() : job.state));
     case JobColumns::Devices:
@@ -65,7 +69,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
         return sweep ? id.substr(0, id.find('_')) : id;
     }
     default:
-        return sweep ? noteOn(*sweep, context.lastJob) : noteWithTraining(job);
+        return withUsersNote(sweep ? noteOn(*sweep, context.lastJob) : noteWithTraining(job), job);
     }
 }
 

@@ -109,6 +109,8 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
 
     add("Job", fmt::format("{} ({})", toString(job.id), job.shownName()));
     add("State", std::string(nameOf(job.state)));
+    add("Your note", job.note.value_or(""));
+    add("Starred", job.starred ? "yes" : "");
     add("Waiting", job.waitingReason.value_or(""));
     addKnown("Fair share", job.fairShare,
              [](double factor) { return fmt::format("{:.2f}, where 1 goes first and 0 last", factor); });
@@ -134,6 +136,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     for (const std::string& note : job.training.notes)
         add("Metrics note", note);
     add("Command", commandText(job.command, job.shell));
+    add("To resume", commandText(job.resumeArguments, false));
     add("Directory", job.directory);
     add("Code", job.code.text());
     add("Runs in", job.frozenDirectory.value_or(""));
@@ -141,6 +144,8 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Variables", join(job.variableNames, ", "));
     if (job.target != localTarget)
         add("Target", job.target + (job.onWorkers ? ", on every worker" : ""));
+    add("Choice of", join(job.targets, ", "));
+    add("Placement", job.placement.value_or(""));
     add("Its id there", job.idOnTarget.value_or(""));
     add(progress.nodes.size() > 1 ? "Nodes" : "Node", abbreviated(join(progress.nodes, ", "), 400));
     add("Owner", job.billing.owner.value_or(""));
@@ -185,6 +190,9 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
             add(fmt::format("Attempt {}", attempt.number).c_str(), attemptText(attempt, devices));
     }
     add("Priority", job.priority != 0 ? number(job.priority) : "");
+    add("Pre-emptible", job.preemptible ? "by a higher priority" : "");
+    addKnown("Not before", job.beginsAt, formatLocalTime);
+    add("Runs at once", job.maxParallel > 0 ? "at most " + number(job.maxParallel) : "");
     add("After", join(job.after, ", "));
     add("Sweep", job.sweep ? toString(*job.sweep) : "");
     add("Template", job.templateName.value_or(""));

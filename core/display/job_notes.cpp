@@ -24,6 +24,8 @@ std::string noteOn(const Job& job) {
         sentences.push_back(fmt::format("Your fair share is {:.2f}.", *job.fairShare));
     if (job.progress.cause)
         sentences.push_back(*job.progress.cause);
+    if (job.placement)
+        sentences.push_back(*job.placement);
     if (job.rerunAs)
         sentences.insert(sentences.begin(), fmt::format("Rerun as job {}.", toString(*job.rerunAs)));
     if (job.progress.gpuMemoryReturned == false)

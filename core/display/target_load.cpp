@@ -17,7 +17,9 @@ const DeviceProcess* outsiderOn(const Device& device) {
     return found == processes.end() ? nullptr : &*found;
 }
 
-bool suits(const Device& device, const JobSpec& spec, const std::optional<std::string>& partition) {
+} // namespace
+
+bool isFreeFor(const Device& device, const JobSpec& spec, const std::optional<std::string>& partition) {
     const auto has = [name = lowercased(device.name)](const std::string& word) { return mentions(name, word); };
     const auto isIn = [&](const std::string& name) { return std::ranges::count(device.nodePartitions, name) > 0; };
     const std::string type = lowercased(spec.resources.gpuType.value_or(""));
@@ -28,8 +30,6 @@ bool suits(const Device& device, const JobSpec& spec, const std::optional<std::s
     return device.isGpu() && device.isFree() && (isOfType || std::ranges::all_of(split(type, ' '), has)) &&
            (!partition || device.nodePartitions.empty() || std::ranges::any_of(split(*partition, ','), isIn));
 }
-
-} // namespace
 
 bool isHeld(const Device& device) {
     return !device.jobs.empty() || device.heldUnseen || outsiderOn(device);
@@ -115,7 +115,7 @@ std::string whereItFits(const JobSpec& spec, const Machine& machine) {
     std::map<std::string, std::map<std::string, int>> free;
     for (const Device& device : machine.devices) {
         if (const auto partition = partitions.find(device.target);
-            partition != partitions.end() && suits(device, spec, partition->second))
+            partition != partitions.end() && isFreeFor(device, spec, partition->second))
             ++free[device.target][device.host.value_or(device.target)];
     }
 
@@ -129,11 +129,12 @@ std::string whereItFits(const JobSpec& spec, const Machine& machine) {
         }
         if (std::ssize(nodes) < std::max(spec.cluster.nodes, 1))
             continue;
-        fitsWhereAimed |= target == spec.targetName();
-        places.insert(target == spec.targetName() ? places.begin() : places.end(),
-                      target == localTarget     ? "this machine"
-                      : nodes.front() == target ? target
-                                                : fmt::format("{} ({})", target, someOf(nodes)));
+        const bool isAimedAt = std::ranges::count(split(spec.targetName(), ','), target) > 0;
+        fitsWhereAimed |= isAimedAt;
+        places.insert(isAimedAt ? places.begin() : places.end(), target == localTarget ? "this machine"
+                                                                 : nodes.front() == target
+                                                                     ? target
+                                                                     : fmt::format("{} ({})", target, someOf(nodes)));
     }
     const std::string wanted =
         counted(gpus, "GPU") + (spec.cluster.nodes > 1 ? fmt::format(" on each of {} nodes", spec.cluster.nodes) : "");

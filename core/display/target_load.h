@@ -49,6 +49,9 @@ struct TargetLoad {
 /// Whether anything holds it: a job, a process outside any, or something that only its scheduler knows of.
 bool isHeld(const Device& device);
 
+/// Whether it is a free GPU of the type that the spec asks for, in that partition.
+bool isFreeFor(const Device& device, const JobSpec& spec, const std::optional<std::string>& partition);
+
 /// Which targets have the free GPUs for a spec now, in a sentence. It is empty for a spec with none.
 std::string whereItFits(const JobSpec& spec, const Machine& machine);
 

@@ -41,23 +41,12 @@ std::string usageCsv(const std::vector<UsageRow>& rows) {
 }
 
 Result<TimePoint> parsePastTime(std::string_view text, TimePoint now) {
-    const std::string typed(trimmed(text));
-    if (const auto exact = parseRfc3339(typed))
+    if (const auto exact = parseDate(text))
         return *exact;
-    for (const char* format :
-         {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"}) {
-        std::tm fields{.tm_isdst = -1};
-        const char* end = strptime(typed.c_str(), format, &fields);
-        const int day = fields.tm_mday;
-        if (end && *end == 0 && fields.tm_year >= 70) {
-            if (const std::time_t second = std::mktime(&fields); fields.tm_mday == day)
-                return TimePoint(std::chrono::seconds(second));
-        }
-    }
-    if (const auto age = parseDuration(typed))
+    if (const auto age = parseDuration(text))
         return now - *age;
-    return badInput(
-        fmt::format("'{}' is neither a time ago, like 7d, nor a date, like 2026-01-31", abbreviated(typed, 40)));
+    return badInput(fmt::format("'{}' is neither a time ago, like 7d, nor a date, like 2026-01-31",
+                                abbreviated(trimmed(text), 40)));
 }
 
 } // namespace pitwall

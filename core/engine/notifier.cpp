@@ -66,21 +66,26 @@ void Notifier::announceFinished(const JobRecord& job) {
     // A lost job has a stored event.
     if (job.state != JobState::Lost && (m_sender || m_settings.eventCommand)) {
         const JobProgress& progress = job.detail().progress;
-        const bool failed = job.state == JobState::Failed;
+        const bool failed = job.state == JobState::Failed || progress.causeKind == CauseKind::Stalled;
+        const auto renamed = m_store.annotationsOf(job.id).name;
         const auto nextStep =
             progress.nextStep || !progress.causeKind ? progress.nextStep : nextStepFor(*progress.causeKind);
-        const Event event{.time = wallClock(),
-                          .severity = failed || progress.warning ? Severity::Warning : Severity::Info,
-                          .job = job.id,
-                          .kind = "job_" + std::string(nameOf(job.state)),
-                          .message = printable(fmt::format(
-                              "Job {} ({}) {}{}.{}{}", toString(job.id), SweepPoint(batch.spec, job.position).label(),
-                              job.state == JobState::Killed ? "was " : "", nameOf(job.state),
-                              failed && progress.cause ? ' ' + *progress.cause : "",
-                              progress.warning ? ' ' + *progress.warning : "")),
-                          .nextStep = failed ? nextStep : std::nullopt};
+        const Event event{
+            .time = wallClock(),
+            .severity = failed || progress.warning ? Severity::Warning : Severity::Info,
+            .job = job.id,
+            .kind = "job_" + std::string(nameOf(job.state)),
+            .message = printable(fmt::format("Job {} ({}) {}{}.{}{}", toString(job.id),
+                                             renamed > "" ? *renamed : SweepPoint(batch.spec, job.position).label(),
+                                             job.state == JobState::Killed ? "was " : "", nameOf(job.state),
+                                             failed && progress.cause ? ' ' + *progress.cause : "",
+                                             progress.warning ? ' ' + *progress.warning : "")),
+            .nextStep = failed ? nextStep : std::nullopt};
         runCommand(event);
-        if (failed || (job.state == JobState::Succeeded && (!batch.sweep() || progress.warning)))
+        // Whoever leaves a shell has seen it end.
+        if (progress.causeKind == CauseKind::Stalled ||
+            (!batch.spec.terminal &&
+             (failed || (job.state == JobState::Succeeded && (!batch.sweep() || progress.warning)))))
             show(event);
     }
     if (!batch.sweep() || (!m_sender && !m_settings.eventCommand) || m_queue.scheduler().hasUnfinishedJobs(batch.id))

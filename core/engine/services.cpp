@@ -18,6 +18,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
       m_journal(loop, m_store,
                 [this, onJobsChanged](const std::set<JobId>& jobs) {
                     m_subscriptions.jobsChanged(jobs);
+                    m_chooser.wake();
                     onJobsChanged();
                 }),
       m_queue(loop, m_journal, m_store, m_backends, *this),
@@ -81,6 +82,7 @@ void Services::serve(Router& router) {
     serveJobQueries(router, m_lists, m_views, m_runs, m_queue, m_backends, m_subscriptions);
     serveMetrics(router, m_runs, m_queue);
     serveJobControl(router, m_queue, m_backends, m_retention, m_journal);
+    serveSteering(router, m_editor, m_forwards, m_queue, m_backends, m_journal);
     serveLogs(router, m_reads, m_paths, m_backends);
     serveUsage(router, m_usage, m_queue, m_backends);
     serveMachine(
@@ -93,6 +95,7 @@ void Services::serve(Router& router) {
 
 void Services::jobAdded(const JobRecord& job) {
     m_dask.add(job);
+    m_forwards.adopt(job);
     m_prometheus.counters().adopt(job);
     if (isActive(job.state) || job.detail().progress.attempt > 1)
         m_runs.follow(job, false);
@@ -139,6 +142,7 @@ void Services::record(TimePoint time) {
     Observation observation{time, m_monitor.host(), m_queue.devices()};
     m_prometheus.tick(observation.devices);
     m_runs.assess(observation.devices, m_monitor.host());
+    m_reclaimer.assess();
     m_usage.tick(observation.devices);
     m_recorder.record(std::move(observation), [this] { m_subscriptions.publishMachine(true); });
 }

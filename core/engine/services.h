@@ -5,8 +5,12 @@
 #include "core/engine/prometheus_exporter.h"
 #include "core/engine/server/router.h"
 #include "core/engine/server/subscriptions.h"
+#include "core/queue/job_editor.h"
 #include "core/queue/job_lists.h"
+#include "core/queue/port_forwards.h"
+#include "core/queue/reclaimer.h"
 #include "core/queue/retention.h"
+#include "core/queue/target_chooser.h"
 #include "core/queue/usage_keeper.h"
 #include "core/targets/local/job_runner.h"
 #include "core/targets/local/lost_runs.h"
@@ -29,7 +33,8 @@ public:
     /// Whether jobs or settings call for an engine; and whether this one has anything left to do.
     bool needsEngine() const { return m_queue.hasWork() || m_settings.keepsEngine(); }
     bool isBusy() const {
-        return needsEngine() || m_journal.problem() || m_notifier.isBusy() || m_runs.isBusy() || m_code.isBusy();
+        return needsEngine() || m_journal.problem() || m_notifier.isBusy() || m_runs.isBusy() || m_code.isBusy() ||
+               m_forwards.isBusy();
     }
     bool hasWork() const { return m_queue.hasWork(); }
 
@@ -77,6 +82,10 @@ private:
     Admission m_admission;
     RunTracker m_runs{m_loop, m_paths, m_settings, m_store, m_journal, m_queue, m_backends, m_health};
     CodeTracker m_code{m_loop, m_store, m_journal, m_paths.serviceEnvironment()};
+    JobEditor m_editor{m_loop, m_store, m_journal, m_queue, m_backends, m_admission};
+    TargetChooser m_chooser{m_loop, m_journal, m_queue, m_backends};
+    Reclaimer m_reclaimer{m_settings, m_store, m_journal, m_queue, m_backends, m_runs, m_health};
+    PortForwards m_forwards{m_loop, m_journal, m_queue, m_backends};
     Retention m_retention;
     JobViews m_views;
     JobLists m_lists{m_loop, m_store, m_journal, m_views};

@@ -76,6 +76,16 @@ std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration 
              "Check that it uses every card that it asks for, and that it is not stuck on its input.", wait, calmTime}};
 }
 
+CardUse useOf(const std::vector<Device>& cards) {
+    const auto works = [](const Device& card) { return card.readings.utilizationPercent > 0 && !isSpinning(card); };
+    if (cards.empty() || cards.front().simulated)
+        return CardUse::Unknown;
+    return std::ranges::all_of(cards, isIdle)       ? CardUse::Idle
+           : std::ranges::any_of(cards, works)      ? CardUse::Working
+           : std::ranges::any_of(cards, isSpinning) ? CardUse::Spinning
+                                                    : CardUse::Unknown;
+}
+
 void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, std::optional<Bytes> residentBytes,
                 Duration interval) {
     usage.peakMemoryBytes = std::max(usage.peakMemoryBytes, residentBytes);

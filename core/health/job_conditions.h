@@ -9,6 +9,11 @@ namespace pitwall {
 /// A suspected hang, and cards that are held but idle. `patience` is how long either must last.
 std::vector<Condition> jobConditions(const std::vector<Device>& cards, Duration logSilence, Duration patience);
 
+enum class CardUse { Unknown, Idle, Spinning, Working };
+
+/// Of all of them together. It is `Idle` only if each is, and `Working` if any is.
+CardUse useOf(const std::vector<Device>& cards);
+
 /// Adds a sample that stands for `interval`.
 void addToUsage(JobUsage& usage, JobId job, const std::vector<Device>& cards, std::optional<Bytes> residentBytes,
                 Duration interval);

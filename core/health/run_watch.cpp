@@ -74,6 +74,12 @@ std::optional<TimePoint> RunWatch::expectedEnd(const TrainingSummary& training, 
     return std::max(now, m_stepAt + *left);
 }
 
+bool RunWatch::hasFallenSilent(const TrainingSummary& training, TimePoint heardUntil, Duration patience) const {
+    return (training.progress || m_outputs >= outputsOfATalkativeJob) &&
+           heardUntil - m_lastOutputAt.value_or(heardUntil) >
+               std::max(patience, timesItsLongestSilence * m_longestSilence);
+}
+
 Condition RunWatch::slowdownCondition(const RunPace::Drop& drop) const {
     std::vector<std::string> changes;
     for (const auto& [phrase, hindrance] : m_hindrances) {
@@ -108,8 +114,7 @@ std::vector<Condition> RunWatch::conditions(const TrainingSummary& training, con
     }
 
     const Duration silence = heardUntil - m_lastOutputAt.value_or(heardUntil);
-    if (patience > Duration(0) && (training.progress || m_outputs >= outputsOfATalkativeJob) &&
-        silence > std::max(patience, timesItsLongestSilence * m_longestSilence))
+    if (patience > Duration(0) && hasFallenSilent(training, heardUntil, patience))
         found.push_back(
             {"run_silent", Severity::Warning,
              fmt::format("has been silent since {}{}", split(formatLocalTime(heardUntil - silence), ' ').back(),

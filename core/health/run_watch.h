@@ -17,6 +17,9 @@ public:
     /// By its own progress. Nothing once it is well overdue.
     std::optional<TimePoint> expectedEnd(const TrainingSummary& training, TimePoint now) const;
 
+    /// Whether a job that used to print has been silent for far longer than ever before, and for over `patience`.
+    bool hasFallenSilent(const TrainingSummary& training, TimePoint heardUntil, Duration patience) const;
+
     struct Circumstances {
         TimePoint now;
         /// When its time limit ends it.

@@ -285,6 +285,9 @@ std::optional<std::string> nextStepFor(CauseKind kind) {
         return "Check its log and its results, and rerun it if they are not whole.";
     case EarlyStop:
         return "To see how it would have ended, run it again without --early-stop.";
+    case Stalled:
+        return "Find out from its log what held it up. 'pitwall config --reclaim-after' sets how long such a job may "
+               "stay.";
     case Killed:
         break;
     }

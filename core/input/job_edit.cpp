@@ -132,6 +132,7 @@ Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
         // These belong to one submission, so a template or an earlier job does not pass them on.
         spec.held = false;
         spec.after.clear();
+        spec.beginsAt.reset();
         spec.snapshot.reset();
 
         readCommand(spec, edit);

@@ -87,7 +87,12 @@ void readVariables(JobSpec& spec, const FieldValue& value, std::string_view) {
 }
 
 void readPlace(JobSpec& spec, const FieldValue& value, std::string_view) {
-    readText(spec.target, std::get<std::string>(value));
+    std::vector<std::string> names;
+    for (const std::string& name : split(std::get<std::string>(value), ',')) {
+        if (!trimmed(name).empty() && std::ranges::count(names, trimmed(name)) == 0)
+            names.emplace_back(trimmed(name));
+    }
+    readText(spec.target, join(names, ","));
     if (spec.target == localTarget)
         spec.target.reset();
 }
@@ -115,6 +120,25 @@ void readPodPatch(JobSpec& spec, const FieldValue& value, std::string_view) {
 
 void readParents(JobSpec& spec, const FieldValue& value, std::string_view) {
     spec.after = std::get<Items>(value);
+    std::erase(spec.after, "");
+}
+
+void readBeginning(JobSpec& spec, const FieldValue& value, std::string_view key) {
+    readOptional(spec.beginsAt, std::get<std::string>(value), key,
+                 [](std::string_view text) { return parseFutureTime(text, wallClock()); });
+}
+
+void readResumeArguments(JobSpec& spec, const FieldValue& value, std::string_view key) {
+    // After a word, so that one like resume=true is not taken for a variable.
+    const auto parsed = parseCommandLine("program " + std::get<std::string>(value));
+    if (!parsed || parsed->needsShell)
+        refuseField(key,
+                    parsed ? "they are plain words; quote any $, * or other shell syntax" : parsed.error().message);
+    spec.resumeArguments.assign(parsed->words.begin() + 1, parsed->words.end());
+}
+
+Written writeResumeArguments(const JobSpec& spec) {
+    return spec.resumeArguments.empty() ? std::nullopt : Written(commandText(spec.resumeArguments, false));
 }
 
 /// Unlike other durations, it can be zero.
@@ -247,6 +271,18 @@ constexpr JobField allJobFields[]{
      .access = asSwitch<ofStopping, &StopPolicy::waitsForBackground>(),
      .need = {"waiting for background processes"}},
 
+    {.key = "preemptible",
+     .shape = Shape::Switch,
+     .flag = {"Stopping", "--preemptible", "", "Give way to a job of higher priority: save, and go back to the queue"},
+     .row = {Tab::Stopping, Side::Whole, 4, "",
+             "Pre-emptible: give way to a higher priority, and go back to the queue"},
+     .access = asSwitch<&JobSpec::preemptible>(),
+     .need = {"pre-emption by priority"}},
+    {.key = "resume_args",
+     .flag = {"Stopping", "--resume-args", "ARGS", "Add these from its second attempt on, like --resume-args=--resume"},
+     .row = {Tab::Stopping, Side::Whole, 5, "To resume", "Arguments from its second attempt on, like --resume last.pt"},
+     .access = {readResumeArguments, writeResumeArguments}},
+
     {.key = "tpus",
      .flag = {"TPUs", "--tpus", "N", "TPU chips of this host: 1, 2, 4 or 8"},
      .row = {Tab::Resources, Side::Left, 5, "TPU chips", "None; or 1, 2, 4 or 8"},
@@ -261,8 +297,9 @@ constexpr JobField allJobFields[]{
 
     {.key = "on",
      .shape = Shape::Choice,
-     .flag = {"Targets", "--on", "TARGET[/NODE]", "Run on a target, or reserve one of its Cloud TPU nodes"},
-     .row = {Tab::Top, Side::Left, 1, "Run on", "This machine"},
+     .flag = {"Targets", "--on", "TARGET[/NODE]",
+              "Run on a target or one of its nodes; or with A,B on whichever has room"},
+     .row = {Tab::Top, Side::Left, 1, "Run on", "This machine; or local,lab"},
      .access = {readPlace, asText<&JobSpec::target>().write},
      .need = {"a choice of node", [](const JobSpec& spec) { return spec.nodeName().has_value(); }}},
     {.key = "worker_cwd",
@@ -422,6 +459,10 @@ constexpr JobField allJobFields[]{
      .flag = {"Scheduling", "--after", "ID", "Start only when this job or sweep has succeeded"},
      .row = {Tab::Scheduling, Side::Whole, 2, "After", "Ids of jobs or sweeps that must succeed first"},
      .access = {readParents, writeList<&JobSpec::after>}},
+    {.key = "begin",
+     .flag = {"Scheduling", "--begin", "TIME|DURATION", "Start no sooner: 2h, 22:00 or 2026-01-31T09:15"},
+     .row = {Tab::Scheduling, Side::Whole, 2, "Not before", "Now; or like 2h, 22:00 or 2026-01-31 09:15"},
+     .access = {readBeginning, writeWith<formatTimestamp, &JobSpec::beginsAt>}},
     {.key = "retries",
      .flag = {"Scheduling", "--retries", "N", "Run it again up to N times if it fails"},
      .row = {Tab::Scheduling, Side::Whole, 3, "Retries", "0"},
@@ -454,6 +495,11 @@ constexpr JobField allJobFields[]{
      .flag = {"Sweeps", "--halt-after", "N", "Hold the sweep if its first N runs fail (default: 5; 0: never)"},
      .row = {Tab::Sweep, Side::Right, 1, "Halt after failures", "5; 0 is never"},
      .access = asCount<0, maxJobsPerSweep, &JobSpec::haltAfter>()},
+    {.key = "halt_in_a_row",
+     .flag = {"Sweeps", "--halt-in-a-row", "N",
+              "Hold it too if, after a success, N runs in a row fail within a minute"},
+     .row = {Tab::Sweep, Side::Right, 1, "Or quick ones in a row", "Never"},
+     .access = asCount<0, maxJobsPerSweep, &JobSpec::haltInARow>()},
     {.key = "workload",
      .flag = {"Sweeps", "--workload", "EXPR", "A run's cost, for estimates: 'epochs * len(files)'"},
      .row = {Tab::Sweep, Side::Whole, 3, "Workload", "A run's cost, for estimates: epochs * len(files)"},

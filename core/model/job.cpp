@@ -11,4 +11,9 @@ std::optional<Duration> JobOutline::elapsed(TimePoint now) const {
     return std::max(Duration(0), finishedAt.value_or(now) - *startedAt);
 }
 
+std::string Destination::text() const {
+    return fmt::format("On {}, {}.", target == localTarget ? "this machine" : target,
+                       hadRoom ? "which had room first" : "whose queue it joined as no target had room");
+}
+
 } // namespace pitwall

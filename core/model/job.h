@@ -67,7 +67,8 @@ enum class CauseKind {
     DamagedRecord,
     DiskFull,
     LockedMemoryLimit,
-    EarlyStop
+    EarlyStop,
+    Stalled
 };
 
 constexpr auto enumNames(CauseKind) {
@@ -82,16 +83,16 @@ constexpr auto enumNames(CauseKind) {
                                             "tpu_unrecoverable",  "preempted",
                                             "shared_memory",      "damaged_record",
                                             "disk_full",          "locked_memory_limit",
-                                            "early_stop"});
+                                            "early_stop",         "stalled"});
 }
 constexpr auto enumFallback(CauseKind) {
     return LeftOut{};
 }
 constexpr auto enumStandIns(CauseKind) {
-    return std::array{std::pair{CauseKind::DamagedRecord, CauseKind::Lost},
-                      std::pair{CauseKind::DiskFull, CauseKind::Exception},
-                      std::pair{CauseKind::LockedMemoryLimit, CauseKind::Exception},
-                      std::pair{CauseKind::EarlyStop, CauseKind::Killed}};
+    return std::array{
+        std::pair{CauseKind::DamagedRecord, CauseKind::Lost}, std::pair{CauseKind::DiskFull, CauseKind::Exception},
+        std::pair{CauseKind::LockedMemoryLimit, CauseKind::Exception},
+        std::pair{CauseKind::EarlyStop, CauseKind::Killed}, std::pair{CauseKind::Stalled, CauseKind::Killed}};
 }
 
 /// What an attempt was seen to use. A card reports load and power only as a whole, so a job that has shared one
@@ -229,6 +230,41 @@ struct Billing {
     }
 };
 
+/// Where a job with a choice of targets has gone.
+struct Destination {
+    std::string target;
+    /// False if it went to wait in that target's queue.
+    bool hadRoom = true;
+
+    /// "On lab, which had room first."
+    std::string text() const;
+
+    static void describe(auto& self, auto&& key) {
+        key("target", self.target);
+        key("had_room", self.hadRoom);
+    }
+};
+
+inline constexpr std::size_t maxNoteBytes = 4096;
+
+/// What the user has said of a job or a sweep since it was queued. What is absent is as it was.
+struct Annotations {
+    std::optional<std::string> name;
+    std::optional<bool> starred;
+    std::optional<std::string> note;
+
+    Annotations over(const Annotations& earlier) const {
+        return {name ? name : earlier.name, starred ? starred : earlier.starred, note ? note : earlier.note};
+    }
+    bool operator==(const Annotations&) const = default;
+
+    static void describe(auto& self, auto&& key) {
+        key("name", self.name);
+        key("starred", self.starred);
+        key("note", self.note);
+    }
+};
+
 /// A job as users and their scripts see it.
 struct Job {
     JobId id{};
@@ -294,6 +330,19 @@ struct Job {
     /// The options under which a finished job would have held less, and still had room.
     std::vector<std::string> suggestedOptions;
 
+    bool starred = false;
+    std::optional<std::string> note;
+    bool preemptible = false;
+    std::vector<std::string> resumeArguments;
+    std::optional<TimePoint> beginsAt;
+    /// Of its sweep, or zero.
+    int maxParallel = 0;
+    /// Those among which it has a choice; and where it went, and why.
+    std::vector<std::string> targets;
+    std::optional<std::string> placement;
+    bool terminal = false;
+    bool notebook = false;
+
     const std::string& shownName() const { return label ? *label : name; }
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
     /// On all its nodes together.
@@ -357,6 +406,16 @@ struct Job {
         key("ranks", self.ranks);
         key("fair_share", self.fairShare);
         key("suggested_options", self.suggestedOptions);
+        key("starred", self.starred);
+        key("note", self.note);
+        key("preemptible", self.preemptible);
+        key("resume_args", self.resumeArguments);
+        key("begin_at", self.beginsAt);
+        key("max_parallel", self.maxParallel);
+        key("targets", self.targets);
+        key("placement", self.placement);
+        key("terminal", self.terminal);
+        key("notebook", self.notebook);
     }
 };
 

@@ -34,12 +34,13 @@ bool JobFilter::admitsKeywords(std::string_view keywords) const {
 }
 
 bool JobFilter::admits(const Job& job) const {
-    return admits(job.state) && admits(job.submittedAt, job.progress.finishedAt) &&
+    return admits(job.state) && (job.starred || !starredOnly) && admits(job.submittedAt, job.progress.finishedAt) &&
            (words.empty() || admitsKeywords(keywordsOf(job)));
 }
 
 std::string keywordsOf(const Job& job) {
-    return keywordLines(job.name, job.target, job.templateName, job.command, job.parameters);
+    return keywordLines(job.name, job.target, job.templateName, job.command, job.parameters) + '\n' +
+           job.note.value_or("");
 }
 
 std::string keywordsOf(const JobSpec& spec, std::int64_t position) {

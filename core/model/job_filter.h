@@ -14,6 +14,7 @@ struct JobFilter {
     std::optional<TimePoint> since;
     /// Each is somewhere in its `keywordsOf`, in either case of ASCII letters.
     std::vector<std::string> words;
+    bool starredOnly = false;
 
     bool admits(JobState state) const;
     bool admits(TimePoint submittedAt, std::optional<TimePoint> finishedAt) const;
@@ -24,10 +25,11 @@ struct JobFilter {
         key("states", self.states);
         key("since", self.since);
         key("words", self.words);
+        key("starred", self.starredOnly);
     }
 };
 
-/// A job's name, target, template, command and parameters (as NAME=VALUE), a line each.
+/// A job's name, target, template, command, parameters (as NAME=VALUE) and note, a line each.
 std::string keywordsOf(const Job& job);
 /// The same for a run of a spec.
 std::string keywordsOf(const JobSpec& spec, std::int64_t position);

@@ -2,6 +2,7 @@
 
 #include "core/base/field_reader.h"
 #include "core/base/signal_names.h"
+#include "core/model/interactive.h"
 #include "core/model/job.h"
 #include "core/model/metric_pattern.h"
 #include "core/model/sampling.h"
@@ -20,6 +21,7 @@ namespace {
 constexpr std::size_t maxArgumentBytes = 128 * kibibyte - 1;
 constexpr std::size_t maxScriptBytes = 100 * kibibyte;
 constexpr std::size_t maxParameters = 256;
+constexpr std::size_t mostTargetsInChoice = 16;
 constexpr std::size_t maxExpressionBytes = 4 * kibibyte;
 
 void validateArguments(const std::vector<std::string>& arguments, std::string_view field) {
@@ -84,8 +86,13 @@ void validateTarget(const JobSpec& spec) {
         refuseField("on", "name the target on which the job is to run");
     if (!spec.target)
         return;
-    if (!isCloudName(spec.targetName()) || !isPlainName(spec.nodeName().value_or("any")))
-        refuseField("on", fmt::format("'{}' is not TARGET or TARGET/NODE", abbreviated(*spec.target, 60)));
+    const auto choice = spec.targetChoice();
+    if (choice.empty() ? !isCloudName(spec.targetName()) || !isPlainName(spec.nodeName().value_or("any"))
+                       : choice.size() > mostTargetsInChoice || !std::ranges::all_of(choice, isCloudName))
+        refuseField("on", fmt::format("'{}' is not TARGET, TARGET/NODE, or a list of up to {} targets",
+                                      abbreviated(*spec.target, 60), mostTargetsInChoice));
+    if (!choice.empty() && spec.dask)
+        refuseField("on", "a Dask cluster runs on one target");
     validateArguments({spec.workerDirectory.value_or("")}, "worker_cwd");
 }
 
@@ -104,6 +111,26 @@ void validateTracking(const JobSpec& spec) {
         refuseField("metric_pattern", fmt::format("there are more than {} patterns", mostPatterns));
     for (const std::string& pattern : spec.metricPatterns)
         MetricPattern::parse(pattern).orThrow();
+}
+
+void validateInteractive(const JobSpec& spec) {
+    const char* what = spec.terminal ? "a shell" : "a notebook";
+    if (runCount(spec) > 1 || !spec.lines.empty() || spec.script)
+        refuseField("command", fmt::format("{} runs one command, and no sweep, list or batch script", what));
+    if (spec.labelledRanks() > 0 || spec.onWorkers)
+        refuseField(spec.onWorkers ? "on_workers" : "nodes", fmt::format("{} is one process on one node", what));
+    if (spec.terminal && (spec.retries > 0 || spec.preemptible))
+        refuseField(spec.preemptible ? "preemptible" : "retries", "a shell cannot be started again without you");
+    if (spec.notebook && spec.shell)
+        refuseField("command", "a notebook's command is Jupyter and its options, with no shell syntax");
+    if (spec.notebook && lookUp(spec.environment, notebookTokenVariable) <= "")
+        refuseField("env", fmt::format("a notebook needs its token, in {}", notebookTokenVariable));
+}
+
+void validateResuming(const JobSpec& spec) {
+    validateArguments(spec.resumeArguments, "resume_args");
+    if (spec.script && !spec.resumeArguments.empty())
+        refuseField("resume_args", "a batch script runs as written; have it test $PITWALL_ATTEMPT");
 }
 
 void validateStopSignal(const std::string& name) {
@@ -125,6 +152,10 @@ std::optional<std::string> JobSpec::nodeName() const {
     return slash == std::string::npos ? std::nullopt : std::optional(target->substr(slash + 1));
 }
 
+std::vector<std::string> JobSpec::targetChoice() const {
+    return target && mentions(*target, ",") ? split(*target, ',') : std::vector<std::string>();
+}
+
 int JobSpec::labelledRanks() const {
     const int ranks = script ? 1 : std::max(cluster.nodes, 1) * std::max(cluster.tasksPerNode, 1);
     return ranks > 1 ? ranks : 0;
@@ -143,6 +174,9 @@ Status validate(const JobSpec& spec) {
         validateParameters(spec);
         validateTracking(spec);
         validateTarget(spec);
+        validateResuming(spec);
+        if (spec.terminal || spec.notebook)
+            validateInteractive(spec);
         if (spec.stopping.signal)
             validateStopSignal(*spec.stopping.signal);
         validateArguments({spec.directory}, "cwd");
@@ -150,6 +184,7 @@ Status validate(const JobSpec& spec) {
         requireRange(spec.retries, "retries", 0, maxRetries);
         requireRange(spec.maxParallel, "max_parallel", 0, maxJobsPerSweep);
         requireRange(spec.haltAfter, "halt_after", 0, maxJobsPerSweep);
+        requireRange(spec.haltInARow, "halt_in_a_row", 0, maxJobsPerSweep);
         if (spec.name && spec.name->size() > maxNameBytes)
             refuseField("name", fmt::format("the name is longer than {} bytes", maxNameBytes));
         if (spec.workload && spec.workload->size() > maxExpressionBytes)

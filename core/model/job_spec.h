@@ -20,6 +20,8 @@ inline constexpr int maxPriority = 1000;
 inline constexpr int maxRetries = 1000;
 inline constexpr int defaultHaltAfter = 5;
 inline constexpr std::size_t maxNameBytes = 256;
+/// As the command of a job with a terminal: the user's shell, wherever the job runs.
+inline constexpr std::string_view usersShell = "$SHELL";
 
 /// With one value it is a plain parameter; with more it is an axis of a sweep.
 struct Parameter {
@@ -80,7 +82,7 @@ struct JobSpec {
     /// Refuse the job when its template already has more than this much work waiting.
     std::optional<Duration> longestWait;
 
-    /// "TARGET" for any of its nodes, or "TARGET/NODE". Absent for this machine.
+    /// "TARGET" for any of its nodes, "TARGET/NODE", or "A,B" for whichever has room. Absent for this machine.
     std::optional<std::string> target;
     /// The command runs on every worker of the node, not here.
     bool onWorkers = false;
@@ -91,10 +93,24 @@ struct JobSpec {
     /// The text of a Slurm batch script, which runs as written. `command` is then its name and its arguments.
     std::optional<std::string> script;
 
+    /// It gives way to a job of higher priority, and is queued again.
+    bool preemptible = false;
+    /// Added to the command from its second attempt on.
+    std::vector<std::string> resumeArguments;
+    std::optional<TimePoint> beginsAt;
+    /// Hold the sweep when, after a success, this many runs in a row fail at once. Zero means never.
+    int haltInARow = 0;
+    /// The command runs on a terminal, which `pitwall shell` shows.
+    bool terminal = false;
+    /// The command is Jupyter's. It is given a port, and held to its token.
+    bool notebook = false;
+
     /// `directory`, or its frozen copy.
     std::string runDirectory() const { return snapshot ? snapshot->inCopy(directory) : directory; }
     std::string targetName() const;
     std::optional<std::string> nodeName() const;
+    /// Empty unless it names several targets.
+    std::vector<std::string> targetChoice() const;
     /// How many processes share its log on a cluster, if there are several. Each line then begins with "RANK: ".
     int labelledRanks() const;
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target; }
@@ -137,6 +153,12 @@ struct JobSpec {
         ClusterOptions::describe(self.cluster, key);
         key("dask", self.dask);
         key("script", self.script);
+        key("preemptible", self.preemptible);
+        key("resume_args", self.resumeArguments);
+        key("begin_at", self.beginsAt);
+        key("halt_in_a_row", self.haltInARow);
+        key("terminal", self.terminal);
+        key("notebook", self.notebook);
     }
 };
 

@@ -115,6 +115,22 @@ constexpr auto enumFallback(Notify) {
     return Notify::Problems;
 }
 
+/// What becomes of a job of one's own that is idle, hung or has diverged.
+struct Reclaiming {
+    /// For how long it must have been so. Absent means that nothing does.
+    std::optional<Duration> after;
+    /// It is queued again, and not ended.
+    bool requeues = false;
+    /// Only while another job waits for its cards.
+    bool whenNeeded = false;
+
+    static void describe(auto& self, auto&& key) {
+        key("reclaim_after_s", self.after);
+        key("reclaim_requeues", self.requeues);
+        key("reclaim_when_needed", self.whenNeeded);
+    }
+};
+
 struct Settings {
     /// How much of this machine jobs may use. What is absent means all of it.
     std::optional<std::vector<std::string>> gpuPool;
@@ -143,6 +159,7 @@ struct Settings {
 
     /// How long finished jobs and their logs are kept. Absent means for ever.
     std::optional<Duration> keepJobs;
+    Reclaiming reclaiming;
     std::vector<Target> targets;
     /// By its id, each Dask cluster that has been scaled since its launch.
     std::map<std::string, DaskSize> daskSizes;
@@ -174,6 +191,7 @@ struct Settings {
         key("dask_sizes", self.daskSizes);
         key("targets", self.targets);
         key("prometheus_file", self.prometheusFile);
+        Reclaiming::describe(self.reclaiming, key);
     }
 };
 

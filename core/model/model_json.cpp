@@ -8,6 +8,7 @@ namespace pitwall {
 
 using JobSpecsByName = std::map<std::string, JobSpec>;
 
+PITWALL_JSON_CODEC(Annotations);
 PITWALL_JSON_CODEC(CodeState);
 PITWALL_JSON_CODEC(TrainingSummary);
 PITWALL_JSON_CODEC(Done);

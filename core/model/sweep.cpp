@@ -3,6 +3,7 @@
 #include "core/base/shell_script.h"
 #include "core/base/shell_words.h"
 #include "core/base/text.h"
+#include "core/model/interactive.h"
 #include "core/model/launcher.h"
 #include "core/model/placeholders.h"
 #include "core/model/sampling.h"
@@ -41,6 +42,25 @@ std::string nameFromScript(std::string_view script) {
     }
     const auto words = split(trimmed(script), ' ');
     return program.value_or(scriptNameIn(words).value_or(std::string(fileName(words.front()))));
+}
+
+/// Where a script's training command takes further arguments: the first that runs Python, or else a script, or else
+/// anything more than a set-up.
+std::size_t endOfMainCommand(std::string_view script) {
+    std::pair<int, std::size_t> best{0, script.size()};
+    for (const ShellCommand& command : commandsIn(script)) {
+        std::vector<std::string> words;
+        std::ranges::transform(command.invocation(), std::back_inserter(words), &ShellWord::text);
+        if (words.empty() || command.setsUp())
+            continue;
+        const auto name = scriptNameIn(words);
+        const int likelihood = name ? (name->ends_with(".sh") ? 3 : 4)
+                               : isAmong(command.program(), {"echo", "printf", "mkdir", "date", "nvidia-smi"}) ? 1
+                                                                                                               : 2;
+        if (likelihood > best.first)
+            best = {likelihood, command.words.back().end};
+    }
+    return best.second;
 }
 
 std::string nameFromCommand(const std::vector<std::string>& command, bool shell) {
@@ -112,7 +132,8 @@ std::string batchName(const JobSpec& spec) {
     return first == last ? first : fmt::format("{} … {}", first, last);
 }
 
-SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec), m_position(position) {
+SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position, std::optional<std::string> renamed)
+    : m_spec(spec), m_position(position), m_renamed(std::move(renamed)) {
     auto rest = spec.sample > 0 ? sampledPlace(spec, position) : static_cast<std::size_t>(position);
     for (auto parameter = spec.parameters.rbegin(); parameter != spec.parameters.rend(); ++parameter) {
         const std::string& value = parameter->values[rest % parameter->values.size()];
@@ -122,9 +143,14 @@ SweepPoint::SweepPoint(const JobSpec& spec, std::int64_t position) : m_spec(spec
     m_command = spec.lines.empty() ? spec.command : std::vector{spec.lines.at(rest)};
 }
 
+std::string SweepPoint::namePattern() const {
+    if (m_renamed)
+        return *m_renamed;
+    return m_spec.name || m_spec.templateName ? batchName(m_spec) : nameFromCommand(m_command, usesShell());
+}
+
 std::string SweepPoint::name() const {
-    const std::string pattern =
-        m_spec.name || m_spec.templateName ? batchName(m_spec) : nameFromCommand(m_command, usesShell());
+    const std::string pattern = namePattern();
     std::string name = fillText(pattern, m_bindings);
     if (name == pattern && runCount(m_spec) > 1)
         name += fmt::format(" {}", m_position + 1);
@@ -133,8 +159,7 @@ std::string SweepPoint::name() const {
 
 std::string SweepPoint::label() const {
     constexpr std::size_t longestDifference = 80;
-    const std::string pattern =
-        m_spec.name || m_spec.templateName ? batchName(m_spec) : nameFromCommand(m_command, usesShell());
+    const std::string pattern = namePattern();
     if (runCount(m_spec) == 1 || fillText(pattern, m_bindings) != pattern)
         return name();
     std::vector<std::string> differences;
@@ -147,17 +172,26 @@ std::string SweepPoint::label() const {
     return differences.empty() ? name() : pattern + ' ' + abbreviated(join(differences, " "), longestDifference);
 }
 
-std::vector<std::string> SweepPoint::filledCommand(bool forDisplay) const {
-    const auto script = usesShell() ? 0 : scriptIndex(m_command);
+std::vector<std::string> SweepPoint::resumedCommand() const {
+    auto command = m_command;
+    if (const auto script = usesShell() ? 0 : scriptIndex(command))
+        command[*script].insert(endOfMainCommand(command[*script]), ' ' + commandText(m_spec.resumeArguments, false));
+    else
+        std::ranges::copy(m_spec.resumeArguments, std::back_inserter(command));
+    return command;
+}
+
+std::vector<std::string> SweepPoint::filled(const std::vector<std::string>& unfilled, bool forDisplay) const {
+    const auto script = usesShell() ? 0 : scriptIndex(unfilled);
     // In `bash run.sh -c ARGUMENT` the argument is no script.
     const auto isOption = [](const std::string& word) { return word.starts_with('-') || word == "pipefail"; };
     const auto executable = [&](std::string text) {
-        const auto words = std::span(m_command).first(script.value_or(0));
+        const auto words = std::span(unfilled).first(script.value_or(0));
         const auto last = std::find_if_not(words.rbegin(), words.rend(), isOption);
         return usesShell() || (last != words.rend() && isShell(*last)) ? withTrueStatus(std::move(text)) : text;
     };
     std::vector<std::string> command;
-    for (const std::string& word : m_command) {
+    for (const std::string& word : unfilled) {
         if (command.size() != script)
             command.push_back(fillText(word, m_bindings));
         else if (forDisplay)
@@ -169,13 +203,17 @@ std::vector<std::string> SweepPoint::filledCommand(bool forDisplay) const {
 }
 
 std::vector<std::string> SweepPoint::shownCommand() const {
-    return filledCommand(true);
+    return filled(m_command, true);
 }
 
-std::vector<std::string> SweepPoint::arguments() const {
+std::vector<std::string> SweepPoint::arguments(int attempt) const {
     if (m_spec.script)
         return scriptCommandWithoutSlurm(m_spec, *this, m_position);
-    auto command = filledCommand(false);
+    if (m_spec.terminal && m_command.front() == usersShell)
+        return usersShellCommand();
+    auto command = filled(attempt > 1 && !m_spec.resumeArguments.empty() ? resumedCommand() : m_command, false);
+    if (m_spec.notebook)
+        return notebookCommand(command);
     if (usesShell())
         command.insert(command.begin(), {"/bin/bash", "-c"});
     return command;

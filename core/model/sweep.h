@@ -21,7 +21,8 @@ std::string scriptOf(const std::vector<std::string>& command, bool shell);
 /// One point of a spec's grid, where the last parameter varies fastest. The spec must outlive it.
 class SweepPoint {
 public:
-    SweepPoint(const JobSpec& spec, std::int64_t position);
+    /// `renamed` stands in for the spec's name.
+    SweepPoint(const JobSpec& spec, std::int64_t position, std::optional<std::string> renamed = {});
 
     const Bindings& bindings() const { return m_bindings; }
     bool usesShell() const { return m_spec.shell || !m_spec.lines.empty(); }
@@ -32,7 +33,7 @@ public:
     std::vector<std::string> shownCommand() const;
     /// What to execute. A script receives values through variables, so they are never read as shell syntax, and
     /// has passed through `withTrueStatus`.
-    std::vector<std::string> arguments() const;
+    std::vector<std::string> arguments(int attempt = 1) const;
     /// The spec's own variables, and one for each parameter.
     Environment variables() const;
     /// Its CPUs, shared among the ranks of any launcher. Nothing unless the spec gives a number of CPUs.
@@ -41,10 +42,13 @@ public:
     JobSpec alone() const;
 
 private:
-    std::vector<std::string> filledCommand(bool forDisplay) const;
+    std::string namePattern() const;
+    std::vector<std::string> resumedCommand() const;
+    std::vector<std::string> filled(const std::vector<std::string>& unfilled, bool forDisplay) const;
 
     const JobSpec& m_spec;
     std::int64_t m_position;
+    std::optional<std::string> m_renamed;
     std::vector<std::string> m_command;
     Bindings m_bindings;
 };

@@ -37,6 +37,10 @@ std::string subjectOfRun(JobId job) {
     return "run:" + toString(job);
 }
 
+std::string subjectOfWaste(JobId job) {
+    return "waste:" + toString(job);
+}
+
 std::pair<const SampledDevice*, DriverState> cardNamed(const std::string& name, const DeviceSamples& samples) {
     for (const DeviceSample& sample : samples) {
         for (const SampledDevice& card : sample.cards) {
@@ -244,6 +248,9 @@ void HealthMonitor::assess(HostReadings& host) {
 }
 
 void HealthMonitor::assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence) {
+    const JobRecord* record = m_journal.live(job);
+    if (record && record->detail().progress.devices.size() == cards.size())
+        m_cardReports[job] = {useOf(cards), logSilence, steadyClock()};
     const Duration patience = m_settings.stallAfter;
     m_book.observe({.id = subjectOf(job), .label = "Job " + toString(job), .job = job},
                    patience > Duration(0) ? jobConditions(cards, logSilence, patience) : std::vector<Condition>(),
@@ -256,7 +263,19 @@ void HealthMonitor::assessRun(JobId job, const std::vector<Condition>& condition
     publish();
 }
 
+void HealthMonitor::assessWaste(JobId job, const std::vector<Condition>& conditions) {
+    m_book.observe({.id = subjectOfWaste(job), .label = "Job " + toString(job), .job = job}, conditions, now());
+    publish();
+}
+
+HealthMonitor::CardReport HealthMonitor::cardsOf(JobId job) const {
+    const auto report = m_cardReports.find(job);
+    return report == m_cardReports.end() || steadyClock() - report->second.time > 2min ? CardReport() : report->second;
+}
+
 void HealthMonitor::forgetJob(JobId job) {
+    m_cardReports.erase(job);
+    m_book.forget(subjectOfWaste(job), wallClock());
     m_book.forget(subjectOfRun(job), wallClock());
     m_book.forget(subjectOf(job), wallClock());
     publish();
@@ -316,7 +335,7 @@ std::vector<Event> HealthMonitor::events() const {
 
 std::optional<std::string> HealthMonitor::warningFor(JobId job) const {
     std::vector<std::string> sentences;
-    for (const std::string& subject : {subjectOf(job), subjectOfRun(job)}) {
+    for (const std::string& subject : {subjectOfWaste(job), subjectOf(job), subjectOfRun(job)}) {
         for (const std::string& phrase : m_book.phrasesOf(subject))
             sentences.push_back("It " + phrase + '.');
     }

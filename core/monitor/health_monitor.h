@@ -3,6 +3,7 @@
 #include "core/devices/provider.h"
 #include "core/health/alert_book.h"
 #include "core/health/host_conditions.h"
+#include "core/health/job_conditions.h"
 #include "core/scheduler/resource_pool.h"
 #include "core/store/journal.h"
 
@@ -24,7 +25,18 @@ public:
     void assessJob(JobId job, const std::vector<Device>& cards, Duration logSilence);
     /// For what its output shows, on whatever target it runs.
     void assessRun(JobId job, const std::vector<Condition>& conditions);
+    /// For the warning that it will be reclaimed.
+    void assessWaste(JobId job, const std::vector<Condition>& conditions);
     void forgetJob(JobId job);
+
+    struct CardReport {
+        CardUse use = CardUse::Unknown;
+        Duration logSilence{};
+        Duration time{};
+    };
+    /// As of the last `assessJob`, unless that is stale or saw only some of the job's cards.
+    CardReport cardsOf(JobId job) const;
+
     /// Raises one alert for each node of a cluster whose devices are not healthy.
     void assessNodes(const std::string& target, const std::vector<Device>& devices);
     /// For those of a cluster's cards that the user's own jobs hold.
@@ -83,6 +95,7 @@ private:
     std::map<std::string, std::string> m_cardOf;
     std::set<std::string> m_drivers;
     std::set<std::string> m_seen;
+    std::map<JobId, CardReport> m_cardReports;
 };
 
 } // namespace pitwall

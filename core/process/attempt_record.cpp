@@ -2,6 +2,7 @@
 
 #include "core/base/json_codec.h"
 #include "core/process/record_file.h"
+#include "core/process/terminal_messages.h"
 #include "core/system/file.h"
 #include "core/system/frame.h"
 
@@ -14,6 +15,11 @@ PITWALL_JSON_CODEC(LaunchOrder);
 PITWALL_JSON_CODEC(AttemptRecord);
 PITWALL_JSON_CODEC(SignalOrder);
 PITWALL_JSON_CODEC(StopOrder);
+PITWALL_JSON_CODEC(LimitOrder);
+PITWALL_JSON_CODEC(TerminalOrder);
+PITWALL_JSON_CODEC(TerminalBytes);
+PITWALL_JSON_CODEC(TerminalEnd);
+PITWALL_JSON_CODEC(TerminalSize);
 
 void AttemptRecord::takeStatus(int status) {
     exitCode = WIFEXITED(status) ? std::optional(WEXITSTATUS(status)) : std::nullopt;

@@ -57,6 +57,28 @@ struct SignalOrder {
     static void describe(auto& self, auto&& key) { key("signal", self.signal); }
 };
 
+/// A new time limit, or none.
+struct LimitOrder {
+    static constexpr std::string_view kind = "limit";
+    std::optional<Duration> timeLimit;
+
+    static void describe(auto& self, auto&& key) { key("time_limit_s", self.timeLimit); }
+};
+
+/// Opens a terminal inside the job, which lasts while its client and the job do.
+struct TerminalOrder {
+    static constexpr std::string_view kind = "terminal";
+    std::string address;
+    std::vector<std::string> command;
+    std::string terminalType;
+
+    static void describe(auto& self, auto&& key) {
+        key("address", self.address);
+        key("command", self.command);
+        key("term", self.terminalType);
+    }
+};
+
 /// The engine was stopped on purpose, so the supervisor must not start another.
 struct Farewell {
     static constexpr std::string_view kind = "farewell";
@@ -115,6 +137,8 @@ struct AttemptRecord {
     std::optional<Bytes> lostOutputBytes;
     /// The supervisor takes a `SignalOrder`, which one of the first release does not.
     bool takesSignals = false;
+    /// The same for a `LimitOrder` and a `TerminalOrder`.
+    bool takesChanges = false;
 
     /// As `wait` gives it.
     void takeStatus(int status);
@@ -135,6 +159,7 @@ struct AttemptRecord {
         key("leftovers", self.leftovers);
         key("lost_output_bytes", self.lostOutputBytes);
         key("takes_signals", self.takesSignals);
+        key("takes_changes", self.takesChanges);
     }
 };
 

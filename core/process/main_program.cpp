@@ -2,6 +2,7 @@
 
 #include "core/base/shell_script.h"
 #include "core/base/text.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/file.h"
 
 #include <fmt/format.h>
@@ -51,7 +52,8 @@ private:
         const std::string program = readLink(fmt::format("/proc/{}/exe", process.pid));
         if (isShell(program) || fileName(program) == "busybox")
             return Role::Shell;
-        return isAmong(process.name, {"timeout", "time"}) || startsRanks(process) ? Role::Launcher : Role::Program;
+        return isAmong(process.name, {"timeout", "time", terminalHolderName}) || startsRanks(process) ? Role::Launcher
+                                                                                                      : Role::Program;
     }
 
     /// Launchers pass a signal to each rank's whole group, or allow only seconds. They are known by the variables that

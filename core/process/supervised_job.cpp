@@ -2,6 +2,7 @@
 
 #include "core/logs/log_notes.h"
 #include "core/process/record_file.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/frame.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -30,7 +31,7 @@ constexpr Duration backgroundInterval = std::chrono::seconds(1);
 SupervisedJob::SupervisedJob(LaunchOrder order, std::string service, JobOutput& output, Observer observer)
     : m_order(std::move(order)), m_service(std::move(service)), m_output(output), m_observer(std::move(observer)) {
     m_record.supervisorPid = getpid();
-    m_record.takesSignals = true;
+    m_record.takesSignals = m_record.takesChanges = true;
     if (!lockDevices()) {
         m_locks.reset();
         publish(RunPhase::DeviceBusy);
@@ -109,13 +110,16 @@ bool SupervisedJob::reap() {
         if (pid == m_record.pid && leader()) {
             m_leaderEndedAt = steadyClock();
             m_record.takeStatus(status);
-        } else if (status != 0 && m_order.stopping.waitsForBackground && !m_backgroundFailure) {
+            if (!isWorking())
+                closeTerminals();
+        } else if (m_guests.erase(pid) == 0 && status != 0 && m_order.stopping.waitsForBackground &&
+                   !m_backgroundFailure) {
             m_backgroundFailure = status;
         }
     }
 }
 
-ProcessTable SupervisedJob::tree(bool* sparedServices) const {
+ProcessTable SupervisedJob::tree(bool* sparedServices, bool withGuests) const {
     // A job that runs `pitwall` while the engine is down starts the next engine. That one, with the other jobs
     // that it goes on to start, hangs below this process but is no part of this job.
     return readDescendants(getpid(), [&](const ProcessInfo& process) {
@@ -123,7 +127,7 @@ ProcessTable SupervisedJob::tree(bool* sparedServices) const {
                                hasVariable(process.pid, fmt::format("{}={}", serviceVariable, m_service));
         if (isService && sparedServices)
             *sparedServices = true;
-        return isService;
+        return isService || (!withGuests && m_guests.contains(process.pid));
     });
 }
 
@@ -141,10 +145,28 @@ void SupervisedJob::stop(StopReason reason, Duration grace) {
 
 void SupervisedJob::signal(int number) {
     if (!isOver())
-        signalMainPrograms(tree(), leader(), number);
+        signalMainPrograms(tree(nullptr, false), leader(), number);
+}
+
+void SupervisedJob::openTerminal(const TerminalOrder& order) {
+    if (isOver() || m_stop || !isWorking())
+        return;
+    const auto words = heldOnTerminal(TerminalRole::Guest, order.address, order.command);
+    if (const auto pid = spawn({.program = words.front(),
+                                .arguments = words,
+                                .environment = overlaid(m_order.inherited.environment, {"TERM=" + order.terminalType}),
+                                .directory = m_order.directory,
+                                .traits = &m_order.inherited.traits}))
+        m_guests.insert(*pid);
+}
+
+void SupervisedJob::closeTerminals() {
+    for (const int guest : m_guests)
+        kill(guest, SIGHUP);
 }
 
 void SupervisedJob::beginStopping(const ProcessTable& processes, Duration grace) {
+    closeTerminals();
     m_stop.emplace(processes, leader(), m_order.stopping.signalOrDefault(), grace).press(processes);
     publish(RunPhase::Stopping);
 }

@@ -21,6 +21,9 @@ public:
     /// A later call can only bring the deadline forward.
     void stop(StopReason reason, Duration grace);
     void signal(int number);
+    void setTimeLimit(std::optional<Duration> limit) { m_order.timeLimit = limit; }
+    /// Its processes are the job's, so the devices are not handed on while they last.
+    void openTerminal(const TerminalOrder& order);
     /// Call it when a child changes state, and when the time that it last returned has passed.
     std::optional<Duration> advance();
 
@@ -34,11 +37,12 @@ private:
     bool lockDevices();
     Status start();
     bool reap();
-    ProcessTable tree(bool* sparedServices = nullptr) const;
+    ProcessTable tree(bool* sparedServices = nullptr, bool withGuests = true) const;
     /// Returns the time until it must be called again.
     std::optional<Duration> enforceLimits(Duration now);
     void beginStopping(const ProcessTable& processes, Duration grace);
     void endLeftovers(const ProcessTable& processes);
+    void closeTerminals();
     void finish();
     void publish(RunPhase phase);
     /// The process that was started, while it runs.
@@ -60,6 +64,8 @@ private:
     Duration m_nextLook{};
     std::optional<int> m_backgroundFailure;
     std::optional<GracefulStop> m_stop;
+    /// The holders of terminals that were opened inside it. Each is a child that has not been reaped.
+    std::set<int> m_guests;
 };
 
 } // namespace pitwall

@@ -88,6 +88,10 @@ void Supervisor::readOrders() {
             m_job->stop(StopReason::Request, stop->grace);
         else if (const auto signal = frame->as<SignalOrder>(); signal && m_job)
             m_job->signal(signal->signal);
+        else if (const auto limit = frame->as<LimitOrder>(); limit && m_job)
+            m_job->setTimeLimit(limit->timeLimit);
+        else if (const auto terminal = frame->as<TerminalOrder>(); terminal && m_job)
+            m_job->openTerminal(*terminal);
         else if (frame->as<Farewell>())
             m_engineSaidFarewell = true;
     }

@@ -59,6 +59,9 @@ struct ConfigureRequest {
     FieldText stallAfter;
     FieldText keepJobs;
     FieldText prometheusFile;
+    FieldText reclaimAfter;
+    std::optional<bool> reclaimRequeues;
+    std::optional<bool> reclaimWhenNeeded;
 
     static void describe(auto& self, auto&& key) {
         key("gpu_pool", self.gpuPool);
@@ -81,6 +84,9 @@ struct ConfigureRequest {
         key("stall_after", self.stallAfter);
         key("keep_jobs", self.keepJobs);
         key("prometheus_file", self.prometheusFile);
+        key("reclaim_after", self.reclaimAfter);
+        key("reclaim_requeues", self.reclaimRequeues);
+        key("reclaim_when_needed", self.reclaimWhenNeeded);
     }
 };
 

@@ -69,6 +69,8 @@ struct Preview {
     std::optional<std::string> native;
     /// A shell command that puts right what the warnings say of its launcher.
     std::optional<std::string> correctedCommand;
+    /// The jobs that it would pre-empt now, which a warning names too.
+    std::vector<JobId> displaces;
 
     static void describe(auto& self, auto&& key) {
         key("request", self.request);
@@ -76,6 +78,7 @@ struct Preview {
         key("runs", self.runs);
         key("native", self.native);
         key("corrected_command", self.correctedCommand);
+        key("displaces", self.displaces);
         key("warnings", self.warnings);
     }
 };

@@ -51,24 +51,9 @@ void chooseMaskedVendor(JobSpec& spec, const Inventory& inventory) {
 
 } // namespace
 
-/// A request whose specs are with their backends, one after the other.
-struct Admission::Checking {
-    Plans plans;
-    Purpose purpose;
-    /// Empty once it has been called.
-    Receiver<Plans> done;
-    Timer deadline;
-    std::size_t next = 0;
-    int consulted = 0;
-    std::int64_t jobCount = 0;
-
-    void finish(Result<Plans> result) {
-        deadline.cancel();
-        if (done)
-            std::exchange(done, nullptr)(std::move(result));
-    }
-    void refuse(Error error) { finish(aboutOneOf(plans, next, std::move(error))); }
-};
+void Admission::Checking::refuse(Error error) {
+    finish(aboutOneOf(plans, next, std::move(error)));
+}
 
 Admission::Admission(EventLoop& loop, const StatePaths& paths, Store& store, Journal& journal, JobQueue& queue,
                      Backends& backends, DeviceMonitor& monitor, Rule rule)
@@ -96,8 +81,13 @@ void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> d
           [this, done](Result<Plans> checked) {
               if (!checked)
                   return done(checked.error());
-              m_monitor.afterFirstSample([this, done, plans = std::make_shared<const Plans>(std::move(*checked))] {
-                  if (const Status fit = guarded("checking a preview", [&] { checkAgainstQueue(*plans); }); !fit)
+              m_monitor.afterFirstSample([this, done, plans = std::make_shared<Plans>(std::move(*checked))] {
+                  const Status fit = guarded("checking a preview", [&] {
+                      checkAgainstQueue(*plans);
+                      for (BatchPlan& plan : *plans)
+                          plan.displaces = m_queue.victimsOf(plan.batch);
+                  });
+                  if (!fit)
                       return done(fit.error());
                   m_planning.run(
                       [plans](const std::stop_token&) {
@@ -108,6 +98,22 @@ void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> d
                       done);
               });
           });
+}
+
+void Admission::review(BatchPlan plan, Receiver<BatchPlan> done) {
+    Plans plans;
+    plans.push_back(std::move(plan));
+    check(std::move(plans), {.jobs = 0, .consults = true, .freezes = false}, [this, done](Result<Plans> checked) {
+        if (!checked)
+            return done(checked.error());
+        m_monitor.afterFirstSample([this, done, one = std::make_shared<BatchPlan>(std::move(checked->front()))] {
+            done(guarded("checking an edit", [&] {
+                checkAgainstQueue(*one);
+                one->batch.spec.after = m_queue.inOwnIds(one->batch.spec.after);
+                return std::move(*one);
+            }));
+        });
+    });
 }
 
 Admission::Plans Admission::draft(SubmitRequest request) {
@@ -167,35 +173,48 @@ void Admission::checkNext(const std::shared_ptr<Checking>& checking) {
         return checking->refuse(valid.error());
     if ((checking->jobCount += plan.batch.jobCount) > maxUnfinishedJobs)
         return checking->finish(queueIsFull());
+    if (!spec.targetChoice().empty())
+        return checkPlaces(checking, 0);
+    consult(checking, spec, [this, checking, &plan](Result<Checked> checked) {
+        if (!checked)
+            return checking->refuse(checked.error());
+        plan.batch.spec = std::move(checked->spec);
+        plan.batch.ownQueue = checked->ownQueue;
+        plan.native = std::move(checked->native);
+        plan.warnings = std::move(checked->warnings);
+        freezeCode(checking);
+    });
+}
+
+void Admission::consult(const std::shared_ptr<Checking>& checking, JobSpec spec, Receiver<Checked> done) {
+    BatchPlan& plan = checking->plans[checking->next];
     Backend* backend = m_backends.find(spec.targetName());
     if (!backend || (spec.target && spec.targetName() == localTarget))
         return checking->refuse(unknownTarget(spec));
-
-    plan.batch.ownQueue = backend->capabilities().ownQueue;
-    const bool consults = plan.batch.ownQueue && checking->purpose.consults && ++checking->consulted <= mostConsulted;
+    plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, spec.environment));
+    const bool ownQueue = backend->capabilities().ownQueue;
+    const bool consults = ownQueue && checking->purpose.consults && ++checking->consulted <= mostConsulted;
     checking->deadline.start(longestCheck, [&late = *checking] {
         late.refuse(failure(fmt::format("Nothing was queued, as the job's files could not be read in {}. A file system "
                                         "that holds its folder, its PATH or its Python environment may be hanging.",
                                         durationText(longestCheck))));
     });
-    const bool readsDirectives = backend->capabilities().takes.directives;
-    backend->check({spec, plan.submitter, consults, checking->purpose.nativeRuns}, [this, checking, readsDirectives,
-                                                                                    &plan](Result<Checked> checked) {
-        checking->deadline.cancel();
-        if (!checked || !checking->done)
-            return checked ? void() : checking->refuse(checked.error());
-        // One long wait for a target that does not answer is enough.
-        checking->purpose.consults &= !checked->unanswered;
-        plan.batch.spec = std::move(checked->spec);
-        if (!plan.batch.ownQueue)
-            chooseMaskedVendor(plan.batch.spec, m_queue.scheduler().pool().inventory());
-        plan.batch.allowedGpus = allowedGpus(overlaid(plan.submitter->environment, plan.batch.spec.environment));
-        plan.native = std::move(checked->native);
-        plan.warnings = std::move(checked->warnings);
-        if (plan.batch.spec.script && !readsDirectives)
-            std::ranges::move(warningsAwayFromSlurm(*plan.batch.spec.script), std::back_inserter(plan.warnings));
-        freezeCode(checking);
-    });
+    backend->check({std::move(spec), plan.submitter, consults, checking->purpose.nativeRuns},
+                   [this, checking, ownQueue, readsDirectives = backend->capabilities().takes.directives,
+                    done = std::move(done)](Result<Checked> checked) {
+                       checking->deadline.cancel();
+                       if (!checked || !checking->done)
+                           return checking->done ? done(std::move(checked)) : void();
+                       // One long wait for a target that does not answer is enough.
+                       checking->purpose.consults &= !checked->unanswered;
+                       checked->ownQueue = ownQueue;
+                       if (!ownQueue)
+                           chooseMaskedVendor(checked->spec, m_queue.scheduler().pool().inventory());
+                       if (checked->spec.script && !readsDirectives)
+                           std::ranges::move(warningsAwayFromSlurm(*checked->spec.script),
+                                             std::back_inserter(checked->warnings));
+                       done(std::move(checked));
+                   });
 }
 
 void Admission::freezeCode(const std::shared_ptr<Checking>& checking) {
@@ -233,7 +252,7 @@ void Admission::planJobs(const std::shared_ptr<Checking>& checking) {
     m_planning.run([spec = plan.batch.spec, count](const std::stop_token&) { return planJobsOf(spec, count); }, goOn);
 }
 
-void Admission::checkAgainstQueue(const Plans& plans) {
+void Admission::checkAgainstQueue(Plans& plans) {
     auto unfinished = std::ssize(m_journal.liveJobs());
     for (std::size_t index = 0; index < plans.size(); ++index) {
         if (const Status fit = tryCall([&] { return checkAgainstQueue(plans[index]), Done{}; }); !fit)
@@ -243,20 +262,26 @@ void Admission::checkAgainstQueue(const Plans& plans) {
     }
 }
 
-void Admission::checkAgainstQueue(const BatchPlan& plan) {
+void Admission::checkAgainstQueue(BatchPlan& plan) {
     const Batch& batch = plan.batch;
     const JobSpec& spec = batch.spec;
+    if (!batch.places.empty())
+        checkPlacesAgainstQueue(plan);
     // It may have been removed while the spec was being checked.
-    if (&m_backends.of(batch) != m_backends.find(spec.targetName()))
+    else if (&m_backends.of(batch) != m_backends.find(spec.targetName()))
         throw ErrorException(unknownTarget(spec));
-    if (const auto never =
-            batch.ownQueue ? std::nullopt : m_queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
+    else if (const auto never = batch.ownQueue
+                                    ? std::nullopt
+                                    : m_queue.scheduler().pool().whyNever(Demand::of(spec, batch.allowedGpus)))
         throw ErrorException(*never);
     m_rule(plan);
     if (const auto parents = tryCall([&] { return m_queue.resolve(spec.after); }); !parents)
         refuseField("after", parents.error().message);
 
-    if (const auto wait = spec.longestWait ? m_queue.familyWaitAbove(batch.family, *spec.longestWait) : std::nullopt) {
+    // An edited batch has an id, and is part of that work.
+    if (const auto wait = spec.longestWait && batch.id == BatchId{}
+                              ? m_queue.familyWaitAbove(batch.family, *spec.longestWait)
+                              : std::nullopt) {
         throw ErrorException(failure(
             fmt::format("The template already has about {} of work, and its longest wait is {}. Try again later.",
                         formatDuration(*wait), durationText(*spec.longestWait))));
@@ -330,8 +355,8 @@ bool Admission::startsAtOnce(const Plans& plans) const {
     if (plans.size() != 1 || scheduler.count(Phase::Queued) > 0 || scheduler.pool().inventory().drained)
         return false;
     const Batch& batch = plans.front().batch;
-    return batch.jobCount == 1 && !batch.spec.held && batch.spec.after.empty() &&
-           scheduler.pool().fits(Demand::of(batch.spec, batch.allowedGpus));
+    return batch.jobCount == 1 && !batch.spec.held && batch.spec.after.empty() && !batch.spec.beginsAt &&
+           batch.places.empty() && scheduler.pool().fits(Demand::of(batch.spec, batch.allowedGpus));
 }
 
 } // namespace pitwall

@@ -22,12 +22,14 @@ public:
     void submit(SubmitRequest request, Receiver<Submitted> done);
     void rerun(const RerunRequest& request, Receiver<Submitted> done);
     void preview(PreviewRequest request, Receiver<std::vector<Preview>> done);
+    /// Checks an edited batch as if it were new, and stores nothing.
+    void review(BatchPlan plan, Receiver<BatchPlan> done);
+
     /// While it is set, every submission gets this answer.
     void setRefusal(std::optional<Error> why) { m_refusal = std::move(why); }
 
 private:
     using Plans = std::vector<BatchPlan>;
-    struct Checking;
     struct Purpose {
         /// Work out the first so many jobs of each batch.
         std::int64_t jobs = maxJobsPerSweep;
@@ -36,16 +38,40 @@ private:
         bool freezes = true;
     };
 
+    /// A request whose specs are with their backends, one after the other.
+    struct Checking {
+        Plans plans;
+        Purpose purpose;
+        /// Empty once it has been called.
+        Receiver<Plans> done;
+        Timer deadline;
+        std::size_t next = 0;
+        int consulted = 0;
+        std::int64_t jobCount = 0;
+
+        void finish(Result<Plans> result) {
+            deadline.cancel();
+            if (done)
+                std::exchange(done, nullptr)(std::move(result));
+        }
+        void refuse(Error error);
+    };
+
     Plans draft(SubmitRequest request);
     void admit(const std::string& token, const std::function<Plans()>& draft, Purpose purpose,
                Receiver<Submitted> done);
 
     void check(Plans plans, Purpose purpose, Receiver<Plans> done);
     void checkNext(const std::shared_ptr<Checking>& checking);
+    /// Has the target of `spec`, which is the plan's or one of its choice, look at that.
+    void consult(const std::shared_ptr<Checking>& checking, JobSpec spec, Receiver<Checked> done);
+    /// From that one of the plan's choice of targets on.
+    void checkPlaces(const std::shared_ptr<Checking>& checking, std::size_t next);
+    void checkPlacesAgainstQueue(BatchPlan& plan);
     void freezeCode(const std::shared_ptr<Checking>& checking);
     void planJobs(const std::shared_ptr<Checking>& checking);
-    void checkAgainstQueue(const Plans& plans);
-    void checkAgainstQueue(const BatchPlan& plan);
+    void checkAgainstQueue(Plans& plans);
+    void checkAgainstQueue(BatchPlan& plan);
 
     std::optional<Submitted> earlierAnswer(const std::string& token);
     Submitted commit(Plans plans, const std::string& token);

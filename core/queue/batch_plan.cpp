@@ -1,5 +1,6 @@
 #include "core/queue/batch_plan.h"
 
+#include "core/client/client.h"
 #include "core/input/job_warnings.h"
 #include "core/model/sweep.h"
 #include "core/workload/cost_expression.h"
@@ -29,7 +30,11 @@ Preview previewOf(const BatchPlan& plan) {
                     .runCount = plan.batch.jobCount,
                     .warnings = plan.warnings,
                     .native = plan.native,
-                    .correctedCommand = correctedCommand(plan.batch.spec)};
+                    .correctedCommand = correctedCommand(plan.batch.spec),
+                    .displaces = plan.displaces};
+    if (const auto& victims = plan.displaces; !victims.empty())
+        preview.warnings.push_back(fmt::format("It would pre-empt job{} {}, which would save and go back to the queue.",
+                                               victims.size() > 1 ? "s" : "", join(selectionOf(victims), ", ")));
     for (const JobRecord& job : plan.jobs) {
         const SweepPoint run(plan.batch.spec, job.position);
         preview.runs.push_back({run.name(), run.shownCommand(), run.bindings(), job.workload});

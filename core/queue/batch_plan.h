@@ -15,6 +15,10 @@ struct BatchPlan {
     /// For a rerun: the batch that it repeats, and the job that each of `jobs` does.
     std::optional<BatchId> repeatedBatch;
     std::vector<JobId> repeatedJobs;
+    /// Why each that is left out of a choice of targets cannot honour it.
+    std::vector<std::string> refusals;
+    /// For a preview: whom it would pre-empt.
+    std::vector<JobId> displaces;
 };
 
 /// The first jobs of a spec's grid, each with its cost.

@@ -140,6 +140,11 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
     updateList(settings.drainedDevices, idsOf(request.drain, devices, ""), idsOf(request.resume, devices, ""));
     updateOverrides(settings, request, devices);
     updateWatching(settings, request);
+    Reclaiming& reclaiming = settings.reclaiming;
+    readOptional(reclaiming.after, request.reclaimAfter == "never" ? "" : request.reclaimAfter, "reclaim_after",
+                 parseDuration);
+    reclaiming.requeues = request.reclaimRequeues.value_or(reclaiming.requeues);
+    reclaiming.whenNeeded = request.reclaimWhenNeeded.value_or(reclaiming.whenNeeded);
     readOptional(settings.keepJobs, request.keepJobs == "forever" ? "" : request.keepJobs, "keep_jobs", parseDuration);
     // "30" is thirty seconds, and would delete at once what its user meant to keep for a month.
     if (settings.keepJobs && settings.keepJobs < std::chrono::hours(1))

@@ -11,7 +11,13 @@ namespace {
 
 std::string causeOfRetry(const JobProgress& last) {
     return fmt::format("Attempt {} {}: {}", last.attempt,
-                       last.causeKind == CauseKind::Preempted ? "was cut short" : "failed", last.cause.value_or(""));
+                       last.causeKind == CauseKind::Preempted || last.causeKind == CauseKind::Stalled ? "was cut short"
+                                                                                                      : "failed",
+                       last.cause.value_or(""));
+}
+
+bool failedAtOnce(const JobProgress& progress) {
+    return !progress.startedAt || progress.finishedAt < *progress.startedAt + std::chrono::minutes(1);
 }
 
 } // namespace
@@ -52,32 +58,54 @@ std::optional<Duration> JobQueue::familyWaitAbove(const std::string& family, Dur
 
 BatchTerms JobQueue::termsOf(const Batch& batch) {
     const JobSpec& spec = batch.spec;
+    const Backend& backend = m_backends.of(batch);
     BatchTerms terms{.id = batch.id,
                      .isSweep = batch.jobCount > 1,
                      .priority = spec.priority,
                      .retries = spec.retries,
-                     .maxParallel = m_backends.of(batch).capFor(spec),
+                     .maxParallel = backend.capFor(spec),
                      .haltAfter = spec.haltAfter,
-                     .timeLimit = spec.timeLimit};
-    terms.revocable = batch.ownQueue;
-    if (m_backends.of(batch).capabilities().chains)
+                     .timeLimit = spec.timeLimit,
+                     .revocable = batch.ownQueue,
+                     .revision = batch.revision,
+                     .preemptible = spec.preemptible,
+                     .haltInARow = spec.haltInARow,
+                     .notBefore = backend.capabilities().delays ? std::nullopt : spec.beginsAt,
+                     .frontAt = batch.frontAt};
+    if (backend.capabilities().chains)
         terms.chainingQueue = spec.targetName();
+    for (const Place& place : batch.places)
+        terms.choice += (terms.choice.empty() ? "" : &place == &batch.places.back() ? " or " : ", ") + place.target;
+    const Place* here = batch.placeOn(localTarget);
+    terms.runsElsewhere = !batch.places.empty() && !here;
     // A target with a queue of its own needs nothing of this machine, and how long it takes is not ours to estimate.
-    if (!batch.ownQueue) {
-        terms.demand = Demand::of(spec, batch.allowedGpus);
+    if (!batch.ownQueue && !terms.runsElsewhere) {
+        terms.demand = here ? Demand::of(here->appliedTo({.environment = spec.environment}), batch.allowedGpus)
+                            : Demand::of(spec, batch.allowedGpus);
         terms.family = familyForEstimates(batch);
     }
     return terms;
 }
 
-void JobQueue::addParents(const Batch& batch, JobsAdded& added) const {
-    for (const JobId parent : resolve(batch.spec.after)) {
-        const JobState state = m_journal.stateOf(parent).value_or(JobState::Lost);
-        if (!isFinished(state))
-            added.parents.push_back(parent);
-        else if (!added.failedParent && !endedAsMeant(parent))
-            added.failedParent = parent;
+std::vector<JobId> JobQueue::victimsOf(const Batch& batch) {
+    if (batch.spec.held || batch.spec.beginsAt > wallClock() || !parentsOf(batch).first.empty())
+        return {};
+    return m_scheduler.victimsOf(termsOf(batch), batch.jobCount, wallClock());
+}
+
+std::pair<std::vector<JobId>, std::optional<JobId>> JobQueue::parentsOf(const Batch& batch) const {
+    std::vector<JobId> unfinished;
+    std::optional<JobId> failed;
+    for (const std::string& id : batch.spec.after) {
+        // One that an edit has named may have been cleared at that very moment, and so had finished.
+        for (const JobId parent : tryCall([&] { return resolve({id}); }).valueOr({})) {
+            if (!isFinished(m_journal.stateOf(parent).value_or(JobState::Lost)))
+                unfinished.push_back(parent);
+            else if (!failed && !endedAsMeant(parent))
+                failed = parent;
+        }
     }
+    return {std::move(unfinished), failed};
 }
 
 void JobQueue::addMember(JobRecord job, JobsAdded& added) {
@@ -85,31 +113,63 @@ void JobQueue::addMember(JobRecord job, JobsAdded& added) {
     m_journal.track(std::move(job));
     const JobRecord& record = *m_journal.live(id);
     m_listener.jobAdded(record);
-
-    const auto run = backendOf(id).adopt(id);
+    auto run = backendOf(id).adopt(id);
+    if (!run && record.detail().placement)
+        unplace(id);
     const JobDetail& detail = record.detail();
     const Phase waiting = record.state != JobState::Held ? Phase::Queued : detail.halted ? Phase::Halted : Phase::Held;
     added.members.push_back(
         {id, record.workload, run ? Phase::Active : waiting, detail.progress.attempt, detail.wholeCards});
-    if (run)
+    if (run) {
+        run->isElsewhere = detail.placement && record.batch->ownQueue;
+        run->isStopping = record.state == JobState::Stopping || detail.stopCause;
         added.running.push_back(*run);
+    }
+    if (run && detail.stopCause && record.state != JobState::Stopping)
+        stopOnceSaved(id);
     added.halting |= detail.handover && detail.handover->withdraws && !detail.handover->holds;
 }
 
 void JobQueue::enqueue(std::vector<JobRecord> jobs) {
-    for (auto next = jobs.begin(); next != jobs.end();) {
-        const auto batch = next->batch;
-        JobsAdded added{termsOf(*batch)};
-        addParents(*batch, added);
-        for (; next != jobs.end() && next->batch == batch; ++next)
-            addMember(std::move(*next), added);
-        if (std::ssize(added.members) < batch->jobCount) {
-            added.succeeded = m_store.countJobs(batch->id, JobState::Succeeded);
-            added.failed = m_store.countJobs(batch->id, JobState::Failed);
+    for (auto first = jobs.begin(), end = first; first != jobs.end(); first = end) {
+        end = std::find_if(first, jobs.end(), [&](const JobRecord& job) { return job.batch->id != first->batch->id; });
+        enqueueBatch({first, end});
+    }
+}
+
+void JobQueue::enqueueBatch(std::span<JobRecord> jobs) {
+    const auto any = jobs.front().terms();
+    const bool hasBegun = std::ssize(jobs) < any->jobCount;
+    const std::int64_t succeeded = hasBegun ? m_store.countJobs(any->id, JobState::Succeeded) : 0;
+    const std::int64_t failed = hasBegun ? m_store.countJobs(any->id, JobState::Failed) : 0;
+    std::map<std::int64_t, JobsAdded> revisions;
+    for (JobRecord& job : jobs) {
+        const auto batch = job.terms();
+        const auto [entry, isNew] = revisions.try_emplace(batch->revision);
+        JobsAdded& added = entry->second;
+        if (isNew) {
+            added = {.terms = termsOf(*batch), .succeeded = succeeded, .failed = failed};
+            std::tie(added.parents, added.failedParent) = parentsOf(*batch);
         }
-        added.halting &= added.succeeded == 0 && batch->spec.haltAfter > 0 && added.failed >= batch->spec.haltAfter;
+        addMember(std::move(job), added);
+    }
+    for (auto& [number, added] : revisions) {
+        added.halting &= succeeded == 0 && added.terms.haltAfter > 0 && failed >= added.terms.haltAfter;
         dispatch(std::move(added));
     }
+}
+
+void JobQueue::revise(const std::vector<Revised>& revisions) {
+    TermsChanged event;
+    for (const auto& [batch, jobs] : revisions) {
+        m_journal.write([batch = batch, jobs = jobs](Store& store) { store.saveRevision(*batch, jobs); });
+        for (const JobId job : jobs) {
+            const auto& placement = m_journal.live(job)->detail().placement;
+            m_journal.setBatch(job, placement ? m_store.placed(batch, placement->target) : batch);
+        }
+        event.revisions.push_back({termsOf(*batch), jobs, parentsOf(*batch).first});
+    }
+    dispatch(std::move(event));
 }
 
 void JobQueue::setInventory(Inventory inventory) {
@@ -128,6 +188,10 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
     for (const JobId job : affected) {
         if (action == JobAction::Release && m_journal.live(job)->detail().handover)
             m_journal.edit(job).handover->holds = false;
+        // A kill is final, also for a job that was to come back.
+        if (const auto& cause = m_journal.live(job)->detail().stopCause;
+            action == JobAction::Kill && cause && cause->requeues)
+            m_journal.edit(job).stopCause.reset();
     }
     if (action == JobAction::Kill)
         dispatch(KillRequested{affected}, grace);
@@ -138,9 +202,33 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
     return affected;
 }
 
-void JobQueue::stopEarly(JobId job, const std::string& cause) {
-    m_journal.edit(job).earlyStop = cause;
-    control(JobAction::Kill, {job});
+void JobQueue::stopFor(JobId job, StopCause cause) {
+    const JobRecord& record = *m_journal.live(job);
+    if (record.state == JobState::Stopping || record.detail().stopCause)
+        return;
+    m_journal.edit(job).stopCause = std::move(cause);
+    stopOnceSaved(job);
+}
+
+/// After a crash, a job that had been signalled for no reason on record would count as killed.
+void JobQueue::stopOnceSaved(JobId job) {
+    m_journal.afterSync([this, job] {
+        const JobRecord* record = m_journal.live(job);
+        if (const auto cause = record && m_scheduler.isActive(job) ? record->detail().stopCause : std::nullopt)
+            dispatch(KillRequested{{job}}, cause->grace);
+    });
+}
+
+std::vector<JobId> JobQueue::stopAndRequeue(std::vector<JobId> jobs, std::optional<Duration> grace, bool holds) {
+    std::erase_if(jobs, [this](JobId id) {
+        const JobRecord* job = m_journal.live(id);
+        if (job && job->batch->spec.terminal)
+            throw ErrorException(badInput(fmt::format("job {} is a shell, which cannot be requeued", toString(id))));
+        return !job || !isActive(job->state) || job->state == JobState::Stopping || job->detail().stopCause;
+    });
+    for (const JobId job : jobs)
+        stopFor(job, {"Stopped and requeued on request.", CauseKind::Preempted, true, holds, grace});
+    return jobs;
 }
 
 void JobQueue::signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done) {
@@ -195,12 +283,14 @@ void JobQueue::dispatch(SchedulerEvent event, std::optional<Duration> grace) {
 }
 
 void JobQueue::carryOut(const Action& action, std::optional<Duration> grace) {
-    if (const auto* start = std::get_if<StartJob>(&action)) {
-        m_listener.jobDispatched(*m_journal.live(start->job));
-        backendOf(start->job).start(start->job, start->devices);
-    } else if (const auto* stop = std::get_if<StopJob>(&action)) {
-        backendOf(stop->job).stop(stop->job,
-                                  grace.value_or(m_journal.live(stop->job)->batch->spec.stopping.graceOrDefault()));
+    if (const auto* started = std::get_if<StartJob>(&action)) {
+        start(*started);
+    } else if (const auto* stopped = std::get_if<StopJob>(&action)) {
+        stop(stopped->job, grace);
+    } else if (const auto* preempted = std::get_if<PreemptJob>(&action)) {
+        stopFor(preempted->job,
+                {fmt::format("Gave way to job {}, of a higher priority.", toString(preempted->claimant)),
+                 CauseKind::Preempted, true});
     } else if (const auto* withdrawn = std::get_if<WithdrawJob>(&action)) {
         backendOf(withdrawn->job).withdraw(withdrawn->job, withdrawn->holds);
     } else if (const auto* dropped = std::get_if<DropJob>(&action)) {
@@ -214,6 +304,26 @@ void JobQueue::carryOut(const Action& action, std::optional<Duration> grace) {
     }
 }
 
+void JobQueue::start(const StartJob& action) {
+    const JobRecord& job = *m_journal.live(action.job);
+    if (!job.batch->places.empty()) {
+        const Destination placement = action.elsewhere.value_or(Destination{std::string(localTarget)});
+        m_journal.edit(job.id).placement = placement;
+        m_journal.setBatch(job.id, m_store.placed(job.batch, placement.target));
+    }
+    m_listener.jobDispatched(job);
+    backendOf(job.id).start(job.id, action.devices);
+}
+
+void JobQueue::stop(JobId job, std::optional<Duration> grace) {
+    backendOf(job).stop(job, grace.value_or(m_journal.live(job)->batch->spec.stopping.graceOrDefault()));
+}
+
+void JobQueue::unplace(JobId job) {
+    m_journal.setBatch(job, m_journal.live(job)->terms());
+    m_journal.edit(job).placement.reset();
+}
+
 void JobQueue::progressed(JobId job, JobState state) {
     const JobRecord& record = *m_journal.live(job);
     const bool starts = isActive(state) && !isActive(record.state);
@@ -223,10 +333,17 @@ void JobQueue::progressed(JobId job, JobState state) {
 }
 
 void JobQueue::ended(JobId job, AttemptEnd end) {
-    if (const auto& cause = m_journal.live(job)->detail().earlyStop; cause && end.state == JobState::Killed) {
-        end.progress.cause = cause;
-        end.progress.causeKind = CauseKind::EarlyStop;
-        end.ending = Ending::StoppedEarly;
+    const auto cause = m_journal.live(job)->detail().stopCause;
+    if (cause && end.state == JobState::Killed) {
+        end.progress.cause = cause->sentence;
+        end.progress.causeKind = cause->kind;
+        end.progress.preemptions += cause->requeues ? 1 : 0;
+        end.ending = cause->requeues                       ? Ending::Preempted
+                     : cause->kind == CauseKind::EarlyStop ? Ending::StoppedEarly
+                                                           : Ending::Killed;
+    } else if (cause && cause->requeues && end.state == JobState::Failed) {
+        // Nobody has asked for it to end for good, so it keeps its retries.
+        end.ending = Ending::Failed;
     }
     m_journal.edit(job).progress = std::move(end.progress);
     m_journal.setState(job, end.state);
@@ -237,7 +354,7 @@ void JobQueue::ended(JobId job, AttemptEnd end) {
     m_listener.attemptEnded(record);
     const JobProgress& progress = record.detail().progress;
     dispatch(JobEnded{job, end.ending, end.runTime, progress.causeKind == CauseKind::GpuOutOfMemory, progress.attempt,
-                      progress.preemptions});
+                      progress.preemptions, failedAtOnce(progress), cause && cause->holds});
     if (isFinished(record.state) && !isWithdrawn)
         m_listener.jobFinished(record);
 }
@@ -288,6 +405,8 @@ void JobQueue::saveAttempt(const JobRecord& job) {
 }
 
 void JobQueue::drop(const DropJob& action) {
+    if (m_journal.live(action.job)->detail().placement)
+        unplace(action.job);
     m_journal.setState(action.job, action.failedParent ? JobState::Skipped : JobState::Killed);
     JobProgress& progress = m_journal.edit(action.job).progress;
     progress.finishedAt = wallClock();
@@ -310,6 +429,8 @@ void JobQueue::requeue(const QueueJob& action) {
         detail.progress.cause = causeOfRetry(last) + (action.wholeCards ? " From now on it shares no card." : "");
     else if (isWaiting(job.state))
         detail.progress.cause = last.cause;
+    if (job.detail().placement)
+        unplace(action.job);
     m_journal.setState(action.job, action.phase == Phase::Queued ? JobState::Queued : JobState::Held);
     m_journal.clearDetail(action.job);
     if (detail.halted || action.attempt > 1)

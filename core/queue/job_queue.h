@@ -5,6 +5,7 @@
 #include "core/targets/backends.h"
 
 #include <deque>
+#include <span>
 
 namespace pitwall {
 
@@ -37,8 +38,23 @@ public:
     void setInventory(Inventory inventory);
     /// Returns the jobs that it applied to. Without a grace, each job has its own.
     std::vector<JobId> control(JobAction action, const std::vector<JobId>& jobs, std::optional<Duration> grace = {});
-    /// Kills a run that has lost to others of its sweep.
-    void stopEarly(JobId job, const std::string& cause);
+    /// Stops a job that runs, for a reason of Pitwall's own, or in order to queue it again.
+    void stopFor(JobId job, StopCause cause);
+    /// Those of the jobs that run. It throws for a shell, which cannot come back by itself.
+    std::vector<JobId> stopAndRequeue(std::vector<JobId> jobs, std::optional<Duration> grace, bool holds);
+
+    struct Revised {
+        std::shared_ptr<const Batch> batch;
+        /// Oldest first. They have had the same terms.
+        std::vector<JobId> jobs;
+    };
+    /// Saves it, and schedules the jobs anew. The caller has seen to it that each can take it.
+    void revise(const std::vector<Revised>& revisions);
+    void setPaused(BatchId batch, bool isPaused) { dispatch(BatchPaused{batch, isPaused}); }
+    /// For a job with a choice of targets.
+    void place(JobId job, Destination placement) { dispatch(JobPlaced{job, std::move(placement)}); }
+    /// Whom a batch that has yet to be queued would pre-empt.
+    std::vector<JobId> victimsOf(const Batch& batch);
     /// Sends it to those of the jobs that run, and answers with them.
     void signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done);
     /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.
@@ -76,14 +92,19 @@ public:
     void takeScore(const ScoreRequest& score);
 
 private:
-    /// These two are the only readers of a job's target and priority.
     Backend& backendOf(JobId job) { return m_backends.of(*m_journal.live(job)->batch); }
     BatchTerms termsOf(const Batch& batch);
 
     std::vector<JobId> jobsCalled(const std::string& id) const;
     void recall(const std::string& family);
     std::string familyForEstimates(const Batch& batch);
-    void addParents(const Batch& batch, JobsAdded& added) const;
+    /// Those that are unfinished, and the first that has ended without success.
+    std::pair<std::vector<JobId>, std::optional<JobId>> parentsOf(const Batch& batch) const;
+    void enqueueBatch(std::span<JobRecord> jobs);
+    void start(const StartJob& action);
+    void stop(JobId job, std::optional<Duration> grace);
+    void stopOnceSaved(JobId job);
+    void unplace(JobId job);
     void addMember(JobRecord job, JobsAdded& added);
 
     void dispatch(SchedulerEvent event, std::optional<Duration> grace = {});

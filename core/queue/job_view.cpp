@@ -14,6 +14,21 @@ std::optional<Duration> timeUntil(std::optional<TimePoint> time) {
     return time ? std::optional(std::max(*time - wallClock(), Duration(0))) : std::nullopt;
 }
 
+void addScheduling(Job& job, const JobRecord& record) {
+    const JobSpec& spec = record.terms()->spec;
+    job.preemptible = spec.preemptible;
+    job.resumeArguments = spec.resumeArguments;
+    job.beginsAt = spec.beginsAt;
+    job.maxParallel = spec.maxParallel;
+    job.terminal = spec.terminal;
+    job.notebook = spec.notebook;
+    std::ranges::transform(record.terms()->places, std::back_inserter(job.targets), &Place::target);
+    if (const auto& placement = record.detail().placement)
+        job.placement = placement->text();
+    if (const auto& cause = record.detail().stopCause; cause && isActive(record.state))
+        job.progress.cause = cause->sentence;
+}
+
 } // namespace
 
 void JobViews::addTraining(Job& job, const JobRecord& record) const {
@@ -34,9 +49,12 @@ void JobViews::addTraining(Job& job, const JobRecord& record) const {
 Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
     const Batch& batch = *record.batch;
     const JobSpec& spec = batch.spec;
-    const SweepPoint run(spec, record.position);
+    const Annotations own = m_store.annotationsOf(record.id);
+    const Annotations ofSweep = batch.sweep() ? m_store.annotationsOf(batch.sweep().value()) : Annotations();
+    const auto unlessBlank = [](const std::optional<std::string>& text) { return text > "" ? text : std::nullopt; };
+    const SweepPoint run(spec, record.position, unlessBlank(ofSweep.name));
     Job job{.id = record.id,
-            .name = run.name(),
+            .name = own.name > "" ? *own.name : run.name(),
             .target = spec.targetName(),
             .command = run.shownCommand(),
             .shell = run.usesShell(),
@@ -59,9 +77,12 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
             .onWorkers = spec.onWorkers};
     job.ranks = spec.labelledRanks();
     if ((job.sweep = batch.sweep())) {
-        job.sweepName = batchName(spec);
-        job.label = run.label();
+        job.sweepName = unlessBlank(ofSweep.name).value_or(batchName(spec));
+        job.label = own.name > "" ? job.name : run.label();
     }
+    job.starred = own.over(ofSweep).starred == true;
+    job.note = unlessBlank(own.over(ofSweep).note);
+    addScheduling(job, record);
     if (const auto rerun = isUnsuccessful(record.state) ? m_store.rerunOf(record.id) : std::nullopt) {
         job.rerunAs = rerun->job;
         job.replaced = rerun->replaces;
@@ -133,9 +154,16 @@ QueueSummary JobViews::summary() {
 }
 
 JobSpec JobViews::spec(const std::string& id) {
-    const JobRecord job = m_store.job(m_queue.resolve({id}).front()).value();
+    // An edit of a sweep has reached its last runs, if any.
+    const auto jobs = m_queue.resolve({id});
+    const JobRecord job =
+        m_store.job(parseBatchId(id) ? m_store.jobsOf(parseBatchId(id).value()).back() : jobs.front()).value();
     requireReadable(*job.batch);
-    return parseBatchId(id) ? job.batch->spec : SweepPoint(job.batch->spec, job.position).alone();
+    const auto sweep = parseBatchId(id);
+    JobSpec spec = sweep ? job.terms()->spec : SweepPoint(job.terms()->spec, job.position).alone();
+    if (const auto name = (sweep ? m_store.annotationsOf(*sweep) : m_store.annotationsOf(job.id)).name; name > "")
+        spec.name = name;
+    return spec;
 }
 
 } // namespace pitwall

@@ -34,7 +34,8 @@ bool PageSearch::step(JobList& list) {
     if (!job || !m_filter.admits(*job))
         return true;
     // A sweep's row stands where its first runs do, so a filter that admits only a rerun gets that by itself.
-    const bool isFiltered = !m_filter.states.empty() || m_filter.since || !m_filter.words.empty();
+    const bool isFiltered =
+        !m_filter.states.empty() || m_filter.since || !m_filter.words.empty() || m_filter.starredOnly;
     const bool hasJoined = job->sweep && job->sweep != stub.batch;
     if (m_folds && job->sweep && !hasJoined && !(isFiltered && job->replaced)) {
         m_fold = Fold{*job->sweep, m_store.batchesOf(*job->sweep)};
@@ -61,16 +62,18 @@ bool PageSearch::mayAdmit(const JobStub& stub) {
         if ((!live->batch->ownQueue && !m_filter.admits(live->state)) ||
             !m_filter.admits(live->batch->submittedAt, live->detail().progress.finishedAt))
             return false;
-        m_batch = live->batch;
+        m_batch = live->terms();
     } else if (const auto& ended = stub.ended) {
         if (!m_filter.admits(ended->state) || (ended->finishedAt && ended->finishedAt < m_filter.since))
             return false;
     }
-    return m_filter.words.empty() || mayHaveWords(stub);
+    if (m_filter.words.empty() && !m_filter.starredOnly)
+        return true;
+    return (m_hasEdits && m_store.mayBeEdited(stub)) || (!m_filter.starredOnly && mayHaveWords(stub));
 }
 
 bool PageSearch::mayHaveWords(const JobStub& stub) {
-    if (!m_batch || m_batch->id != stub.batch) {
+    if (!m_batch || m_batch->id != stub.batch || m_batch->unplaced) {
         if (const auto keywords = m_store.keywordsOfSingle(stub.batch))
             return m_filter.admitsKeywords(*keywords);
         m_batch = m_store.batch(stub.batch);

@@ -46,6 +46,7 @@ private:
     std::deque<JobStub> m_candidates;
     std::optional<Fold> m_fold;
     std::shared_ptr<const Batch> m_batch;
+    bool m_hasEdits = m_store.hasEdits();
 };
 
 } // namespace pitwall

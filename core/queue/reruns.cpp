@@ -31,11 +31,17 @@ std::vector<BatchPlan> Reruns::draft(const RerunRequest& request) {
         // A sweep that is repeated whole becomes one new sweep, whatever reruns have joined it.
         const bool isWhole = !request.failedOnly && job.batch->sweep() && namedSweeps.contains(job.batch->sweep());
         const auto findWhole = [&] { return std::ranges::find(plans, job.batch->sweep(), &BatchPlan::repeatedBatch); };
-        if (job.batch != std::exchange(original, job.batch) &&
-            (!isWhole || !original->joins || findWhole() == plans.end())) {
-            requireReadable(*original);
-            JobSpec spec = original->spec;
+        if (job.terms() != std::exchange(original, job.terms()) && (!isWhole || findWhole() == plans.end())) {
+            // An edit of a sweep has reached its last runs, if any.
+            const auto repeated = isWhole && !original->joins
+                                      ? m_store.job(m_store.jobsOf(original->id).back()).value().terms()
+                                      : original;
+            requireReadable(*repeated);
+            if (repeated->spec.terminal)
+                throw ErrorException(badInput(fmt::format("job {} was a shell; open a new one", toString(id))));
+            JobSpec spec = repeated->spec;
             spec.held = false;
+            spec.beginsAt.reset();
             // One that has been cleared had finished, and a rerun waits for no such parent.
             std::erase_if(spec.after, [&](const std::string& parent) {
                 return !tryCall([&] { return m_queue.resolve({parent}); });
@@ -50,7 +56,7 @@ std::vector<BatchPlan> Reruns::draft(const RerunRequest& request) {
                              .submitter = std::make_shared<const Submitter>(m_store.submitter(original->submitterId)),
                              .repeatedBatch = isWhole ? original->sweep() : original->id});
         }
-        BatchPlan& plan = isWhole && job.batch->joins ? *findWhole() : plans.back();
+        BatchPlan& plan = isWhole ? *findWhole() : plans.back();
         plan.jobs.push_back({.position = job.position, .workload = job.workload});
         plan.repeatedJobs.push_back(id);
         plan.batch.jobCount = std::ssize(plan.jobs);

@@ -64,6 +64,7 @@ void RunTracker::attemptEnded(const JobRecord& job) {
     const JobProgress& progress = job.detail().progress;
     follow(job, progress.attempt == 1);
     Run& run = m_runs.at(job.id);
+    run.batch = job.batch;
     run.pid = job.batch->ownQueue ? std::nullopt : progress.pid ? progress.pid : run.pid;
     run.startedAt = progress.startedAt;
     run.finishedAt = progress.finishedAt;
@@ -75,6 +76,8 @@ void RunTracker::attemptEnded(const JobRecord& job) {
 RunOrder RunTracker::orderFor(JobId job, Run& run) {
     const JobRecord* record = unfinished(job);
     if (record && isActive(record->state)) {
+        // An edit or another target may have changed it.
+        run.batch = record->batch;
         const JobProgress& progress = record->detail().progress;
         run.pid = run.batch->ownQueue ? std::nullopt : progress.pid;
         run.startedAt = progress.startedAt ? progress.startedAt : run.startedAt;
@@ -170,9 +173,9 @@ void RunTracker::take(const RunNews& news, Run& run) {
         return;
     const auto& divergence = run.summary.divergence;
     if (divergence && std::isnan(divergence->value.number) && run.watch)
-        m_queue.stopEarly(news.job, divergence->asCause());
+        m_queue.stopFor(news.job, {divergence->asCause(), CauseKind::EarlyStop});
     else if (news.stopCause)
-        m_queue.stopEarly(news.job, *news.stopCause);
+        m_queue.stopFor(news.job, {*news.stopCause, CauseKind::EarlyStop});
 }
 
 void RunTracker::complete(JobId job, const Run& run) {
@@ -213,7 +216,7 @@ void RunTracker::copyLogs() {
         busyUntil = now + longestCopy;
         Run& run = m_runs.at(job);
         run.nextCopy = now + std::clamp<Duration>((wallClock() - run.startedAt.value_or(wallClock())) / 30, 2s, 30s);
-        m_backends.of(*run.batch)
+        m_backends.of(*unfinished(job)->batch)
             .syncLog(job, [this, gone = m_lane.stopToken(), &busyUntil, id = job,
                            time = wallClock()](const Status& copied) {
                 if (gone.stop_requested())
@@ -236,7 +239,7 @@ void RunTracker::assess(const std::vector<Device>& devices, const HostReadings& 
         const JobRecord* record = run.watch ? unfinished(job) : nullptr;
         if (!record || record->state != JobState::Running)
             continue;
-        const JobSpec& spec = run.batch->spec;
+        const JobSpec& spec = record->batch->spec;
         if (run.summary.progress && !spec.target) {
             std::vector<const Device*> cards;
             for (const std::string& id : record->detail().progress.devices) {
@@ -255,6 +258,16 @@ void RunTracker::assess(const std::vector<Device>& devices, const HostReadings& 
     }
     if (!reported.ends.empty())
         m_queue.takeProgress(std::move(reported));
+}
+
+std::vector<RunTracker::Signs> RunTracker::signs(Duration patience) const {
+    std::vector<Signs> all;
+    for (const auto& [job, run] : m_runs) {
+        if (const JobRecord* record = unfinished(job); record && record->state == JobState::Running)
+            all.push_back({job, run.watch && run.watch->hasFallenSilent(run.summary, run.heardUntil, patience),
+                           run.watch ? run.summary.divergence : std::nullopt});
+    }
+    return all;
 }
 
 TrainingSummary RunTracker::summaryOf(JobId job) {

@@ -23,6 +23,15 @@ public:
     /// Call it once a second.
     void assess(const std::vector<Device>& devices, const HostReadings& host);
 
+    /// What a running job's output shows of trouble.
+    struct Signs {
+        JobId job{};
+        bool hasFallenSilent = false;
+        std::optional<Divergence> divergence;
+    };
+    /// For every running job. A silence counts once it has lasted for `patience`.
+    std::vector<Signs> signs(Duration patience) const;
+
     TrainingSummary summaryOf(JobId job);
     /// For a running job whose progress tells.
     std::optional<TimePoint> expectedEnd(JobId job) const;

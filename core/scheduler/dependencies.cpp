@@ -5,10 +5,12 @@
 
 #include "core/scheduler/scheduler.h"
 
+#include <algorithm>
+
 namespace pitwall {
 
-std::vector<BatchId> Scheduler::childrenOf(JobId parent) const {
-    std::vector<BatchId> children;
+std::vector<Scheduler::TermsId> Scheduler::childrenOf(JobId parent) const {
+    std::vector<TermsId> children;
     const auto [first, last] = m_children.equal_range(parent);
     for (auto child = first; child != last; ++child) {
         if (m_batches.contains(child->second))
@@ -26,7 +28,7 @@ bool Scheduler::awaitsElsewhere(const BatchState& child, JobId parent) const {
 void Scheduler::addParents(BatchState& batch, const std::vector<JobId>& parents) {
     for (const JobId parent : parents) {
         if (batch.unmetParents.insert(parent).second)
-            m_children.emplace(parent, batch.terms.id);
+            m_children.emplace(parent, TermsId{batch.terms.id, batch.terms.revision});
         if (!awaitsElsewhere(batch, parent))
             batch.blockingParents.insert(parent);
     }
@@ -36,24 +38,34 @@ void Scheduler::unblock(BatchState& batch, JobId parent) {
     if (batch.blockingParents.erase(parent) == 0 || !batch.blockingParents.empty())
         return;
     batch.wasRecalled = false;
-    for (const JobId member : batch.members) {
-        if (m_entries.at(member).phase == Phase::Queued)
-            joinLine(member, batch.terms);
+    relist(batch);
+}
+
+std::optional<JobId> Scheduler::firstAwaited(std::vector<JobId> parents, const std::vector<JobId>& jobs) const {
+    std::set<TermsId> visited;
+    while (!parents.empty()) {
+        const JobId parent = parents.back();
+        parents.pop_back();
+        if (std::ranges::binary_search(jobs, parent))
+            return parent;
+        if (m_entries.contains(parent) && visited.insert(m_entries.at(parent).batch).second)
+            std::ranges::copy(unmetParents(parent), std::back_inserter(parents));
     }
+    return std::nullopt;
 }
 
 void Scheduler::on(const JobHandedOver& event, Actions&) {
     if (!isActive(event.job))
         return;
     m_entries.at(event.job).isHandedOver = true;
-    for (const BatchId child : childrenOf(event.job)) {
+    for (const TermsId& child : childrenOf(event.job)) {
         if (awaitsElsewhere(m_batches.at(child), event.job))
             unblock(m_batches.at(child), event.job);
     }
 }
 
 void Scheduler::recallChildren(JobId parent, Actions& actions) {
-    for (const BatchId child : childrenOf(parent)) {
+    for (const TermsId& child : childrenOf(parent)) {
         BatchState& batch = m_batches.at(child);
         batch.blockingParents.insert(parent);
         if (std::exchange(batch.wasRecalled, true))
@@ -62,12 +74,12 @@ void Scheduler::recallChildren(JobId parent, Actions& actions) {
             if (isActive(member))
                 actions.emplace_back(WithdrawJob{member});
             else if (m_entries.at(member).phase == Phase::Queued)
-                leaveLine(member, batch.terms);
+                leaveLine(member, batch);
         }
     }
 }
 
-std::vector<JobId> Scheduler::skipBatch(BatchId id, JobId failedParent, Actions& actions) {
+std::vector<JobId> Scheduler::skipBatch(TermsId id, JobId failedParent, Actions& actions) {
     BatchState& batch = m_batches.at(id);
     std::vector<JobId> skipped;
     if (batch.failedParent)
@@ -89,7 +101,7 @@ void Scheduler::settleChildren(JobId parent, bool succeeded, Actions& actions) {
     for (std::vector<JobId> settled{parent}; !settled.empty();) {
         const JobId ended = settled.back();
         settled.pop_back();
-        for (const BatchId child : childrenOf(ended)) {
+        for (const TermsId& child : childrenOf(ended)) {
             m_batches.at(child).unmetParents.erase(ended);
             if (succeeded)
                 unblock(m_batches.at(child), ended);

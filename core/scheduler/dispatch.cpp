@@ -35,7 +35,7 @@ bool Scheduler::startFrom(LineId id, TimePoint now, Actions& actions) {
     std::size_t examined = 0;
     for (const JobId job : line.ready) {
         const BatchTerms& terms = batchOf(job).terms;
-        if ((!terms.revocable && !takesJobs()) || ++examined > (terms.isSweep ? 1 : lookAhead))
+        if ((!terms.revocable && !takesJobs()) || terms.runsElsewhere || ++examined > (terms.isSweep ? 1 : lookAhead))
             break;
         const Demand& demand = demandOf(job);
         const bool repeats = lastRefused && *lastRefused == demand;
@@ -88,15 +88,21 @@ std::optional<Scheduler::ActiveRun> Scheduler::place(JobId job, TimePoint now) {
 }
 
 void Scheduler::claimFor(JobId job, const Demand& demand) {
-    // CPUs are claimed only when the devices are there, so that CPU jobs never wait for a GPU.
+    // CPUs are claimed only when the devices are there or on their way, so that CPU jobs never wait for a GPU.
     const bool hostIsFree = std::ranges::none_of(m_claims, &Claim::host);
-    Claim claim{.job = job, .host = hostIsFree && demand.needsHost() && m_pool.chooseDevices(demand, m_claimedDevices)};
+    Claim claim{.job = job,
+                .host = hostIsFree && demand.needsHost() &&
+                        (m_displaced.contains(job) || m_pool.chooseDevices(demand, m_claimedDevices))};
     for (const PoolDevice& entry : m_pool.inventory().devices) {
         if (ResourcePool::suits(entry, demand) && m_claimedDevices.insert(entry.device.id).second)
             claim.devices.insert(entry.device.id);
     }
     if (claim.host || !claim.devices.empty())
         m_claims.push_back(std::move(claim));
+}
+
+bool Scheduler::isAwaited(const DeviceIds& devices) const {
+    return std::ranges::any_of(devices, [this](const std::string& id) { return m_claimedDevices.contains(id); });
 }
 
 TimePoint Scheduler::lendUntil(Claim& claim, TimePoint now) const {
@@ -106,6 +112,9 @@ TimePoint Scheduler::lendUntil(Claim& claim, TimePoint now) const {
 }
 
 TimePoint Scheduler::lendingDeadline(const Claim& claim, TimePoint now) const {
+    // A job that has given way must not borrow its place back.
+    if (isMakingRoom())
+        return TimePoint::min();
     const Demand& demand = demandOf(claim.job);
     ResourcePool future = m_pool;
     std::multimap<TimePoint, JobId> ends;

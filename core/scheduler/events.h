@@ -2,12 +2,13 @@
 
 // What the scheduler is told, and what it answers.
 
+#include "core/model/job.h"
 #include "core/scheduler/resource_pool.h"
 #include "core/workload/throughput.h"
 
 namespace pitwall {
 
-/// What the jobs of one submission have in common.
+/// What the jobs of one submission have in common, until an edit gives some of them other terms.
 struct BatchTerms {
     BatchId id{};
     Demand demand;
@@ -24,6 +25,18 @@ struct BatchTerms {
     bool revocable = false;
     /// Names that queue, if it can itself keep a job waiting for others that it has.
     std::string chainingQueue;
+
+    /// Of the batch. No two revisions have the same number, and a later one has a higher.
+    std::int64_t revision = 0;
+    bool preemptible = false;
+    int haltInARow = 0;
+    std::optional<TimePoint> notBefore;
+    /// Its jobs go ahead of all others up to this priority, but pre-empt only by their own.
+    std::optional<int> frontAt;
+    /// The targets among which its jobs have a choice, as a phrase. They leave only by `JobPlaced`.
+    std::string choice;
+    /// This machine is not among those.
+    bool runsElsewhere = false;
 };
 
 enum class Phase : std::uint8_t { Queued, Held, Halted, Active };
@@ -41,6 +54,9 @@ struct AdoptedRun {
     JobId job{};
     DeviceIds devices;
     TimePoint startedAt;
+    /// It has a choice of targets, and is in another's queue.
+    bool isElsewhere = false;
+    bool isStopping = false;
 };
 
 /// New jobs, or after a restart the ones that were left. Nothing starts before the first `InventoryChanged`.
@@ -64,6 +80,31 @@ struct InventoryChanged {
     Inventory inventory;
 };
 
+/// Jobs that have had the same terms get new ones. Those that run keep what they hold.
+struct Revision {
+    BatchTerms terms;
+    /// Oldest first.
+    std::vector<JobId> jobs;
+    /// Unfinished jobs that must succeed first.
+    std::vector<JobId> parents;
+};
+
+struct TermsChanged {
+    std::vector<Revision> revisions;
+};
+
+/// None of its present jobs starts while it is paused, so that an edit can have them back from another queue.
+struct BatchPaused {
+    BatchId batch{};
+    bool isPaused = true;
+};
+
+/// A job with a choice goes to another target's queue, if it may start at all.
+struct JobPlaced {
+    JobId job{};
+    Destination placement;
+};
+
 /// Unknown jobs are passed over in these three.
 struct KillRequested {
     std::vector<JobId> jobs;
@@ -77,7 +118,8 @@ struct ReleaseRequested {
 
 /// `Held` is for a job that was withdrawn because the user holds it.
 /// `StoppedEarly` has lost to other runs of its sweep, which is no reason to skip what comes after.
-enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held, StoppedEarly };
+/// `Preempted` was stopped in order to be queued again, which uses up no retry.
+enum class Ending { Succeeded, Failed, Killed, Lost, NeverStarted, Held, StoppedEarly, Preempted };
 
 /// The last process of an active job is gone.
 struct JobEnded {
@@ -90,6 +132,9 @@ struct JobEnded {
     std::optional<int> attempt;
     /// So many of its attempts use up no retry.
     int preemptions = 0;
+    bool failedAtOnce = false;
+    /// With `Preempted`: it goes back held.
+    bool holds = false;
 };
 
 /// The other queue has taken a revocable job, so its children can follow it there.
@@ -103,17 +148,25 @@ struct ProgressReported {
 };
 
 using SchedulerEvent = std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested,
-                                    JobEnded, JobHandedOver, ProgressReported>;
+                                    JobEnded, JobHandedOver, ProgressReported, TermsChanged, BatchPaused, JobPlaced>;
 
 /// The devices are already reserved.
 struct StartJob {
     JobId job{};
     DeviceIds devices;
+    /// As `JobPlaced` had it.
+    std::optional<Destination> elsewhere;
 };
 /// The job keeps its devices until `JobEnded`.
 struct StopJob {
     JobId job{};
 };
+/// The job is to be stopped and queued again. It keeps its devices until `JobEnded`.
+struct PreemptJob {
+    JobId job{};
+    JobId claimant{};
+};
+
 /// A revocable job is to be taken back from the queue that has it, unless it has started there.
 struct WithdrawJob {
     JobId job{};
@@ -138,7 +191,7 @@ struct SaveThroughput {
     Throughput::Evidence evidence;
 };
 
-using Action = std::variant<StartJob, StopJob, WithdrawJob, DropJob, QueueJob, SaveThroughput>;
+using Action = std::variant<StartJob, StopJob, WithdrawJob, DropJob, QueueJob, SaveThroughput, PreemptJob>;
 using Actions = std::vector<Action>;
 
 } // namespace pitwall

@@ -11,6 +11,9 @@ constexpr std::size_t costOfABatch = 4;
 
 Forecaster::Forecaster(const Scheduler& scheduler, TimePoint now, ForecastBudget budget)
     : m_effortLimit(budget.effort) {
+    // How soon a job that gives way will have saved is not known, and all that waits depends on it.
+    if (scheduler.isMakingRoom())
+        return;
     for (const auto& [job, run] : scheduler.m_active)
         expectEnd(scheduler, job, now);
     if (m_ends.empty())
@@ -19,6 +22,9 @@ Forecaster::Forecaster(const Scheduler& scheduler, TimePoint now, ForecastBudget
     m_future.m_active = scheduler.m_active;
     m_future.m_counts = scheduler.m_counts;
     m_future.m_lastTurn = scheduler.m_lastTurn;
+    // Nothing is said of the time from which a delayed job could have a say.
+    if (!scheduler.m_beginnings.empty())
+        m_future.m_beginnings = {*scheduler.m_beginnings.begin()};
     const std::size_t size =
         scheduler.m_entries.size() + costOfABatch * scheduler.m_batches.size() + 2 * scheduler.m_children.size();
     if (size <= budget.jobs)
@@ -44,9 +50,12 @@ void Forecaster::copyJob(const Scheduler& from, JobId job) {
         const Scheduler::BatchState& original = from.m_batches.at(entry.batch);
         batch = {.terms = original.terms,
                  .unmetParents = original.unmetParents,
-                 .active = original.active,
-                 .halted = original.halted,
+                 .blockingParents = original.blockingParents,
+                 .isDelayed = original.isDelayed,
+                 .isPaused = original.isPaused,
+                 .line = original.line,
                  .wholeCardDemand = original.wholeCardDemand};
+        m_future.m_tallies[batch.terms.id] = from.m_tallies.at(batch.terms.id);
         m_future.m_families[batch.terms.family] = from.m_families.at(batch.terms.family);
         m_future.m_throughput.copyFamily(from.m_throughput, batch.terms.family);
     }
@@ -96,7 +105,8 @@ bool Forecaster::copyFronts(const Scheduler& from, std::size_t room) {
 bool Forecaster::frees(const Scheduler& from, JobId job) const {
     // A child with more parents than were copied cannot become ready here.
     const auto [first, last] = from.m_children.equal_range(job);
-    return m_future.batchOf(job).halted || std::any_of(first, last, [&](const auto& child) {
+    return m_future.m_tallies.at(m_future.batchOf(job).terms.id).halted ||
+           std::any_of(first, last, [&](const auto& child) {
                const auto batch = from.m_batches.find(child.second);
                return batch != from.m_batches.end() && batch->second.unmetParents.size() <= m_future.m_entries.size();
            });
@@ -112,7 +122,9 @@ Forecast Forecaster::play(const std::stop_token& stop) && {
     TimePoint time;
     while (!m_ends.empty()) {
         const auto next = m_ends.extract(m_ends.begin());
-        if (m_lastEnds.contains(next.mapped()) || m_future.effort() > m_effortLimit || stop.stop_requested())
+        if (m_lastEnds.contains(next.mapped()) ||
+            (!m_future.m_beginnings.empty() && next.key() >= m_future.m_beginnings.begin()->first) ||
+            m_future.effort() > m_effortLimit || stop.stop_requested())
             return std::move(m_forecast);
         time = next.key();
         Actions actions;

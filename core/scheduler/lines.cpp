@@ -8,23 +8,26 @@
 namespace pitwall {
 
 Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
+    if (terms.frontAt)
+        return {*terms.frontAt, numberOf(terms.id), terms.revision};
+    const std::int64_t lane = terms.revocable        ? -1
+                              : terms.choice.empty() ? 0
+                                                     : -2 - static_cast<std::int64_t>(stableHash(terms.choice) >> 2);
     const Demand& demand = terms.demand;
-    if (terms.revocable && !terms.isSweep)
-        return {terms.priority, std::numeric_limits<std::int64_t>::min()};
     if (terms.isSweep || demand.devices == 0)
-        return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0};
+        return {terms.priority, terms.isSweep ? numberOf(terms.id) : 0, lane};
     const std::uint64_t cards =
         stableHash(demand.gpuType.value_or("") + '\n' + join(demand.allowed, ",") +
                    (demand.kind == DeviceKind::Tpu ? "\ntpu " + demand.target.value_or("") : ""));
-    return {terms.priority, -1 - static_cast<std::int64_t>(cards >> 2)};
+    return {terms.priority, -1 - static_cast<std::int64_t>(cards >> 2), lane};
 }
 
-void Scheduler::joinLine(JobId job, const BatchTerms& terms) {
-    const auto [entry, isNew] = m_lines.try_emplace(lineOf(terms));
+void Scheduler::joinLine(JobId job, const BatchState& batch) {
+    const auto [entry, isNew] = m_lines.try_emplace(batch.line);
     Line& line = entry->second;
     line.ready.insert(line.ready.end(), job);
     if (isNew) {
-        if (Family& family = m_families.at(terms.family); terms.isSweep && !family.timedLine)
+        if (Family& family = m_families.at(batch.terms.family); batch.terms.isSweep && !family.timedLine)
             family.timedLine = entry->first;
         sendToBack(entry->first, line);
     } else if (job == *line.ready.begin()) {
@@ -32,8 +35,8 @@ void Scheduler::joinLine(JobId job, const BatchTerms& terms) {
     }
 }
 
-void Scheduler::leaveLine(JobId job, const BatchTerms& terms) {
-    const auto entry = m_lines.find(lineOf(terms));
+void Scheduler::leaveLine(JobId job, const BatchState& batch) {
+    const auto entry = m_lines.find(batch.line);
     if (entry == m_lines.end() || entry->second.ready.erase(job) == 0)
         return;
     Line& line = entry->second;
@@ -42,19 +45,33 @@ void Scheduler::leaveLine(JobId job, const BatchTerms& terms) {
             reindex(entry->first);
         return;
     }
-    if (Family& family = m_families.at(terms.family); family.timedLine == entry->first)
+    if (Family& family = m_families.at(batch.terms.family); family.timedLine == entry->first)
         family.timedLine.reset();
     unindex(line);
     m_order.erase(line.rank);
     m_lines.erase(entry);
 }
 
-void Scheduler::sendToBack(const LineId& id, Line& line) {
+void Scheduler::relist(const BatchState& batch) {
+    for (const JobId member : batch.members) {
+        if (m_entries.at(member).phase == Phase::Queued)
+            batch.isBlocked() ? leaveLine(member, batch) : joinLine(member, batch);
+    }
+}
+
+void Scheduler::setRank(const LineId& id, Line& line, Rank rank) {
     unindex(line);
     m_order.erase(line.rank);
-    line.rank = {-id.first, ++m_lastTurn};
-    m_order[line.rank] = id;
+    m_order[line.rank = rank] = id;
     reindex(id);
+}
+
+void Scheduler::sendToBack(const LineId& id, Line& line) {
+    setRank(id, line, {-id.priority, id.lane > 0 ? firstTurn - static_cast<std::uint64_t>(id.lane) : ++m_lastTurn});
+}
+
+std::optional<int> Scheduler::highestPriority() const {
+    return m_order.empty() ? std::nullopt : std::optional(m_order.begin()->second.priority);
 }
 
 void Scheduler::unindex(Line& line) {
@@ -71,12 +88,11 @@ void Scheduler::reindex(const LineId& id) {
         return;
     Line& line = entry->second;
     const JobId next = *line.ready.begin();
-    const BatchState& batch = batchOf(next);
-    const BatchTerms& terms = batch.terms;
+    const BatchTerms& terms = batchOf(next).terms;
     if (!terms.isSweep && line.index)
         return;
     unindex(line);
-    if (batch.isCapped())
+    if ((terms.isSweep && isCapped(terms)) || terms.runsElsewhere)
         return;
 
     Shape shape{.alwaysExamined = !terms.isSweep || terms.revocable};

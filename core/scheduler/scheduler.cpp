@@ -4,9 +4,12 @@ namespace pitwall {
 
 Actions Scheduler::handle(const SchedulerEvent& event, TimePoint now) {
     Actions actions;
+    m_now = now;
+    beginDueBatches();
     std::visit([&](const auto& specific) { on(specific, actions); }, event);
     while (m_hasInventory && startNext(now, actions)) {
     }
+    makeRoom(now, actions);
     return actions;
 }
 
@@ -24,27 +27,26 @@ void Scheduler::on(const JobsAdded& event, Actions& actions) {
     if (event.failedParent && event.running.empty()) {
         for (const Member& member : event.members)
             actions.emplace_back(DropJob{member.id, event.failedParent});
+        // An edit can make an older job wait for a newer one.
+        for (const Member& member : event.members)
+            settleChildren(member.id, false, actions);
         return;
     }
-    BatchState& batch = m_batches[event.terms.id];
-    batch = {.terms = event.terms, .succeeded = event.succeeded, .failed = event.failed, .halted = event.halting};
-    addParents(batch, event.parents);
-    Family& family = m_families[event.terms.family];
+    Tally& tally = m_tallies.try_emplace(event.terms.id, Tally{0, event.succeeded, event.failed}).first->second;
+    tally.halted |= event.halting;
+    BatchState& batch = stateFor(event.terms, event.parents);
     for (const Member& member : event.members) {
-        ++family.jobs;
-        family.work += member.workload;
-        m_entries[member.id] = {event.terms.id, member.workload, Phase::Held, member.attempt};
-        ++m_counts[static_cast<std::size_t>(Phase::Held)];
-        batch.members.insert(batch.members.end(), member.id);
-        batch.halted |= member.phase == Phase::Halted;
-        if (member.wholeCards)
-            giveWholeCards(member.id);
+        enter(member.id, {.workload = member.workload, .attempt = member.attempt, .wholeCards = member.wholeCards},
+              batch);
+        tally.halted |= member.phase == Phase::Halted;
         setPhase(member.id, member.phase);
     }
-    for (const AdoptedRun& run : event.running)
-        occupy(run.job, {run.devices, run.startedAt});
+    for (const AdoptedRun& run : event.running) {
+        m_entries.at(run.job).isElsewhere = run.isElsewhere;
+        occupy(run.job, {.devices = run.devices, .startedAt = run.startedAt, .isStopping = run.isStopping});
+    }
     if (event.failedParent)
-        skipBatch(event.terms.id, *event.failedParent, actions);
+        skipBatch({event.terms.id, event.terms.revision}, *event.failedParent, actions);
 }
 
 void Scheduler::on(const InventoryChanged& event, Actions&) {
@@ -57,6 +59,10 @@ void Scheduler::on(const KillRequested& event, Actions& actions) {
     std::vector<JobId> dropped;
     for (const JobId job : event.jobs) {
         if (isActive(job)) {
+            if (const auto run = m_active.find(job); run != m_active.end()) {
+                run->second.isStopping = true;
+                run->second.yieldsAbove.reset();
+            }
             actions.emplace_back(StopJob{job});
         } else if (m_entries.contains(job)) {
             forget(job);
@@ -73,7 +79,7 @@ void Scheduler::on(const HoldRequested& event, Actions& actions) {
         const auto entry = m_entries.find(job);
         if (entry != m_entries.end() && (entry->second.phase == Phase::Queued || entry->second.phase == Phase::Halted))
             requeue(job, Phase::Held, actions);
-        else if (isActive(job) && batchOf(job).terms.revocable)
+        else if (isActive(job) && isRevocable(job))
             actions.emplace_back(WithdrawJob{job, true});
     }
 }
@@ -81,8 +87,15 @@ void Scheduler::on(const HoldRequested& event, Actions& actions) {
 void Scheduler::on(const ReleaseRequested& event, Actions& actions) {
     for (const JobId job : event.jobs) {
         const auto entry = m_entries.find(job);
-        if (entry != m_entries.end() && (entry->second.phase == Phase::Held || entry->second.phase == Phase::Halted))
-            requeue(job, Phase::Queued, actions);
+        if (entry == m_entries.end() || (entry->second.phase != Phase::Held && entry->second.phase != Phase::Halted))
+            continue;
+        // No success would lift a halt that came after one.
+        if (Tally& tally = m_tallies.at(entry->second.batch.first);
+            entry->second.phase == Phase::Halted && tally.succeeded > 0) {
+            tally.halted = false;
+            tally.failedInARow = 0;
+        }
+        requeue(job, Phase::Queued, actions);
     }
 }
 
@@ -97,6 +110,8 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
 
     entry.attempt = event.attempt.value_or(entry.attempt);
     const bool isWithdrawn = event.ending == Ending::NeverStarted || event.ending == Ending::Held;
+    const bool halts = m_tallies.at(terms.id).halted && isRevocable(event.job) && !batch.isPaused;
+    entry.isElsewhere = false;
     if (isWithdrawn && batch.failedParent) {
         actions.emplace_back(DropJob{event.job, batch.failedParent});
         forget(event.job);
@@ -104,10 +119,14 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     }
     if (isWithdrawn)
         return requeue(event.job,
-                       event.ending == Ending::Held      ? Phase::Held
-                       : batch.halted && terms.revocable ? Phase::Halted
-                                                         : Phase::Queued,
+                       event.ending == Ending::Held ? Phase::Held
+                       : halts                      ? Phase::Halted
+                                                    : Phase::Queued,
                        actions);
+    if (event.ending == Ending::Preempted && !batch.failedParent) {
+        ++entry.attempt;
+        return requeue(event.job, event.holds ? Phase::Held : Phase::Queued, actions);
+    }
     if (event.ending == Ending::Failed && entry.attempt - event.preemptions <= terms.retries && !batch.failedParent) {
         ++entry.attempt;
         if (event.outgrewShare)
@@ -122,7 +141,7 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
     }
     // It is no longer among the active runs that a halt withdraws.
     setPhase(event.job, Phase::Held);
-    countEnding(batch, event.ending, actions);
+    countEnding(terms, event, actions);
     // To another queue an early stop is a kill.
     if (event.ending == Ending::StoppedEarly)
         recallChildren(event.job, actions);
@@ -151,27 +170,38 @@ void Scheduler::on(const ProgressReported& event, Actions&) {
         speedChanged(family);
 }
 
-void Scheduler::countEnding(BatchState& batch, Ending ending, Actions& actions) {
-    if (ending == Ending::Succeeded) {
-        ++batch.succeeded;
-        // A slow run that succeeds after all shows that the sweep is not broken.
-        if (std::exchange(batch.halted, false))
-            movePhases(batch, Phase::Halted, Phase::Queued, actions);
-    } else if (ending == Ending::Failed && ++batch.failed == batch.terms.haltAfter && batch.succeeded == 0) {
-        // Only on reaching the count, so that a sweep which the user releases does not halt again.
-        batch.halted = true;
-        movePhases(batch, Phase::Queued, Phase::Halted, actions);
-        for (const JobId member : batch.members) {
-            if (batch.terms.revocable && isActive(member))
+void Scheduler::countEnding(const BatchTerms& terms, const JobEnded& event, Actions& actions) {
+    Tally& tally = m_tallies.at(terms.id);
+    if (event.ending == Ending::Succeeded) {
+        tally.failedInARow = 0;
+        // A slow first success shows that the sweep is not broken after all. A later one may have run older code.
+        if (++tally.succeeded == 1 && std::exchange(tally.halted, false))
+            movePhases(terms.id, Phase::Halted, Phase::Queued, actions);
+    }
+    if (event.ending != Ending::Failed)
+        return;
+    ++tally.failed;
+    tally.failedInARow = event.failedAtOnce ? tally.failedInARow + 1 : 0;
+    // Only on reaching the count, so that a sweep which the user releases does not halt again at once.
+    if (tally.succeeded == 0 ? tally.failed != terms.haltAfter
+                             : terms.haltInARow == 0 || tally.failedInARow != terms.haltInARow)
+        return;
+    tally.halted = true;
+    movePhases(terms.id, Phase::Queued, Phase::Halted, actions);
+    for (const BatchState* batch : revisionsOf(terms.id)) {
+        for (const JobId member : batch->members) {
+            if (isActive(member) && isRevocable(member))
                 actions.emplace_back(WithdrawJob{member});
         }
     }
 }
 
-void Scheduler::movePhases(const BatchState& batch, Phase from, Phase to, Actions& actions) {
-    for (const JobId member : batch.members) {
-        if (m_entries.at(member).phase == from)
-            requeue(member, to, actions);
+void Scheduler::movePhases(BatchId id, Phase from, Phase to, Actions& actions) {
+    for (const BatchState* batch : revisionsOf(id)) {
+        for (const JobId member : batch->members) {
+            if (m_entries.at(member).phase == from)
+                requeue(member, to, actions);
+        }
     }
 }
 
@@ -194,10 +224,12 @@ void Scheduler::giveWholeCards(JobId job) {
 }
 
 void Scheduler::occupy(JobId job, ActiveRun run) {
-    if (const BatchTerms& terms = batchOf(job).terms; !terms.revocable) {
-        m_pool.reserve(job, demandOf(job), run.devices);
-        m_active[job] = std::move(run);
-    }
+    if (isRevocable(job))
+        return;
+    if (const BatchTerms& terms = batchOf(job).terms; terms.preemptible && !run.isStopping)
+        run.yieldsAbove = terms.priority;
+    m_pool.reserve(job, demandOf(job), run.devices);
+    m_active[job] = std::move(run);
 }
 
 void Scheduler::setPhase(JobId job, Phase phase) {
@@ -206,42 +238,39 @@ void Scheduler::setPhase(JobId job, Phase phase) {
     const Phase old = std::exchange(entry.phase, phase);
     --m_counts[static_cast<std::size_t>(old)];
     ++m_counts[static_cast<std::size_t>(phase)];
-    const bool wasCapped = batch.isCapped();
-    if (const int more = static_cast<int>(phase == Phase::Active) - static_cast<int>(old == Phase::Active)) {
-        batch.active += more;
+    const int more = static_cast<int>(phase == Phase::Active) - static_cast<int>(old == Phase::Active);
+    if (more != 0) {
+        m_tallies.at(batch.terms.id).active += more;
         m_families.at(batch.terms.family).active += more;
     }
-    if (old == Phase::Queued)
-        leaveLine(job, batch.terms);
-    if (phase == Phase::Queued && batch.blockingParents.empty())
-        joinLine(job, batch.terms);
-    if (batch.isCapped() != wasCapped)
-        reindex(lineOf(batch.terms));
+    if (old == Phase::Queued) {
+        leaveLine(job, batch);
+        m_displaced.erase(job);
+    }
+    if (phase == Phase::Queued && !batch.isBlocked())
+        joinLine(job, batch);
+    for (const BatchState* revision : more != 0 ? revisionsOf(batch.terms.id) : std::vector<BatchState*>()) {
+        if (isCapped(revision->terms) != isCapped(revision->terms, -more))
+            reindex(revision->line);
+    }
 }
 
 void Scheduler::forget(JobId job) {
-    setPhase(job, Phase::Held);
-    --m_counts[static_cast<std::size_t>(Phase::Held)];
-    const auto batch = m_batches.find(m_entries.at(job).batch);
-    const auto family = m_families.find(batch->second.terms.family);
-    family->second.work -= m_entries.at(job).workload;
-    if (--family->second.jobs == 0)
-        m_families.erase(family);
+    const TermsId batch = m_entries.at(job).batch;
+    leave(job);
     m_entries.erase(job);
-    batch->second.members.erase(job);
-    if (batch->second.members.empty())
-        m_batches.erase(batch);
+    dropIfEmpty(batch);
 }
 
 bool Scheduler::isStalled(JobId job) const {
-    std::set<BatchId> visited;
+    std::set<TermsId> visited;
     for (std::vector<JobId> pending{job}; count(Phase::Halted) > 0 && !pending.empty();) {
         const auto entry = m_entries.find(pending.back());
         pending.pop_back();
         if (entry == m_entries.end())
             continue;
         const BatchState& batch = m_batches.at(entry->second.batch);
-        if (entry->second.phase == Phase::Halted && batch.active == 0)
+        if (entry->second.phase == Phase::Halted && m_tallies.at(batch.terms.id).active == 0)
             return true;
         if (visited.insert(entry->second.batch).second)
             pending.insert(pending.end(), batch.unmetParents.begin(), batch.unmetParents.end());

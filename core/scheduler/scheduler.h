@@ -15,7 +15,8 @@ struct WaitingReason {
 /// Decides which job runs when and where. It is a plain value with no clock, thread or I/O.
 ///
 /// scheduler.cpp follows each job's life, dependencies.cpp what waits for what, lines.cpp keeps the waiting ones in
-/// order, dispatch.cpp picks what starts next, and waiting_reason.cpp explains the rest.
+/// order, dispatch.cpp picks what starts next, preemption.cpp what gives way, choice.cpp what may go elsewhere,
+/// revisions.cpp applies edits, and waiting_reason.cpp explains the rest.
 class Scheduler {
 public:
     Actions handle(const SchedulerEvent& event, TimePoint now);
@@ -29,12 +30,29 @@ public:
     std::int64_t count(Phase phase) const { return m_counts[static_cast<std::size_t>(phase)]; }
 
     /// Whether a job runs, or could start without the user releasing something.
-    bool hasWork() const { return count(Phase::Active) > 0 || !m_lines.empty(); }
-    bool hasUnfinishedJobs(BatchId batch) const { return m_batches.contains(batch); }
+    bool hasWork() const { return count(Phase::Active) > 0 || !m_lines.empty() || !m_beginnings.empty(); }
+    bool hasUnfinishedJobs(BatchId batch) const { return m_tallies.contains(batch); }
+    /// It runs, or is in another queue.
+    bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
     /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
     bool isStalled(JobId job) const;
     /// The unfinished jobs that must succeed before this one.
     const std::set<JobId>& unmetParents(JobId job) const { return batchOf(job).unmetParents; }
+    /// One of `jobs`, which are sorted, that `parents` are or wait for.
+    std::optional<JobId> firstAwaited(std::vector<JobId> parents, const std::vector<JobId>& jobs) const;
+    /// That of the first job in line.
+    std::optional<int> highestPriority() const;
+    /// Those that would give way to so many new jobs of these terms.
+    std::vector<JobId> victimsOf(const BatchTerms& terms, std::int64_t runs, TimePoint now) const;
+    /// Whether a waiting job has claimed any of them.
+    bool isAwaited(const DeviceIds& devices) const;
+
+    bool hasJobsWithChoice() const { return m_batchesWithChoice > 0; }
+    /// The first in line of those that have a choice of targets, and lack nothing but room.
+    std::vector<JobId> jobsWithChoice() const;
+    /// Whether a job that waits in another queue would start here if it came back.
+    bool hasRoomFor(JobId job) const;
+
     /// Nothing for a job that is not waiting.
     std::optional<WaitingReason> explain(JobId job) const;
     /// How long a family's unfinished work will take, if that is above the limit.
@@ -48,13 +66,37 @@ private:
     /// How far into a line of single jobs to look. It keeps the cost of an event independent of the line's length.
     static constexpr std::size_t lookAhead = 64;
 
+    /// A batch and a revision of it.
+    using TermsId = std::pair<BatchId, std::int64_t>;
+
+    /// A first-in, first-out line. Each sweep has one. At each priority single CPU jobs share one, and so do single
+    /// GPU jobs that can use the same cards.
+    struct LineId {
+        int priority = 0;
+        std::int64_t key = 0;
+        /// Sets apart the jobs that can go elsewhere, and with a positive number those that were moved to the front.
+        std::int64_t lane = 0;
+
+        auto operator<=>(const LineId&) const = default;
+    };
+
     struct Entry {
-        BatchId batch{};
+        TermsId batch{};
         double workload = 0;
         Phase phase = Phase::Queued;
         int attempt = 1;
         bool wholeCards = false;
         bool isHandedOver = false;
+        bool isElsewhere = false;
+    };
+
+    /// What holds for a whole batch, whatever its revisions.
+    struct Tally {
+        std::int64_t active = 0;
+        std::int64_t succeeded = 0;
+        std::int64_t failed = 0;
+        int failedInARow = 0;
+        bool halted = false;
     };
     struct BatchState {
         BatchTerms terms;
@@ -66,14 +108,13 @@ private:
         bool wasRecalled = false;
         /// Its jobs are skipped as they come back from another queue.
         std::optional<JobId> failedParent;
-        std::int64_t active = 0;
-        std::int64_t succeeded = 0;
-        std::int64_t failed = 0;
-        bool halted = false;
+        bool isDelayed = false;
+        bool isPaused = false;
+        LineId line;
         /// Set once one of its jobs needs it.
         std::shared_ptr<const Demand> wholeCardDemand;
 
-        bool isCapped() const { return terms.maxParallel > 0 && active >= terms.maxParallel; }
+        bool isBlocked() const { return !blockingParents.empty() || isDelayed || isPaused; }
     };
     struct ActiveRun {
         DeviceIds devices;
@@ -81,10 +122,23 @@ private:
         /// It started ahead of a job that was waiting for the same resources.
         bool backfilled = false;
         std::optional<TimePoint> reportedEnd;
+        /// Its priority, while it can be pre-empted.
+        std::optional<int> yieldsAbove;
+        bool isStopping = false;
+        /// It is stopping for a job that waits.
+        bool givesWay = false;
     };
-    /// A first-in, first-out line. Each sweep has one. At each priority single CPU jobs share one, and so do single
-    /// GPU jobs that can use the same cards.
-    using LineId = std::pair<int, std::int64_t>;
+
+    /// The machine as it will be once the jobs that are stopping have gone, and the first in line have started.
+    struct Prospect {
+        ResourcePool pool;
+        /// What earlier jobs wait for, although pre-emption cannot give it to them.
+        DeviceSet claimed;
+        bool hostIsClaimed = false;
+        std::set<JobId> victims;
+
+        bool fits(const Demand& demand) const;
+    };
     /// What the lines of one index have in common, so that they differ only in their `Amounts`.
     struct Shape {
         /// For lines of single jobs, which are few and mixed, and for revocable ones, which start at once.
@@ -128,26 +182,43 @@ private:
     void on(const JobHandedOver& event, Actions& actions);
     void on(const ProgressReported& event, Actions& actions);
 
+    void on(const TermsChanged& event, Actions& actions);
+    void on(const BatchPaused& event, Actions& actions);
+    void on(const JobPlaced& event, Actions& actions);
+
+    /// That of these terms, which is made if it is new.
+    BatchState& stateFor(const BatchTerms& terms, const std::vector<JobId>& parents);
+    /// Every revision of it that has jobs.
+    std::vector<BatchState*> revisionsOf(BatchId batch);
+    /// These two leave the job held.
+    void enter(JobId job, Entry entry, BatchState& batch);
+    void leave(JobId job);
+    void dropIfEmpty(TermsId id);
+    void revise(const Revision& revision);
+    void beginDueBatches();
     void giveWholeCards(JobId job);
     void occupy(JobId job, ActiveRun run);
     void setPhase(JobId job, Phase phase);
     void requeue(JobId job, Phase phase, Actions& actions);
-    void movePhases(const BatchState& batch, Phase from, Phase to, Actions& actions);
-    void countEnding(BatchState& batch, Ending ending, Actions& actions);
+    void movePhases(BatchId batch, Phase from, Phase to, Actions& actions);
+    void countEnding(const BatchTerms& terms, const JobEnded& event, Actions& actions);
     void forget(JobId job);
 
-    std::vector<BatchId> childrenOf(JobId parent) const;
+    std::vector<TermsId> childrenOf(JobId parent) const;
     bool awaitsElsewhere(const BatchState& child, JobId parent) const;
     void addParents(BatchState& batch, const std::vector<JobId>& parents);
     void unblock(BatchState& batch, JobId parent);
     void recallChildren(JobId parent, Actions& actions);
     void settleChildren(JobId parent, bool succeeded, Actions& actions);
     /// Returns those of its jobs that have left the queue at once.
-    std::vector<JobId> skipBatch(BatchId batch, JobId failedParent, Actions& actions);
+    std::vector<JobId> skipBatch(TermsId batch, JobId failedParent, Actions& actions);
 
     static LineId lineOf(const BatchTerms& terms);
-    void joinLine(JobId job, const BatchTerms& terms);
-    void leaveLine(JobId job, const BatchTerms& terms);
+    void joinLine(JobId job, const BatchState& batch);
+    void leaveLine(JobId job, const BatchState& batch);
+    /// Call it when a batch has become blocked, or free.
+    void relist(const BatchState& batch);
+    void setRank(const LineId& id, Line& line, Rank rank);
     void sendToBack(const LineId& id, Line& line);
     void unindex(Line& line);
     /// Call it when a line's first job, its cap or its speed has changed.
@@ -161,6 +232,16 @@ private:
     bool startFrom(LineId id, TimePoint now, Actions& actions);
     std::optional<ActiveRun> place(JobId job, TimePoint now);
     void claimFor(JobId job, const Demand& demand);
+    /// Goes through the jobs in line above that priority, and returns whom they would pre-empt.
+    std::vector<PreemptJob> planAbove(int priority, Prospect& prospect, TimePoint now) const;
+    /// Nothing if no job can be pre-empted.
+    std::optional<int> lowestYielding() const;
+    Prospect prospectNow() const;
+    std::vector<JobId> chooseVictims(const Prospect& prospect, const BatchTerms& terms, const Demand& demand,
+                                     JobId claimant, TimePoint now) const;
+    void makeRoom(TimePoint now, Actions& actions);
+    bool isMakingRoom() const;
+    WaitingReason explainRoom(JobId job) const;
     TimePoint lendUntil(Claim& claim, TimePoint now) const;
     TimePoint lendingDeadline(const Claim& claim, TimePoint now) const;
     /// From its own progress, or else from the speed of earlier runs. Nothing once the job is well overdue.
@@ -170,7 +251,10 @@ private:
 
     /// Whether this machine is neither drained nor full.
     bool takesJobs() const { return !m_pool.inventory().drained && m_active.size() < m_pool.inventory().cap.jobs; }
-    bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
+    bool isRevocable(JobId job) const { return batchOf(job).terms.revocable || m_entries.at(job).isElsewhere; }
+    bool isCapped(const BatchTerms& terms, std::int64_t more = 0) const {
+        return terms.maxParallel > 0 && m_tallies.at(terms.id).active + more >= terms.maxParallel;
+    }
     const Demand& demandOf(JobId job) const {
         const Entry& entry = m_entries.at(job);
         const BatchState& batch = m_batches.at(entry.batch);
@@ -182,17 +266,26 @@ private:
     bool m_hasInventory = false;
     Throughput m_throughput;
     std::unordered_map<JobId, Entry> m_entries;
-    std::map<BatchId, BatchState> m_batches;
+    std::map<TermsId, BatchState> m_batches;
+    std::map<BatchId, Tally> m_tallies;
+    std::int64_t m_batchesWithChoice = 0;
+    std::set<std::pair<TimePoint, TermsId>> m_beginnings;
+    /// That of the event in hand.
+    TimePoint m_now;
     std::unordered_map<std::string, Family> m_families;
     /// The active jobs that are not revocable.
     std::map<JobId, ActiveRun> m_active;
-    std::multimap<JobId, BatchId> m_children;
+    std::multimap<JobId, TermsId> m_children;
+    /// Whom each waiting job has pre-empted. It never pre-empts the same job twice, whatever keeps it from starting.
+    std::map<JobId, std::set<JobId>> m_displaced;
     std::array<std::int64_t, 4> m_counts{};
 
     std::map<LineId, Line> m_lines;
     std::map<Rank, LineId> m_order;
     std::map<Shape, LineIndex> m_indexes;
-    std::uint64_t m_lastTurn = 0;
+    /// Lines that were moved to the front have the turns below this.
+    static constexpr std::uint64_t firstTurn = std::uint64_t{1} << 62;
+    std::uint64_t m_lastTurn = firstTurn;
     std::vector<Claim> m_claims;
     DeviceSet m_claimedDevices;
     std::uint64_t m_effort = 0;

@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::size_t maxObstaclesNamed = 3;
 
+WaitingReason because(std::string sentence) {
+    return {std::move(sentence)};
+}
+
 /// Why enough devices are free and still do not make a group.
 std::string whyApart(const std::vector<const Device*>& free, const Demand& demand) {
     if (demand.kind == DeviceKind::Tpu)
@@ -103,12 +107,14 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
     if (entry == m_entries.end() || entry->second.phase == Phase::Active)
         return std::nullopt;
     const BatchState& batch = batchOf(job);
-    const Demand& demand = demandOf(job);
-    const Inventory& inventory = m_pool.inventory();
-    const auto because = [](std::string sentence) { return WaitingReason{std::move(sentence)}; };
+    const BatchTerms& terms = batch.terms;
 
     if (entry->second.phase == Phase::Held)
         return because("Held until it is released.");
+    if (entry->second.phase == Phase::Halted && m_tallies.at(terms.id).succeeded > 0) {
+        return because(fmt::format("The sweep halted after {} in a row failed at once. Release it to go on.",
+                                   counted(terms.haltInARow, "run")));
+    }
     if (entry->second.phase == Phase::Halted) {
         return because(fmt::format("The sweep halted after {} and no success. Release it to go on.",
                                    counted(batch.terms.haltAfter, "failure")));
@@ -117,12 +123,34 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),
                                    parents.size() > 1 ? fmt::format(" and {} more", parents.size() - 1) : ""));
     }
+    if (batch.isDelayed)
+        return because(fmt::format("Begins at {}.", formatLocalTime(terms.notBefore.value_or(m_now))));
+    if (batch.isPaused)
+        return because("It is being edited.");
+    if (const auto displaced = m_displaced.find(job); displaced != m_displaced.end()) {
+        for (const JobId victim : displaced->second) {
+            if (m_active.contains(victim) && m_active.at(victim).givesWay)
+                return because(fmt::format("Starts once job {} has saved and given way.", toString(victim)));
+        }
+    }
+    if (terms.choice.empty() || isCapped(terms))
+        return explainRoom(job);
+    WaitingReason reason = terms.runsElsewhere ? WaitingReason() : explainRoom(job);
+    reason.sentence.insert(0,
+                           fmt::format("Waits for room on {}.{}", terms.choice, terms.runsElsewhere ? "" : " Here: "));
+    return reason;
+}
+
+WaitingReason Scheduler::explainRoom(JobId job) const {
+    const BatchState& batch = batchOf(job);
+    const Demand& demand = demandOf(job);
+    const Inventory& inventory = m_pool.inventory();
     if (inventory.drained && !batch.terms.revocable)
         return because("This machine is drained. Resume it to start jobs.");
     if (!takesJobs() && !batch.terms.revocable)
         return because(inventory.cap.reason ? *inventory.cap.reason + '.'
                                             : fmt::format("At most {} jobs run at once.", inventory.cap.jobs));
-    if (batch.isCapped())
+    if (isCapped(batch.terms))
         return because(fmt::format("The sweep runs {} at a time.", batch.terms.maxParallel));
     if (const auto target = inventory.targets.find(demand.target.value_or(""));
         target != inventory.targets.end() && target->second && !m_pool.chooseDevices(demand))

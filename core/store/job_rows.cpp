@@ -78,20 +78,25 @@ std::shared_ptr<const Batch> Store::addBatch(Batch batch, const std::string& tok
     return share(std::move(batch));
 }
 
-std::shared_ptr<const Batch> Store::batch(BatchId id) {
-    if (const auto shared = m_sharedBatches.find(id); shared != m_sharedBatches.end() && !shared->second.expired())
+std::shared_ptr<const Batch> Store::batch(BatchId id, std::int64_t revision) {
+    if (const auto shared = m_sharedBatches.find({id, revision, {}});
+        shared != m_sharedBatches.end() && !shared->second.expired())
         return shared->second.lock();
-    Query row = m_database.query("SELECT submitter, body FROM batches WHERE id = ?", numberOf(id));
+    Query row = revision == 0 ? m_database.query("SELECT submitter, body FROM batches WHERE id = ?", numberOf(id))
+                              : m_database.query("SELECT submitter, revisions.body FROM batches JOIN revisions ON "
+                                                 "batch = id WHERE id = ? AND number = ?",
+                                                 numberOf(id), revision);
     const std::string_view body = row.next() ? row.text(1) : "";
     auto loaded = decode<Batch>(body);
     if (!loaded || !describesRuns(loaded->spec))
-        return standInFor(id, body);
+        return standInFor(id, revision, body);
     loaded->id = id;
+    loaded->revision = revision;
     loaded->submitterId = row.integer(0);
     return share(std::move(*loaded));
 }
 
-std::shared_ptr<const Batch> Store::standInFor(BatchId id, std::string_view body) {
+std::shared_ptr<const Batch> Store::standInFor(BatchId id, std::int64_t revision, std::string_view body) {
     const std::vector<JobId> jobs = jobsOf(id);
     if (jobs.empty())
         return nullptr;
@@ -104,7 +109,8 @@ std::shared_ptr<const Batch> Store::standInFor(BatchId id, std::string_view body
                   .spec = {.name = "(unreadable)", .command = {"?"}},
                   .submittedAt = TimePoint(submittedAt),
                   .jobCount = std::ssize(jobs),
-                  .damaged = true});
+                  .damaged = true,
+                  .revision = revision});
 }
 
 std::shared_ptr<const Batch> Store::share(Batch batch) {
@@ -113,7 +119,7 @@ std::shared_ptr<const Batch> Store::share(Batch batch) {
         m_sweepSharedBatchesAt = 2 * m_sharedBatches.size() + 1024;
     }
     auto shared = std::make_shared<const Batch>(std::move(batch));
-    m_sharedBatches[shared->id] = shared;
+    m_sharedBatches[{shared->id, shared->revision, shared->unplaced ? shared->spec.targetName() : ""}] = shared;
     return shared;
 }
 
@@ -169,11 +175,13 @@ std::vector<JobId> Store::jobsCalled(const std::string& idOnTarget) {
 }
 
 #define SELECT_JOBS                                                                                                    \
-    "SELECT id, batch, position, workload, state, finished, detail, started_at, finished_at, devices FROM jobs "
+    "SELECT id, batch, position, workload, state, finished, detail, started_at, finished_at, devices, "                \
+    "(SELECT revision FROM revised_jobs WHERE revised_jobs.batch = jobs.batch AND first_job <= jobs.id "               \
+    "ORDER BY first_job DESC LIMIT 1) FROM jobs "
 
 JobRecord Store::readJob(const Query& row) {
     const auto state = stateIn(row, 4);
-    JobRecord job{JobId{row.integer(0)}, batch(BatchId{row.integer(1)}), row.integer(2), row.real(3),
+    JobRecord job{JobId{row.integer(0)}, batch(BatchId{row.integer(1)}, row.integer(10)), row.integer(2), row.real(3),
                   state.value_or(JobState::Lost)};
     bool isReadable = state.has_value();
     if (!row.isNull(6)) {
@@ -184,6 +192,8 @@ JobRecord Store::readJob(const Query& row) {
                                                            .startedAt = timeIn(row, 7),
                                                            .finishedAt = timeIn(row, 8)}};
     }
+    if (const auto& placement = job.detail().placement)
+        job.batch = placed(job.batch, placement->target);
     if (isReadable && (job.batch->damaged ? isFinished(job.state) : isWhole(job)))
         return job;
 
@@ -295,8 +305,14 @@ void Store::removeJob(const JobRecord& job) {
     m_database.execute("DELETE FROM attempts WHERE job = ?", numberOf(job.id));
     m_database.execute("DELETE FROM run_facts WHERE job = ?", numberOf(job.id));
     m_database.execute("DELETE FROM jobs WHERE id = ?", numberOf(job.id));
-    m_database.execute("DELETE FROM batches WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch = ?1)",
-                       numberOf(job.batch->id));
+    m_database.execute("DELETE FROM annotations WHERE subject = ?", numberOf(job.id));
+    const std::int64_t batch = numberOf(job.batch->id);
+    if (m_database.number("SELECT EXISTS (SELECT 1 FROM jobs WHERE batch = ?)", batch) != 0)
+        return;
+    m_database.execute("DELETE FROM batches WHERE id = ?", batch);
+    m_database.execute("DELETE FROM revisions WHERE batch = ?", batch);
+    m_database.execute("DELETE FROM revised_jobs WHERE batch = ?", batch);
+    m_database.execute("DELETE FROM annotations WHERE subject = ?", -batch);
 }
 
 std::optional<JobState> Store::stateOf(JobId id) {

@@ -34,6 +34,11 @@ JobDetail& Journal::editWithoutSaving(JobId id) {
     return m_jobs.at(id).editDetail();
 }
 
+void Journal::setBatch(JobId id, std::shared_ptr<const Batch> batch) {
+    m_jobs.at(id).batch = std::move(batch);
+    announce(id);
+}
+
 void Journal::setState(JobId id, JobState state) {
     if (std::exchange(m_jobs.at(id).state, state) != state)
         announce(id);

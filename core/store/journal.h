@@ -31,7 +31,8 @@ public:
     JobDetail& edit(JobId id);
     /// For what a later engine can learn from the supervisor, and so is not worth a sync.
     JobDetail& editWithoutSaving(JobId id);
-    /// Only JobQueue calls these two. The first is saved only along with an edit.
+    /// Only JobQueue calls these three. The first is not saved, and the second only along with an edit.
+    void setBatch(JobId id, std::shared_ptr<const Batch> batch);
     void setState(JobId id, JobState state);
     void clearDetail(JobId id);
     /// Tells the watchers of a job whose record has not changed, or that has none.

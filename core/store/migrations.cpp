@@ -121,6 +121,16 @@ constexpr std::array jobSteps{R"sql(
 
     CREATE TABLE damaged_rows (source TEXT NOT NULL, key TEXT, text TEXT, found_at INTEGER NOT NULL);
     CREATE INDEX damaged_rows_by_key ON damaged_rows (source, key);
+)sql",
+                              R"sql(
+    CREATE TABLE revisions (batch INTEGER NOT NULL, number INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (batch, number));
+    CREATE INDEX revisions_by_number ON revisions (number);
+    -- A row holds from its job up to the batch's next row, so an edit of a whole sweep writes two.
+    CREATE TABLE revised_jobs (
+        batch INTEGER NOT NULL, first_job INTEGER NOT NULL, revision INTEGER NOT NULL,
+        PRIMARY KEY (batch, first_job)) WITHOUT ROWID;
+    -- The subject is a job's number, or the negative of a sweep's.
+    CREATE TABLE annotations (subject INTEGER PRIMARY KEY, body TEXT NOT NULL);
 )sql"};
 
 constexpr std::array historySteps{R"sql(

@@ -8,7 +8,35 @@
 
 namespace pitwall {
 
-/// What the jobs of one submission share.
+/// One of the targets among which a batch's jobs have a choice, with what its check settled for it.
+struct Place {
+    std::string target;
+    bool ownQueue = false;
+    std::optional<std::string> pythonEnvironment;
+    Resources resources;
+    ClusterOptions cluster;
+
+    /// The spec as that target gets it. The cap holds across all targets, and so stays here, as does the delay.
+    JobSpec appliedTo(JobSpec spec) const {
+        spec.target = target == localTarget ? std::nullopt : std::optional(target);
+        spec.pythonEnvironment = pythonEnvironment;
+        spec.resources = resources;
+        spec.cluster = cluster;
+        spec.maxParallel = 0;
+        spec.beginsAt.reset();
+        return spec;
+    }
+
+    static void describe(auto& self, auto&& key) {
+        key("target", self.target);
+        key("own_queue", self.ownQueue);
+        key("python_env", self.pythonEnvironment);
+        key("resources", self.resources);
+        key("cluster", self.cluster);
+    }
+};
+
+/// What the jobs of one submission share. It never changes: an edit makes a revision of it, for the jobs that it names.
 struct Batch {
     BatchId id{};
     JobSpec spec;
@@ -25,6 +53,19 @@ struct Batch {
     bool damaged = false;
     /// Its jobs are reruns that have taken the place of some of that sweep's.
     std::optional<BatchId> joins;
+    /// Zero as it was submitted.
+    std::int64_t revision = 0;
+    /// See BatchTerms.
+    std::optional<int> frontAt;
+    /// Those of its spec's targets that can honour it, if it names several.
+    std::vector<Place> places;
+    /// Set on the form that such a batch takes on one of them.
+    std::shared_ptr<const Batch> unplaced;
+
+    const Place* placeOn(std::string_view target) const {
+        const auto found = std::ranges::find(places, target, &Place::target);
+        return found == places.end() ? nullptr : &*found;
+    }
 
     /// The sweep that its jobs are runs of.
     std::optional<BatchId> sweep() const { return joins || jobCount == 1 ? joins : id; }
@@ -37,6 +78,8 @@ struct Batch {
         key("family", self.family);
         key("for_cluster", self.ownQueue);
         key("joins", self.joins);
+        key("front_at", self.frontAt);
+        key("places", self.places);
     }
 };
 
@@ -90,6 +133,8 @@ struct Handover {
     /// Where the cluster keeps its files, if not in the usual place.
     std::optional<std::string> logDirectory;
     Billing billing;
+    /// The terminal of a shell has been opened.
+    bool hasSession = false;
 
     static void describe(auto& self, auto&& key) {
         key("token", self.token);
@@ -102,7 +147,27 @@ struct Handover {
         key("restarts", self.restarts);
         key("chained", self.chained);
         key("log_dir", self.logDirectory);
+        key("has_session", self.hasSession);
         Billing::describe(self.billing, key);
+    }
+};
+
+/// Why Pitwall is stopping a job, where that is more than a kill.
+struct StopCause {
+    std::string sentence;
+    CauseKind kind = CauseKind::Killed;
+    /// It goes back to the queue, and is held there if `holds` is set too.
+    bool requeues = false;
+    bool holds = false;
+    /// In place of the job's own.
+    std::optional<Duration> grace;
+
+    static void describe(auto& self, auto&& key) {
+        key("sentence", self.sentence);
+        key("kind", self.kind);
+        key("requeues", self.requeues);
+        key("holds", self.holds);
+        key("grace_s", self.grace);
     }
 };
 
@@ -117,8 +182,17 @@ struct JobDetail {
     std::optional<Handover> handover;
     /// An earlier attempt outgrew its share of a card.
     bool wholeCards = false;
-    /// The cause, if it has been asked to stop because it is behind the other runs of its sweep.
-    std::optional<std::string> earlyStop;
+    std::optional<StopCause> stopCause;
+    std::optional<Destination> placement;
+    /// The port here of each of the job's that is forwarded.
+    std::map<std::string, int> forwards;
+
+    /// What an attempt starts with.
+    JobDetail forStart() const {
+        return {.progress = {.attempt = progress.attempt, .preemptions = progress.preemptions},
+                .wholeCards = wholeCards,
+                .placement = placement};
+    }
 
     static void describe(auto& self, auto&& key) {
         JobProgress::describe(self.progress, key);
@@ -127,7 +201,9 @@ struct JobDetail {
         key("cleared_in_boot", self.clearedInBoot);
         key("handover", self.handover);
         key("whole_cards", self.wholeCards);
-        key("early_stop", self.earlyStop);
+        key("stop_cause", self.stopCause);
+        key("placement", self.placement);
+        key("forwards", self.forwards);
     }
 };
 
@@ -140,6 +216,9 @@ struct JobRecord {
     JobState state = JobState::Queued;
     /// Absent until something happens to the job, which keeps a long queue small.
     std::unique_ptr<JobDetail> storedDetail;
+
+    /// Its batch before any choice of target.
+    const std::shared_ptr<const Batch>& terms() const { return batch->unplaced ? batch->unplaced : batch; }
 
     const JobDetail& detail() const {
         static const JobDetail untouched;

@@ -36,7 +36,20 @@ public:
     /// Gives the batch its id. `token` is the request's.
     std::shared_ptr<const Batch> addBatch(Batch batch, const std::string& token);
     /// Null when there is none.
-    std::shared_ptr<const Batch> batch(BatchId id);
+    std::shared_ptr<const Batch> batch(BatchId id, std::int64_t revision = 0);
+    /// Gives it the next number. It is stored only by `saveRevision`, whose `jobs` are sorted.
+    std::shared_ptr<const Batch> newRevision(Batch batch);
+    void saveRevision(const Batch& revision, const std::vector<JobId>& jobs);
+    /// The form that a batch takes on one of its places, or the batch itself if it has no such.
+    std::shared_ptr<const Batch> placed(const std::shared_ptr<const Batch>& batch, const std::string& target);
+    Annotations annotationsOf(JobId job);
+    Annotations annotationsOf(BatchId sweep);
+    /// These two lay it over what is there.
+    void annotate(JobId job, const Annotations& annotations);
+    void annotate(BatchId sweep, const Annotations& annotations);
+    bool hasEdits();
+    /// Whether the job may have been revised or annotated.
+    bool mayBeEdited(const JobStub& job);
     std::vector<BatchId> batchesWithToken(const std::string& token);
     std::vector<BatchId> latestBatches(int limit);
     /// For most batches of one job: text that has all of that job's keywords, and is far cheaper to read.
@@ -128,7 +141,9 @@ private:
     JobRecord readJob(const Query& row);
     std::vector<JobRecord> readJobs(Query rows);
     void readStubs(Query rows, std::vector<JobStub>& stubs) const;
-    std::shared_ptr<const Batch> standInFor(BatchId id, std::string_view body);
+    std::shared_ptr<const Batch> standInFor(BatchId id, std::int64_t revision, std::string_view body);
+    Annotations annotationsAt(std::int64_t subject);
+    void annotateAt(std::int64_t subject, const Annotations& annotations);
     std::shared_ptr<const Batch> share(Batch batch);
     StoredSettings storedSettings();
 
@@ -138,7 +153,9 @@ private:
 
     Database m_database;
     /// Lets all of a batch's jobs share one copy of it.
-    std::map<BatchId, std::weak_ptr<const Batch>> m_sharedBatches;
+    /// The key's text is its place, if it is on one.
+    std::map<std::tuple<BatchId, std::int64_t, std::string>, std::weak_ptr<const Batch>> m_sharedBatches;
+    std::int64_t m_lastRevision = 0;
     std::size_t m_sweepSharedBatchesAt = 1024;
 
     std::set<std::pair<Damage::Source, std::string>> m_seenDamage;

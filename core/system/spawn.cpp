@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,6 +79,7 @@ int becomeProgram(void* argument) {
         sigaction(signal, &usual, nullptr);
     if (setsid() >= 0 && place(options.input, STDIN_FILENO) && place(options.output, STDOUT_FILENO) &&
         place(options.errors >= 0 ? options.errors : STDOUT_FILENO, STDERR_FILENO) &&
+        (!options.takesTerminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
         (options.channel < 0 || place(options.channel, channelDescriptor)) && chdir(options.directory.c_str()) == 0) {
         closeFrom(channelDescriptor + (options.channel >= 0 ? 1 : 0));
         if (options.traits)

@@ -28,6 +28,8 @@ struct SpawnOptions {
     int errors = -1;
     /// In place of this process's own.
     const ProcessTraits* traits = nullptr;
+    /// Its input is a terminal, which becomes its controlling one.
+    bool takesTerminal = false;
 };
 
 inline constexpr int channelDescriptor = 3;

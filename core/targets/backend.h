@@ -4,11 +4,14 @@
 #include "core/monitor/store_lane.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
+#include "core/protocol/steering_messages.h"
 #include "core/store/journal.h"
 #include "core/store/reading_store.h"
 #include "core/system/state_paths.h"
+#include "core/targets/amendment.h"
 #include "core/targets/attempt_sink.h"
 #include "core/targets/job_support.h"
+#include "core/targets/route.h"
 
 namespace pitwall {
 
@@ -21,6 +24,14 @@ struct Capabilities {
     JobSupport takes;
     /// That queue can keep a job waiting for others.
     bool chains = false;
+    /// It can keep a job waiting for its time to begin.
+    bool delays = false;
+    /// A job that is withdrawn from it has provably never started.
+    bool withdrawsSurely = false;
+    /// Others wait in it too, so a job gains by waiting there and not here.
+    bool sharesQueue = false;
+    /// What `amend` can change.
+    JobFieldKeys amends{"time"};
 };
 
 /// A spec that has yet to be queued.
@@ -41,6 +52,7 @@ struct Checked {
     std::optional<std::string> native;
     /// The target was to be consulted, but did not answer.
     bool unanswered = false;
+    bool ownQueue = false;
 };
 
 /// What a target last said of itself.
@@ -96,6 +108,18 @@ public:
     }
     /// Takes the job back from the target's own queue, unless it has started there.
     virtual void withdraw(JobId, bool /*holds*/) {}
+
+    /// Changes jobs that it has, in their places. `BadInput` means that the target said no.
+    virtual void amend(const std::vector<JobId>&, Amendment, Receiver<Done> done) {
+        done(badInput("this target cannot change a job that it has"));
+    }
+    /// These two are for a job that runs, here or started elsewhere.
+    virtual void openTerminal(const TerminalRequest&, Receiver<TerminalAccess> done) {
+        done(badInput("this target offers no terminal"));
+    }
+    virtual void route(JobId, int /*port*/, int /*portHere*/, Receiver<Route> done) {
+        done(Route{.host = "127.0.0.1"});
+    }
 
     virtual const TargetSnapshot& snapshot() const = 0;
     /// Runs `task` once the target has been heard from, or has had a few seconds.

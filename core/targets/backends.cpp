@@ -214,6 +214,13 @@ bool Backends::hasHandedOver() const {
     return std::ranges::any_of(m_targets, [](const auto& entry) { return !entry.second->handedOver().empty(); });
 }
 
+std::vector<JobId> Backends::handedOver() const {
+    std::vector<JobId> all;
+    for (const auto& [name, backend] : m_targets)
+        std::ranges::copy(backend->handedOver(), std::back_inserter(all));
+    return all;
+}
+
 std::int64_t Backends::countWaiting() const {
     std::int64_t count = 0;
     for (const auto& [name, backend] : m_targets)

@@ -51,6 +51,7 @@ public:
     std::vector<const Job*> foreignJobsCalled(const std::string& idOnTarget,
                                               const std::optional<std::string>& target) const;
     bool hasHandedOver() const;
+    std::vector<JobId> handedOver() const;
     /// Jobs that the scheduler has let go, but that have not started.
     std::int64_t countWaiting() const;
 

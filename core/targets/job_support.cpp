@@ -13,6 +13,8 @@ void JobSupport::check(const JobSpec& spec, const Target& target) const {
             target.name == localTarget ? "this machine" : fmt::format("{} ({})", target.name, titleOf(target.kind));
         refuseField(field->key, fmt::format("{} cannot honour {}", where, field->need.what));
     }
+    if (spec.terminal && !terminal)
+        refuseField("on", fmt::format("{} ({}) offers no terminal", target.name, titleOf(target.kind)));
     if (spec.dask && !dask)
         refuseField("on", "a Dask cluster runs on this machine, on Slurm or on Kubernetes");
 }

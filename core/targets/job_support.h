@@ -15,6 +15,8 @@ struct JobSupport {
     bool daskSharesFiles = false;
     /// It reads all of a batch script's #SBATCH lines.
     bool directives = false;
+    /// A terminal can be opened there.
+    bool terminal = true;
 
     /// Throws ErrorException, with the field at fault, for a spec that asks for more.
     void check(const JobSpec& spec, const Target& target) const;

@@ -114,6 +114,7 @@ public:
     void cut() {
         kill(-m_relay, SIGKILL);
         waitpid(std::exchange(m_relay, 0), nullptr, 0);
+        EVENTUALLY_EQUAL(native("ss -Hltn sport = :7000 or sport = :7001"), "");
     }
 
     /// The connections stay open, and carry nothing.
@@ -121,11 +122,13 @@ public:
 
     void restore() {
         const QMap<QString, int> ports{{"ssh", 2200}, {"slurm", 6817}, {"kubernetes", 6443}, {"ray", 8265}};
-        m_relay = spawn({"/usr/bin/socat",
-                         {"socat", "TCP-LISTEN:7000,bind=127.0.0.1,fork,reuseaddr,backlog=64",
-                          fmt::format("TCP:127.0.0.1:{}", ports.value(engine, 1))}})
+        // Port 7001 is for a test that has an SSH host beside its engine.
+        const char* script =
+            R"(relay() { socat "TCP-LISTEN:$1,bind=127.0.0.1,fork,reuseaddr,backlog=64" "TCP:127.0.0.1:$2"; }
+relay 7001 2200 & relay 7000 "$0")";
+        m_relay = spawn({"/bin/sh", {"sh", "-c", script, std::to_string(ports.value(engine, 1))}, {"PATH=/usr/bin"}})
                       .orThrow();
-        EVENTUALLY(native("ss -Hltn sport = :7000").contains("7000"));
+        EVENTUALLY_EQUAL(native("ss -Hltn sport = :7000 or sport = :7001 | wc -l"), "2");
     }
 
 private:

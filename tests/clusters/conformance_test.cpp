@@ -73,6 +73,43 @@ private slots:
         QCOMPARE(m_rig->log(id), isRay ? "one\n" : "one\nrows\n");
     }
 
+    void aJobThatWaitsThereCanBeEdited() {
+        const QString running = fillTheGpus();
+        const QString id = m_rig->launchScript("echo old", {"--gpus", "4", "--time", "1h"});
+        const bool keepsPlace = m_rig->engine == "ssh" || m_rig->engine == "slurm";
+        if (keepsPlace || m_rig->engine == "kubernetes")
+            EVENTUALLY(!m_rig->job(id)["id_on_target"].isNull());
+        const QString place = m_rig->field(id, "id_on_target");
+        m_rig->output({"edit", id, "--time", "30m"});
+        if (keepsPlace) {
+            m_rig->output({"edit", id, "--priority", "-3"});
+            QCOMPARE(m_rig->field(id, "id_on_target"), place);
+        }
+        if (m_rig->engine == "slurm")
+            QCOMPARE(m_rig->native("squeue -h -o '%l %y' -j " + place), "30:00 3");
+        m_rig->output({"edit", id, "--", "sh", "-c", "echo new"});
+
+        const Outcome limited = m_rig->pitwall({"edit", running, "--time", "2h"});
+        QVERIFY2((limited.status == 0) == (keepsPlace || m_rig->engine == "local"), limited.err);
+        QCOMPARE(m_rig->job(running)["time_limit_s"].toInt(), limited.status == 0 ? 7200 : 0);
+        m_rig->openGate();
+        QCOMPARE(m_rig->finished(id)["attempt"], 1);
+        QCOMPARE(m_rig->log(id), "new\n");
+    }
+
+    void aRequeuedJobResumesWithItsArguments() {
+        writeFile(m_rig->path("fit.sh"), "echo \"got $*\"; [ $# -gt 0 ] || exec sleep 999; [ $PITWALL_ATTEMPT = 3 ]");
+        const QString id = m_rig->launch({"--retries", "1", "--resume-args", "--resume 'a b'", "--", "sh", "fit.sh"});
+        EVENTUALLY_EQUAL(m_rig->log(id), "got \n");
+        EVENTUALLY_EQUAL(m_rig->state(id), "running");
+        m_rig->output({"requeue", id, "--grace", "1s"});
+        EVENTUALLY(m_rig->job(id)["attempt"].toInt() > 1);
+        const QJsonObject job = m_rig->finished(id);
+        QCOMPARE(job["state"], "succeeded");
+        QCOMPARE(job["preemptions"], 1);
+        QCOMPARE(m_rig->log(id).count("got --resume a b\n"), 2);
+    }
+
     void shellSyntaxStaysText() {
         const QString text =
             "a b;'c' \"d\" $(touch pwned) `id` $HOME $$ ${HOME} $(PITWALL_JOB_ID) \\ !x %j * é\n#SBATCH --hold";

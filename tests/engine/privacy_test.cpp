@@ -3,10 +3,10 @@
 #include "core/protocol/engine_messages.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
+#include "tests/support/another_user.h"
 #include "tests/support/sandbox.h"
 
 #include <QDirIterator>
-#include <QLocalSocket>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,32 +15,6 @@ using namespace pitwall;
 using namespace pitwall::test;
 
 namespace {
-
-constexpr uid_t nobody = 65534;
-
-template <class Work>
-auto asAnotherUser(Work work) {
-    const auto restore = qScopeGuard([] {
-        QCOMPARE(seteuid(0), 0);
-        QCOMPARE(setegid(0), 0);
-    });
-    if (setegid(nobody) != 0 || seteuid(nobody) != 0)
-        qFatal("cannot become another user");
-    return work();
-}
-
-/// What comes back until the other side hangs up, or nothing if there was no connection.
-std::optional<QByteArray> tellAsAnotherUser(const std::string& address, const std::string& frames) {
-    QLocalSocket socket;
-    if (address.starts_with('@'))
-        socket.setSocketOptions(QLocalSocket::AbstractNamespaceOption);
-    asAnotherUser([&] { socket.connectToServer(textOf(address).remove('@')); });
-    if (socket.state() != QLocalSocket::ConnectedState)
-        return std::nullopt;
-    socket.write(frames.c_str());
-    socket.waitForDisconnected(patienceMs);
-    return socket.readAll();
-}
 
 /// It leaves the state to Pitwall's own rights.
 void openUp(const std::string& path) {

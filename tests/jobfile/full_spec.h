@@ -46,7 +46,11 @@ inline std::vector<JobSpec> fullSpecs() {
                                    5min,       {"k=v:NoSchedule"},
                                    {"pool=a"}, {"key"},
                                    "trainer",  "queue",
-                                   true,       "spec: {}"}};
+                                   true,       "spec: {}"},
+                       .preemptible = true,
+                       .resumeArguments = {"resume=true", "a b"},
+                       .beginsAt = TimePoint(std::chrono::days(30'000)),
+                       .haltInARow = 3};
     return {full,
             {.command = {"a | b"},
              .shell = true,

@@ -40,7 +40,7 @@ private slots:
         for (const JobSpec& spec : fullSpecs())
             neverSet.removeIf(
                 [&](const QString& path) { return !agreements(jsonOf(spec), jsonOf({})).contains(path); });
-        QCOMPARE(neverSet, (QStringList{"dask", "snapshot"}));
+        QCOMPARE(neverSet, (QStringList{"dask", "notebook", "snapshot", "terminal"}));
     }
 
     void anEditMadeFromASpecRebuildsIt() {
@@ -78,7 +78,8 @@ private slots:
             fmt::format("{}", fmt::join(taken, " ")),
             "account clusters constraint container_runtime freeze gpu_memory gpu_option gpu_uuids gpus grace image "
             "kueue_queue limits.cpu limits.memory log_dir longest_wait mount namespace node_selector nodes on "
-            "on_workers partition pod_patch priority pull_secret python_env qos requeue reservation restricted sbatch "
+            "on_workers partition pod_patch preemptible priority pull_secret python_env qos requeue reservation "
+            "restricted sbatch "
             "service_account signal_before stop_signal tasks_per_node toleration tpus wait_background worker_cwd");
     }
 

@@ -6,8 +6,11 @@ add_dependencies(pitwall-query-benchmark pitwall)
 pitwall_lean_program(pitwall-supervision-benchmark USES pitwall_targets SOURCES supervision_benchmark.cpp)
 add_dependencies(pitwall-supervision-benchmark pitwall)
 pitwall_lean_program(pitwall-usage-benchmark USES pitwall_targets_cluster SOURCES usage_benchmark.cpp)
+pitwall_lean_program(pitwall-steering-benchmark USES pitwall_client pitwall_scheduler SOURCES steering_benchmark.cpp)
+add_dependencies(pitwall-steering-benchmark pitwall)
+
 add_custom_target(benchmarks DEPENDS pitwall-benchmark pitwall-query-benchmark pitwall-supervision-benchmark
-    pitwall-usage-benchmark)
+    pitwall-steering-benchmark pitwall-usage-benchmark)
 
 if(NOT PITWALL_WITH_QT)
     return()

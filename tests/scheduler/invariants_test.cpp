@@ -22,7 +22,7 @@ public:
     void step() {
         m_rig.now += std::chrono::seconds(pick(0, 120));
         const std::vector someJob{JobId{pick(1, static_cast<int>(m_rig.lastJob) + 2)}};
-        switch (pick(0, 10)) {
+        switch (pick(0, 13)) {
         case 0:
             return send(KillRequested{someJob});
         case 1:
@@ -37,6 +37,12 @@ public:
         case 5:
         case 6:
             return endOne(static_cast<Ending>(std::max(0, pick(-3, 6))));
+        case 7:
+            return edit(someJob.front());
+        case 8:
+            return send(JobPlaced{someJob.front(), {"far"}});
+        case 9:
+            return letOneGiveWay();
         default:
             return submit(randomTerms(), pick(0, 4) == 0 ? pick(2, 7) : 1, pick(0, 4) == 0 ? someJob.front() : JobId{});
         }
@@ -46,8 +52,9 @@ public:
     void drain() {
         send(InventoryChanged{m_inventory = machineWith(gpuCount, cpuCount)});
         releaseAll();
-        while (!m_running.empty())
-            endOne(Ending::Succeeded);
+        m_rig.now += std::chrono::days(1);
+        while (placeAll(), !m_running.empty())
+            m_givingWay.empty() ? endOne(Ending::Succeeded) : letOneGiveWay();
         RC_ASSERT(m_jobs.empty());
         RC_ASSERT(m_rig.unfinished() == 0);
     }
@@ -67,7 +74,7 @@ public:
             if (m_jobs.size() < backlog)
                 submit(terms, pick(1, 3), {});
             if (!m_running.contains(wide))
-                endOne(Ending::Succeeded);
+                m_givingWay.empty() ? endOne(Ending::Succeeded) : letOneGiveWay();
         }
     }
 
@@ -77,6 +84,10 @@ private:
         std::optional<JobId> parent;
         bool held = false;
         int attempt = 1;
+        int preemptions = 0;
+        bool isElsewhere = false;
+
+        bool isRevocable() const { return terms.revocable || isElsewhere; }
     };
 
     static BatchTerms randomTerms() {
@@ -95,14 +106,62 @@ private:
             terms.timeLimit = std::chrono::seconds(pick(1, 1200));
         terms.family = pick(0, 2) == 0 ? "shared" : "";
         terms.revocable = pick(0, 5) == 0;
+        terms.preemptible = !terms.revocable && pick(0, 2) == 0;
+        terms.haltInARow = pick(0, 3);
+        if (!terms.revocable && pick(0, 4) == 0) {
+            terms.choice = "local or far";
+            terms.runsElsewhere = pick(0, 3) == 0;
+        }
         if (terms.revocable)
             terms.demand = {};
         return terms;
     }
 
+    /// A job that waits gets any terms at all, and one that has started a new limit.
+    void edit(JobId id) {
+        if (!m_jobs.contains(id))
+            return;
+        Known& job = m_jobs.at(id);
+        BatchTerms terms = m_running.contains(id) ? job.terms : randomTerms();
+        terms.id = job.terms.id;
+        terms.isSweep = job.terms.isSweep;
+        terms.maxParallel = job.terms.maxParallel;
+        terms.timeLimit = std::chrono::seconds(pick(1, 1200));
+        if (!m_running.contains(id) && pick(0, 4) == 0)
+            terms.frontAt = std::max(terms.priority, m_rig.scheduler.highestPriority().value_or(0));
+        if (!m_running.contains(id) && pick(0, 4) == 0)
+            terms.notBefore = m_rig.now + std::chrono::seconds(pick(0, 600));
+        if (const JobId parent{pick(1, static_cast<int>(m_rig.lastJob) + 1)};
+            !m_running.contains(id) && m_jobs.contains(parent) && pick(0, 3) == 0 &&
+            !m_rig.scheduler.firstAwaited({parent}, {id}))
+            job.parent = parent;
+        job.terms = terms;
+        m_rig.revise(terms, {numberOf(id)},
+                     job.parent && m_jobs.contains(*job.parent) ? std::vector{*job.parent} : std::vector<JobId>());
+        audit();
+    }
+
+    void placeAll() {
+        send(InventoryChanged{m_inventory});
+        for (const JobId job : m_rig.scheduler.jobsWithChoice())
+            send(JobPlaced{job, {"far"}});
+    }
+
+    void letOneGiveWay() {
+        if (m_givingWay.empty())
+            return;
+        const JobId id = m_givingWay.extract(m_givingWay.begin()).value();
+        Known& job = m_jobs.at(id);
+        const int attempt = job.attempt;
+        m_running.erase(id);
+        send(JobEnded{.job = id, .ending = Ending::Preempted, .preemptions = ++job.preemptions});
+        RC_ASSERT(m_jobs.at(id).attempt == attempt + 1);
+    }
+
     void submit(BatchTerms terms, int count, JobId parent) {
         const auto unfinishedParent = m_jobs.contains(parent) ? std::optional(parent) : std::nullopt;
         terms.id = BatchId{m_rig.lastBatch + 1};
+        terms.isSweep = count > 1;
         for (int member = 1; member <= count; ++member)
             m_jobs[JobId{m_rig.lastJob + member}] = {terms, unfinishedParent};
         m_rig.submit(terms, std::vector<double>(static_cast<std::size_t>(count), 50),
@@ -111,7 +170,7 @@ private:
     }
 
     void hold(JobId id) {
-        const bool withdraws = m_running.contains(id) && m_jobs.at(id).terms.revocable;
+        const bool withdraws = m_running.contains(id) && m_jobs.at(id).isRevocable();
         send(HoldRequested{{id}});
         RC_ASSERT(m_rig.taken<WithdrawJob>().size() == (withdraws ? 1U : 0U));
     }
@@ -128,14 +187,19 @@ private:
             return;
         const JobId id =
             m_running.extract(std::next(m_running.begin(), pick(0, static_cast<int>(m_running.size())))).key();
-        const Known& job = m_jobs.at(id);
+        m_givingWay.erase(id);
+        const Known job = m_jobs.at(id);
         if (ending == Ending::Succeeded)
             m_succeeded.insert(id);
         const bool comesBack = ending == Ending::NeverStarted || ending == Ending::Held;
         const int attempt = job.attempt;
-        if (!comesBack && (ending != Ending::Failed || job.attempt > job.terms.retries))
+        if (!comesBack && (ending != Ending::Failed || job.attempt - job.preemptions > job.terms.retries))
             m_jobs.erase(id);
-        send(JobEnded{id, ending, std::chrono::seconds(pick(1, 600))});
+        send(JobEnded{.job = id,
+                      .ending = ending,
+                      .runTime = std::chrono::seconds(pick(1, 600)),
+                      .preemptions = job.preemptions,
+                      .failedAtOnce = pick(0, 2) == 0});
         if (comesBack)
             RC_ASSERT(m_jobs.at(id).attempt == attempt);
         if (ending == Ending::Held)
@@ -160,22 +224,29 @@ private:
         for (const StartJob& start : m_rig.taken<StartJob>())
             auditStart(start);
         for (const WithdrawJob& withdrawn : m_rig.taken<WithdrawJob>())
-            RC_ASSERT(m_running.contains(withdrawn.job) && m_jobs.at(withdrawn.job).terms.revocable);
+            RC_ASSERT(m_running.contains(withdrawn.job) && m_jobs.at(withdrawn.job).isRevocable());
+        for (const PreemptJob& preemption : m_rig.taken<PreemptJob>())
+            auditPreemption(preemption);
         auditLedger();
         RC_ASSERT(m_rig.unfinished() == std::ssize(m_jobs));
         for (const auto& [id, job] : m_jobs) {
             RC_ASSERT(m_rig.reason(numberOf(id)).empty() == m_running.contains(id));
             // Nothing on this machine keeps a revocable job waiting.
-            if (job.terms.revocable && !job.held && !job.parent && job.terms.maxParallel == 0)
+            if (job.terms.revocable && !job.held && !job.parent && job.terms.maxParallel == 0 &&
+                job.terms.notBefore <= m_rig.now)
                 RC_ASSERT(m_running.contains(id));
         }
     }
 
     void auditStart(const StartJob& start) {
-        const Known& job = m_jobs.at(start.job);
-        const Demand& demand = job.terms.demand;
+        Known& job = m_jobs.at(start.job);
+        job.isElsewhere = start.elsewhere.has_value();
+        const bool mayRunThere = job.isElsewhere ? !job.terms.choice.empty() : !job.terms.runsElsewhere;
+        RC_ASSERT(mayRunThere);
+        RC_ASSERT(job.terms.notBefore <= m_rig.now);
+        const Demand demand = job.isElsewhere ? Demand() : job.terms.demand;
         RC_ASSERT(m_running.emplace(start.job, start.devices).second);
-        RC_ASSERT(!job.held && (job.terms.revocable || !m_inventory.drained));
+        RC_ASSERT(!job.held && (job.isRevocable() || !m_inventory.drained));
         if (job.parent)
             RC_ASSERT(m_succeeded.contains(*job.parent));
         RC_ASSERT(std::ssize(DeviceSet(start.devices.begin(), start.devices.end())) == demand.devices);
@@ -184,14 +255,23 @@ private:
             RC_ASSERT(m_inventory.devices.at(std::stoul(device)).device.schedulable);
     }
 
+    void auditPreemption(const PreemptJob& preemption) {
+        const Known& victim = m_jobs.at(preemption.job);
+        const Known& claimant = m_jobs.at(preemption.claimant);
+        RC_ASSERT(m_running.contains(preemption.job) && m_givingWay.insert(preemption.job).second);
+        RC_ASSERT(victim.terms.preemptible && !victim.isRevocable() && victim.terms.id != claimant.terms.id);
+        RC_ASSERT(victim.terms.priority < claimant.terms.priority);
+        RC_ASSERT(!m_running.contains(preemption.claimant) && !claimant.held && !m_inventory.drained);
+    }
+
     void auditLedger() const {
         Demand total;
         std::map<std::string, Bytes> booked;
         std::map<BatchId, int> active;
         for (const auto& [id, devices] : m_running) {
             const BatchTerms& terms = m_jobs.at(id).terms;
-            total.milliCpus += terms.demand.milliCpus;
-            total.memory += terms.demand.memory;
+            total.milliCpus += m_jobs.at(id).isElsewhere ? 0 : terms.demand.milliCpus;
+            total.memory += m_jobs.at(id).isElsewhere ? 0 : terms.demand.memory;
             ++active[terms.id];
             RC_ASSERT(terms.maxParallel == 0 || active[terms.id] <= terms.maxParallel);
             for (const std::string& device : devices)
@@ -207,6 +287,7 @@ private:
     std::map<JobId, Known> m_jobs;
     std::map<JobId, DeviceIds> m_running;
     std::set<JobId> m_succeeded;
+    std::set<JobId> m_givingWay;
 };
 
 Auditor afterRandomSteps() {

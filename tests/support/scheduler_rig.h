@@ -44,6 +44,15 @@ struct Rig {
         return send(added);
     }
 
+    /// The jobs must have the same terms now.
+    Numbers revise(BatchTerms terms, const Numbers& jobs, std::vector<JobId> parents = {}) {
+        terms.revision = ++lastRevision;
+        Revision revision{std::move(terms), {}, std::move(parents)};
+        for (const std::int64_t job : jobs)
+            revision.jobs.push_back(JobId{job});
+        return send(TermsChanged{{revision}});
+    }
+
     Numbers submitGpus(int gpus) { return submit({.demand = {.devices = gpus}}); }
     Numbers end(std::int64_t job, Ending ending = Ending::Succeeded, std::optional<Duration> runTime = {}) {
         return send(JobEnded{JobId{job}, ending, runTime});
@@ -74,6 +83,7 @@ struct Rig {
     std::map<std::int64_t, DeviceIds> devices;
     std::int64_t lastJob = 0;
     std::int64_t lastBatch = 0;
+    std::int64_t lastRevision = 0;
 };
 
 } // namespace pitwall::test

@@ -3,6 +3,7 @@
 #include "core/protocol/cluster_messages.h"
 #include "core/system/identity.h"
 #include "ui/jobs/comparison_dialog.h"
+#include "ui/jobs/job_opener.h"
 #include "ui/jobs/job_table.h"
 #include "ui/jobs/kill_dialog.h"
 #include "ui/kit/controls.h"
@@ -46,7 +47,9 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
                       });
                   })),
       m_signal(add(tr("Send a signal…"), "signal", {}, [this] { askForSignal(); })),
-      m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })) {
+      m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })),
+      m_opener(new JobOpener(session, this)) {
+    addSteering();
     for (QAction* groupStart : {m_results, m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
     m_menu->insertMenu(m_export, table.columnMenu());
@@ -111,6 +114,7 @@ void JobActions::updateAvailability() {
     for (QAction* action :
          {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_results, m_compare, m_hold, m_release, m_clear, m_signal})
         action->setEnabled(action->isEnabled() && !anyForeign);
+    updateSteering(selection, anyForeign, allOwn);
     m_kill->setEnabled(allOwn && selection.finished < selection.total);
     m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
     m_rerun->setText(isSweep ? tr("Rerun all") : tr("Rerun"));

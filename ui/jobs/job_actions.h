@@ -13,6 +13,7 @@ class QMenu;
 
 namespace pitwall {
 
+class JobOpener;
 class JobTable;
 class Session;
 
@@ -24,6 +25,8 @@ public:
     JobActions(Session& session, JobTable& table, QWidget* scope);
 
     QAction* kill() const { return m_kill; }
+    QAction* change() const { return m_change; }
+    QAction* toFront() const { return m_toFront; }
     QAction* rerun() const { return m_rerun; }
     QAction* rerunFailed() const { return m_rerunFailed; }
     QMenu* menu() const { return m_menu; }
@@ -31,6 +34,8 @@ public:
 signals:
     /// A job's or a sweep's id.
     void editRequested(const std::string& id);
+    /// For jobs of which some still wait. `id` is the one that the form starts from.
+    void changeRequested(const pitwall::Selection& ids, const std::string& id);
     void benchmarkRequested(const std::string& id);
     void exportRequested();
     void resultsRequested();
@@ -38,7 +43,11 @@ signals:
 
 private:
     QAction* add(const QString& text, const char* name, const QKeySequence& shortcut, std::function<void()> act);
+    void addSteering();
     void updateAvailability();
+    void updateSteering(const SweepProgress& selection, bool anyForeign, bool allOwn);
+    void changeSelection();
+    Job focusedJob() const;
     std::vector<JobId> selected(bool (*wanted)(JobState)) const;
     void confirmKill();
     void askForSignal();
@@ -65,6 +74,15 @@ private:
     QAction* m_watch;
     QAction* m_signal;
     QAction* m_kill;
+    JobOpener* m_opener;
+    QAction* m_change = nullptr;
+    QAction* m_toFront = nullptr;
+    QAction* m_requeue = nullptr;
+    QAction* m_star = nullptr;
+    QAction* m_annotate = nullptr;
+    QAction* m_terminal = nullptr;
+    QAction* m_notebook = nullptr;
+    QAction* m_forward = nullptr;
     /// What would do for every selected job, if each has shown that it could share a card.
     std::optional<Bytes> m_suggestedMemory;
 };

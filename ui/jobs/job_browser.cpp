@@ -42,11 +42,14 @@ JobBrowser::JobBrowser(Session& session, bool history)
     auto* scope = new QComboBox;
     scope->setObjectName("scope");
     scope->setAccessibleName(tr("Which jobs to show"));
-    scope->addItems({tr("All"), tr("Unfinished"), tr("Succeeded"), tr("Did not succeed")});
+    scope->addItems({tr("All"), tr("Unfinished"), tr("Succeeded"), tr("Did not succeed"), tr("Starred")});
     QPushButton* more = button(tr("More…"), "more");
     more->setMenu(m_actions->menu());
     QPushButton* rerun = buttonFor(m_actions->rerun(), "rerunButton");
     QPushButton* rerunFailed = buttonFor(m_actions->rerunFailed(), "rerunFailedButton");
+
+    QPushButton* change = buttonFor(m_actions->change(), "changeButton");
+    QPushButton* toFront = buttonFor(m_actions->toFront(), "toFrontButton");
 
     auto* list = new QFrame;
     list->setProperty("panel", true);
@@ -54,6 +57,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
                                  scope,
                                  Stretch{},
                                  more,
+                                 toFront,
+                                 change,
                                  rerun,
                                  rerunFailed,
                                  buttonFor(m_actions->kill(), "killButton", "bad")},
@@ -61,7 +66,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
                             {m_table, 1}},
                            6, {0, 0, 0, 7}));
     scope->setVisible(history);
-    rerunFailed->hide();
+    for (QPushButton* occasional : {rerunFailed, change, toFront})
+        occasional->hide();
     addWidget(list);
     addWidget(m_panel);
     setHandleWidth(11);
@@ -76,16 +82,21 @@ JobBrowser::JobBrowser(Session& session, bool history)
     });
     connect(scope, &QComboBox::currentIndexChanged, this,
             [this](int index) { m_table->setScope(static_cast<JobScope>(index + 1)); });
-    connect(m_table, &JobTable::selectionUpdated, this, [this, rerun, rerunFailed] {
+    connect(m_table, &JobTable::selectionUpdated, this, [=, this] {
         // For a sweep with failures, that is what one most often wants to rerun.
         const int row = m_table->focusedRow();
         const bool offerFailed = row >= 0 && m_table->jobModel().sweepAt(row) && m_actions->rerunFailed()->isEnabled();
-        rerun->setVisible(!offerFailed);
-        rerunFailed->setVisible(offerFailed);
+        // What still waits is more often steered than run again.
+        const bool offerSteering = m_actions->toFront()->isEnabled();
+        rerun->setVisible(!offerFailed && !offerSteering);
+        rerunFailed->setVisible(offerFailed && !offerSteering);
+        change->setVisible(offerSteering);
+        toFront->setVisible(offerSteering);
         showFocusedJob();
         updateEmptyText();
     });
     connect(m_actions, &JobActions::editRequested, this, &JobBrowser::editRequested);
+    connect(m_actions, &JobActions::changeRequested, this, &JobBrowser::changeRequested);
     connect(m_actions, &JobActions::benchmarkRequested, this, &JobBrowser::benchmarkRequested);
     connect(m_actions, &JobActions::exportRequested, this, [this] { emit exportRequested(m_table->selectedJobs()); });
     connect(m_actions, &JobActions::resultsRequested, this,

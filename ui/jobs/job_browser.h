@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/ids.h"
+#include "core/protocol/job_messages.h"
 
 #include <QSplitter>
 
@@ -30,6 +31,7 @@ public:
 signals:
     /// A job's or a sweep's id.
     void editRequested(const std::string& id);
+    void changeRequested(const pitwall::Selection& ids, const std::string& id);
     void benchmarkRequested(const std::string& id);
     void exportRequested(const std::vector<pitwall::JobId>& jobs);
     void resultsRequested(const std::vector<std::string>& ids);

@@ -7,6 +7,7 @@
 #include "core/protocol/cluster_messages.h"
 #include "ui/jobs/curve_panel.h"
 #include "ui/jobs/job_chart.h"
+#include "ui/jobs/job_opener.h"
 #include "ui/jobs/log_view.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/fact_list.h"
@@ -75,6 +76,11 @@ JobPanel::JobPanel(Session& session, bool isLow)
     });
     connect(m_tabs, &QTabBar::currentChanged, this, &JobPanel::refresh);
     connect(&session, &Session::machineChanged, this, &JobPanel::refresh);
+    connect(m_log, &LogView::linkClicked, this,
+            [this, opener = new JobOpener(session, this)](const std::string& address) {
+                if (m_job)
+                    opener->openLink(*m_job, address);
+            });
     connect(m_ignore, &QPushButton::clicked, this, [this] {
         if (const auto job = m_job ? m_session.job(*m_job) : std::nullopt; job && !job->blockingPids.empty())
             m_session.send(ConfigureRequest{.ignore = {job->blockingPids.front()}});

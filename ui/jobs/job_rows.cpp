@@ -35,7 +35,8 @@ bool mentions(const Job& job, const std::vector<std::string>& words) {
     std::string text;
     const auto add = [&](const auto&... parts) { (text.append(parts).push_back(' '), ...); };
     add(toString(job.id), job.sweep ? toString(*job.sweep) : "", job.name, nameOf(job.state), job.directory,
-        job.progress.cause.value_or(""), job.target, job.billing.owner.value_or(""), job.idOnTarget.value_or(""));
+        job.progress.cause.value_or(""), job.target, job.billing.owner.value_or(""), job.idOnTarget.value_or(""),
+        job.note.value_or(""));
     for (const std::string& word : job.command)
         add(word);
     text = lowercased(text);
@@ -49,7 +50,7 @@ bool accepts(const JobQuery& query, const JobEntry& job) {
         return false;
     const bool succeeded = job.state == JobState::Succeeded;
     if ((query.scope == JobScope::Unfinished && isFinished(job.state)) ||
-        (query.scope == JobScope::Succeeded && !succeeded) ||
+        (query.scope == JobScope::Succeeded && !succeeded) || (query.scope == JobScope::Starred && !job.starred) ||
         (query.scope == JobScope::Unsuccessful && (succeeded || !isFinished(job.state))))
         return false;
     return query.words.empty() || mentions(job.whole(), query.words);

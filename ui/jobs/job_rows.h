@@ -9,11 +9,11 @@
 
 namespace pitwall {
 
-enum class JobScope { Current, All, Unfinished, Succeeded, Unsuccessful };
+enum class JobScope { Current, All, Unfinished, Succeeded, Unsuccessful, Starred };
 
 struct JobQuery {
     JobScope scope = JobScope::All;
-    /// In lower case. Each must appear in the job's id, name, state, command, directory, cause, target or owner.
+    /// In lower case. Each must appear in the job's id, name, state, command, directory, cause, target, owner or note.
     std::vector<std::string> words;
     int sortColumn = JobColumns::State;
     bool descending = false;

@@ -1,5 +1,6 @@
 #include "ui/jobs/log_text.h"
 
+#include "core/model/web_address.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 
@@ -32,6 +33,22 @@ QTextCharFormat formatOf(const TextStyle& style) {
     return format;
 }
 
+void markLinks(const QTextBlock& block, const std::string& text) {
+    for (const WebAddress& address : webAddressesIn(text)) {
+        const QString link = toQt(std::string_view(text).substr(address.begin, address.end - address.begin));
+        QTextCursor cursor(block);
+        cursor.setPosition(block.position() +
+                           static_cast<int>(toQt(std::string_view(text).substr(0, address.begin)).size()));
+        cursor.setPosition(cursor.position() + static_cast<int>(link.size()), QTextCursor::KeepAnchor);
+        QTextCharFormat format;
+        format.setAnchor(true);
+        format.setAnchorHref(link);
+        format.setForeground(colors().accent);
+        format.setFontUnderline(true);
+        cursor.mergeCharFormat(format);
+    }
+}
+
 } // namespace
 
 LogText::LogText() {
@@ -42,6 +59,7 @@ LogText::LogText() {
     setUndoRedoEnabled(false);
     setLineWrapMode(NoWrap);
     setTabChangesFocus(true);
+    viewport()->setMouseTracking(true);
     setFont(codeFont(0.88));
     setMinimumHeight(fontMetrics().lineSpacing() * 4);
     document()->setDocumentMargin(8);
@@ -70,6 +88,7 @@ void LogText::setRows(const std::vector<LogRow>& rows) {
             cursor.insertBlock();
         for (const TextSpan& span : row->spans)
             cursor.insertText(toQt(span.text), formatOf(span.style));
+        markLinks(cursor.block(), row->text());
     }
     cursor.endEditBlock();
     m_rows = rows;
@@ -110,6 +129,19 @@ void LogText::highlight(const QString& text, std::optional<std::int64_t> current
         setTextCursor(shown);
         centerCursor();
     }
+}
+
+void LogText::mouseMoveEvent(QMouseEvent* event) {
+    QPlainTextEdit::mouseMoveEvent(event);
+    viewport()->setCursor(anchorAt(event->pos()).isEmpty() ? Qt::IBeamCursor : Qt::PointingHandCursor);
+}
+
+void LogText::mouseReleaseEvent(QMouseEvent* event) {
+    QPlainTextEdit::mouseReleaseEvent(event);
+    // A drag selects it, to be copied.
+    if (const QString link = anchorAt(event->pos());
+        m_openLink && event->button() == Qt::LeftButton && !link.isEmpty() && !textCursor().hasSelection())
+        m_openLink(link.toStdString());
 }
 
 void LogText::changeEvent(QEvent* event) {

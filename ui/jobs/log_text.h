@@ -18,12 +18,18 @@ public:
     /// Marks `text` wherever it is on the page, and brings the line at `current` into view.
     void highlight(const QString& text, std::optional<std::int64_t> current);
 
+    /// It gets an address in the log that the user has clicked.
+    void setLinkOpener(std::function<void(const std::string&)> open) { m_openLink = std::move(open); }
+
 private:
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
     void changeEvent(QEvent* event) override;
     int rowAt(std::int64_t offset) const;
 
     std::vector<LogRow> m_rows;
     QColor m_drawnFor;
+    std::function<void(const std::string&)> m_openLink;
 };
 
 } // namespace pitwall

@@ -36,6 +36,7 @@ LogView::LogView()
     m_controls = widgetWith(row({m_rank, m_follow, find}, 6));
     m_searchBar = widgetWith(row({{m_query, 1}, m_searchStatus, earlier, later}, 6));
     setLayout(column({m_searchBar, {row({{m_text, 1}, m_fileBar}, 0), 1}}, 6));
+    m_text->setLinkOpener([this](const std::string& address) { emit linkClicked(address); });
     m_rank->setObjectName("rank");
     m_rank->setAccessibleName(tr("Whose output to show"));
     m_rank->hide();

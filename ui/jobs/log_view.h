@@ -33,6 +33,9 @@ public:
     /// The rank, Follow and Find, for the owner to place.
     QWidget* controls() const { return m_controls; }
 
+signals:
+    void linkClicked(const std::string& address);
+
 private:
     /// Where a page should be, and what to show of it.
     struct Aim {

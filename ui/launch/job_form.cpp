@@ -3,6 +3,7 @@
 #include "core/base/shell_words.h"
 #include "core/base/text.h"
 #include "core/input/command_list.h"
+#include "core/model/job.h"
 #include "core/targets/registry/kind_traits.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
@@ -43,8 +44,7 @@ std::optional<ScriptRequest> scriptRequestIn(const std::string& text) {
 JobForm::JobForm()
     : m_form(new Form(this)), m_tabs(new QTabWidget), m_shell(new QCheckBox(tr("Always use a shell"))),
       m_eachLine(new QCheckBox(tr("Each line is a job"))), m_pythonHint(wrappedLabel({}, "muted")),
-      m_workloadHint(label({}, "muted")),
-      m_noTargetHint(wrappedLabel(tr("Choose a target under Run on, and its options appear here."), "muted")),
+      m_workloadHint(label({}, "muted")), m_noTargetHint(wrappedLabel({}, "muted")),
       m_native(codeEdit("native", {}, 3)) {
     setLayout(column({buildTab(Tab::Top), {m_tabs, 1}}, 12));
     for (const auto& [tab, title] : tabTitles)
@@ -162,6 +162,9 @@ void JobForm::showChosenTarget() {
     if (status && traitsOf(status->target.kind).grantsNodes)
         m_inputs.at("worker_cwd").setHint(tr("The workers' home folder"));
     m_noTargetHint->setHidden(status != nullptr);
+    m_noTargetHint->setText(m_inputs.at("on").text().contains(',')
+                                ? tr("It goes to whichever of these has room first, with that target's own defaults.")
+                                : tr("Choose a target under Run on, and its options appear here."));
     m_pythonHint->setHidden(status && traitsOf(status->target.kind).ownQueue);
 }
 
@@ -265,6 +268,13 @@ void JobForm::offerPlaces(const Machine& machine) {
     std::vector<std::string> places;
     for (const TargetStatus& status : m_targets)
         places.push_back(status.target.name);
+    std::vector<std::string> anywhere{std::string(localTarget)};
+    for (const TargetStatus& status : m_targets) {
+        if (traitsOf(status.target.kind).ownQueue && !status.noJobsReason)
+            anywhere.push_back(status.target.name);
+    }
+    if (anywhere.size() > 1)
+        places.push_back(join(anywhere, ","));
     for (const Device& device : machine.devices) {
         if (device.isGpu() && device.target == localTarget)
             m_ownChoices.gpuTypes.push_back(device.name);
@@ -281,6 +291,10 @@ void JobForm::offerPlaces(const Machine& machine) {
 void JobForm::setPlace(const QString& place) {
     m_inputs.at("on").setText(place);
     m_tabs->setCurrentIndex(indexOfTab(Tab::Target));
+}
+
+void JobForm::setRowVisible(const std::string& field, bool visible) {
+    m_form->setRowVisible(field, visible);
 }
 
 void JobForm::setNativeText(const std::optional<std::string>& text) {

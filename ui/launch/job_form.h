@@ -33,6 +33,7 @@ public:
     /// Its targets, their nodes and the types of GPU. What has been typed stays.
     void offerPlaces(const Machine& machine);
     void setPlace(const QString& place);
+    void setRowVisible(const std::string& field, bool visible);
     void setPythonHint(const QString& text);
     void setWorkloadHint(const QString& text);
     /// What a cluster would get. With nothing, its tab is hidden.

@@ -6,6 +6,7 @@
 #include "core/code/git_tree.h"
 #include "core/display/target_load.h"
 #include "core/input/job_warnings.h"
+#include "core/model/interactive.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
 #include "ui/kit/controls.h"
@@ -79,16 +80,18 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
       m_recent(new QMenu(this)), m_templates(new QMenu(this)), m_runs(codeEdit("runs", {}, 3)),
       m_room(wrappedLabel({}, "muted")), m_message(wrappedLabel({}, "warning")),
       m_correct(button(tr("Correct the command"), "correctCommand")),
-      m_launch(button(tr("Launch"), "launch", "primary")) {
+      m_launch(button(tr("Launch"), "launch", "primary")),
+      m_replace(button(tr("Change the waiting one instead"), "changeInstead")) {
     QPushButton* openButton = button(tr("Open file…"), "openFile");
     QPushButton* cancel = button(tr("Cancel"), "cancel");
-    setLayout(column({row({m_title, Stretch{}, menuButton(tr("Recent…"), "recent", m_recent),
-                           menuButton(tr("Templates…"), "templates", m_templates), openButton}),
+    m_sources = widgetWith(row({menuButton(tr("Recent…"), "recent", m_recent),
+                                menuButton(tr("Templates…"), "templates", m_templates), openButton}));
+    setLayout(column({row({m_title, Stretch{}, m_sources}),
                       {scrolling(widgetWith(column({m_form}))), 1},
                       m_runs,
                       m_room,
                       m_message,
-                      row({m_correct, Stretch{}, cancel, m_launch})},
+                      row({m_correct, Stretch{}, cancel, m_replace, m_launch})},
                      12, {20, 16, 20, 16}));
     setWindowTitle(tr("Launch a job"));
     setAttribute(Qt::WA_DeleteOnClose);
@@ -103,6 +106,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     m_runs->setAccessibleName(tr("The runs of the sweep"));
     m_runs->hide();
     m_correct->hide();
+    m_replace->hide();
     resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
@@ -116,7 +120,9 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     connect(&session, &Session::machineChanged, this, offerPlaces);
     const bool hasGpus = std::ranges::any_of(
         session.devices(), [](const Device& device) { return device.isGpu() && device.target == localTarget; });
-    m_form->setEdit({{{"cwd", currentDirectory()}, {"gpus", hasGpus ? "1" : "0"}}});
+    m_form->setEdit({{{"cwd", currentDirectory()},
+                      {"gpus", hasGpus ? "1" : "0"},
+                      {"halt_in_a_row", std::to_string(defaultHaltAfter)}}});
     m_form->setFocus();
 
     m_checkDelay.setSingleShot(true);
@@ -132,6 +138,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
         }
     });
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    connect(m_replace, &QPushButton::clicked, this, &LaunchDialog::saveChanges);
     connect(m_launch, &QPushButton::clicked, this, &LaunchDialog::launch);
     connect(openButton, &QPushButton::clicked, this, [this] {
         if (const QString path =
@@ -162,6 +169,7 @@ void LaunchDialog::fillMenus(const SavedSpecs& library) {
     const auto offer = [this](QMenu* menu, const std::string& title, JobSpec spec) {
         spec.directory = absolutePath(spec.directory, currentDirectory());
         spec.after.clear();
+        spec.beginsAt.reset();
         menu->addAction(menuText(title), this, [this, spec = std::move(spec)] { m_form->setEdit(editFor(spec)); });
     };
     m_recent->clear();
@@ -188,28 +196,31 @@ void LaunchDialog::fillMenus(const SavedSpecs& library) {
     }
 }
 
-void LaunchDialog::loadEarlier(const std::string& id) {
-    m_touched = true;
-    const auto fetch = [id](Client& client, const Submitter&) {
-        return std::pair(client.call(SpecRequest{id}).orThrow(), client.call(ShowRequest{{id}}).orThrow().jobs.front());
-    };
-    m_session.perform(Lane::Actions, this, fetch, [this](Result<std::pair<JobSpec, Job>> earlier) {
-        if (!earlier)
-            return showError(earlier.error(), false);
-        earlier->first.after.clear();
-        m_inheritFrom = earlier->second.id;
-        if (const auto size = earlier->second.suggestedGpuMemoryBytes; size && runCount(earlier->first) == 1)
-            m_form->suggestGpuMemory(*size);
-        m_form->setEdit(editFor(earlier->first));
-    });
+void LaunchDialog::setTitle(const QString& title) {
+    setWindowTitle(title);
+    m_title->setText(title);
 }
 
 void LaunchDialog::repurpose(const QString& title, const QString& action, QWidget* fields, Taker taker) {
-    setWindowTitle(title);
-    m_title->setText(title);
+    setTitle(title);
     m_launch->setText(action);
     static_cast<QBoxLayout*>(layout())->insertWidget(layout()->indexOf(m_runs), fields);
     m_taker = std::move(taker);
+}
+
+void LaunchDialog::setKind(Kind kind) {
+    m_kind = kind;
+    if (kind != Kind::Job && !m_edits)
+        setTitle(kind == Kind::Shell ? tr("Open a shell") : tr("Start a notebook"));
+}
+
+void LaunchDialog::startAs(Kind kind) {
+    setKind(kind);
+    m_sources->hide();
+    JobEdit edit = m_form->edit().valueOr({});
+    edit.values["command"] = kind == Kind::Shell ? std::string(usersShell) : "jupyter lab";
+    edit.values["requeue"] = false;
+    m_form->setEdit(edit);
 }
 
 void LaunchDialog::aimAt(const std::string& place) {
@@ -257,7 +268,12 @@ Result<JobSpec> LaunchDialog::spec() const {
     if (!edit)
         return edit.error();
     edit->values["cwd"] = directoryOf(*edit);
-    return applyEdit({}, *edit);
+    auto built = applyEdit({}, *edit);
+    if (!built || m_kind == Kind::Job)
+        return built;
+    if (m_kind == Kind::Shell && built->target && !lookUp(built->environment, "TERM"))
+        setVariable(built->environment, "TERM", "xterm-256color");
+    return m_kind == Kind::Shell ? asShell(std::move(*built)) : asNotebook(std::move(*built), randomToken());
 }
 
 void LaunchDialog::showRoom() {
@@ -335,7 +351,9 @@ void LaunchDialog::showPreview(const Preview& preview) {
     m_runs->setPlainText(lines.join('\n'));
     m_runs->setVisible(preview.runCount > 1 && !m_taker);
     if (!m_taker)
-        m_launch->setText(preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount) : tr("Launch"));
+        m_launch->setText(m_edits                ? tr("Save")
+                          : preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount)
+                                                 : tr("Launch"));
 
     QString cost;
     if (!preview.runs.empty()) {
@@ -361,7 +379,7 @@ void LaunchDialog::launch() {
     if (auto wanted = spec(); !wanted)
         showError(wanted.error(), true);
     else if (m_launch->isEnabled())
-        submit({std::move(*wanted)});
+        m_edits ? saveChanges() : submit({std::move(*wanted)});
 }
 
 void LaunchDialog::submit(std::vector<JobSpec> specs) {
@@ -383,7 +401,7 @@ void LaunchDialog::submit(std::vector<JobSpec> specs) {
         m_launch->setEnabled(true);
         if (!submitted)
             return showError(submitted.error(), true);
-        emit launched(*submitted);
+        emit launched(*submitted, m_kind);
         accept();
     });
 }

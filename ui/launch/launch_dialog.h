@@ -26,6 +26,12 @@ public:
 
     /// Fills the form from an earlier job or sweep, whose inherited environment the new one gets too.
     void loadEarlier(const std::string& id);
+    /// Makes it change queued jobs, starting from what `id` has. Only what the user alters is sent.
+    void loadQueued(const Selection& ids, const std::string& id);
+
+    enum class Kind { Job, Shell, Notebook };
+    void startAs(Kind kind);
+
     /// It returns whether the dialog is done, or throws ErrorException.
     using Taker = std::function<bool(JobSpec spec, std::optional<JobId> inheritFrom)>;
     /// Makes the form describe a job for `taker` in place of launching it. `fields` go below the job's own.
@@ -37,10 +43,16 @@ public:
     void openFile(const QString& path);
 
 signals:
-    void launched(const pitwall::Submitted& submitted);
+    void launched(const pitwall::Submitted& submitted, pitwall::LaunchDialog::Kind kind);
+    void edited(const QString& message);
 
 private:
     Result<JobSpec> spec() const;
+    void setKind(Kind kind);
+    void setTitle(const QString& title);
+    /// Fills the form, and hands on the first job.
+    void load(const std::string& id, std::function<void(JobSpec&, const Job&)> prepare);
+    void saveChanges();
     void loadLibrary(bool prefill);
     void fillMenus(const SavedSpecs& library);
     void showRoom();
@@ -66,6 +78,13 @@ private:
     int m_checkNumber = 0;
     bool m_touched = false;
     Taker m_taker;
+    Kind m_kind = Kind::Job;
+    QPushButton* m_replace;
+    QWidget* m_sources = nullptr;
+    /// The queued jobs that it can change, and what the form first said of them.
+    Selection m_queued;
+    std::optional<JobSpec> m_loaded;
+    bool m_edits = false;
     std::optional<JobId> m_inheritFrom;
 };
 

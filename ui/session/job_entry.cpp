@@ -91,7 +91,7 @@ const std::pair<std::string, std::string>* originOf(const Job& job) {
 JobEntry::JobEntry(const Job& job)
     : JobOutline(job.outline()), submittedAt(job.submittedAt), sweep(job.sweep),
       suggestedGpuMemoryBytes(job.suggestedGpuMemoryBytes), own(job.own), replaced(job.replaced),
-      isFrozen(job.code.frozen), trains(job.training.progress || !job.training.metrics.empty()),
+      isFrozen(job.code.frozen), trains(job.training.progress || !job.training.metrics.empty()), starred(job.starred),
       m_origin(originOf(job)) {
     pack(m_packed, job);
     m_packed.shrink_to_fit();

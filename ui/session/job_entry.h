@@ -25,6 +25,7 @@ public:
     bool isFrozen = false;
     /// It has progress or metrics.
     bool trains = false;
+    bool starred = false;
 
 private:
     /// Shared by all the entries with those two.

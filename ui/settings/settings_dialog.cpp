@@ -81,6 +81,18 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                                  toQt(settings.eventCommand.value_or("")));
     QLineEdit* stall = addLine(tr("Warn of a stall"), "stall_after", tr("After 10m; 0 is never"),
                                toQt(durationText(settings.stallAfter)));
+    QLineEdit* reclaimAfter = lineEdit("reclaim_after", tr("Never; or after, like 30m"));
+    reclaimAfter->setText(settings.reclaiming.after ? toQt(durationText(*settings.reclaiming.after)) : "");
+    reclaimAfter->setToolTip(
+        tr("Stop a job of yours that has been idle, hung or NaN for this long. It is warned halfway."));
+    auto* reclaimBy = new QComboBox;
+    reclaimBy->setObjectName("reclaimBy");
+    reclaimBy->setAccessibleName(tr("What to do with such a job"));
+    reclaimBy->addItems(
+        {tr("End it"), tr("Requeue it"), tr("End it if another waits"), tr("Requeue it if another waits")});
+    const int reclaimedBy = (settings.reclaiming.requeues ? 1 : 0) + (settings.reclaiming.whenNeeded ? 2 : 0);
+    reclaimBy->setCurrentIndex(reclaimedBy);
+    form->addRow(tr("Reclaim waste"), reclaimAfter, row({reclaimAfter, reclaimBy}));
     QLineEdit* xids = addLine(tr("Application Xids"), "application_xids", toQt(Settings().applicationXidsText()),
                               toQt(settings.applicationXidsText()));
     xids->setToolTip(tr("These are a program's fault, and do not quarantine its GPU"));
@@ -107,7 +119,7 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                      12, {20, 18, 20, 16}));
     setWindowTitle(tr("Settings"));
     setAttribute(Qt::WA_DeleteOnClose);
-    setMinimumWidth(500);
+    setMinimumWidth(580);
 
     connect(scheme, &QComboBox::currentIndexChanged, this,
             [&theme](int index) { theme.setChoice(static_cast<ThemeChoice>(index)); });
@@ -143,6 +155,10 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
         FieldText prometheusFile = changed(prometheus);
         if (prometheusFile > "")
             prometheusFile = absolutePath(*prometheusFile, currentDirectory());
+        const auto reclaimBit = [&](int bit) {
+            const int chosen = reclaimBy->currentIndex();
+            return chosen == reclaimedBy ? std::nullopt : std::optional((chosen & bit) != 0);
+        };
         const auto notifyOf = static_cast<Notify>(notify->currentIndex());
         session.call(
             this,
@@ -158,7 +174,10 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
                              .applicationXids = changed(xids),
                              .stallAfter = changed(stall),
                              .keepJobs = changed(keep),
-                             .prometheusFile = prometheusFile},
+                             .prometheusFile = prometheusFile,
+                             .reclaimAfter = changed(reclaimAfter),
+                             .reclaimRequeues = reclaimBit(1),
+                             .reclaimWhenNeeded = reclaimBit(2)},
             [=, this](const Result<Settings>& saved) {
                 form->clearErrors();
                 if (saved)

@@ -11,7 +11,9 @@
 
 namespace pitwall {
 
+class JobEditor;
 class JobRunner;
+class PortForwards;
 class StrayProcesses;
 
 /// `caveat` gives a warning about this machine that goes with the next submission, if there is one.
@@ -21,6 +23,9 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
                      Backends& backends, Subscriptions& subscriptions);
 void serveMetrics(Router& router, RunTracker& runs, const JobQueue& queue);
 void serveJobControl(Router& router, JobQueue& queue, Backends& backends, Retention& retention, Journal& journal);
+void serveSteering(Router& router, JobEditor& editor, PortForwards& forwards, JobQueue& queue, Backends& backends,
+                   Journal& journal);
+
 void serveLogs(Router& router, WorkLane& lane, const StatePaths& paths, Backends& backends);
 void serveUsage(Router& router, UsageKeeper& usage, const JobQueue& queue, Backends& backends);
 void serveMachine(Router& router, MachineSource machine, JobViews& views, DeviceMonitor& monitor, Backends& backends,

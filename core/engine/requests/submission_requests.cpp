@@ -18,7 +18,8 @@ SavedSpecs viewSavedSpecs(Store& store) {
         const auto isSame = [&](const JobSpec& other) {
             return other.command == batch->spec.command && other.directory == batch->spec.directory;
         };
-        if (library.recent.size() < launchesKept && !batch->spec.dask && runCount(batch->spec) <= largestKept &&
+        if (library.recent.size() < launchesKept && !batch->spec.dask && !batch->spec.terminal &&
+            !batch->spec.notebook && runCount(batch->spec) <= largestKept &&
             std::ranges::none_of(library.recent, isSame))
             library.recent.push_back(batch->spec);
     }
@@ -38,6 +39,7 @@ void changeTemplate(Store& store, const TemplateRequest& request) {
     spec.templateName = name;
     spec.after.clear();
     spec.held = false;
+    spec.beginsAt.reset();
     spec.snapshot.reset();
     store.saveTemplate(name, spec);
 }

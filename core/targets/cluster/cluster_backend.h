@@ -29,6 +29,9 @@ public:
     void stop(JobId job, Duration grace) override;
     void signal(JobId job, int number, Receiver<Done> done) override;
     void withdraw(JobId job, bool holds) override;
+    void amend(const std::vector<JobId>& jobs, Amendment amendment, Receiver<Done> done) override;
+    void openTerminal(const TerminalRequest& request, Receiver<TerminalAccess> done) override;
+    void route(JobId job, int port, int portHere, Receiver<Route> done) override;
 
     const TargetSnapshot& snapshot() const override { return m_snapshot; }
     void afterFirstAnswer(Task task) override { m_firstPoll.then(std::move(task)); }
@@ -52,6 +55,8 @@ private:
     const Target& target() const { return m_snapshot.status.target; }
     /// Why what it last said may no longer hold.
     std::optional<std::string> problem() const;
+    /// Throws ErrorException while the job cannot be reached.
+    Entrance entranceOf(JobId job) const;
     void consult(const Candidate& candidate, Checked checked, Receiver<Checked> done);
 
     /// Has the next poll begin soon.
@@ -70,7 +75,8 @@ private:
 
     BackendContext m_context;
     const TargetType& m_type;
-    Capabilities m_capabilities{.ownQueue = true, .takes = m_type.takes, .chains = m_type.chains};
+    Capabilities m_capabilities{
+        true, m_type.takes, m_type.chains, m_type.delays, m_type.withdrawsSurely, m_type.sharesQueue, m_type.amends};
     ClusterDriver::Context m_cluster;
     RemoteJobs m_remoteJobs;
     JobAliases m_aliases;
@@ -90,7 +96,7 @@ private:
     SamplerLane m_samplers;
     PrometheusLane m_prometheus;
     AccountingLane m_accounting;
-    /// Checks of new submissions, history and pages.
+    /// Checks of new submissions, edits, ways into jobs, history and pages.
     DriverLane m_questions;
     /// These ask the cluster nothing, but look at the user's folders.
     WorkLane m_reviews;

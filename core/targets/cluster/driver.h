@@ -7,11 +7,13 @@
 #include "core/model/usage.h"
 #include "core/protocol/health_messages.h"
 #include "core/system/state_paths.h"
+#include "core/targets/amendment.h"
 #include "core/targets/cluster/log_cursor.h"
 #include "core/targets/cluster/prometheus_query.h"
 #include "core/targets/cluster/reading_bookmark.h"
 #include "core/targets/cluster/site.h"
 #include "core/targets/job_support.h"
+#include "core/targets/route.h"
 
 #include <memory>
 #include <mutex>
@@ -93,6 +95,15 @@ struct ClusterState {
     std::vector<Event> events;
 };
 
+/// A running job that the user wants to get into.
+struct Entrance {
+    Ticket ticket;
+    /// Where it runs, as far as that is known.
+    std::string directory;
+    std::optional<std::string> node;
+    bool hasTerminal = false;
+};
+
 /// A job whose sampler is to be read.
 struct SampledJob {
     JobId job{};
@@ -164,6 +175,17 @@ public:
     }
     /// Cancels those that have not started.
     virtual void withdraw(const std::vector<Ticket>& tickets) = 0;
+    /// For the fields that its type `amends`.
+    virtual void amend(const std::vector<Ticket>&, const Amendment&) {
+        throw ErrorException(badInput("this kind of cluster cannot change a job that it has"));
+    }
+    /// The words that run `command`, or else a shell, on a terminal inside a running job.
+    virtual std::vector<std::string> terminalCommand(const Entrance&, const std::vector<std::string>& /*command*/) {
+        throw ErrorException(badInput("this kind of cluster offers no terminal"));
+    }
+    virtual Route route(const Entrance&, int /*port*/, int /*portHere*/) {
+        throw ErrorException(badInput("this kind of cluster forwards no port"));
+    }
     /// Deletes what finished runs still hold there. Their logs may go with it.
     virtual void release(const std::vector<Ticket>&) {}
 
@@ -230,6 +252,13 @@ struct TargetType {
     /// Cancelling a job erases its result and its log.
     bool cancelErases = false;
     Sampling sampling = Sampling::Never;
+    /// These four are as in `Capabilities`.
+    bool delays = false;
+    bool withdrawsSurely = false;
+    bool sharesQueue = false;
+    JobFieldKeys amends;
+    /// It runs a shell's command on a terminal of its own, which can be attached again.
+    bool holdsTerminals = false;
 };
 
 /// As the cluster is to get it: with the target's defaults, and with what its kind takes from the submitter.

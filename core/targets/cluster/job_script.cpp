@@ -3,6 +3,7 @@
 #include "core/base/shell_words.h"
 #include "core/model/placeholders.h"
 #include "core/targets/cluster/shell.h"
+#include "core/targets/cluster/shell_session.h"
 
 #include <algorithm>
 
@@ -46,6 +47,21 @@ Environment variablesOf(const RemoteBatch& submission, const ClusterRun& run) {
     return overlaid(
         overlaid({"PYTHONUNBUFFERED=1", "TTY_COMPATIBLE=1"}, SweepPoint(submission.spec, run.position).variables()),
         {"PITWALL_JOB_ID=" + toString(run.id), fmt::format("PITWALL_ATTEMPT={}", run.attempt)});
+}
+
+std::vector<std::string> argumentsForAnyAttempt(const JobSpec& spec, const SweepPoint& run) {
+    if (spec.resumeArguments.empty())
+        return run.arguments();
+    const auto scriptFor = [&](int attempt) {
+        return run.usesShell() ? "eval " + shellQuoted(run.arguments(attempt).back())
+                               : "exec " + quotedWords(run.arguments(attempt));
+    };
+    return {run.usesShell() ? "/bin/bash" : "/bin/sh", "-c",
+            fmt::format(R"(if [ "$PITWALL_ATTEMPT" -gt 1 ]; then {}; else {}; fi)", scriptFor(2), scriptFor(1))};
+}
+
+std::vector<std::string> argumentsOnCluster(const JobSpec& spec, const SweepPoint& run) {
+    return spec.terminal ? placeholderCommand() : argumentsForAnyAttempt(spec, run);
 }
 
 std::string exportLines(const Environment& variables) {

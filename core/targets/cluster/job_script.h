@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/sweep.h"
 #include "core/targets/cluster/driver.h"
 
 // What a run is on any cluster: its place, its variables and its shell text.
@@ -17,6 +18,12 @@ std::optional<std::string> eventsDirectoryOn(const Target& target, const JobSpec
 
 /// The job's own, its parameters and its identity. Nothing of the submitter's environment is among them.
 Environment variablesOf(const RemoteBatch& submission, const ClusterRun& run);
+/// A run's arguments for whichever attempt it is, as the cluster may begin one by itself.
+std::vector<std::string> argumentsForAnyAttempt(const JobSpec& spec, const SweepPoint& run);
+
+/// The same, but for a shell what holds its place.
+std::vector<std::string> argumentsOnCluster(const JobSpec& spec, const SweepPoint& run);
+
 std::string exportLines(const Environment& variables);
 std::string quotedWords(const std::vector<std::string>& words);
 /// Lines that enter the directory and run the target's set-up, and that end the script if either fails.

@@ -155,7 +155,8 @@ void RemoteJobs::takeRestarts(JobId job, const Job& seen) {
     while (handoverOf(job)->restarts + 1 < std::min(seen.progress.attempt, maxRetries + mostRequeues)) {
         const int number = ++m_journal.edit(job).handover->restarts;
         AttemptEnd end = endOfAttempt(seen, number, m_journal.live(job)->detail().progress);
-        if (specOf(job).cluster.requeues == true && wasCutShort(end.progress))
+        if (specOf(job).preemptible ? end.progress.causeKind == CauseKind::Preempted
+                                    : specOf(job).cluster.requeues == true && wasCutShort(end.progress))
             ++end.progress.preemptions;
         m_sink.restarted(job, std::move(end));
     }

@@ -12,6 +12,8 @@ struct Offer {
     std::vector<JobId> jobs;
     /// Empty until they have been sealed.
     std::string token;
+    /// Theirs when the offer was made. One that is edited before it is sealed leaves the offer.
+    std::shared_ptr<const Batch> batch;
 };
 
 /// Our jobs on one cluster, from the moment that the scheduler lets them go until they have ended here. It says what

@@ -63,27 +63,27 @@ std::vector<Offer> RemoteJobs::offers() {
     }
 
     std::vector<Offer> offers = unansweredOffers();
-    std::map<std::tuple<BatchId, int, int>, std::size_t> places;
+    std::map<std::tuple<const Batch*, int, int>, std::size_t> places;
     std::map<std::string, int> allowed;
-    std::map<BatchId, bool> mayFollowParents;
+    std::map<const Batch*, bool> mayFollowParents;
     for (auto& [job, watch] : m_jobs) {
         if (handoverOf(job))
             continue;
         const JobRecord& record = *m_journal.live(job);
         const BatchId batch = record.batch->id;
-        if (!mayFollowParents.contains(batch))
-            mayFollowParents[batch] = m_sink.unmetParents(job).size() <= mostParentsAwaitedThere;
+        if (!mayFollowParents.contains(record.batch.get()))
+            mayFollowParents[record.batch.get()] = m_sink.unmetParents(job).size() <= mostParentsAwaitedThere;
         const std::string limitKey = limitKeyOf(specOf(job).cluster);
         if (!allowed.contains(limitKey))
             allowed[limitKey] = m_limits[limitKey].room(countHeld(limitKey), steadyClock());
         const JobProgress& progress = record.detail().progress;
-        const std::tuple key(batch, progress.attempt, progress.preemptions);
+        const std::tuple key(record.batch.get(), progress.attempt, progress.preemptions);
         const bool opensPiece =
             !places.contains(key) || std::ssize(offers[places[key]].jobs) >= m_site.mostRunsInSubmission;
 
         const int cap = capThere(m_type, specOf(job));
         std::optional<std::string> reason;
-        if (!mayFollowParents[batch])
+        if (!mayFollowParents[record.batch.get()])
             reason = "It waits for the jobs that it comes after.";
         else if (opensPiece && underWay.contains(batch) && cap > 0)
             reason = "It goes over after the earlier runs of its sweep.";
@@ -102,7 +102,7 @@ std::vector<Offer> RemoteJobs::offers() {
         }
         if (opensPiece) {
             places[key] = offers.size();
-            offers.emplace_back();
+            offers.push_back({.batch = record.batch});
         }
         offers[places[key]].jobs.push_back(job);
         underWay.insert(batch);
@@ -117,7 +117,8 @@ bool RemoteJobs::narrow(Offer& offer) const {
         if (!m_jobs.contains(job))
             return true;
         const auto& handover = handoverOf(job);
-        return handover ? handover->id || handover->token != offer.token : !offer.token.empty();
+        return handover ? handover->id || handover->token != offer.token
+                        : !offer.token.empty() || m_journal.live(job)->batch != offer.batch;
     });
     return !offer.jobs.empty() && !isAbandoned(offer);
 }
@@ -154,12 +155,12 @@ void RemoteJobs::seal(Offer& offer) {
         const JobProgress& last = m_journal.live(job)->detail().progress;
         const Bytes logStart = std::max<Bytes>(0, fileSize(openFile(m_context.paths.jobLog(job), O_RDONLY).get())) +
                                std::ssize(attemptHeading(last.attempt));
-        JobDetail sealed{.progress = {.attempt = last.attempt, .preemptions = last.preemptions},
-                         .handover = Handover{.token = offer.token,
-                                              .index = *index++,
-                                              .logStart = logStart,
-                                              .chained = chained,
-                                              .logDirectory = logDirectory}};
+        JobDetail sealed = m_journal.live(job)->detail().forStart();
+        sealed.handover = Handover{.token = offer.token,
+                                   .index = *index++,
+                                   .logStart = logStart,
+                                   .chained = chained,
+                                   .logDirectory = logDirectory};
         m_journal.edit(job) = std::move(sealed);
     }
 }
@@ -197,7 +198,7 @@ RemoteBatch RemoteJobs::submissionOf(const Offer& offer) const {
     for (const auto& [job, watch] : m_jobs) {
         const auto& handover = handoverOf(job);
         if (remote.cap > 0 && handover && handover->id && !watch.outcome &&
-            m_journal.live(job)->batch == storedBatchOf(offer))
+            m_journal.live(job)->batch->id == storedBatchOf(offer)->id)
             remote.earlierRuns.push_back(ticketOf(*handover));
     }
     if (std::cmp_less_equal(remote.earlierRuns.size() + remote.runs.size(), remote.cap))

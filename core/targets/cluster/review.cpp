@@ -15,6 +15,8 @@ std::optional<std::string> whatNeedsThisMachine(const TargetType& type, const Ta
         options.emplace_back("--after");
     if (spec.maxParallel > 0 && spec.maxParallel < runCount(spec) && capThere(type, spec) == 0)
         options.emplace_back("--max-parallel");
+    if (spec.beginsAt && !type.delays)
+        options.emplace_back("--begin");
     if (spec.retries > 0 && !autonomy.retries)
         options.emplace_back("--retries");
     if (spec.cluster.requeues == true && !autonomy.retries)

@@ -74,6 +74,34 @@ std::vector<std::string> Shell::sshCommand(const std::string& command) {
     return words;
 }
 
+std::vector<std::string> Shell::interactiveCommand(const std::string& script, bool hasTerminal) {
+    if (!m_context.target.host)
+        return {"/bin/sh", "-c", script};
+    // The input is the user's, so the script goes in the command, in a form that no login shell reads anything into.
+    std::string escaped;
+    for (const char each : script) {
+        const auto code = static_cast<unsigned char>(each);
+        escaped += std::isalnum(code) != 0 || each == ' ' ? std::string(1, each) : fmt::format("\\{:03o}", code);
+    }
+    auto words = sshCommand(fmt::format(R"sh(sh -c 'eval "$(printf "{}")"')sh", escaped));
+    *std::ranges::find(words, "-T") = hasTerminal ? "-qtt" : "-T";
+    return words;
+}
+
+std::string Shell::tunnelTo(const std::string& host, int port, int portHere) {
+    run("true");
+    auto query = sshWords(false);
+    query.insert(query.end(), {"-G", "--", m_context.target.host.value()});
+    constexpr std::string_view setting = "controlpath ";
+    std::string socket;
+    for (const std::string& line : linesOf(runTool(m_context, query).out))
+        socket = line.starts_with(setting) ? line.substr(setting.size()) : socket;
+    // With no configuration, so that the user's own forwards are neither opened nor closed along with it.
+    const std::string ask = fmt::format("ssh -F /dev/null -S {} -L {} -O", shellQuoted(socket),
+                                        shellQuoted(fmt::format("127.0.0.1:{}:{}:{}", portHere, host, port)));
+    return fmt::format("{0} forward host || exit\nread -r _\n{0} cancel host", ask);
+}
+
 std::string Shell::explain(const ToolOutput& output, bool asked) const {
     const auto says = [&](std::string_view text) { return output.errors.find(text) != std::string::npos; };
     std::string remedy;

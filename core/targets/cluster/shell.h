@@ -29,6 +29,10 @@ public:
 
     /// The words that run `command` on the host, asking the user nothing.
     std::vector<std::string> sshCommand(const std::string& command);
+    /// The words that run `script` there with the caller's own input and output.
+    std::vector<std::string> interactiveCommand(const std::string& script, bool hasTerminal);
+    /// A `Route`'s tunnel to `host`, as the target's host calls that, on the shared connection.
+    std::string tunnelTo(const std::string& host, int port, int portHere);
 
 private:
     ToolOutput rsync(std::vector<std::string> arguments, const std::string& input);

@@ -164,7 +164,7 @@ bool isSupervised(const RemoteBatch& submission) {
 OrderedJson containerFor(const Target& target, const RemoteBatch& submission, std::size_t index, OrderedJson& volumes) {
     const JobSpec& spec = submission.spec;
     const SweepPoint point(spec, submission.runs[index].position);
-    auto words = point.arguments();
+    auto words = argumentsOnCluster(spec, point);
     const std::string before = (spec.snapshot ? unpackingScript(spec) : "") + preamble(target, {});
     if (point.usesShell())
         words = {"/bin/sh", "-c", std::string(anyShell), before + words.back()};

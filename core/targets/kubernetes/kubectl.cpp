@@ -25,11 +25,9 @@ bool hasReason(std::string_view errors, std::string_view reason) {
 
 ToolOutput Kubectl::run(Words words, std::string_view input, const OutputSink& sink) const {
     // Inside a pod, any such option keeps kubectl from finding the pod's own account.
-    if (m_context.target.context) {
+    if (m_context.target.context)
         words.insert(words.begin(), "--request-timeout=30s");
-        words.push_back("--context=" + *m_context.target.context);
-    }
-    words.insert(words.begin(), "kubectl");
+    words = commandLine(std::move(words));
     const Duration began = steadyClock();
     auto said = tryCall(
         [&] { return runTool(m_context, words, input, input.empty() ? toolDeadline : 10 * toolDeadline, sink); });
@@ -43,13 +41,18 @@ ToolOutput Kubectl::run(Words words, std::string_view input, const OutputSink& s
     return std::move(said).orThrow();
 }
 
-ToolOutput Kubectl::stream(Words words, const Words& command, Duration deadline, const OutputSink& sink) const {
+Kubectl::Words Kubectl::commandLine(Words words, const Words& command) const {
     words.insert(words.begin(), "kubectl");
     if (m_context.target.context)
         words.push_back("--context=" + *m_context.target.context);
-    words.emplace_back("--");
+    if (!command.empty())
+        words.emplace_back("--");
     words.insert(words.end(), command.begin(), command.end());
-    return runTool(m_context, words, {}, deadline, sink);
+    return words;
+}
+
+ToolOutput Kubectl::stream(Words words, const Words& command, Duration deadline, const OutputSink& sink) const {
+    return runTool(m_context, commandLine(std::move(words), command), {}, deadline, sink);
 }
 
 void Kubectl::expectSuccess(const ToolOutput& output) {

@@ -12,6 +12,8 @@ public:
     explicit Kubectl(const ClusterDriver::Context& context) : m_context(context) {}
 
     ToolOutput run(Words words, std::string_view input = {}, const OutputSink& sink = {}) const;
+    /// The whole command line, with `command` for a pod if there is one.
+    Words commandLine(Words words, const Words& command = {}) const;
     /// For a `command` in a pod, whose output comes for as long as it runs.
     ToolOutput stream(Words words, const Words& command, Duration deadline, const OutputSink& sink) const;
     /// The rest throw unless it succeeded, with `BadInput` if the API server said no.

@@ -1,7 +1,9 @@
 #include "core/targets/kubernetes/kubernetes.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/interactive.h"
 #include "core/system/log.h"
+#include "core/targets/cluster/job_script.h"
 #include "core/targets/kubernetes/frozen_code.h"
 #include "core/targets/kubernetes/manifest.h"
 #include "core/targets/kubernetes/overview.h"
@@ -235,6 +237,23 @@ public:
                 false);
     }
 
+    std::vector<std::string> terminalCommand(const Entrance& entrance,
+                                             const std::vector<std::string>& command) override {
+        Words words{"exec",        runningPod(entrance.ticket),
+                    "--namespace", nameSpaceOf(entrance.ticket.id),
+                    "--stdin",     entrance.hasTerminal ? "--tty=true" : "--tty=false"};
+        if (!entrance.ticket.token.empty())
+            words.emplace_back("--container=base");
+        return m_kubectl.commandLine(std::move(words), command.empty() ? usersShellCommand() : command);
+    }
+
+    Route route(const Entrance& entrance, int port, int portHere) override {
+        const Words words = m_kubectl.commandLine({"port-forward", "pod/" + runningPod(entrance.ticket), "--namespace",
+                                                   nameSpaceOf(entrance.ticket.id), "--address=127.0.0.1",
+                                                   fmt::format("{}:{}", portHere, port)});
+        return {.tunnel = quotedWords(words) + " >/dev/null &\nread -r _\nkill $!"};
+    }
+
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
         return readRunLog(m_kubectl, runFor(ticket), cursor);
     }
@@ -306,6 +325,15 @@ private:
         return run.pods.empty() && name.size() <= longestLabel
                    ? matching(fmt::format("--selector={}={}", runLabel, name))
                    : run;
+    }
+
+    /// That of its lowest rank.
+    std::string runningPod(const Ticket& ticket) const {
+        for (const Json& pod : runFor(ticket).pods) {
+            if (textAt(pod, {"status", "phase"}) == "Running")
+                return textAt(pod, {"metadata", "name"});
+        }
+        failWith("None of its pods is running.");
     }
 
     std::string ownNameSpace() const { return m_context.target.defaults.nameSpace.value_or("default"); }

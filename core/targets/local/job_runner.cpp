@@ -1,11 +1,14 @@
 #include "core/targets/local/job_runner.h"
 
 #include "core/base/shell_script.h"
+#include "core/model/interactive.h"
 #include "core/monitor/health_monitor.h"
 #include "core/monitor/inventory.h"
 #include "core/process/cgroup.h"
 #include "core/process/record_file.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/identity.h"
+#include "core/system/tcp_port.h"
 #include "core/targets/attempt_end.h"
 #include "core/targets/local/outcome.h"
 #include "core/targets/local/supervisor_watch.h"
@@ -62,9 +65,9 @@ void JobRunner::start(JobId job, const DeviceIds& devices, RunHooks& hooks) {
     const JobRecord& record = recordOf(job);
     const JobSpec& spec = record.batch->spec;
     const auto whenStored = m_presync.take(record) ? &Journal::afterWrite : &Journal::afterSync;
-    m_context.journal.edit(job) = {.progress = {.attempt = record.detail().progress.attempt, .devices = devices},
-                                   .run = handle,
-                                   .wholeCards = record.detail().wholeCards};
+    JobDetail& detail = m_context.journal.edit(job) = record.detail().forStart();
+    detail.progress.devices = devices;
+    detail.run = handle;
     m_context.sink.progressed(job, JobState::Starting);
     m_attempts.try_emplace(job, m_context.loop, hooks);
 
@@ -73,7 +76,8 @@ void JobRunner::start(JobId job, const DeviceIds& devices, RunHooks& hooks) {
                    .position = record.position,
                    .attempt = record.detail().progress.attempt,
                    .handle = std::move(handle),
-                   .command = hooks.wrapCommand(record, SweepPoint(spec, record.position).arguments()),
+                   .command =
+                       hooks.wrapCommand(record, SweepPoint(spec, record.position).arguments(detail.progress.attempt)),
                    .grant = m_monitor.grant(grantRequest(record, devices)),
                    .locks = std::move(locks),
                    .cgroupRoot = m_cgroupRoot ? std::optional(*m_cgroupRoot) : std::nullopt};
@@ -100,17 +104,21 @@ void JobRunner::launch(JobId job, Launch launch) {
 
     if (!launch.batch->spec.pythonEnvironment)
         return sendOrder(job, token, makeLaunchOrder(launch, m_submitter.second, m_context.paths));
-    m_attempts.at(job).lane.run([launch = std::move(launch), inherited = m_submitter.second, paths = m_context.paths](
-                                    const std::stop_token&) { return makeLaunchOrder(launch, inherited, paths); },
-                                [this, job, token](const Result<LaunchOrder>& order) { sendOrder(job, token, order); });
+    m_attempts.at(job).lane.run(
+        [launch = std::move(launch), inherited = m_submitter.second, paths = m_context.paths](const std::stop_token&) {
+            return makeLaunchOrder(launch, inherited, paths);
+        },
+        [this, job, token](Result<LaunchOrder> order) { sendOrder(job, token, std::move(order)); });
 }
 
-void JobRunner::sendOrder(JobId job, const std::string& token, const Result<LaunchOrder>& order) {
+void JobRunner::sendOrder(JobId job, const std::string& token, Result<LaunchOrder> order) {
     if (!isStillWanted(job, token))
         return;
     if (!order)
         return update(job, {.phase = RunPhase::Ended, .startError = order.error().message});
     m_attempts.at(job).launched = true;
+    // It may have been edited while the order was being made.
+    order->timeLimit = recordOf(job).batch->spec.timeLimit;
     m_supervisors.send(job, frameText(*order));
 }
 
@@ -138,6 +146,9 @@ std::optional<AdoptedRun> JobRunner::adopt(JobId job, RunHooks& hooks) {
         attempt.timer.start({}, [this, job] { recoverFromRecord(job); });
     else if (handle.killGrace)
         m_supervisors.send(job, frameText(StopOrder{*handle.killGrace}));
+    // The last engine may have died between telling it of an edit and saving that.
+    else if (attempt.record.takesChanges)
+        m_supervisors.send(job, frameText(LimitOrder{record.batch->spec.timeLimit}));
     return AdoptedRun{job, record.detail().progress.devices, attempt.record.startedAt.value_or(wallClock())};
 }
 
@@ -169,6 +180,34 @@ Status JobRunner::signal(JobId job, int number) {
             fmt::format("Job {} was started by an earlier Pitwall, which passes on no signal. Its process is {}",
                         toString(job), attempt.record.pid.value_or(0)));
     return Done{};
+}
+
+Status JobRunner::setTimeLimit(const std::vector<JobId>& jobs, std::optional<Duration> limit) {
+    for (const JobId job : jobs) {
+        if (const Attempt& attempt = m_attempts.at(job);
+            attempt.record.pid && !attempt.record.takesChanges && !attempt.orphaned)
+            return badInput(
+                fmt::format("job {} was started by an earlier Pitwall, which keeps its limit", toString(job)));
+    }
+    for (const JobId job : jobs) {
+        if (m_attempts.at(job).launched)
+            m_supervisors.send(job, frameText(LimitOrder{limit}));
+    }
+    return Done{};
+}
+
+Result<TerminalAccess> JobRunner::openTerminal(const TerminalRequest& request) {
+    const JobId job = request.job;
+    if (recordOf(job).batch->spec.terminal && request.command.empty())
+        return TerminalAccess{terminalAddress(handleOf(job).token)};
+    if (const Attempt& attempt = m_attempts.at(job); attempt.orphaned || !attempt.record.takesChanges)
+        return failure(fmt::format("No terminal can be opened in job {}, as {}", toString(job),
+                                   attempt.orphaned ? "its supervisor has died" : "an earlier Pitwall started it"));
+    const TerminalOrder order{terminalAddress(randomToken()),
+                              request.command.empty() ? usersShellCommand() : request.command,
+                              request.terminalType.value_or("dumb")};
+    m_supervisors.send(job, frameText(order));
+    return TerminalAccess{order.address};
 }
 
 void JobRunner::checkSupervisors() {

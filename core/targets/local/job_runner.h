@@ -23,6 +23,9 @@ public:
     std::optional<AdoptedRun> adopt(JobId job, RunHooks& hooks);
     void stop(JobId job, Duration grace);
     Status signal(JobId job, int number);
+    /// For all of them, or for none.
+    Status setTimeLimit(const std::vector<JobId>& jobs, std::optional<Duration> limit);
+    Result<TerminalAccess> openTerminal(const TerminalRequest& request);
     /// Ends an attempt as a failure, which may be retried, unless it is already ending.
     void abort(JobId job, const std::string& nodeFailure);
 
@@ -62,7 +65,7 @@ private:
     };
 
     void launch(JobId job, Launch launch);
-    void sendOrder(JobId job, const std::string& token, const Result<LaunchOrder>& order);
+    void sendOrder(JobId job, const std::string& token, Result<LaunchOrder> order);
     bool isStillWanted(JobId job, const std::string& token) const;
     void update(JobId job, const AttemptRecord& record);
     void recoverFromRecord(JobId job);

@@ -3,26 +3,14 @@
 #include "core/code/frozen_command.h"
 #include "core/logs/log_notes.h"
 #include "core/process/python_environment.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/file.h"
 #include "core/system/identity.h"
 
 #include <fmt/format.h>
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 namespace pitwall {
 namespace {
-
-// Below the ports that Linux gives to outgoing connections, and below torch's default of 29500.
-constexpr int firstPort = 20'000;
-constexpr int portCount = 9'000;
-
-bool canBind(int port) {
-    const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<std::uint16_t>(port))};
-    return !probe || bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-}
 
 Environment placementVariables(const Launch& launch, const Environment& inherited) {
     const SweepPoint run(launch.batch->spec, launch.position);
@@ -105,19 +93,15 @@ LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const Sta
         pointAtSnapshot(*spec.snapshot, order.arguments, order.inherited.environment);
     if (spec.pythonEnvironment)
         order.arguments = withActivationHooks(*spec.pythonEnvironment, order.arguments, overlaid(own, placement));
+    if (spec.terminal) {
+        order.arguments = heldOnTerminal(TerminalRole::Own, terminalAddress(launch.handle.token), order.arguments);
+        // An interactive shell ignores TERM.
+        order.stopping.signal = spec.stopping.signal.value_or("HUP");
+    }
     if (launch.cgroupRoot && order.limits != HostAmounts{})
         order.cgroup =
             fmt::format("{}/job-{}-{}", *launch.cgroupRoot, toString(launch.job), launch.handle.token.substr(0, 8));
     return order;
-}
-
-int chooseFreePort(const std::set<int>& taken) {
-    // A random start keeps two users' engines apart, as a job binds its port only some time after it is chosen.
-    int offset = static_cast<int>(stableHash(randomToken()) % portCount);
-    for (int tries = 0; tries < portCount && (taken.contains(firstPort + offset) || !canBind(firstPort + offset));
-         ++tries)
-        offset = (offset + 1) % portCount;
-    return firstPort + offset;
 }
 
 } // namespace pitwall

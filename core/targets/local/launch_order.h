@@ -38,7 +38,4 @@ Environment runEnvironment(const JobSpec& spec, const SweepPoint& run, Environme
 /// By which an attempt knows itself, wherever it runs.
 Environment identityVariables(JobId job, int attempt);
 
-/// A TCP port for a distributed job's rendezvous that is neither in use nor `taken`.
-int chooseFreePort(const std::set<int>& taken);
-
 } // namespace pitwall

@@ -31,8 +31,8 @@ JobSpec runnable(JobSpec spec, const Submitter& submitter, const std::optional<s
                                        exists(directory) ? "cannot be entered" : "does not exist"));
     }
     const SweepPoint first(spec, 0);
-    findProgram(launcher.value_or(first.arguments().front()), runEnvironment(spec, first, submitter.environment),
-                directory)
+    findProgram(launcher.value_or(spec.notebook ? spec.command.front() : first.arguments().front()),
+                runEnvironment(spec, first, submitter.environment), directory)
         .orThrow();
     return spec;
 }

@@ -13,6 +13,12 @@ public:
     std::optional<AdoptedRun> adopt(JobId job) override { return m_runner.adopt(job, hooks()); }
     void start(JobId job, const DeviceIds& devices) override { m_runner.start(job, devices, hooks()); }
     void stop(JobId job, Duration grace) override { m_runner.stop(job, grace); }
+    void amend(const std::vector<JobId>& jobs, Amendment amendment, Receiver<Done> done) override {
+        done(m_runner.setTimeLimit(jobs, amendment.spec.timeLimit));
+    }
+    void openTerminal(const TerminalRequest& request, Receiver<TerminalAccess> done) override {
+        done(m_runner.openTerminal(request));
+    }
 
 protected:
     SupervisedBackend(EventLoop& loop, const Target& target, Capabilities capabilities, JobRunner& runner);

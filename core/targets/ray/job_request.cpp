@@ -56,7 +56,7 @@ OrderedJson jobRequest(const Target& target, const RemoteBatch& submission, std:
                     spec.timeLimit ? fmt::format("timeout --foreground --kill-after={} {} ",
                                                  toSeconds(spec.stopping.graceOrDefault()), toSeconds(*spec.timeLimit))
                                    : "",
-                    quotedWords(run.arguments()));
+                    quotedWords(argumentsOnCluster(spec, run)));
 
     OrderedJson request{{"submission_id", submissionIdOf(submission, index)},
                         {"entrypoint", "exec bash -c " + shellQuoted(script)},

@@ -1,6 +1,7 @@
 #include "core/targets/ray/ray.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/interactive.h"
 #include "core/targets/ray/job_logs.h"
 #include "core/targets/ray/job_request.h"
 #include "core/targets/ray/nodes.h"
@@ -17,6 +18,13 @@ constexpr std::string_view actorPrefix = "_ray_internal_job_actor_";
 class Ray : public ClusterDriver {
 public:
     explicit Ray(const Context& context) : m_context(context) {}
+
+    /// Ray has no tunnel of its own, so the node must be within reach, as the dashboard is.
+    Route route(const Entrance& entrance, int, int) override {
+        if (!entrance.node)
+            failWith("Ray has not said on which node it runs.");
+        return {entrance.node->substr(0, entrance.node->find('-'))};
+    }
 
     ClusterState poll(const std::vector<Ticket>& tickets, bool) override {
         const Json listed = m_dashboard.get("/api/jobs/");
@@ -193,13 +201,20 @@ private:
 } // namespace
 
 TargetType rayType() {
-    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "grace", "freeze"}},
+    return {.takes = {.fields = {"on", "worker_cwd", "gpus", "tpus", "grace", "freeze"}, .terminal = false},
             .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
                 return std::make_unique<Ray>(context);
             },
             .describe = [](const ClusterDriver::Context& context,
                            const RemoteBatch& submission) { return describeRequests(context.target, submission); },
-            .review = reviewForRay};
+            .review = reviewForRay,
+            .complete =
+                [](JobSpec spec, const Target& target, const Environment&, const Site&) {
+                    spec.cluster = spec.cluster.over(target.defaults);
+                    if (spec.notebook)
+                        setVariable(spec.environment, notebookAddressVariable, "0.0.0.0");
+                    return spec;
+                }};
 }
 
 } // namespace pitwall

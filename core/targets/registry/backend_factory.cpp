@@ -23,7 +23,8 @@ std::vector<std::shared_ptr<DeviceProvider>> openDeviceProviders(EventLoop& loop
 std::unique_ptr<Backend> openLocalBackend(const BackendContext& context, DeviceMonitor& monitor, JobRunner& runner) {
     const Capabilities capabilities{
         .takes = {.fields = {"python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu", "limits.memory",
-                             "priority", "longest_wait", "grace", "stop_signal", "wait_background", "freeze"},
+                             "priority", "longest_wait", "grace", "stop_signal", "wait_background", "freeze",
+                             "preemptible"},
                   .dask = true}};
     return std::make_unique<LocalBackend>(context, capabilities, monitor, runner);
 }

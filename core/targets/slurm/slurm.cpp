@@ -8,6 +8,7 @@
 #include "core/targets/slurm/batch_script.h"
 #include "core/targets/slurm/cluster_view.h"
 #include "core/targets/slurm/dask_job.h"
+#include "core/targets/slurm/job_access.h"
 #include "core/targets/slurm/job_sampler.h"
 #include "core/targets/slurm/run_follower.h"
 #include "core/targets/slurm/site_survey.h"
@@ -177,6 +178,21 @@ for claim in *.claim; do readlink "$claim"; done; true)sh",
             cancel(held, defaultGrace);
     }
 
+    void amend(const std::vector<Ticket>& tickets, const Amendment& amendment) override {
+        std::vector<std::string> ids;
+        std::ranges::transform(tickets, std::back_inserter(ids), &Ticket::id);
+        amendOnSlurm(m_shell, ids, amendment);
+    }
+
+    std::vector<std::string> terminalCommand(const Entrance& entrance,
+                                             const std::vector<std::string>& command) override {
+        return terminalOnSlurm(m_shell, entrance, command);
+    }
+
+    Route route(const Entrance& entrance, int port, int portHere) override {
+        return routeOnSlurm(m_context.target, m_shell, entrance, port, portHere);
+    }
+
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
         const std::string path =
             ticket.token.empty()
@@ -332,7 +348,11 @@ TargetType slurmType() {
             .complete = completeForSlurm,
             .autonomy = [](const JobSpec&) { return Autonomy{.caps = true, .retries = true}; },
             .chains = true,
-            .sampling = Sampling::Always};
+            .sampling = Sampling::Always,
+            .delays = true,
+            .withdrawsSurely = true,
+            .sharesQueue = true,
+            .amends = fieldsThatSlurmAmends()};
 }
 
 } // namespace pitwall

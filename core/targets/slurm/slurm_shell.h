@@ -11,6 +11,9 @@ public:
 
     ToolOutput run(const std::string& script);
     std::string output(const std::string& script);
+    std::vector<std::string> interactiveCommand(const std::string& script, bool hasTerminal) {
+        return Shell::interactiveCommand(m_prelude + script, hasTerminal);
+    }
     /// For what needs none of that.
     Shell& plain() { return *this; }
     using Shell::fetchEventFiles;

@@ -1,6 +1,7 @@
 #include "core/targets/slurm/submit_options.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/interactive.h"
 #include "core/model/script_request.h"
 #include "core/model/sweep.h"
 #include "core/targets/slurm/batch_script.h"
@@ -160,6 +161,11 @@ void reviewScript(const JobSpec& spec, std::vector<std::string>& warnings) {
 
 } // namespace
 
+std::string beginningText(TimePoint time) {
+    return fmt::format("now+{}",
+                       std::chrono::ceil<std::chrono::seconds>(std::max(time - wallClock(), Duration())).count());
+}
+
 bool isArray(const RemoteBatch& submission) {
     const auto& parameters = submission.spec.parameters;
     return submission.runs.size() > 1 || submission.runs.front().index > 0 ||
@@ -193,6 +199,8 @@ std::vector<SbatchOption> submitOptions(const RemoteBatch& submission) {
     setResources(spec, written, options);
     if (spec.priority < 0)
         options.set("nice", -spec.priority);
+    if (spec.beginsAt > wallClock())
+        options.set("begin", beginningText(spec.beginsAt.value_or(TimePoint())));
     if (const auto before = cluster.signalBefore)
         options.set("signal", fmt::format("B:{}@{}", warningSignalOf(spec).value(),
                                           std::chrono::ceil<std::chrono::seconds>(*before).count()));
@@ -228,6 +236,9 @@ JobSpec completeForSlurm(JobSpec spec, const Target& target, const Environment& 
     }
     spec.cluster = spec.cluster.over(defaults);
     validate(spec.cluster).orThrow();
+    // The tunnel ends on the login node.
+    if (spec.notebook)
+        setVariable(spec.environment, notebookAddressVariable, "0.0.0.0");
     return spec.dask ? daskJobOnSlurm(std::move(spec)) : spec;
 }
 

@@ -140,7 +140,7 @@ std::string taskCommand(const JobSpec& spec, const SweepPoint& run) {
         for (const std::string& word : scriptCommand(*spec.script, run.shownCommand()))
             words.push_back(word == *spec.script ? "\"$script\"" : shellQuoted(word));
     } else {
-        words = {quotedWords(run.arguments())};
+        words = {quotedWords(argumentsOnCluster(spec, run))};
     }
     lines += "PITWALL_ATTEMPT=$((PITWALL_ATTEMPT + earlier))\n";
     lines += "exec -- ";
@@ -154,6 +154,8 @@ std::string taskCommand(const JobSpec& spec, const SweepPoint& run) {
 }
 
 void reviewContainer(const JobSpec& spec) {
+    if (spec.terminal && spec.cluster.image)
+        refuseField("image", "on Slurm a shell opens outside any container; start that from the shell");
     for (const std::string& text : spec.cluster.mounts) {
         if (!spec.cluster.image)
             refuseField("mount", "on Slurm a mount is for a container; name its image");

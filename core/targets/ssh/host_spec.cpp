@@ -25,7 +25,10 @@ JobSpec specForHost(const Target& target, const RemoteBatch& submission) {
                  .priority = spec.priority,
                  .retries = submission.retries,
                  .maxParallel = submission.cap,
-                 .haltAfter = 0};
+                 .haltAfter = 0,
+                 .preemptible = spec.preemptible,
+                 .beginsAt = spec.beginsAt,
+                 .terminal = spec.terminal};
     std::ranges::transform(submission.parents, std::back_inserter(sent.after), &Ticket::id);
     sent.pythonEnvironment = spec.pythonEnvironment;
     if (spec.pythonEnvironment && spec.pythonEnvironment->starts_with('/'))
@@ -48,7 +51,11 @@ JobSpec specForHost(const Target& target, const RemoteBatch& submission) {
             }
         }
         sent.lines.push_back(script + preamble(target, {}) + "exec -- " +
-                             quotedWords(SweepPoint(spec, run.position).arguments()));
+                             quotedWords(argumentsForAnyAttempt(spec, SweepPoint(spec, run.position))));
+    }
+    if (sent.terminal) {
+        sent.command = std::exchange(sent.lines, {});
+        sent.shell = true;
     }
     return sent;
 }

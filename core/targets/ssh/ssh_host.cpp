@@ -1,12 +1,15 @@
 #include "core/targets/ssh/ssh_host.h"
 
 #include "core/base/field_reader.h"
+#include "core/base/shell_words.h"
 #include "core/client/client.h"
+#include "core/client/job_changes.h"
 #include "core/display/job_notes.h"
 #include "core/display/summaries.h"
 #include "core/protocol/machine_messages.h"
 #include "core/protocol/submission_messages.h"
 #include "core/targets/cluster/code_copy.h"
+#include "core/targets/cluster/job_script.h"
 #include "core/targets/ssh/amd_files.h"
 #include "core/targets/ssh/host_spec.h"
 #include "core/targets/ssh/nvidia_smi.h"
@@ -84,9 +87,14 @@ public:
             m_shell.requireDirectory(spec.directory);
         }
         // An earlier release would pass over what it does not know.
-        if (engine().call(PreviewRequest{std::move(request), 0}).at(0).request.stopping != submission.spec.stopping)
-            refuseField("on", "the engine that runs there is too old for --grace, --stop-signal and --wait-background. "
-                              "Run 'pitwall engine stop' there; its jobs carry on");
+        const auto newerOptions = [](const JobSpec& of) {
+            return std::tuple(of.stopping, of.preemptible, of.beginsAt, of.terminal);
+        };
+        if (newerOptions(engine().call(PreviewRequest{std::move(request), 0}).at(0).request) !=
+            newerOptions(submission.spec))
+            refuseField("on", "the engine that runs there is too old for a shell, and for --grace, --stop-signal, "
+                              "--wait-background, --preemptible and --begin. Run 'pitwall engine stop' there; its jobs "
+                              "carry on");
         return {};
     }
 
@@ -123,6 +131,23 @@ public:
     void withdraw(const std::vector<Ticket>& tickets) override {
         const auto held = engine().call(ControlRequest{JobAction::Hold, provenIds(tickets)}).jobs;
         engine().call(ControlRequest{JobAction::Kill, selectionOf(held)});
+    }
+
+    void amend(const std::vector<Ticket>& tickets, const Amendment& amendment) override {
+        engine().call(EditRequest{provenIds(tickets), changeTo(amendment.spec, amendment.fields), amendment.toFront});
+    }
+
+    std::vector<std::string> terminalCommand(const Entrance& entrance,
+                                             const std::vector<std::string>& command) override {
+        if (provenIds({entrance.ticket}).empty())
+            failWith("The host no longer knows the job.");
+        return m_shell.interactiveCommand(fmt::format("exec ~/.pitwall/bin/pitwall shell --job {} --quiet -- {}",
+                                                      shellQuoted(entrance.ticket.id), quotedWords(command)),
+                                          entrance.hasTerminal);
+    }
+
+    Route route(const Entrance&, int port, int portHere) override {
+        return {.tunnel = m_shell.tunnelTo("localhost", port, portHere)};
     }
 
     LogChunk readLog(const Ticket& ticket, const LogCursor& cursor) override {
@@ -359,7 +384,8 @@ std::vector<std::string> review(const Target& target, const JobSpec&) {
 TargetType sshHostType() {
     return {
         .takes = {.fields = {"worker_cwd", "python_env", "gpus", "tpus", "gpu_memory", "gpu_uuids", "limits.cpu",
-                             "limits.memory", "priority", "grace", "stop_signal", "wait_background", "freeze"}},
+                             "limits.memory", "priority", "grace", "stop_signal", "wait_background", "freeze",
+                             "preemptible"}},
         .open = [](const ClusterDriver::Context& context) -> std::unique_ptr<ClusterDriver> {
             return std::make_unique<SshHost>(context);
         },
@@ -369,7 +395,12 @@ TargetType sshHostType() {
         .autonomy = [](const JobSpec&) { return Autonomy{.caps = true, .retries = true}; },
         .chains = true,
         .capsEachSubmission = true,
-        .keepsHistory = true};
+        .keepsHistory = true,
+        .delays = true,
+        .withdrawsSurely = true,
+        .amends = {"time", "priority", "max_parallel", "begin", "gpus", "gpu_type", "gpu_memory", "requests.cpu",
+                   "requests.memory", "limits.cpu", "limits.memory", "grace", "stop_signal", "preemptible"},
+        .holdsTerminals = true};
 }
 
 } // namespace pitwall

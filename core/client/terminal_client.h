@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/protocol/steering_messages.h"
+
+#include <stop_token>
+
+namespace pitwall {
+
+/// Leaves a terminal that is held, without ending it.
+inline constexpr char detachKey = 0x1d;
+inline constexpr std::string_view detachKeyName = "Ctrl+]";
+
+/// Joins this process's input and output to the terminal. It returns the command's status, or nothing if the terminal
+/// was left first: by the key, by `stop`, or for another client. Throws ErrorException.
+std::optional<int> useTerminal(const TerminalAccess& access, const std::stop_token& stop);
+
+} // namespace pitwall

@@ -1,0 +1,44 @@
+// Jobs with a choice of targets. They wait in line here like any other, until this machine or another has room.
+
+#include "core/scheduler/scheduler.h"
+
+#include <algorithm>
+
+namespace pitwall {
+
+std::vector<JobId> Scheduler::jobsWithChoice() const {
+    constexpr std::size_t mostListed = 4 * lookAhead;
+    std::vector<JobId> jobs;
+    for (auto next = m_order.begin(); next != m_order.end() && jobs.size() < mostListed; ++next) {
+        std::int64_t taken = 0;
+        for (const JobId job : m_lines.at(next->second).ready) {
+            const BatchTerms& terms = batchOf(job).terms;
+            if (terms.choice.empty() || (terms.isSweep && isCapped(terms, taken)) || std::cmp_equal(taken++, lookAhead))
+                break;
+            jobs.push_back(job);
+        }
+    }
+    return jobs;
+}
+
+bool Scheduler::hasRoomFor(JobId job) const {
+    const Demand& demand = demandOf(job);
+    return !batchOf(job).terms.runsElsewhere && takesJobs() && m_pool.hostHasRoom(demand) &&
+           !(demand.needsHost() && std::ranges::any_of(m_claims, &Claim::host)) &&
+           m_pool.chooseDevices(demand, m_claimedDevices);
+}
+
+void Scheduler::on(const JobPlaced& event, Actions& actions) {
+    const auto entry = m_entries.find(event.job);
+    if (entry == m_entries.end() || entry->second.phase != Phase::Queued)
+        return;
+    const BatchState& batch = batchOf(event.job);
+    if (batch.terms.choice.empty() || batch.isBlocked() || isCapped(batch.terms))
+        return;
+    sendToBack(batch.line, m_lines.at(batch.line));
+    entry->second.isElsewhere = true;
+    setPhase(event.job, Phase::Active);
+    actions.emplace_back(StartJob{.job = event.job, .elsewhere = event.placement});
+}
+
+} // namespace pitwall

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <set>
+
+namespace pitwall {
+
+/// Whether anything here listens on it.
+bool isPortTaken(int port);
+
+/// One that is neither in use nor `taken`.
+int chooseFreePort(const std::set<int>& taken);
+
+} // namespace pitwall

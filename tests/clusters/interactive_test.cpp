@@ -1,0 +1,146 @@
+#include "tests/clusters/cluster_rig.h"
+#include "tests/support/another_user.h"
+#include "tests/support/terminal_rig.h"
+
+#include <QRegularExpression>
+
+using namespace pitwall;
+using namespace pitwall::test;
+
+/// Terminals, ports and notebooks, on every kind of target.
+class InteractiveTest : public QObject {
+    Q_OBJECT
+
+    std::optional<ClusterRig> m_rig;
+
+    bool isOn(const QStringList& engines) const { return engines.contains(m_rig->engine); }
+
+    /// Slurm through its login node, as most people reach it.
+    void addTarget() {
+        m_rig->addTarget(isOn({"slurm"})
+                             ? QStringList{"--host", "far", "--ssh-config",
+                                           m_rig->sshConfig({}, "SLURM_CONF=" + qEnvironmentVariable("SLURM_CONF"))}
+                             : QStringList());
+    }
+
+    QByteArray fetch(const QString& address) const {
+        return m_rig->run("/usr/bin/curl", {"--silent", "--max-time", "5", "--write-out", " %{http_code}", address})
+            .out;
+    }
+
+private slots:
+    void init() {
+        m_rig.emplace();
+        addTarget();
+    }
+    void cleanup() { m_rig.reset(); }
+
+    void aShellIsARealTerminalOnItsCards() {
+        const QStringList shell = QStringList("shell") + m_rig->onTarget({"--gpus", "2", "--env", "GIVEN=a b"});
+        if (isOn({"ray"})) {
+            VERIFY_CONTAINS(m_rig->pitwall(shell).err, "offers no terminal");
+            return;
+        }
+        TerminalRig terminal(*m_rig, shell);
+        terminal.type("echo \"[$GIVEN|$PITWALL_JOB_ID|$PWD]\"; stty size\n");
+        VERIFY_SHOWS(terminal, QString("[a b|1|%1]").arg(m_rig->path()).toUtf8());
+        EVENTUALLY_EQUAL(m_rig->job("1")["devices"].toArray().size(), 2);
+        if (!isOn({"kubernetes"})) {
+            terminal.type("echo cards $CUDA_VISIBLE_DEVICES; /usr/bin/python3 -c 'x = 6; breakpoint()'\n");
+            VERIFY_SHOWS(terminal, "cards 0,1");
+            VERIFY_SHOWS(terminal, "(Pdb)");
+            terminal.type("x * 7\ncontinue\n");
+            VERIFY_SHOWS(terminal, "42");
+        }
+        terminal.resize(41, 123);
+        terminal.type(
+            "until [ \"$(stty size)\" = '41 123' ]; do sleep 0.1; done; sh -c 'echo re''sized; exec sleep 999'\n");
+        VERIFY_SHOWS(terminal, "resized");
+        terminal.type("\x03");
+        VERIFY_SHOWS(terminal, "^C");
+        terminal.type("exit 5\n");
+        EVENTUALLY_EQUAL(terminal.status(), 5);
+        QCOMPARE(m_rig->job("1")["exit_code"], 5);
+    }
+
+    void aClosedTerminalLeavesTheShellOrFreesItsCards() {
+        if (isOn({"ray"}))
+            QSKIP("It has no terminal.");
+        TerminalRig first(*m_rig, QStringList("shell") + m_rig->onTarget({"--gpus", "1"}));
+        first.type("kept=$((6 * 7)); echo set$kept\n");
+        VERIFY_SHOWS(first, "set42");
+        first.close();
+        EVENTUALLY(first.status());
+        if (!isOn({"local", "ssh"})) {
+            EVENTUALLY(!m_rig->job("1")["finished_at"].isNull());
+            return;
+        }
+        TerminalRig second(*m_rig, {"shell", "--job", "1"});
+        VERIFY_SHOWS(second, "set42");
+        second.type("exit $kept\n");
+        EVENTUALLY_EQUAL(second.status(), 42);
+    }
+
+    void aTerminalOpensInsideARunningJob() {
+        if (isOn({"ray"}))
+            QSKIP("It has no terminal.");
+        const QString id = m_rig->launchScript(m_rig->gate(), {"--gpus", "1"});
+        const QString text = "it's $(a) \"b\" !c\nd";
+        TerminalRig guest(
+            *m_rig, {"shell", "--job", id, "--", "sh", "-c", R"(test -t 0 && printf %s "$0" >seen; exit 4)", text});
+        EVENTUALLY_EQUAL(guest.status(), 4);
+        QCOMPARE(fileContent(m_rig->path("seen")), text);
+        QCOMPARE(m_rig->state(id), "running");
+    }
+
+    void aPortIsReachedHereUntilItsJobEnds() {
+        writeFile(m_rig->path("page"), "hello");
+        const QString id = m_rig->launchScript(isOn({"kubernetes"}) ? "exec httpd -f -p 8123"
+                                                                    : "exec /usr/bin/python3 -m http.server 8123",
+                                               {"--gpus", "1"});
+        EVENTUALLY(m_rig->pitwall({"forward", id, "8123"}).status == 0);
+        const QString address = m_rig->output({"forward", id, "8123"}).trimmed();
+        EVENTUALLY_EQUAL(fetch(address + "/page"), "hello 200");
+        if (isOn({"local", "ray"}))
+            return;
+        const QString listeners = "ss -Hltn sport = :" + address.section(':', 1) + " | awk '{print $4}'";
+        QCOMPARE(m_rig->native(listeners), address);
+        QVERIFY(address.startsWith("127.0.0.1:") && !address.endsWith(":8123"));
+        m_rig->crashEngine();
+        m_rig->cut();
+        m_rig->restore();
+        EVENTUALLY_EQUAL(m_rig->state(id), "running");
+        EVENTUALLY_EQUAL(fetch(address + "/page"), "hello 200");
+        m_rig->output({"kill", id, "--grace", "1s"});
+        EVENTUALLY_EQUAL(m_rig->native(listeners), "");
+    }
+
+    void aRealNotebookAnswersOnlyToItsToken() {
+        if (isOn({"kubernetes"}))
+            QSKIP("The test's image has no Jupyter.");
+        // As people write it, to be rid of the token.
+        for (const char* name : {"server", "lab"})
+            writeFile(m_rig->path(QString("jupyter/jupyter_%1_config.py").arg(name)),
+                      "c.ServerApp.token = ''\nc.IdentityProvider.token = ''\n");
+        const auto notebook =
+            m_rig->start(program("pitwall"),
+                         QStringList{"notebook", "--no-browser"} +
+                             m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"),
+                                              "--env", "PATH=" PITWALL_SOURCE_DIR "/build/jupyter/bin:/usr/bin:/bin"}));
+        QVERIFY(notebook->waitForFinished(4 * patienceMs));
+        const QString address = notebook->readAllStandardOutput().trimmed();
+        const auto parts = QRegularExpression("^(http://[^/]+)/lab\\?token=(\\w{32})$").match(address);
+        QVERIFY2(parts.hasMatch(), address.toUtf8() + notebook->readAllStandardError() + m_rig->log("1"));
+        const QString status = parts.captured(1) + "/api/status";
+        const QByteArray token = parts.captured(2).toUtf8();
+        QVERIFY(fetch(status + "?token=" + token).endsWith(" 200"));
+        const Outcome stranger = m_rig->run("/usr/bin/setpriv", {"--reuid", QString::number(nobody), "curl", "-q",
+                                                                 "--silent", "--write-out", " %{http_code}", status});
+        VERIFY_CONTAINS(stranger.out, " 403");
+        QVERIFY(!(m_rig->output({"export", "-"}) + m_rig->log("1") + m_rig->native("ps -eww -o args")).contains(token));
+        QCOMPARE(m_rig->output({"notebook", "--job", "1", "--no-browser"}).trimmed(), address);
+    }
+};
+
+PITWALL_SUITE(InteractiveTest, engine, cluster)
+#include "interactive_test.moc"
