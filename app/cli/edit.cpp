@@ -14,15 +14,18 @@ class EditCommand : public Command {
                                 {"--note", &m_request.annotations.note, "TEXT", "Give it a note; '' removes that"},
                                 {"--no-preemptible", &m_staysPut, "", "It no longer gives way to a higher priority"},
                                 jsonFlag(m_json)};
-        std::ranges::move(m_job.options(), std::back_inserter(all));
+        std::ranges::move(m_job.optionsWithout({"--hold", "--file", "--each-line", "--template", "--freeze", "--sample",
+                                                "--seed", "--workload"}),
+                          std::back_inserter(all));
         return all;
     }
 
     std::vector<std::string>* trailingArguments() override { return &m_job.command; }
 
     const char* footer() const override {
-        return "A new command follows the options, after --. What is not named stays, and '' clears an option.\n"
-               "Once a job has started, only its time limit, its sweep's cap, its name, star and note can change.";
+        return "A new command follows the options, after --. What is not named stays, and '' clears a single value.\n"
+               "Once a job has started, only its time limit, name, star and note, and its sweep's cap and halt can "
+               "change.";
     }
 
     int run() override {
@@ -39,7 +42,7 @@ class EditCommand : public Command {
         if (edit.isOn("shell") && !edit.values.contains("command"))
             throw ErrorException(badInput("give the command too, after --", "shell"));
         // Every edit says whether it patches.
-        if (edit.values.size() > 1 || !edit.parameters.empty() || edit.lines)
+        if (edit.values.size() > 1 || !edit.parameters.empty())
             m_request.change = changeFrom(edit);
         else if (!m_request.toFront && m_request.annotations == Annotations())
             throw ErrorException(badInput("say what is to change; 'pitwall edit --help' lists the options"));

@@ -1,6 +1,6 @@
 #include "app/cli/command.h"
 #include "app/cli/output.h"
-#include "core/base/field_reader.h"
+#include "core/base/text.h"
 #include "core/protocol/steering_messages.h"
 
 namespace pitwall::cli {
@@ -13,8 +13,10 @@ class ForwardCommand : public Command {
     }
 
     int run() override {
-        int port = 0;
-        readCount(port, m_port, "", 1, 65535);
+        const auto number = parseInteger(trimmed(m_port.value()));
+        if (!number || *number != static_cast<int>(*number))
+            throw ErrorException(badInput(fmt::format("'{}' is not the number of a port", abbreviated(*m_port, 40))));
+        const int port = static_cast<int>(*number);
         const Forwarded here = client().call(ForwardRequest{fetchJob(client(), m_id.value()).id, port}).orThrow();
         print(m_json ? displayJson(here) : here.address());
         return exitSuccess;

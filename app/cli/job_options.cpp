@@ -56,6 +56,18 @@ std::vector<Option> JobOptions::options() {
     return all;
 }
 
+std::vector<Option> JobOptions::optionsWithout(std::initializer_list<std::string_view> unwanted) {
+    std::vector<Option> all = options();
+    std::erase_if(
+        all, [&](const Option& option) { return isAmong(option.names, unwanted) || isAmong(option.group, unwanted); });
+    return all;
+}
+
+std::vector<Option> JobOptions::optionsForOneRun() {
+    return optionsWithout({"--file", "--sweep", "--each-line", "--max-parallel", "--halt-after", "--halt-in-a-row",
+                           "--workload", "--sample", "--seed", "Metrics"});
+}
+
 JobEdit JobOptions::edit() const {
     if (std::ranges::count(std::array{!command.empty(), m_file.has_value(), m_listFile.has_value()}, true) > 1)
         throw ErrorException(badInput("give one of a command, --file and --each-line"));
@@ -85,8 +97,6 @@ std::vector<JobSpec> JobOptions::specs(Client& client) const {
 }
 
 JobSpec JobOptions::specOf(Client& client, const std::vector<std::string>& usual) {
-    if (m_file || m_listFile)
-        throw ErrorException(badInput("it runs one command, so --file and --each-line do not apply"));
     if (command.empty())
         command = usual;
     requireCurrentEngine(client);
@@ -94,8 +104,6 @@ JobSpec JobOptions::specOf(Client& client, const std::vector<std::string>& usual
 }
 
 JobEdit JobOptions::changes() const {
-    if (m_file)
-        throw ErrorException(badInput("a job file queues new jobs; give the options themselves"));
     return withFilesRead(withAbsoluteDirectory(edit(), currentDirectory()), currentDirectory());
 }
 

@@ -29,6 +29,9 @@ private:
 class JobOptions {
 public:
     std::vector<Option> options();
+    /// For a command that has no use for some flags, or for some groups of them.
+    std::vector<Option> optionsWithout(std::initializer_list<std::string_view> unwanted);
+    std::vector<Option> optionsForOneRun();
     std::vector<JobSpec> specs(Client& client) const;
     /// One spec, whose command is `usual` unless another is given.
     JobSpec specOf(Client& client, const std::vector<std::string>& usual);

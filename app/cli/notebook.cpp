@@ -14,7 +14,7 @@ class NotebookCommand : public Command {
     std::vector<Option> options() override {
         std::vector<Option> all{{"--job", &m_id, "ID", "Open a notebook that is queued or running already"},
                                 {"--no-browser", &m_onlyPrints, "", "Only print its address"}};
-        std::ranges::move(m_job.options(), std::back_inserter(all));
+        std::ranges::move(m_job.optionsForOneRun(), std::back_inserter(all));
         return all;
     }
 

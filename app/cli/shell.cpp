@@ -18,7 +18,7 @@ class TerminalCommand : public Command {
         std::vector<Option> all{
             {"--job", &m_id, "ID", "Attach to a shell again, or open a terminal inside any running job"},
             {"--quiet", &m_isQuiet, "", "Say nothing but errors"}};
-        std::ranges::move(m_job.options(), std::back_inserter(all));
+        std::ranges::move(m_job.optionsForOneRun(), std::back_inserter(all));
         return all;
     }
 

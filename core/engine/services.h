@@ -84,7 +84,7 @@ private:
     CodeTracker m_code{m_loop, m_store, m_journal, m_paths.serviceEnvironment()};
     JobEditor m_editor{m_loop, m_store, m_journal, m_queue, m_backends, m_admission};
     TargetChooser m_chooser{m_loop, m_journal, m_queue, m_backends};
-    Reclaimer m_reclaimer{m_settings, m_store, m_journal, m_queue, m_backends, m_runs, m_health};
+    Reclaimer m_reclaimer{m_settings, m_store, m_journal, m_queue, m_backends, m_runs, m_health, m_recorder};
     PortForwards m_forwards{m_loop, m_journal, m_queue, m_backends};
     Retention m_retention;
     JobViews m_views;

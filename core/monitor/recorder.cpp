@@ -112,6 +112,7 @@ void Recorder::noteClockChange(TimePoint time, Duration interval) {
 
 void Recorder::followJobs(const std::vector<Device>& devices, const Metering& metering, Duration interval,
                           Measurements& measurements) {
+    m_computing.clear();
     for (const RunningJob& job : metering.jobs) {
         // The attempt may have ended while it was being measured.
         const JobRecord* record = m_journal.live(job.id);
@@ -130,6 +131,8 @@ void Recorder::followJobs(const std::vector<Device>& devices, const Metering& me
         addToUsage(usage->second, job.id, cards, reading.residentBytes, isNew ? Duration() : interval);
         if (reading.cpuPercent && !isNew)
             addCpusToUsage(usage->second, *reading.cpuPercent / 100, interval);
+        if (constexpr double tenthOfACpu = 10; reading.cpuPercent > tenthOfACpu)
+            m_computing.insert(job.id);
         // A job that is seen only once would fill the history with series of one point.
         if (!isNew) {
             addKnown(measurements, subjectOf(job.id), Metric::Cpu, reading.cpuPercent);

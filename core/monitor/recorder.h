@@ -33,6 +33,8 @@ public:
     void read(const HistoryRequest& request, Receiver<Timeline> done);
     /// Nothing unless the job is running and has been measured.
     std::optional<JobUsage> usageOf(JobId job) const;
+    /// Whether it used more than a tenth of a CPU at the last reading.
+    bool isComputing(JobId job) const { return m_computing.contains(job); }
     std::optional<std::string> problem() const { return m_history.problem(); }
 
 private:
@@ -58,6 +60,7 @@ private:
     HistoryWriter m_history;
     JobMeter m_meter;
     std::map<JobId, JobUsage> m_usage;
+    std::set<JobId> m_computing;
     std::optional<Moment> m_last;
     Duration m_usageSavedAt = steadyClock();
     bool m_saveIsDue = false;

@@ -143,6 +143,8 @@ Settings reconfigured(Settings settings, const ConfigureRequest& request, const 
     Reclaiming& reclaiming = settings.reclaiming;
     readOptional(reclaiming.after, request.reclaimAfter == "never" ? "" : request.reclaimAfter, "reclaim_after",
                  parseDuration);
+    if (reclaiming.after == Duration())
+        reclaiming.after.reset();
     reclaiming.requeues = request.reclaimRequeues.value_or(reclaiming.requeues);
     reclaiming.whenNeeded = request.reclaimWhenNeeded.value_or(reclaiming.whenNeeded);
     readOptional(settings.keepJobs, request.keepJobs == "forever" ? "" : request.keepJobs, "keep_jobs", parseDuration);
@@ -199,9 +201,10 @@ void Configuration::change(const TargetRequest& request) {
 std::vector<JobId> Configuration::vacate(const TargetRequest& request, const Target* old) const {
     std::vector<JobId> its;
     for (const auto& [id, job] : m_journal.liveJobs()) {
-        if (!old || isFinished(job.state) || job.batch->spec.targetName() != request.name)
+        const bool mayGoThere = job.terms()->placeOn(request.name) != nullptr;
+        if (!old || isFinished(job.state) || (job.batch->spec.targetName() != request.name && !mayGoThere))
             continue;
-        if (job.batch->ownQueue) {
+        if (job.batch->ownQueue || mayGoThere) {
             its.push_back(id);
         } else if (const auto& devices = job.detail().progress.devices; isActive(job.state) && !devices.empty()) {
             throw ErrorException(failure(fmt::format("Job {} runs on {}. Kill it or let it finish first.", toString(id),
@@ -213,7 +216,14 @@ std::vector<JobId> Configuration::vacate(const TargetRequest& request, const Tar
             "{} has {}, such as job {}. Kill {} or wait{}.", request.name, counted(std::ssize(its), "unfinished job"),
             toString(its.front()), its.size() == 1 ? "it" : "them", request.target ? "" : ", or remove it by force")));
     // Those that the target does not have yet must not go to the next one of that name.
-    std::erase_if(its, [&](JobId job) { return request.target || m_journal.live(job)->detail().handover; });
+    std::erase_if(its, [&](JobId id) {
+        const JobRecord& job = *m_journal.live(id);
+        const bool hasAnotherPlace = std::ranges::any_of(job.terms()->places, [&](const Place& place) {
+            return place.target != request.name &&
+                   (!place.ownQueue || std::ranges::count(m_settings.targets, place.target, &Target::name) > 0);
+        });
+        return request.target || job.detail().handover || hasAnotherPlace;
+    });
     return its;
 }
 

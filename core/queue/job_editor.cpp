@@ -204,8 +204,8 @@ void JobEditor::amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs) {
         }
     };
     ++edit->unanswered;
-    // A job that waits there must not keep a place in a target that can no longer honour it.
-    const bool keepsTarget = !waits || !batch->unplaced || place;
+    // A job with a choice must not keep a place in a target that can no longer honour it, and waits out a delay here.
+    const bool keepsTarget = !waits || !batch->unplaced || (place && !change.fields.contains("begin"));
     if (keepsTarget && amendment.fields.empty() && !amendment.toFront)
         take(Done{});
     else if (keepsTarget && std::ranges::includes(backend.capabilities().amends, amendment.fields))
@@ -242,7 +242,8 @@ Edited JobEditor::commit(Edit& edit) {
         const bool isHere = job && !m_queue.scheduler().isActive(id);
         // One that has come back since it was checked gets only what needs no check.
         const bool takesAll = job && change->anyWaits && (isHere || (amended != edit.amended.end() && amended->second));
-        const bool takesSome = isHere || (job && amended != edit.amended.end());
+        // One that is being stopped may have another attempt.
+        const bool takesSome = isHere || (job && (amended != edit.amended.end() || job->state == JobState::Stopping));
         if (takesAll ? !change->fields.empty() || toFront : takesSome && !change->liveFields.empty())
             groups[{change->old.get(), takesAll}].push_back(id);
         if (takesAll || (takesSome && change->fields == change->liveFields && !toFront)) {
@@ -279,10 +280,22 @@ Edited JobEditor::commit(Edit& edit) {
         revisions.push_back({m_store.newRevision(std::move(batch)), std::move(jobs)});
     }
     m_queue.revise(revisions);
+    reviseSweeps(edit.request);
     annotate(edit);
     if (refusal)
         throw ErrorException(failure(refusal->message + ". The other jobs were changed"));
     return result;
+}
+
+void JobEditor::reviseSweeps(const EditRequest& request) {
+    for (const std::string& id : request.change == JobChange() ? Selection() : request.ids) {
+        if (const auto sweep = parseBatchId(id))
+            m_journal.write([sweep = *sweep, change = request.change](Store& store) {
+                // It may make sense only with what its runs were given one by one.
+                if (const auto spec = tryCall([&] { return changed(store.specOf(sweep), change); }))
+                    store.saveSpec(sweep, *spec);
+            });
+    }
 }
 
 void JobEditor::annotate(const Edit& edit) {

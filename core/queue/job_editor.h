@@ -61,6 +61,7 @@ private:
     void amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs);
     void awaitTargets(const Ongoing& edit);
     Edited commit(Edit& edit);
+    void reviseSweeps(const EditRequest& request);
     void annotate(const Edit& edit);
     /// Runs a step, and ends the edit if that throws.
     void attempt(const Ongoing& edit, const Task& step);

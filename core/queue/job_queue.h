@@ -53,6 +53,7 @@ public:
     void setPaused(BatchId batch, bool isPaused) { dispatch(BatchPaused{batch, isPaused}); }
     /// For a job with a choice of targets.
     void place(JobId job, Destination placement) { dispatch(JobPlaced{job, std::move(placement)}); }
+    void setWithoutRoom(std::set<BatchId> batches) { dispatch(RoomSought{std::move(batches)}); }
     /// Whom a batch that has yet to be queued would pre-empt.
     std::vector<JobId> victimsOf(const Batch& batch);
     /// Sends it to those of the jobs that run, and answers with them.

@@ -154,13 +154,10 @@ QueueSummary JobViews::summary() {
 }
 
 JobSpec JobViews::spec(const std::string& id) {
-    // An edit of a sweep has reached its last runs, if any.
-    const auto jobs = m_queue.resolve({id});
-    const JobRecord job =
-        m_store.job(parseBatchId(id) ? m_store.jobsOf(parseBatchId(id).value()).back() : jobs.front()).value();
+    const JobRecord job = m_store.job(m_queue.resolve({id}).front()).value();
     requireReadable(*job.batch);
     const auto sweep = parseBatchId(id);
-    JobSpec spec = sweep ? job.terms()->spec : SweepPoint(job.terms()->spec, job.position).alone();
+    JobSpec spec = sweep ? m_store.specOf(*sweep) : SweepPoint(job.terms()->spec, job.position).alone();
     if (const auto name = (sweep ? m_store.annotationsOf(*sweep) : m_store.annotationsOf(job.id)).name; name > "")
         spec.name = name;
     return spec;

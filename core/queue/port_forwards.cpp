@@ -18,15 +18,19 @@ constexpr int highestPort = 65535;
 
 } // namespace
 
+int PortForwards::freePort() const {
+    std::set<int> taken;
+    for (const auto& [key, tunnel] : m_tunnels)
+        taken.insert(tunnel.portHere);
+    return chooseFreePort(taken);
+}
+
 void PortForwards::open(JobId job, int port, Receiver<Forwarded> done) {
     if (port < 1 || port > highestPort)
         return done(badInput(fmt::format("a port is a number from 1 to {}", highestPort)));
     if (m_tunnels.size() >= mostTunnels && !m_tunnels.contains({job, port}))
         return done(failure(fmt::format("The limit is {} forwarded ports", mostTunnels)));
-    std::set<int> taken;
-    for (const auto& [key, tunnel] : m_tunnels)
-        taken.insert(tunnel.portHere);
-    Tunnel& tunnel = m_tunnels.try_emplace({job, port}, Tunnel{chooseFreePort(taken)}).first->second;
+    Tunnel& tunnel = m_tunnels.try_emplace({job, port}, Tunnel{freePort()}).first->second;
     tunnel.waiters.push_back(std::move(done));
     m_nextLook.start({}, [this] { look(); });
 }
@@ -61,8 +65,12 @@ void PortForwards::look() {
         if (!isActive(m_queue.stateOf(key.first).value_or(JobState::Lost))) {
             fail(key, failure(fmt::format("Job {} is no longer running", toString(key.first))));
             m_tunnels.erase(key);
+        } else if (!tunnel.waiters.empty() && !tunnel.isAsking && isAnothersPort(tunnel.portHere)) {
+            // It was taken while the tunnel was down, and a notebook's token must not be sent there.
+            tunnel.lifeline = {};
+            tunnel.portHere = freePort();
         } else if (tunnel.lifeline && isPortTaken(tunnel.portHere)) {
-            if (m_journal.live(key.first) && !isStored(key))
+            if (m_journal.live(key.first) && (!isStored(key) || !tunnel.waiters.empty()))
                 m_journal.edit(key.first).forwards[std::to_string(key.second)] = tunnel.portHere;
             for (const auto& waiter : std::exchange(tunnel.waiters, {}))
                 waiter(Forwarded{"127.0.0.1", tunnel.portHere});

@@ -35,6 +35,7 @@ private:
     static Status start(Tunnel& tunnel, const Route& route);
     /// A tunnel that has never worked is not tried again.
     void fail(Key key, const Error& error);
+    int freePort() const;
     bool isStored(Key key) const;
 
     Journal& m_journal;

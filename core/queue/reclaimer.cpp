@@ -1,6 +1,6 @@
 #include "core/queue/reclaimer.h"
 
-#include "core/monitor/health_monitor.h"
+#include "core/monitor/recorder.h"
 
 namespace pitwall {
 namespace {
@@ -24,9 +24,9 @@ std::optional<std::string> Reclaimer::wasteOf(const RunTracker::Signs& signs, Du
         return std::nullopt;
     if (signs.divergence)
         return fmt::format("at {} {}", abbreviated(signs.divergence->metric, 40), signs.divergence->value.text());
-    // A card that works shows a long evaluation, and no hang.
-    if (cards.use == CardUse::Spinning ? cards.logSilence > patience
-                                       : signs.hasFallenSilent && cards.use != CardUse::Working)
+    // A card or a CPU that works shows a long evaluation, and no hang. But a card that spins keeps a CPU busy too.
+    const bool works = cards.use == CardUse::Working || m_recorder.isComputing(signs.job);
+    if (cards.use == CardUse::Spinning ? cards.logSilence > patience : signs.hasFallenSilent && !works)
         return "silent";
     return std::nullopt;
 }

@@ -4,13 +4,15 @@
 
 namespace pitwall {
 
+class Recorder;
+
 /// Ends or requeues the user's own jobs that are idle, hung or have diverged, as the settings say. It warns halfway.
 class Reclaimer {
 public:
     Reclaimer(const Settings& settings, Store& store, const Journal& journal, JobQueue& queue, Backends& backends,
-              const RunTracker& runs, HealthMonitor& health)
+              const RunTracker& runs, HealthMonitor& health, const Recorder& recorder)
         : m_settings(settings), m_store(store), m_journal(journal), m_queue(queue), m_backends(backends), m_runs(runs),
-          m_health(health) {}
+          m_health(health), m_recorder(recorder) {}
 
     /// Call it once a second.
     void assess();
@@ -28,6 +30,7 @@ private:
     Backends& m_backends;
     const RunTracker& m_runs;
     HealthMonitor& m_health;
+    const Recorder& m_recorder;
 
     struct Waste {
         /// By the steady clock. Only time that was watched counts, so a new engine begins again.

@@ -32,14 +32,10 @@ std::vector<BatchPlan> Reruns::draft(const RerunRequest& request) {
         const bool isWhole = !request.failedOnly && job.batch->sweep() && namedSweeps.contains(job.batch->sweep());
         const auto findWhole = [&] { return std::ranges::find(plans, job.batch->sweep(), &BatchPlan::repeatedBatch); };
         if (job.terms() != std::exchange(original, job.terms()) && (!isWhole || findWhole() == plans.end())) {
-            // An edit of a sweep has reached its last runs, if any.
-            const auto repeated = isWhole && !original->joins
-                                      ? m_store.job(m_store.jobsOf(original->id).back()).value().terms()
-                                      : original;
-            requireReadable(*repeated);
-            if (repeated->spec.terminal)
+            requireReadable(*original);
+            if (original->spec.terminal)
                 throw ErrorException(badInput(fmt::format("job {} was a shell; open a new one", toString(id))));
-            JobSpec spec = repeated->spec;
+            JobSpec spec = isWhole && !original->joins ? m_store.specOf(original->id) : original->spec;
             spec.held = false;
             spec.beginsAt.reset();
             // One that has been cleared had finished, and a rerun waits for no such parent.

@@ -135,10 +135,27 @@ void TargetChooser::chooseTargets() {
         }
     }
     takeBack(rooms);
-    m_fullSince = unplaced.empty() ? std::nullopt : std::optional(m_fullSince.value_or(now));
-    for (const JobId id : m_fullSince <= now - patienceBeforeQueueing ? unplaced : std::vector<JobId>())
-        queueElsewhere(*m_journal.live(id), rooms);
+    settleForLess(std::move(unplaced), rooms);
     wake();
+}
+
+/// What has found no room for a while pre-empts here if it can, and otherwise waits in a cluster's queue.
+void TargetChooser::settleForLess(std::vector<JobId> unplaced, Rooms& rooms) {
+    const Duration now = steadyClock();
+    auto earlier = std::exchange(m_fullSince, {});
+    std::set<BatchId> withoutRoom;
+    std::erase_if(unplaced, [&](JobId id) {
+        const BatchId batch = m_journal.live(id)->batch->id;
+        m_fullSince[batch] = earlier.try_emplace(batch, now).first->second;
+        const bool hasWaited = now - m_fullSince[batch] >= patienceBeforeQueueing;
+        if (hasWaited)
+            withoutRoom.insert(batch);
+        return !hasWaited;
+    });
+    if (withoutRoom != std::exchange(m_withoutRoom, withoutRoom))
+        m_queue.setWithoutRoom(std::move(withoutRoom));
+    for (const JobId id : unplaced)
+        queueElsewhere(*m_journal.live(id), rooms);
 }
 
 } // namespace pitwall

@@ -34,6 +34,7 @@ private:
     static bool takeRoom(Room& room, const Place& place);
     /// The first of the job's other targets that has room, which is then spoken for.
     const Place* findRoom(const JobRecord& job, Rooms& rooms);
+    void settleForLess(std::vector<JobId> unplaced, Rooms& rooms);
     void queueElsewhere(const JobRecord& job, Rooms& rooms);
     void takeBack(Rooms& rooms);
 
@@ -43,8 +44,9 @@ private:
     Timer m_nextRound;
     /// Those that have been sent to a target and have not started there, since when.
     std::map<JobId, Duration> m_sent;
-    /// Since when some job has found no room.
-    std::optional<Duration> m_fullSince;
+    /// Since when each batch has found no room, and those for which that has lasted.
+    std::map<BatchId, Duration> m_fullSince;
+    std::set<BatchId> m_withoutRoom;
     /// Until when no job goes to wait in each target's queue.
     std::map<std::string, Duration> m_restsUntil;
     /// When each job was last taken from one cluster for another.

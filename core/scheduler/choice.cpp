@@ -35,6 +35,9 @@ void Scheduler::on(const JobPlaced& event, Actions& actions) {
     const BatchState& batch = batchOf(event.job);
     if (batch.terms.choice.empty() || batch.isBlocked() || isCapped(batch.terms))
         return;
+    // Others have lost work for it here.
+    if (m_displaced.contains(event.job) && isMakingRoom())
+        return;
     sendToBack(batch.line, m_lines.at(batch.line));
     entry->second.isElsewhere = true;
     setPhase(event.job, Phase::Active);

@@ -105,6 +105,11 @@ struct JobPlaced {
     Destination placement;
 };
 
+/// The batches with a choice that have found no room on any target. Only those may pre-empt here.
+struct RoomSought {
+    std::set<BatchId> inVain;
+};
+
 /// Unknown jobs are passed over in these three.
 struct KillRequested {
     std::vector<JobId> jobs;
@@ -147,8 +152,9 @@ struct ProgressReported {
     std::vector<std::pair<JobId, std::optional<TimePoint>>> ends;
 };
 
-using SchedulerEvent = std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested,
-                                    JobEnded, JobHandedOver, ProgressReported, TermsChanged, BatchPaused, JobPlaced>;
+using SchedulerEvent =
+    std::variant<JobsAdded, InventoryChanged, KillRequested, HoldRequested, ReleaseRequested, JobEnded, JobHandedOver,
+                 ProgressReported, TermsChanged, BatchPaused, JobPlaced, RoomSought>;
 
 /// The devices are already reserved.
 struct StartJob {

@@ -137,8 +137,9 @@ std::vector<PreemptJob> Scheduler::planAbove(int priority, Prospect& prospect, T
                 return plan;
             if (terms.revocable || terms.runsElsewhere || isCapped(terms, starts[terms.id]))
                 break;
+            const bool needsRoom = !prospect.fits(demand) && (terms.choice.empty() || m_withoutRoom.contains(terms.id));
             for (const JobId victim :
-                 prospect.fits(demand) ? std::vector<JobId>() : chooseVictims(prospect, terms, demand, job, now)) {
+                 needsRoom ? chooseVictims(prospect, terms, demand, job, now) : std::vector<JobId>()) {
                 prospect.pool.release(victim);
                 prospect.victims.insert(victim);
                 plan.push_back({victim, job});

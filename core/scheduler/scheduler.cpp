@@ -227,7 +227,7 @@ void Scheduler::occupy(JobId job, ActiveRun run) {
     if (isRevocable(job))
         return;
     if (const BatchTerms& terms = batchOf(job).terms; terms.preemptible && !run.isStopping)
-        run.yieldsAbove = terms.priority;
+        run.yieldsAbove = terms.frontAt.value_or(terms.priority);
     m_pool.reserve(job, demandOf(job), run.devices);
     m_active[job] = std::move(run);
 }

@@ -185,6 +185,7 @@ private:
     void on(const TermsChanged& event, Actions& actions);
     void on(const BatchPaused& event, Actions& actions);
     void on(const JobPlaced& event, Actions& actions);
+    void on(const RoomSought& event, Actions&) { m_withoutRoom = event.inVain; }
 
     /// That of these terms, which is made if it is new.
     BatchState& stateFor(const BatchTerms& terms, const std::vector<JobId>& parents);
@@ -278,6 +279,7 @@ private:
     std::multimap<JobId, TermsId> m_children;
     /// Whom each waiting job has pre-empted. It never pre-empts the same job twice, whatever keeps it from starting.
     std::map<JobId, std::set<JobId>> m_displaced;
+    std::set<BatchId> m_withoutRoom;
     std::array<std::int64_t, 4> m_counts{};
 
     std::map<LineId, Line> m_lines;

@@ -33,6 +33,18 @@ void Store::saveRevision(const Batch& revision, const std::vector<JobId>& jobs) 
                        batch);
 }
 
+JobSpec Store::specOf(BatchId sweep) {
+    if (Query row = m_database.query("SELECT body FROM edited_sweeps WHERE batch = ?", numberOf(sweep)); row.next())
+        return decode<JobSpec>(row.text(0)).orThrow();
+    const auto submitted = batch(sweep);
+    requireReadable(*submitted);
+    return submitted->spec;
+}
+
+void Store::saveSpec(BatchId sweep, const JobSpec& spec) {
+    m_database.execute("REPLACE INTO edited_sweeps VALUES (?, ?)", numberOf(sweep), encode(spec));
+}
+
 std::shared_ptr<const Batch> Store::placed(const std::shared_ptr<const Batch>& batch, const std::string& target) {
     const Place* place = batch->placeOn(target);
     if (!place)

@@ -312,6 +312,7 @@ void Store::removeJob(const JobRecord& job) {
     m_database.execute("DELETE FROM batches WHERE id = ?", batch);
     m_database.execute("DELETE FROM revisions WHERE batch = ?", batch);
     m_database.execute("DELETE FROM revised_jobs WHERE batch = ?", batch);
+    m_database.execute("DELETE FROM edited_sweeps WHERE batch = ?", batch);
     m_database.execute("DELETE FROM annotations WHERE subject = ?", -batch);
 }
 

@@ -125,6 +125,7 @@ constexpr std::array jobSteps{R"sql(
                               R"sql(
     CREATE TABLE revisions (batch INTEGER NOT NULL, number INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (batch, number));
     CREATE INDEX revisions_by_number ON revisions (number);
+    CREATE TABLE edited_sweeps (batch INTEGER PRIMARY KEY, body TEXT NOT NULL);
     -- A row holds from its job up to the batch's next row, so an edit of a whole sweep writes two.
     CREATE TABLE revised_jobs (
         batch INTEGER NOT NULL, first_job INTEGER NOT NULL, revision INTEGER NOT NULL,

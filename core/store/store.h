@@ -40,6 +40,9 @@ public:
     /// Gives it the next number. It is stored only by `saveRevision`, whose `jobs` are sorted.
     std::shared_ptr<const Batch> newRevision(Batch batch);
     void saveRevision(const Batch& revision, const std::vector<JobId>& jobs);
+    /// What a sweep is as a whole: as it was submitted, with the edits that named it and none of a single run's.
+    JobSpec specOf(BatchId sweep);
+    void saveSpec(BatchId sweep, const JobSpec& spec);
     /// The form that a batch takes on one of its places, or the batch itself if it has no such.
     std::shared_ptr<const Batch> placed(const std::shared_ptr<const Batch>& batch, const std::string& target);
     Annotations annotationsOf(JobId job);

@@ -86,6 +86,18 @@ private slots:
         QCOMPARE(m_rig->native("squeue -h -t PD | wc -l"), "0");
     }
 
+    void aDelayBringsAJobBackAndItsTargetsCannotBeRemoved() {
+        occupy("local", 4);
+        occupy("uni", 4);
+        const QString id = m_rig->submit({"--on", "local,uni", "--gpus", "4", "--", "true"});
+        EVENTUALLY_EQUAL(m_rig->native("squeue -h -t PD | wc -l"), "1");
+        m_rig->output({"edit", id, "--begin", "8h", "--on", "local,uni,lab"});
+        QCOMPARE(m_rig->native("squeue -h -t PD | wc -l"), "0");
+        VERIFY_CONTAINS(m_rig->pitwall({"target", "remove", "lab"}).err, "such as job " + id.toUtf8());
+        m_rig->output({"target", "remove", "lab", "--force"});
+        QCOMPARE(m_rig->state(id), "queued");
+    }
+
     void targetsThatCannotHonourItAreNamed() {
         const Outcome some =
             m_rig->pitwall({"run", "--on", "local,uni,lab", "--gpu-mem", "1Gi", "--hold", "--", "true"});
@@ -128,7 +140,7 @@ private slots:
     }
 
     void noJobIsLostOrDoubledWhateverIsKilledOnEitherSide() {
-        CrashRig(*m_rig, "local,lab",
+        CrashRig(*m_rig, "local,lab,uni",
                  {"PITWALL_HOME=" + m_rig->path("state").toStdString(), "HOME=" + m_rig->path("far").toStdString()})
             .run();
     }

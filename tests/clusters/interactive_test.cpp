@@ -111,8 +111,20 @@ private slots:
         m_rig->restore();
         EVENTUALLY_EQUAL(m_rig->state(id), "running");
         EVENTUALLY_EQUAL(fetch(address + "/page"), "hello 200");
-        m_rig->output({"kill", id, "--grace", "1s"});
+        m_rig->crashEngine();
         EVENTUALLY_EQUAL(m_rig->native(listeners), "");
+        const auto stranger =
+            m_rig->start("/usr/bin/setpriv", {"--reuid", QString::number(nobody), "env", "-C", "/", "/usr/bin/python3",
+                                              "-m", "http.server", "--bind", "127.0.0.1", address.section(':', 1)});
+        EVENTUALLY_EQUAL(m_rig->native(listeners), address);
+        EVENTUALLY_EQUAL(m_rig->state(id), "running");
+        const QString moved = m_rig->output({"forward", id, "8123"}).trimmed();
+        stranger->kill();
+        stranger->waitForFinished();
+        QVERIFY(moved != address);
+        EVENTUALLY_EQUAL(fetch(moved + "/page"), "hello 200");
+        m_rig->output({"kill", id, "--grace", "1s"});
+        EVENTUALLY_EQUAL(m_rig->native("ss -Hltn sport = :" + moved.section(':', 1)), "");
     }
 
     void aRealNotebookAnswersOnlyToItsToken() {

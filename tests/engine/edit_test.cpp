@@ -38,6 +38,18 @@ private slots:
         QCOMPARE(box.json({"jobs", "--match", "echo"}).array().size(), 1);
     }
 
+    void aRunThatIsGivingWayTakesItsSweepsNewLimits() {
+        const Sandbox box;
+        const QStringList ids = box.submitAll({"--sweep", "n=1..2", "--max-parallel", "1", "--grace", "1h", "--shell",
+                                               "--", "trap '' TERM; echo up; " + box.gate()});
+        EVENTUALLY_EQUAL(box.log(ids[0]), "up\n");
+        box.output({"requeue", ids[0]});
+        box.output({"edit", "s1", "--time", "2h"});
+        QCOMPARE(box.job(ids[0])["time_limit_s"], 7200);
+        box.openGate();
+        QCOMPARE(box.finished(ids[0])["attempt"], 2);
+    }
+
     void aSweepsRunsShowWhatEachRanWith() {
         const Sandbox box("gpu:4");
         const QStringList ids = box.submitAll({"--gpus", "1", "--max-parallel", "1", "--sweep", "n=1..4", "--shell",
@@ -60,6 +72,8 @@ private slots:
         const QStringList again = textOf(box.output({"rerun", "s1", "--wait"})).split('\n', Qt::SkipEmptyParts);
         QCOMPARE(again.size(), 4);
         QCOMPARE(box.field(again[0], "sweep"), box.field(again[3], "sweep"));
+        // The sweep's edits count, and those of a single run do not.
+        QCOMPARE(box.log(again[0]) + box.log(again[3]), "new 1\nnew 4\n");
         box.output({"clear", "s1"});
         QCOMPARE(box.list("jobs").size(), 4);
     }

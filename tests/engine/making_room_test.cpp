@@ -101,11 +101,13 @@ private slots:
         QCOMPARE(box.job(working)["attempt"], 1);
     }
 
-    void aJobThatFallsSilentCountsAsHung() {
+    void aJobThatFallsSilentCountsAsHungUnlessItComputes() {
         const Sandbox box("gpu:1");
         box.output({"config", "--reclaim-after", "1s"});
-        const QString id = box.submit({"--gpus", "1", "--shell", "--", "echo step 1/9 loss 1; " + box.gate()});
+        const QString busy = box.submit({"--shell", "--", "echo step 1/9 loss 1; while :; do :; done"});
+        const QString id = box.submit({"--gpus", "1", "--shell", "--", "echo step 1/9 loss 1; exec sleep 999"});
         VERIFY_CONTAINS(box.finished(id)["cause"].toString(), "silent");
+        QCOMPARE(box.state(busy), "running");
     }
 
     void aSweepHaltsWhenItsRunsBeginToFailAtOnce() {

@@ -26,7 +26,8 @@ private slots:
         EVENTUALLY_EQUAL(patient.status(), 7);
         QCOMPARE(box.device(0)["jobs"], QJsonArray());
         QCOMPARE(box.log("3"), "has 0,1\r\n");
-        QCOMPARE(box.json({"usage", "--by", "name"}).array().size(), 1);
+        VERIFY_CONTAINS(box.output({"usage", "--by", "name", "--csv"}),
+                        "\n" + box.job("3")["name"].toString().toUtf8() + ",1,");
     }
 
     void itOutlivesTheEngineAndTheKeyLeavesItRunning() {
@@ -51,7 +52,7 @@ private slots:
         const Outcome piped = box.run("/bin/sh", {"-c", R"(seq 20000 | "$0" shell -- tail -n 1)", program("pitwall")});
         QCOMPARE(piped.status, 0);
         QVERIFY(piped.out.endsWith("20000\r\n"));
-        VERIFY_CONTAINS(box.pitwall({"shell", "--sweep", "n=1..2"}).err, "no sweep");
+        VERIFY_CONTAINS(box.pitwall({"shell", "--sweep", "n=1..2"}).err, "no option --sweep");
         VERIFY_CONTAINS(box.pitwall({"shell", "--job", "1"}).err, "has ended");
     }
 

@@ -150,6 +150,34 @@ private slots:
         QCOMPARE(rig.send(ReleaseRequested{{JobId{7}}}), Numbers{7});
     }
 
+    void aJobMovedToTheFrontDoesNotGiveWayToThoseThatItPassed() {
+        Rig rig(machineWith(1));
+        rig.submit(urgent(1, 0));
+        rig.submit(urgent(1, 5));
+        BatchTerms moved = yielding(1);
+        rig.submit(moved);
+        moved.id = BatchId{3};
+        moved.frontAt = 5;
+        rig.revise(moved, {3});
+        QCOMPARE(rig.end(1), Numbers{3});
+        QCOMPARE(victims(rig), Numbers{});
+        rig.submit(urgent(1, 6));
+        QCOMPARE(victims(rig), Numbers{3});
+    }
+
+    void aJobWithAChoicePreemptsOnlyWhenNoTargetHasRoom() {
+        Rig rig(machineWith(1));
+        rig.submit(yielding(1));
+        BatchTerms choosy = urgent(1);
+        choosy.choice = "local or lab";
+        rig.submit(choosy);
+        QCOMPARE(victims(rig), Numbers{});
+        rig.send(RoomSought{{BatchId{2}}});
+        QCOMPARE(victims(rig), Numbers{1});
+        QCOMPARE(rig.send(JobPlaced{JobId{2}, {"lab"}}), Numbers{});
+        QCOMPARE(rig.end(1, Ending::Preempted), Numbers{2});
+    }
+
     void anEventWeighsNoMoreJobsInALongerQueue() {
         const auto effortWith = [](std::size_t queued) {
             Rig rig(machineWith(4));

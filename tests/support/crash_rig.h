@@ -23,7 +23,7 @@ public:
         // A lock that is held already shows a card with two owners.
         writeFile(m_box.path("job"), R"sh(#!/bin/sh
 echo "$PITWALL_JOB_ID $PITWALL_ATTEMPT $1" >>started
-flock -n -E 99 "card-${HOME##*/}-$CUDA_VISIBLE_DEVICES" sleep "$2"
+flock -n -E 99 "card-${SLURMD_NODENAME:-${HOME##*/}}-$CUDA_VISIBLE_DEVICES" sleep "$2"
 [ $? != 99 ] || touch shared
 )sh",
                   true);
@@ -95,6 +95,9 @@ private:
         QMap<QString, int> counts;
         for (const auto each : m_box.list("jobs")) {
             const QJsonObject job = jobs[each.toObject()["id"].toString()] = each.toObject();
+            // Slurm also lists what earlier tests left there.
+            if (job["id"].toString().toInt() == 0)
+                continue;
             ++counts[job["state"].toString()];
             ++counts["on " + job["target"].toString()];
             counts["pre-emptions"] += job["preemptions"].toInt();

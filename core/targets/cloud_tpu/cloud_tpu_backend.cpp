@@ -8,6 +8,7 @@ namespace pitwall {
 namespace {
 
 constexpr Duration firstListingPatience = std::chrono::seconds(5);
+constexpr const char* outOfReach = "the job runs on a TPU's workers; reach those with 'gcloud compute tpus tpu-vm ssh'";
 
 } // namespace
 
@@ -19,6 +20,22 @@ CloudTpuBackend::CloudTpuBackend(const BackendContext& context, const Target& ta
       m_hooks(context, monitor, *m_nodes), m_firstListing(context.loop, firstListingPatience) {
     m_monitor.add(m_nodes);
     m_monitor.keep(*m_nodes, m_nodes->lastSample());
+}
+
+bool CloudTpuBackend::isOnWorkers(JobId job) const {
+    return m_context.journal.live(job)->batch->spec.onWorkers;
+}
+
+void CloudTpuBackend::openTerminal(const TerminalRequest& request, Receiver<TerminalAccess> done) {
+    if (isOnWorkers(request.job))
+        return done(badInput(outOfReach));
+    SupervisedBackend::openTerminal(request, std::move(done));
+}
+
+void CloudTpuBackend::route(JobId job, int port, int portHere, Receiver<Route> done) {
+    if (isOnWorkers(job))
+        return done(badInput(outOfReach));
+    SupervisedBackend::route(job, port, portHere, std::move(done));
 }
 
 CloudTpuBackend::~CloudTpuBackend() {

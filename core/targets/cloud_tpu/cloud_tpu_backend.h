@@ -17,8 +17,11 @@ public:
     void check(Candidate candidate, Receiver<Checked> done) override;
     void afterFirstAnswer(Task task) override { m_firstListing.then(std::move(task)); }
     void refresh(const NodeChangeRequest& change) override;
+    void openTerminal(const TerminalRequest& request, Receiver<TerminalAccess> done) override;
+    void route(JobId job, int port, int portHere, Receiver<Route> done) override;
 
 private:
+    bool isOnWorkers(JobId job) const;
     RunHooks& hooks() override { return m_hooks; }
     void refuseUnfit(const JobSpec& spec) const;
     void takeListing(const std::vector<Event>& surprises);

@@ -7,10 +7,10 @@
 
 namespace pitwall {
 
-/// Whether Slurm gets it as an array. Its ids are then "12_3".
 /// From now, as the cluster may be in another zone.
 std::string beginningText(TimePoint time);
 
+/// Whether Slurm gets it as an array. Its ids are then "12_3".
 bool isArray(const RemoteBatch& submission);
 
 /// Each name once. Those of the user's own script stay as written, unless the spec says otherwise.
