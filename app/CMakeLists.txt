@@ -9,6 +9,10 @@ pitwall_lean_program(pitwall-sysfs USES pitwall_devices_amd pitwall_devices_inte
 pitwall_lean_program(pitwall-actor USES pitwall_bench SOURCES actor_main.cpp)
 pitwall_lean_program(pitwall-askpass USES pitwall_targets_cluster SOURCES askpass_main.cpp)
 add_dependencies(pitwall pitwall-actor pitwall-askpass pitwall-engine pitwall-supervisor pitwall-nvml pitwall-sysfs)
+# What packaging/portable built is stale once any of these has changed.
+foreach(program pitwall pitwall-engine pitwall-nvml pitwall-supervisor pitwall-sysfs)
+    add_custom_command(TARGET ${program} POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/portable)
+endforeach()
 if(TARGET pitwall-cuda-bench)
     add_dependencies(pitwall pitwall-cuda-bench)
 endif()

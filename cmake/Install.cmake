@@ -18,7 +18,11 @@ add_custom_target(manual ALL DEPENDS ${generated}/pitwall.1)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
 install(TARGETS pitwall pitwall-actor pitwall-askpass pitwall-engine pitwall-nvml pitwall-supervisor pitwall-sysfs
     DESTINATION ${programs})
-install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/portable DESTINATION ${programs} USE_SOURCE_PERMISSIONS OPTIONAL)
+# What an earlier build installed there must not go to SSH hosts in this one's name.
+foreach(folder portable lib)
+    install(CODE "file(REMOVE_RECURSE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${programs}/${folder}\")")
+    install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${folder} DESTINATION ${programs} USE_SOURCE_PERMISSIONS OPTIONAL)
+endforeach()
 install(FILES ${generated}/pitwall TYPE BIN)
 install(FILES ${generated}/pitwall.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completions/pitwall.bash DESTINATION ${data}/bash-completion/completions RENAME pitwall)

@@ -9,6 +9,8 @@ target_compile_options(pitwall_options INTERFACE
     $<$<BOOL:${PITWALL_WERROR}>:-Werror>)
 # When it optimises, GCC 12 takes an empty std::optional's payload for a variable that is used uninitialised.
 target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# In a unity build it takes each source file for a header.
+target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # Clang reports the deprecated call inside libstdc++ 12's own stable_sort, and its timestamps would defeat ccache.
 target_compile_options(pitwall_options INTERFACE
     "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;SHELL:-Xclang -fno-pch-timestamp>")

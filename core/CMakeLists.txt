@@ -13,7 +13,7 @@ pitwall_layer(logs ABOVE system)
 pitwall_layer(process ABOVE logs USES ${json})
 
 pitwall_layer(code ABOVE system)
-pitwall_layer(training ABOVE process store USES protozero)
+pitwall_layer(training ABOVE process store)
 
 pitwall_layer(devices ABOVE process USES ${json})
 pitwall_layer(devices/host ABOVE devices)
@@ -21,7 +21,7 @@ pitwall_layer(devices/nvml ABOVE devices/host USES ${CMAKE_DL_LIBS})
 pitwall_layer(devices/sysfs ABOVE devices/host)
 pitwall_layer(devices/amd ABOVE devices/sysfs)
 pitwall_layer(devices/intel ABOVE devices/sysfs)
-pitwall_layer(devices/tpu ABOVE devices/sysfs USES protozero)
+pitwall_layer(devices/tpu ABOVE devices/sysfs)
 pitwall_layer(devices/simulated ABOVE devices/nvml devices/tpu)
 
 pitwall_layer(workload ABOVE model USES lua ${json})

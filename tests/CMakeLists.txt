@@ -14,7 +14,7 @@ add_subdirectory(perf)
 
 # Without libFuzzer it is only compiled, so that it does not rot.
 add_library(fuzz_parsers OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_parsers PUBLIC pitwall_targets_registry pitwall_training protozero)
+target_link_libraries(fuzz_parsers PUBLIC pitwall_targets_registry pitwall_training)
 if(PITWALL_FUZZ)
     add_executable(pitwall-fuzz)
     target_link_libraries(pitwall-fuzz PRIVATE fuzz_parsers -fsanitize=fuzzer)
@@ -24,6 +24,8 @@ if(NOT PITWALL_BUILD_TESTS)
     return()
 endif()
 find_package(rapidcheck REQUIRED)
+# The one for which the tests' modules were installed, whatever comes first on the user's PATH.
+find_program(TEST_PYTHON python3 PATHS ${CMAKE_PREFIX_PATH} /usr PATH_SUFFIXES bin NO_DEFAULT_PATH REQUIRED)
 
 # Tests spend their time waiting for processes, so optimising them would only slow the build.
 add_compile_options(-O0)
@@ -72,8 +74,8 @@ add_library(test_support STATIC
     support/loopback_server.cpp
     support/sandbox.cpp
     support/suite.cpp)
-target_link_libraries(test_support PUBLIC pitwall_bench pitwall_engine protozero Qt6::Network Qt6::Test)
-target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC pitwall_bench pitwall_engine Qt6::Network Qt6::Test)
+target_compile_definitions(test_support PUBLIC PITWALL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PITWALL_PYTHON="${TEST_PYTHON}")
 set(test_headers ${PITWALL_COMMON_HEADERS} <QJsonArray> <QJsonDocument> <QJsonObject> <QProcess> <QTemporaryDir> <QTest>)
 target_precompile_headers(test_support PRIVATE ${test_headers})
 
@@ -121,7 +123,7 @@ if(plain IN_LIST PITWALL_SUITES)
     foreach(class Commands Programs Protocol State Supervisor)
         string(TOLOWER released/${class} name)
         pitwall_test(${name} engine-tests
-            /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/check.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${class})
+            ${TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/released/check.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${class})
     endforeach()
     set_tests_properties(released/programs PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
 endif()

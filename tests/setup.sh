@@ -17,5 +17,5 @@ build_suites() {
 # run_suites FOLDER [CTEST OPTION...]
 run_suites() {
     # The suites mostly wait, so two can share a core. A shell's background job would hand them SIGINT ignored.
-    env --default-signal ctest --output-on-failure --no-tests=error -j "$((2 * $(nproc)))" --test-dir "$@"
+    PATH=$PATH:$root/build/conda/bin env --default-signal "$(tool ctest)" --output-on-failure --no-tests=error -j "$((2 * $(nproc)))" --test-dir "$@"
 }

@@ -23,7 +23,7 @@ target_sources(pitwall_ui PRIVATE session/long_task.h)
 set_target_properties(pitwall_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(pitwall_ui
     PUBLIC pitwall_bench pitwall_engine Qt6::Widgets
-    PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json protozero)
+    PRIVATE Qt6::Charts Qt6::DBus Qt6::Svg nlohmann_json::nlohmann_json)
 target_precompile_headers(pitwall_ui PRIVATE ${PITWALL_COMMON_HEADERS} <QBoxLayout> <QDialog> <QLabel> <QLineEdit>
     <QMenu> <QPainter> <QPlainTextEdit> <QPushButton> <QThreadPool> <QTimer> <mutex> <thread>)
 

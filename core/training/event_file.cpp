@@ -1,8 +1,7 @@
 #include "core/training/event_file.h"
 
+#include "core/base/protobuf.h"
 #include "core/system/file.h"
-
-#include <protozero/pbf_reader.hpp>
 
 #include <array>
 #include <bit>
@@ -11,23 +10,11 @@
 namespace pitwall {
 namespace {
 
-using protozero::pbf_reader;
-using protozero::tag_and_type;
-using Wire = protozero::pbf_wire_type;
-
 constexpr Bytes headerBytes = 12;
 constexpr Bytes checksumBytes = 4;
 /// A larger record is an image or a graph, and is passed over unread.
 constexpr Bytes blockBytes = mebibyte;
 constexpr std::size_t mostOtherTags = 10'000;
-
-template <class Number>
-Number numberAt(std::string_view bytes) {
-    static_assert(std::endian::native == std::endian::little);
-    Number number{};
-    bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
-    return number;
-}
 
 /// Table N gives a byte's effect N bytes later, so that eight bytes go in one step.
 constexpr auto crcTables = [] {
@@ -43,11 +30,6 @@ constexpr auto crcTables = [] {
     return tables;
 }();
 
-std::string_view viewIn(pbf_reader& message) {
-    const auto view = message.get_view();
-    return {view.data(), view.size()};
-}
-
 double fromHalf(std::uint32_t bits) {
     const int exponent = static_cast<int>(bits >> 10 & 31);
     const double fraction = bits & 1023;
@@ -57,34 +39,29 @@ double fromHalf(std::uint32_t bits) {
     return (bits & 0x8000) != 0 ? -size : size;
 }
 
-bool hasOneElement(pbf_reader shape) {
-    while (shape.next(2, Wire::length_delimited)) {
-        if (pbf_reader dimension = shape.get_message(); !dimension.next(1, Wire::varint) || dimension.get_int64() != 1)
+bool hasOneElement(std::string_view shape) {
+    for (ProtobufReader dimensions(shape); dimensions.next(2, Wire::Sized);) {
+        if (ProtobufReader size(dimensions.bytes()); !size.next(1, Wire::Varint) || size.integer() != 1)
             return false;
     }
     return true;
 }
 
-std::optional<double> scalarIn(pbf_reader tensor) {
+std::optional<double> scalarIn(std::string_view message) {
     enum Type { Float = 1, Double = 2, Int32 = 3, Int64 = 9, Bfloat16 = 14, Half = 19 };
-    int type = 0;
+    std::int64_t type = 0;
     std::string_view bytes;
     std::optional<std::int64_t> whole;
-    while (tensor.next()) {
-        const auto field = tensor.tag();
-        if (field == 1 && tensor.has_wire_type(Wire::varint)) {
-            type = tensor.get_int32();
-        } else if (!tensor.has_wire_type(Wire::length_delimited)) {
-            tensor.skip();
-        } else if (const std::string_view content = viewIn(tensor); field == 2) {
-            if (!hasOneElement({content.data(), content.size()}))
-                return std::nullopt;
-        } else if (field >= 4 && field <= 6) {
-            bytes = content;
-        } else if ((field == 7 || field == 10 || field == 13) && !content.empty()) {
-            const char* start = content.data();
-            whole = static_cast<std::int64_t>(protozero::decode_varint(&start, start + content.size()));
-        }
+    for (ProtobufReader tensor(message); tensor.next();) {
+        const auto holds = [&](auto... fields) { return (tensor.is(fields, Wire::Sized) || ...); };
+        if (tensor.is(1, Wire::Varint))
+            type = tensor.integer();
+        else if (holds(2U) && !hasOneElement(tensor.bytes()))
+            return std::nullopt;
+        else if (holds(4U, 5U, 6U))
+            bytes = tensor.bytes();
+        else if (std::string_view packed = tensor.bytes(); holds(7U, 10U, 13U) && !packed.empty())
+            whole = static_cast<std::int64_t>(takeVarint(packed));
     }
     if (bytes.empty() && !whole)
         return std::nullopt;
@@ -107,11 +84,9 @@ std::optional<double> scalarIn(pbf_reader tensor) {
     }
 }
 
-bool isOfAnotherPlugin(pbf_reader metadata) {
-    if (!metadata.next(1, Wire::length_delimited))
-        return false;
-    pbf_reader plugin = metadata.get_message();
-    return plugin.next(1, Wire::length_delimited) && viewIn(plugin) != "scalars";
+bool isOfAnotherPlugin(std::string_view metadata) {
+    const std::string_view plugin = protobufAt(protobufAt(metadata, 1), 1);
+    return !plugin.empty() && plugin != "scalars";
 }
 
 } // namespace
@@ -168,27 +143,20 @@ bool EventFile::read(int descriptor, Bytes budget, const Sink& sink) {
 void EventFile::takeEvent(std::string_view event, const Sink& sink) try {
     constexpr double latestTime = 1e11;
     MetricPoint point;
-    pbf_reader summary;
-    for (pbf_reader message(event.data(), event.size()); message.next();) {
-        switch (message.tag_and_type()) {
-        case tag_and_type(1, Wire::fixed64): {
-            const double seconds = message.get_double();
+    std::string_view summary;
+    for (ProtobufReader message(event); message.next();) {
+        if (message.is(1, Wire::Fixed64)) {
+            const auto seconds = numberAt<double>(message.bytes());
             point.time = seconds > 0 && seconds < latestTime ? std::llround(seconds * 1000) : 0;
-            break;
-        }
-        case tag_and_type(2, Wire::varint):
-            point.step = std::clamp<std::int64_t>(message.get_int64(), INT64_MIN / 4, INT64_MAX / 4);
-            break;
-        case tag_and_type(5, Wire::length_delimited):
-            summary = message.get_message();
-            break;
-        default:
-            message.skip();
+        } else if (message.is(2, Wire::Varint)) {
+            point.step = std::clamp<std::int64_t>(message.integer(), INT64_MIN / 4, INT64_MAX / 4);
+        } else if (message.is(5, Wire::Sized)) {
+            summary = message.bytes();
         }
     }
-    while (summary.next(1, Wire::length_delimited))
-        takeValue(viewIn(summary), point, sink);
-} catch (const protozero::exception&) {
+    for (ProtobufReader values(summary); values.next(1, Wire::Sized);)
+        takeValue(values.bytes(), point, sink);
+} catch (const MalformedProtobuf&) {
     m_isDamaged = true;
 }
 
@@ -196,23 +164,15 @@ void EventFile::takeValue(std::string_view value, MetricPoint point, const Sink&
     std::string_view tag;
     std::optional<double> scalar;
     bool isForeignTag = false;
-    for (pbf_reader message(value.data(), value.size()); message.next();) {
-        switch (message.tag_and_type()) {
-        case tag_and_type(1, Wire::length_delimited):
-            tag = viewIn(message);
-            break;
-        case tag_and_type(2, Wire::fixed32):
-            scalar = message.get_float();
-            break;
-        case tag_and_type(8, Wire::length_delimited):
-            scalar = scalarIn(message.get_message());
-            break;
-        case tag_and_type(9, Wire::length_delimited):
-            isForeignTag = isOfAnotherPlugin(message.get_message());
-            break;
-        default:
-            message.skip();
-        }
+    for (ProtobufReader message(value); message.next();) {
+        if (message.is(1, Wire::Sized))
+            tag = message.bytes();
+        else if (message.is(2, Wire::Fixed32))
+            scalar = numberAt<float>(message.bytes());
+        else if (message.is(8, Wire::Sized))
+            scalar = scalarIn(message.bytes());
+        else if (message.is(9, Wire::Sized))
+            isForeignTag = isOfAnotherPlugin(message.bytes());
     }
     if (!scalar || tag.empty() || tag.size() > maxMetricNameBytes)
         return;

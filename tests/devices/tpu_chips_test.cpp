@@ -31,7 +31,7 @@ class TpuChipsTest : public QObject {
         void hold(const QStringList& arguments) {
             release();
             holder =
-                start("/usr/bin/python3", QStringList(PITWALL_SOURCE_DIR "/tests/support/fake_libtpu.py") + arguments);
+                start(PITWALL_PYTHON, QStringList(PITWALL_SOURCE_DIR "/tests/support/fake_libtpu.py") + arguments);
         }
 
         void release() {

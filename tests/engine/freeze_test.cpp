@@ -98,7 +98,7 @@ private slots:
 
     void anEditableInstallIsRedirectedOrNamed() {
         const Project box;
-        box.shell("/usr/bin/python3 -m venv --without-pip env; cd env/lib/*/site-packages; echo " + box.path("p/src") +
+        box.shell(PITWALL_PYTHON " -m venv --without-pip env; cd env/lib/*/site-packages; echo " + box.path("p/src") +
                   " >__editable__.pkg-1.pth; for name in pkg other; do mkdir $name-1.dist-info; echo '{\"dir_info\": "
                   "{\"editable\": true}}' >$name-1.dist-info/direct_url.json; done");
         const Outcome queued = box.pitwall({"run", "--freeze", "--hold", "--cwd", box.path("p"), "--python-env",

@@ -9,7 +9,7 @@ class StoppingTest : public QObject {
     Q_OBJECT
 
     static QString saver(const QString& signal = "SIGTERM") {
-        return "/usr/bin/python3 " PITWALL_SOURCE_DIR "/tests/support/saver.py " + signal;
+        return PITWALL_PYTHON " " PITWALL_SOURCE_DIR "/tests/support/saver.py " + signal;
     }
 
     static void verifySave(const Sandbox& box, const QString& id, const QString& state) {

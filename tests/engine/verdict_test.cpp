@@ -87,7 +87,7 @@ private slots:
 
     void aCrashThatAScriptFileHidesIsMentioned() {
         const Sandbox box;
-        const QString script = writeFile(box.path("run.sh"), "/usr/bin/python3 -c '1/0' 2>&1 | tee log\n");
+        const QString script = writeFile(box.path("run.sh"), PITWALL_PYTHON " -c '1/0' 2>&1 | tee log\n");
         VERIFY_CONTAINS(box.finished(box.submit({"--", "bash", script}))["warning"].toString(), "ZeroDivisionError");
     }
 

@@ -1,31 +1,27 @@
 #pragma once
 
+#include "core/base/protobuf.h"
 #include "core/training/event_file.h"
-
-#include <protozero/pbf_writer.hpp>
 
 namespace pitwall::test {
 
+std::string bytesOf(auto number) {
+    return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
 /// With its length and checksums.
 inline std::string eventRecord(const std::string& event) {
-    const auto bytesOf = [](auto number) { return std::string(reinterpret_cast<const char*>(&number), sizeof number); };
     const std::string length = bytesOf(std::uint64_t{event.size()});
     return length + bytesOf(maskedCrc32c(length)) + event + bytesOf(maskedCrc32c(event));
 }
 
 /// As PyTorch writes one.
 inline std::string scalarRecord(const std::string& tag, std::int64_t step, float value, double time = 1.8e9) {
-    std::string bytes;
-    {
-        protozero::pbf_writer event(bytes);
-        event.add_double(1, time);
-        event.add_int64(2, step);
-        protozero::pbf_writer summary(event, 5);
-        protozero::pbf_writer scalar(summary, 1);
-        scalar.add_string(1, tag);
-        scalar.add_float(2, value);
-    }
-    return eventRecord(bytes);
+    const auto key = [](std::uint64_t field, Wire wire) { return static_cast<char>(protobufKey(field, wire)); };
+    std::string event = key(1, Wire::Fixed64) + bytesOf(time) + key(2, Wire::Varint);
+    appendVarint(event, static_cast<std::uint64_t>(step));
+    const std::string scalar = protobufField(1, tag) + key(2, Wire::Fixed32) + bytesOf(value);
+    return eventRecord(event + protobufField(5, protobufField(1, scalar)));
 }
 
 } // namespace pitwall::test

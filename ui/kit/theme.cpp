@@ -5,6 +5,7 @@
 #include <QDBusMessage>
 #include <QDBusPendingReply>
 #include <QFile>
+#include <QDir>
 #include <QFontDatabase>
 #include <QIcon>
 #include <QJsonArray>
@@ -91,6 +92,9 @@ Theme::Theme(ThemeChoice choice)
     loadResources();
     QApplication::setStyle("Fusion");
     QApplication::setWindowIcon(QIcon(":/icons/pitwall.svg"));
+    // A bundle brings some, for a server that has none.
+    for (const QFileInfo& file : QDir(QApplication::applicationDirPath() + "/qt/fonts").entryInfoList(QDir::Files))
+        QFontDatabase::addApplicationFont(file.filePath());
     QFont font = QApplication::font();
     font.setFamilies({"Inter", font.family()});
     font.setPointSizeF(std::max(font.pointSizeF(), 10.0));

@@ -2,8 +2,7 @@
 
 #include "core/base/json.h"
 
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
+#include "core/base/protobuf.h"
 
 #include <bit>
 #include <mutex>
@@ -13,18 +12,6 @@ namespace pitwall {
 namespace {
 
 // The packed form never leaves this process: it is the members in the order of their keys, with no names.
-
-/// As a varint, so that the small numbers which most members are take one byte.
-void packNumber(std::string& bytes, std::uint64_t number) {
-    protozero::add_varint_to_buffer(&bytes, number);
-}
-
-std::uint64_t unpackNumber(std::string_view& bytes) {
-    const char* next = bytes.begin();
-    const std::uint64_t number = protozero::decode_varint(&next, bytes.end());
-    bytes = {next, bytes.end()};
-    return number;
-}
 
 template <class T>
 void pack(std::string& bytes, const T& value) {
@@ -45,27 +32,27 @@ void pack(std::string& bytes, const T& value) {
     } else if constexpr (std::is_aggregate_v<T> && !std::is_same_v<T, MetricValue>) {
         T::describe(value, [&](const char*, const auto& member) { pack(bytes, member); });
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
-        packNumber(bytes, std::bit_cast<std::uint64_t>(value));
+        appendVarint(bytes, std::bit_cast<std::uint64_t>(value));
     } else {
-        packNumber(bytes, static_cast<std::uint32_t>(value));
+        appendVarint(bytes, static_cast<std::uint32_t>(value));
     }
 }
 
 template <class T>
 void unpack(std::string_view& bytes, T& value) {
     if constexpr (isA<T, std::optional>) {
-        if (unpackNumber(bytes) != 0)
+        if (takeVarint(bytes) != 0)
             unpack(bytes, value.emplace());
     } else if constexpr (std::is_same_v<T, std::string>) {
-        const std::size_t size = unpackNumber(bytes);
+        const std::size_t size = takeVarint(bytes);
         value = bytes.substr(0, size);
         bytes.remove_prefix(size);
     } else if constexpr (isA<T, std::vector>) {
-        value.resize(unpackNumber(bytes));
+        value.resize(takeVarint(bytes));
         for (auto& item : value)
             unpack(bytes, item);
     } else if constexpr (isA<T, std::map>) {
-        for (auto left = unpackNumber(bytes); left > 0; --left) {
+        for (auto left = takeVarint(bytes); left > 0; --left) {
             typename T::key_type key;
             unpack(bytes, key);
             unpack(bytes, value[key]);
@@ -73,9 +60,9 @@ void unpack(std::string_view& bytes, T& value) {
     } else if constexpr (std::is_aggregate_v<T> && !std::is_same_v<T, MetricValue>) {
         T::describe(value, [&](const char*, auto& member) { unpack(bytes, member); });
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
-        value = std::bit_cast<T>(unpackNumber(bytes));
+        value = std::bit_cast<T>(takeVarint(bytes));
     } else {
-        value = static_cast<T>(unpackNumber(bytes));
+        value = static_cast<T>(takeVarint(bytes));
     }
 }
 

@@ -1,16 +1,12 @@
 #include "core/devices/tpu/libtpu_metrics.h"
 
+#include "core/base/protobuf.h"
 #include "core/system/http.h"
 
 #include <fmt/format.h>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 namespace pitwall {
 namespace {
-
-using protozero::pbf_reader;
-using protozero::pbf_wire_type;
 
 constexpr Duration deadline = std::chrono::seconds(1);
 // gRPC puts a flag and a four-byte length before each message.
@@ -19,24 +15,18 @@ constexpr std::string_view grpcOk = "0";
 constexpr std::string_view grpcNotFound = "5";
 constexpr std::string_view grpcUnavailable = "14";
 
-pbf_reader messageAt(pbf_reader message, protozero::pbf_tag_type tag) {
-    return message.next(tag, pbf_wire_type::length_delimited) ? message.get_message() : pbf_reader();
-}
-
 /// The reply is metric(1).metrics(3)[], each with attribute(1).value(2).int_attr(3) and a gauge(3).
 std::vector<double> valuesIn(std::string_view reply) {
     std::multimap<std::int64_t, double> byDevice;
-    for (pbf_reader metric = messageAt({reply.data(), reply.size()}, 1);
-         metric.next(3, pbf_wire_type::length_delimited);) {
-        const pbf_reader entry = metric.get_message();
-        pbf_reader attribute = messageAt(messageAt(entry, 1), 2);
-        const std::int64_t device = attribute.next(3, pbf_wire_type::varint) ? attribute.get_int64() : 0;
-        pbf_reader asDouble = messageAt(entry, 3);
-        pbf_reader asInteger = asDouble;
-        if (asDouble.next(1, pbf_wire_type::fixed64))
-            byDevice.emplace(device, asDouble.get_double());
-        else if (asInteger.next(2, pbf_wire_type::varint))
-            byDevice.emplace(device, asInteger.get_int64());
+    for (ProtobufReader metric(protobufAt(reply, 1)); metric.next(3, Wire::Sized);) {
+        ProtobufReader attribute(protobufAt(protobufAt(metric.bytes(), 1), 2));
+        const std::int64_t device = attribute.next(3, Wire::Varint) ? attribute.integer() : 0;
+        ProtobufReader asDouble(protobufAt(metric.bytes(), 3));
+        ProtobufReader asInteger = asDouble;
+        if (asDouble.next(1, Wire::Fixed64))
+            byDevice.emplace(device, numberAt<double>(asDouble.bytes()));
+        else if (asInteger.next(2, Wire::Varint))
+            byDevice.emplace(device, asInteger.integer());
     }
     std::vector<double> values;
     for (const auto& [device, value] : byDevice) {
@@ -48,8 +38,7 @@ std::vector<double> valuesIn(std::string_view reply) {
 }
 
 ChipActivity ask(int port, const std::string& metric, std::vector<double>& values, const std::stop_token& stop) {
-    std::string body(framingBytes, '\0');
-    protozero::pbf_writer(body).add_string(1, metric);
+    std::string body = std::string(framingBytes, '\0') + protobufField(1, metric);
     body[framingBytes - 1] = static_cast<char>(body.size() - framingBytes);
     HttpReply reply = httpExchange(
         {.url = fmt::format("http://localhost:{}/tpu.monitoring.runtime.RuntimeMetricService/GetRuntimeMetric", port),
@@ -66,7 +55,7 @@ ChipActivity ask(int port, const std::string& metric, std::vector<double>& value
         return ChipActivity::Unreachable;
     try {
         values = valuesIn(std::string_view(reply.body).substr(framingBytes));
-    } catch (const protozero::exception&) {
+    } catch (const MalformedProtobuf&) {
         return ChipActivity::Unreachable;
     }
     return ChipActivity::Reporting;

@@ -18,7 +18,14 @@ namespace pitwall {
 namespace {
 
 /// The engine comes last, so that with it there the others are too.
-constexpr std::array programs{"pitwall-supervisor", "pitwall-nvml", "pitwall-sysfs", "pitwall", "pitwall-engine"};
+std::vector<std::string> filesToInstall() {
+    std::vector<std::string> names;
+    for (const std::string& library : listDirectory(siblingProgram("lib")))
+        names.push_back("lib/" + library);
+    std::ranges::sort(names);
+    names.insert(names.end(), {"pitwall-supervisor", "pitwall-nvml", "pitwall-sysfs", "pitwall", "pitwall-engine"});
+    return names;
+}
 
 std::string ownProgram(const std::string& name) {
     const std::string portable = siblingProgram("portable/" + name);
@@ -29,7 +36,7 @@ std::string ownProgram(const std::string& name) {
 const std::string& installFolder() {
     static const std::string folder = [] {
         std::string digests;
-        for (const char* name : programs)
+        for (const std::string& name : filesToInstall())
             digests += std::to_string(stableHash(readFile(ownProgram(name), std::size_t{1} << 30).orThrow()));
         return fmt::format(".pitwall/{}-{:08x}", PITWALL_VERSION, stableHash(digests) >> 32);
     }();
@@ -59,7 +66,7 @@ bool RemoteEngine::isOpen() const {
 std::string RemoteEngine::install() {
     const std::string& folder = installFolder();
     if (m_shell.run(fmt::format("test -x ~/{}/pitwall-engine", folder)).status != 0) {
-        for (const char* name : programs)
+        for (const std::string& name : filesToInstall())
             m_shell.upload(readFile(ownProgram(name), std::size_t{1} << 30).orThrow(), folder + '/' + name);
     }
     if (const ToolOutput tried =
