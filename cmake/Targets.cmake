@@ -14,7 +14,8 @@ target_compile_options(pitwall_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-s
 # Clang reports the deprecated call inside libstdc++ 12's own stable_sort, and its timestamps would defeat ccache.
 target_compile_options(pitwall_options INTERFACE
     "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(pitwall_options INTERFACE pitwall_fmt)
+# Before glibc 2.34 threads bring a macro, which the precompiled header must have too.
+target_link_libraries(pitwall_options INTERFACE pitwall_fmt Threads::Threads)
 target_link_options(pitwall_options INTERFACE LINKER:--gc-sections LINKER:--as-needed)
 
 # A program that needs libc alone: it starts faster, and it can be copied to a server.

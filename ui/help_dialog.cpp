@@ -12,7 +12,8 @@ namespace pitwall {
 namespace {
 
 QLayout* shortcutTable() {
-    const QList<std::pair<QString, QString>> shortcuts{{"Ctrl+N", HelpDialog::tr("Launch a job")},
+    const QList<std::pair<QString, QString>> shortcuts{{"Ctrl+K", HelpDialog::tr("Find any action, job or target")},
+                                                       {"Ctrl+N", HelpDialog::tr("Launch a job")},
                                                        {"Ctrl+Enter", HelpDialog::tr("Launch, in the form")},
                                                        {"Delete", HelpDialog::tr("Kill the selection")},
                                                        {"Shift+Delete", HelpDialog::tr("Clear from the history")},
@@ -29,6 +30,8 @@ QLayout* shortcutTable() {
                                                        {"Ctrl+Shift+H", HelpDialog::tr("Release")},
                                                        {"Ctrl+L", HelpDialog::tr("Filter the jobs")},
                                                        {"Ctrl+F", HelpDialog::tr("Search the log")},
+                                                       {"Ctrl+O", HelpDialog::tr("Show the logs in full")},
+                                                       {"Ctrl+C", HelpDialog::tr("Copy the command")},
                                                        {"← →", HelpDialog::tr("Fold or unfold a sweep")},
                                                        {"Ctrl+1 to 6", HelpDialog::tr("Change page")},
                                                        {"Ctrl+G", HelpDialog::tr("Show the selection's results")},
@@ -54,13 +57,13 @@ HelpDialog::HelpDialog(Session& session, QWidget* parent) : QDialog(parent) {
     findings->setContentsMargins(0, 0, 0, 0);
     QPushButton* close = button(tr("Close"), "close");
     QBoxLayout* checks = column({heading(tr("This machine"), 1.05), {scrolling(widgetWith(findings)), 1}}, 12);
-    QBoxLayout* keyboard = column({heading(tr("Keyboard"), 1.05), shortcutTable(), Stretch{}}, 12);
-    setLayout(column({{row({{checks, 1}, keyboard}, 28), 1},
+    QBoxLayout* keyboard = column({heading(tr("Keyboard"), 1.05), {scrolling(widgetWith(shortcutTable())), 1}}, 12);
+    setLayout(column({{row({{checks, 5}, {keyboard, 3}}, 28), 1},
                       row({label("Pitwall " PITWALL_VERSION " · GPL-3.0-or-later", "muted"), Stretch{}, close})},
                      12, {20, 18, 20, 16}));
     setWindowTitle(tr("Help and checks"));
     setAttribute(Qt::WA_DeleteOnClose);
-    resize(940, 560);
+    resize(1000, 620);
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
     session.perform(

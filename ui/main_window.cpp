@@ -4,6 +4,7 @@
 #include "core/display/summaries.h"
 #include "core/protocol/submission_messages.h"
 #include "ui/bench/benchmarks_page.h"
+#include "ui/command_palette.h"
 #include "ui/dask/dask_dialogs.h"
 #include "ui/devices/device_dialog.h"
 #include "ui/devices/device_grid.h"
@@ -88,7 +89,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, Preferences preferences)
         connectBrowser(*browser);
     connectHealth();
     connectTargets();
-    connect(launch, &QPushButton::clicked, this, &MainWindow::launchHere);
+    connect(launch, &QPushButton::clicked, this, &MainWindow::launchJob);
     connect(shell, &QPushButton::clicked, this, [this] { launchHere()->startAs(LaunchDialog::Kind::Shell); });
     connect(notebook, &QPushButton::clicked, this, [this] { launchHere()->startAs(LaunchDialog::Kind::Notebook); });
     connect(m_sidebar, &Sidebar::pageChosen, this, &MainWindow::setPage);
@@ -136,13 +137,30 @@ void MainWindow::addCommands() {
     };
     if (m_session.paths().isSimulated())
         offer(tr("Leave simulation"), "leaveSimulation", {}, [this] { emit simulationChosen(false); });
+    offer(tr("Go to…"), "goTo", "Ctrl+K", [this] { openPalette(); });
     offer(tr("Export to JSON…"), "export", "Ctrl+S", [this] { chooseExportFile({}); });
     offer(tr("Settings"), "settings", "Ctrl+,", [this] { (new SettingsDialog(m_session, m_theme, this))->open(); });
     offer(tr("Help and checks"), "help", "F1", [this] { (new HelpDialog(m_session, this))->open(); });
-    onKey("Ctrl+N", [this] { launchHere(); });
+    onKey("Ctrl+N", [this] { launchJob(); });
     onKey("Ctrl+Q", [this] { close(); });
     for (int page = 0; page < Page::Target; ++page)
         onKey(QString("Ctrl+%1").arg(page + 1), [this, page] { setPage(page); });
+}
+
+void MainWindow::openPalette() {
+    std::vector<CommandPalette::Entry> entries;
+    CommandPalette::addActionsOf(
+        *centralWidget(), {}, [] {}, entries);
+    for (int page = Page::Health; page < Page::Target; ++page) {
+        if (page != m_pages->currentIndex())
+            CommandPalette::addActionsOf(
+                *m_pages->widget(page), pageTitles().at(page), [this, page] { setPage(page); }, entries);
+    }
+    entries.push_back({tr("This machine"), tr("Target"), [this] { showTarget(std::string(localTarget)); }});
+    for (const TargetStatus& status : m_session.machine() ? m_session.machine()->targets : std::vector<TargetStatus>())
+        entries.push_back(
+            {toQt(status.target.name), tr("Target"), [this, name = status.target.name] { showTarget(name); }});
+    (new CommandPalette(m_session, std::move(entries), std::bind_front(&MainWindow::showJob, this), this))->open();
 }
 
 void MainWindow::connectBrowser(JobBrowser& browser) {
@@ -182,13 +200,15 @@ void MainWindow::connectTargets() {
     connect(m_sidebar, &Sidebar::daskRequested, this, [this] { askForDaskCluster(m_session, this); });
     connect(m_sidebar, &Sidebar::daskChosen, this,
             [this](const std::string& name) { showDaskCluster(m_session, name, this); });
-    connect(m_sidebar, &Sidebar::targetChosen, this, [this](const std::string& name) {
-        m_target->showTarget(name);
-        setPage(Page::Target);
-    });
+    connect(m_sidebar, &Sidebar::targetChosen, this, &MainWindow::showTarget);
     connect(m_targetDetails, &QPushButton::clicked, this, &MainWindow::showTargetDetails);
     connect(m_target, &TargetPage::jobRequested, this, [this](qint64 job) { showJob(JobId{job}); });
     connect(m_target, &TargetPage::deviceRequested, this, &MainWindow::showDevice);
+}
+
+void MainWindow::showTarget(const std::string& name) {
+    m_target->showTarget(name);
+    setPage(Page::Target);
 }
 
 void MainWindow::showTargetDetails() {
@@ -304,6 +324,14 @@ LaunchDialog* MainWindow::launchHere() {
     return form;
 }
 
+void MainWindow::launchJob() {
+    LaunchDialog* form = launchHere();
+    if (m_draft)
+        form->restoreDraft(*m_draft);
+    connect(form, &QDialog::finished, this,
+            [this, form](int result) { m_draft = result == QDialog::Rejected ? form->draft() : std::nullopt; });
+}
+
 void MainWindow::showQueued(const Submitted& submitted) {
     if (!submitted.warnings.empty())
         showMessage(toQt(join(submitted.warnings, "\n")));
@@ -320,7 +348,7 @@ void MainWindow::chooseExportFile(const std::vector<JobId>& jobs) {
 
 void MainWindow::exportTo(const QString& path, const std::vector<JobId>& jobs) {
     const auto write = [file = path.toStdString(), jobs](Client& client, const Submitter&) {
-        return writeAtomically(file, reportText(client, jobs).orThrow()).orThrow();
+        return writeAtomically(file, [&](const TextSink& sink) { writeExport(client, jobs, sink); }).orThrow();
     };
     m_session.perform(Lane::Chores, this, write, [this, path](const Status& written) {
         showMessage(written ? tr("Exported to %1").arg(path) : asSentence(toQt(written.error().message)));

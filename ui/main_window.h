@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/ids.h"
+#include "core/input/job_edit.h"
 #include "ui/settings/preferences.h"
 
 #include <QMainWindow>
@@ -45,6 +46,8 @@ protected:
 
 private:
     void addCommands();
+    void openPalette();
+    void showTarget(const std::string& name);
     void connectBrowser(JobBrowser& browser);
     void connectHealth();
     void connectTargets();
@@ -55,6 +58,7 @@ private:
     void refresh();
     LaunchDialog* openLaunchForm();
     LaunchDialog* launchHere();
+    void launchJob();
     void showQueued(const Submitted& submitted);
     void chooseExportFile(const std::vector<JobId>& jobs);
 
@@ -78,6 +82,8 @@ private:
     QPushButton* m_targetDetails;
     JobOpener* m_opener;
     QWidget* m_interactive = nullptr;
+    /// What the launch form held when it was last closed without a launch.
+    std::optional<JobEdit> m_draft;
 };
 
 } // namespace pitwall

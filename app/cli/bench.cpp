@@ -71,6 +71,8 @@ class JobCommand : public BenchCommand {
              "Benchmark"},
             {"--dataset", &m_options.dataset, "FILE", "A JSON list of the parameters to draw from (default: the sweep)",
              "Benchmark"},
+            {"--each", &m_options.comparesSettings, "",
+             "A result for each setting of the sweep or dataset, not one for their mix", "Benchmark"},
             {"--seed", &m_options.seed, "N", "For the draws (default: 0)", "Benchmark"},
             {"--no-warm-up", &m_options.skipsWarmUp, "", "Leave out the untimed first run", "Benchmark"}};
         std::ranges::copy_if(m_job.options(), std::back_inserter(all), [](const Option& option) {
@@ -88,6 +90,8 @@ class JobCommand : public BenchCommand {
             refuseField("file", "a benchmark takes a file with one job");
         const auto original =
             m_like ? std::optional(client().call(ShowRequest{{*m_like}}).orThrow().jobs.front().id) : std::nullopt;
+        if (runCount(specs.front()) > 1 && !m_options.comparesSettings)
+            note("the sweep's settings are mixed into one result; --each compares them");
         return JobBenchmark::plan(specs.front(), m_options, original).orThrow().run(context);
     }
 

@@ -130,6 +130,8 @@ void printReport(const BenchReport& report, bool json) {
                         each.spreadPercent ? fmt::format("{:.1f} %", *each.spreadPercent) : "n/a"});
     if (!report.measurements.empty())
         printTable(rows);
+    if (const auto ranking = report.ranking())
+        print(*ranking);
     print("");
     rows.clear();
     for (const auto& [label, value] : report.facts())

@@ -11,11 +11,11 @@ class ExportCommand : public Command {
     }
 
     int run() override {
-        const std::string text = reportText(client(), {}).orThrow();
+        const auto write = [this](const TextSink& sink) { writeExport(client(), {}, sink); };
         if (m_path == "-")
-            print(trimmed(text));
+            write(printPart);
         else
-            writeAtomically(m_path.value_or(""), text).orThrow();
+            writeAtomically(m_path.value_or(""), write).orThrow();
         return exitSuccess;
     }
 

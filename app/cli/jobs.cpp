@@ -69,6 +69,11 @@ class JobsCommand : public Command {
 
     int run() override {
         const ListQuery query{{states(), since(), words(), m_starred}, limit(), !m_json && !m_expand, m_all || m_json};
+        if (m_json && !query.limit) {
+            writeJobs(client(), query.filter, {}, "", printPart);
+            print("");
+            return exitSuccess;
+        }
         auto listed = listJobs(client(), query).orThrow();
         if (m_json) {
             print(displayJson(jobsIn(std::move(listed))));

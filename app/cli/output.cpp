@@ -29,7 +29,11 @@ std::size_t widthOf(std::string_view text) {
 } // namespace
 
 void print(std::string_view text) {
-    if (!writeAll(STDOUT_FILENO, fmt::format("{}\n", text)))
+    printPart(fmt::format("{}\n", text));
+}
+
+void printPart(std::string_view text) {
+    if (!writeAll(STDOUT_FILENO, text))
         throw ErrorException(systemFailure("Cannot write the output"));
 }
 

@@ -9,6 +9,8 @@ namespace pitwall::cli {
 
 /// A line of results, to standard output. Throws if it cannot be written.
 void print(std::string_view text);
+/// The same with no end of line.
+void printPart(std::string_view text);
 /// Anything else, to standard error.
 void note(std::string_view text);
 

@@ -35,7 +35,28 @@ std::string BenchReport::headline() const {
     if (error || measurements.empty())
         return "failed";
     const Measurement& first = measurements.front();
-    return first.text(kind == BenchKind::Job ? first.best : first.median);
+    return first.text(kind == BenchKind::Job ? std::max(first.best, job.score) : first.median);
+}
+
+std::optional<std::string> BenchReport::ranking() const {
+    std::vector<const Measurement*> settings;
+    for (const Measurement& each : measurements) {
+        if (kind == BenchKind::Job && each.decisive && each.subject && each.median > 0)
+            settings.push_back(&each);
+    }
+    if (settings.size() < 2)
+        return std::nullopt;
+    const auto [slowest, fastest] = std::ranges::minmax(settings, {}, &Measurement::median);
+    return printable(fmt::format("{} is the fastest, at {:.2f}× the median of the slowest, {}.",
+                                 fastest->subject.value_or(""), fastest->median / slowest->median,
+                                 slowest->subject.value_or("")));
+}
+
+std::string optionTitle(std::string key) {
+    std::ranges::replace(key, '_', ' ');
+    if (!key.empty())
+        key.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(key.front())));
+    return key == "Concurrency" ? "Runs at once" : key == "Env names" ? "Variables" : printable(key);
 }
 
 std::vector<std::pair<std::string, std::string>> BenchReport::facts() const {
@@ -63,7 +84,7 @@ std::vector<std::pair<std::string, std::string>> BenchReport::facts() const {
     add("Energy", usage.energyJoules, [](double joules) { return fmt::format("{:.3g} Wh", joules / 3600); });
 
     for (const auto& [name, value] : options)
-        all.emplace_back(printable(name), abbreviated(value, 300));
+        all.emplace_back(optionTitle(name), abbreviated(value, 300));
     all.emplace_back("Made by", printable(producer));
     add("Host", host.name, asItIs);
     add("CPU", host.cpuModel,

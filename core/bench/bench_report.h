@@ -97,6 +97,8 @@ struct BenchRun {
 struct BenchRound {
     double seconds = 0;
     std::vector<BenchRun> runs;
+    /// Where settings are compared: "batch=32".
+    std::optional<std::string> setting;
 
     /// The workload of the successful runs, per second.
     double throughput() const;
@@ -104,6 +106,7 @@ struct BenchRound {
     static void describe(auto& self, auto&& key) {
         key("seconds", self.seconds);
         key("runs", self.runs);
+        key("setting", self.setting);
     }
 };
 
@@ -157,6 +160,9 @@ struct SchedulerResult {
     }
 };
 
+/// "Warm up" for "warm_up".
+std::string optionTitle(std::string key);
+
 struct BenchReport {
     int schemaVersion = benchReportVersion;
     BenchKind kind = BenchKind::Job;
@@ -182,11 +188,13 @@ struct BenchReport {
     std::vector<std::string> disturbances;
     /// What it found to be wrong with a device, or with the workload's expression.
     std::vector<std::string> findings;
-    /// The first is the headline.
+    /// The first is the headline, unless settings are compared.
     std::vector<Measurement> measurements;
     JobResult job;
     SchedulerResult scheduler;
 
+    /// Where settings are compared, which of them is the fastest, and by how much.
+    std::optional<std::string> ranking() const;
     /// The headline figure, or "failed".
     std::string headline() const;
     std::vector<std::pair<std::string, std::string>> facts() const;

@@ -38,7 +38,7 @@ std::map<std::string, std::string> setupOf(const BenchReport& report) {
     for (const auto& [name, value] : report.options) {
         // These change how well a thing is measured, not what is.
         if (name != "rounds" && name != "repeat")
-            setup["option " + name] = value;
+            setup["choice of " + lowercased(optionTitle(name))] = value;
     }
     const auto addKnown = [&](const char* name, const auto& value) {
         if (value)

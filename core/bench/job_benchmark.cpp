@@ -22,6 +22,7 @@ namespace {
 
 constexpr int mostRounds = 1000;
 constexpr int mostAtOnce = 256;
+constexpr int mostSettings = 64;
 constexpr std::size_t longestScript = 127 * kibibyte;
 
 using Dataset = std::vector<std::vector<Parameter>>;
@@ -67,21 +68,45 @@ Dataset readDataset(const std::string& path, const JobSpec& spec) {
     return dataset;
 }
 
-/// Every point of the grid, with every item of the dataset, is one item to draw.
+/// The parameters in which it differs from the others, or else its command.
+std::string settingOf(const JobSpec& item, const std::map<std::int64_t, JobSpec>& all) {
+    std::vector<std::string> parts;
+    for (const Parameter& parameter : item.parameters) {
+        if (std::ranges::any_of(
+                all, [&](const auto& other) { return std::ranges::count(other.second.parameters, parameter) == 0; }))
+            parts.push_back(parameter.name + '=' + parameter.values.front());
+    }
+    return parts.empty() ? commandText(SweepPoint(item, 0).shownCommand(), item.shell) : join(parts, " ");
+}
+
+/// Every point of the grid, with every item of the dataset, is one item.
 RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
     RoundPlan plan{.warmsUp = benchmark.warmsUp};
-    // The standard fixes this generator's output, but not that of its distributions.
-    std::mt19937_64 random(static_cast<std::uint64_t>(benchmark.seed));
-    const auto draw = [&] {
-        const auto item =
-            static_cast<std::int64_t>(random() % (dataset.size() * static_cast<std::size_t>(runCount(benchmark.spec))));
+    const std::int64_t itemCount = std::ssize(dataset) * runCount(benchmark.spec);
+    const auto take = [&](std::int64_t item) {
         const JobSpec point = SweepPoint(benchmark.spec, item / std::ssize(dataset)).alone();
         plan.items[item] =
             applyEdit(point, JobEdit{.parameters = dataset[static_cast<std::size_t>(item) % dataset.size()]}).orThrow();
         return item;
     };
-    for (int round = 0; round < benchmark.rounds; ++round)
-        std::generate_n(std::back_inserter(plan.rounds.emplace_back()), benchmark.concurrency, draw);
+    if (benchmark.comparesSettings && itemCount > 1) {
+        if (itemCount > mostSettings)
+            refuseField("each", fmt::format("there are {} settings, and the limit is {}", itemCount, mostSettings));
+        // In turns, so that a card that warms up or a neighbour that wakes is no one setting's loss.
+        for (std::int64_t turn = 0; turn < benchmark.rounds * itemCount; ++turn)
+            plan.rounds.emplace_back(static_cast<std::size_t>(benchmark.concurrency),
+                                     turn < itemCount ? take(turn) : turn % itemCount);
+        for (const auto& [item, spec] : plan.items)
+            plan.settings[item] = settingOf(spec, plan.items);
+    } else {
+        // The standard fixes this generator's output, but not that of its distributions.
+        std::mt19937_64 random(static_cast<std::uint64_t>(benchmark.seed));
+        const auto draw = [&] {
+            return take(static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(itemCount)));
+        };
+        for (int round = 0; round < benchmark.rounds; ++round)
+            std::generate_n(std::back_inserter(plan.rounds.emplace_back()), benchmark.concurrency, draw);
+    }
     if (benchmark.warmsUp)
         plan.rounds.insert(plan.rounds.begin(), {plan.rounds.front().front()});
     return plan;
@@ -156,7 +181,10 @@ JobUsage usageSince(const JobUsage& start, JobUsage end) {
 Result<JobBenchmark> JobBenchmark::plan(JobSpec spec, const JobBenchmarkOptions& options,
                                         std::optional<JobId> inheritFrom) {
     return tryCall([&] {
-        JobBenchmark benchmark{.spec = std::move(spec), .inheritFrom = inheritFrom, .warmsUp = !options.skipsWarmUp};
+        JobBenchmark benchmark{.spec = std::move(spec),
+                               .inheritFrom = inheritFrom,
+                               .warmsUp = !options.skipsWarmUp,
+                               .comparesSettings = options.comparesSettings};
         readCount(benchmark.rounds, options.rounds, "rounds", 1, mostRounds);
         readCount(benchmark.concurrency, options.concurrency, "concurrency", 1, mostAtOnce);
         readCount(benchmark.seed, options.seed, "seed", 0, std::numeric_limits<int>::max());
@@ -171,18 +199,39 @@ Result<JobBenchmark> JobBenchmark::plan(JobSpec spec, const JobBenchmarkOptions&
 }
 
 void scoreRounds(BenchReport& report) {
-    Measurement throughput{.name = "Throughput", .unit = "work/s"};
-    Measurement time{.name = "Time of a round", .unit = "s", .higherIsBetter = false, .decisive = false};
+    std::vector<std::optional<std::string>> settings;
     for (const BenchRound& round : report.job.rounds) {
-        throughput.samples.push_back(round.throughput());
-        time.samples.push_back(round.seconds);
-        if (std::ranges::count(round.runs, 0, &BenchRun::exitCode) == 0)
-            report.error = "No successful responses from benchmark.";
+        if (std::ranges::count(settings, round.setting) == 0)
+            settings.push_back(round.setting);
     }
-    if (report.error || report.job.rounds.empty())
+    std::vector<Measurement> throughputs;
+    std::vector<Measurement> times;
+    for (const auto& setting : settings) {
+        Measurement throughput{.name = "Throughput", .subject = setting, .unit = "work/s"};
+        Measurement time{
+            .name = "Time of a round", .subject = setting, .unit = "s", .higherIsBetter = false, .decisive = false};
+        bool hasFailed = false;
+        for (const BenchRound& round : report.job.rounds) {
+            if (round.setting != setting)
+                continue;
+            throughput.samples.push_back(round.throughput());
+            time.samples.push_back(round.seconds);
+            hasFailed |= std::ranges::count(round.runs, 0, &BenchRun::exitCode) == 0;
+        }
+        if (!hasFailed) {
+            throughputs.push_back(std::move(throughput).summarized());
+            times.push_back(std::move(time).summarized());
+        } else if (setting) {
+            report.findings.push_back(fmt::format("{} failed, and so has no result.", *setting));
+        }
+    }
+    if (throughputs.empty() && !settings.empty())
+        report.error = "No successful responses from benchmark.";
+    if (report.error || throughputs.empty())
         return;
-    report.measurements = {std::move(throughput).summarized(), std::move(time).summarized()};
-    report.job.score = report.measurements.front().best;
+    report.job.score = std::ranges::max(throughputs, {}, &Measurement::best).best;
+    report.measurements = std::move(throughputs);
+    std::ranges::move(times, std::back_inserter(report.measurements));
 }
 
 BenchReport JobBenchmark::run(const BenchContext& context) const {
@@ -205,16 +254,18 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
     JobUsage warmUpUsage;
     const auto announce = [&] {
         const auto timed = std::ssize(report.job.rounds);
-        context.progress(warmsUp && done == 0
-                             ? "Warming up."
-                             : fmt::format("Round {} of {}.", std::min<std::int64_t>(timed + 1, rounds), rounds),
-                         static_cast<double>(timed) / rounds);
+        const auto all = std::ssize(drawn.rounds) - (warmsUp ? 1 : 0);
+        context.progress(warmsUp && done == 0 ? "Warming up."
+                                              : fmt::format("Round {} of {}.", std::min(timed + 1, all), all),
+                         static_cast<double>(timed) / static_cast<double>(all));
     };
     const auto takeRound = [&](const std::vector<std::string>& words) {
         const auto outcome = readRoundOutcome(words);
         if (!outcome || done == drawn.rounds.size() || outcome->exitCodes.size() != drawn.rounds[done].size())
             return;
         BenchRound round{outcome->seconds};
+        if (!drawn.settings.empty())
+            round.setting = drawn.settings.at(drawn.rounds[done].front());
         for (const std::int64_t item : drawn.rounds[done])
             round.runs.push_back({item, workloads.at(item), outcome->exitCodes[round.runs.size()]});
         if (done++ == 0 && warmsUp)
@@ -242,7 +293,7 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
     scoreRounds(report);
     if (report.error)
         *report.error += fmt::format(" Job {}: {}", toString(ended.id), noteOn(ended));
-    else if (report.disturbances.empty())
+    else if (report.disturbances.empty() && drawn.settings.empty())
         context.client.call(ScoreRequest{commandFamily(spec), ended.progress.devices, report.job.score / concurrency})
             .orThrow();
     return report;

@@ -13,6 +13,7 @@ struct JobBenchmarkOptions {
     /// A JSON file with a list of objects, each the parameters of a run. Without it the dataset is the spec's grid.
     FieldText dataset;
     bool skipsWarmUp = false;
+    bool comparesSettings = false;
 };
 
 struct JobBenchmark {
@@ -30,6 +31,8 @@ struct JobBenchmark {
     int seed = 0;
     bool warmsUp = true;
     std::optional<std::string> dataset;
+    /// Each item gets all of the rounds and a result of its own, in place of being drawn into one.
+    bool comparesSettings = false;
 };
 
 /// Works out the score and the measurements from the report's rounds.

@@ -4,7 +4,7 @@
 #include "core/bench/reserved_run.h"
 #include "core/model/sweep.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pitwall {
 
@@ -56,7 +56,8 @@ JobSpec jobForRounds(const JobSpec& spec, const RoundPlan& plan, const std::stri
     for (const auto& [item, itemSpec] : plan.items)
         script += itemFunction(item, itemSpec, job.environment);
     for (bool mayFail = plan.warmsUp; const auto& round : plan.rounds)
-        script += fmt::format("round {}{}\n", fmt::join(round, " "), std::exchange(mayFail, false) ? "" : " || exit");
+        script += fmt::format("round {}{}\n", fmt::join(round, " "),
+                              std::exchange(mayFail, false) || !plan.settings.empty() ? " || :" : " || exit");
 
     job.name = abbreviated("Benchmark of " + batchName(spec), maxNameBytes / 4);
     job.command = {"sh", "-c", script};

@@ -14,6 +14,8 @@ struct RoundPlan {
     std::vector<std::vector<std::int64_t>> rounds;
     /// The first round is a warm-up, whose failure does not end the benchmark.
     bool warmsUp = false;
+    /// What sets each item apart, if they are compared. Then no failure ends the benchmark.
+    std::map<std::int64_t, std::string> settings;
 };
 
 /// The one job that runs every round with the resources of `spec`.

@@ -106,6 +106,38 @@ Result<std::vector<ListedRow>> listJobs(Client& client, const ListQuery& query) 
     });
 }
 
+void writeJobs(Client& client, const JobFilter& filter, const std::set<JobId>& selection, std::string_view indent,
+               const TextSink& sink) {
+    constexpr int pageSize = 1000;
+    bool isEmpty = true;
+    const auto write = [&](const std::vector<Job>& jobs) {
+        const std::string newLine = fmt::format("\n{}  ", indent);
+        std::string text;
+        for (const Job& job : jobs) {
+            // An earlier engine leaves the filter to us.
+            if (!filter.admits(job) || (!selection.empty() && !selection.contains(job.id)))
+                continue;
+            text += std::exchange(isEmpty, false) ? '[' : ',';
+            for (const std::string& line : split(displayJson(job), '\n'))
+                text.append(newLine).append(line);
+        }
+        sink(text);
+    };
+    const auto newest = client.call(ListRequest{.limit = 1}).orThrow().jobs;
+    for (std::int64_t after = 0; !newest.empty() && after < numberOf(newest.front().id); after += pageSize) {
+        const JobId before{after + pageSize + 1};
+        if (const auto next = selection.upper_bound(JobId{after});
+            !selection.empty() && (next == selection.end() || *next >= before))
+            continue;
+        auto jobs = client.call(ListRequest{before, pageSize, filter, false, JobId{after}}).orThrow().jobs;
+        std::erase_if(jobs, [&](const Job& job) { return numberOf(job.id) <= after; });
+        std::ranges::reverse(jobs);
+        write(jobs);
+    }
+    write(client.call(ForeignJobsRequest{}).orThrow().jobs);
+    sink(isEmpty ? "[]" : fmt::format("\n{}]", indent));
+}
+
 std::vector<Job> jobsIn(std::vector<ListedRow> rows) {
     std::vector<Job> jobs;
     jobs.reserve(rows.size());

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "core/client/client.h"
+#include "core/system/file.h"
+
+#include <set>
 
 namespace pitwall {
 
@@ -19,6 +22,11 @@ using ListedRow = std::variant<Job, FoldedSweep>;
 /// Oldest first, and then the jobs that were started elsewhere. For an engine that ignores filters it fetches every
 /// job, and does the same work here.
 Result<std::vector<ListedRow>> listJobs(Client& client, const ListQuery& query);
+/// The same order as a JSON list, a page at a time, so that its length costs no memory. With no `selection` it has
+/// every job that the filter admits. Each new line begins with `indent`. Throws ErrorException.
+void writeJobs(Client& client, const JobFilter& filter, const std::set<JobId>& selection, std::string_view indent,
+               const TextSink& sink);
+
 /// Of rows that are not folded.
 std::vector<Job> jobsIn(std::vector<ListedRow> rows);
 

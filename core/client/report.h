@@ -3,6 +3,7 @@
 #include "core/client/client.h"
 #include "core/model/device.h"
 #include "core/model/event.h"
+#include "core/system/file.h"
 
 namespace pitwall {
 
@@ -31,9 +32,7 @@ struct Report {
     }
 };
 
-/// Every job, oldest first.
-Result<std::vector<Job>> allJobs(Client& client);
-/// The report's text, with the selected jobs, or with all of them if there is no selection.
-Result<std::string> reportText(Client& client, const std::vector<JobId>& selection);
+/// With the selected jobs, or with all of them if there is no selection. Throws ErrorException.
+void writeExport(Client& client, const std::vector<JobId>& selection, const TextSink& sink);
 
 } // namespace pitwall

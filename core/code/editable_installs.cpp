@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/system/spawn.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -18,10 +18,13 @@ std::string placementText(const Job& job, const std::vector<Device>& devices) {
     return deviceNumbers(job.progress.devices, devices);
 }
 
-/// The time of day for today, and the date for earlier days.
+/// The time of day, with the date unless that is today. Of earlier years, the date alone.
 std::string briefTime(TimePoint time, TimePoint now) {
     const auto parts = split(formatLocalTime(time), ' ');
-    return formatLocalTime(now).starts_with(parts.front()) ? parts.back().substr(0, 5) : parts.front();
+    const std::string today = formatLocalTime(now);
+    if (!today.starts_with(parts.front().substr(0, 4)))
+        return parts.front();
+    return (today.starts_with(parts.front()) ? "" : parts.front().substr(5) + ' ') + parts.back().substr(0, 5);
 }
 
 /// Trouble comes first, as the cell may be cut.

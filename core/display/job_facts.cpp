@@ -129,7 +129,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     addKnown("Exit status", progress.exitCode, number);
     addKnown("Signal", progress.signal, number);
     addKnown("GPU memory", progress.gpuMemoryReturned,
-             [](bool returned) { return std::string(returned ? "returned" : "did not come back"); });
+             [](bool returned) { return std::string(returned ? "freed when it ended" : "not freed when it ended"); });
     if (const auto& trained = job.training.progress)
         add("Progress", trained->text() + (trained->stepsPerSecond ? ", " + paceText(*trained->stepsPerSecond) : ""));
     add("Metrics", metricsText(job.training.metrics));

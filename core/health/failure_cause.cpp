@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t longestQuote = 300;
 
 /// A long line keeps both of its ends, and the words by which it is known.
-std::string quoted(std::string_view line, std::string_view words = {}) {
+std::string excerptOf(std::string_view line, std::string_view words = {}) {
     constexpr std::size_t tail = 100;
     if (line.size() <= longestQuote)
         return printable(line);
@@ -29,7 +29,7 @@ std::string quoted(std::string_view line, std::string_view words = {}) {
 }
 
 Cause causeOf(std::string_view line, const Symptom* symptom) {
-    const std::string quote = quoted(line, symptom ? symptom->words.front() : "");
+    const std::string quote = excerptOf(line, symptom ? symptom->words.front() : "");
     if (!symptom)
         return {CauseKind::Exception, quote, {quote}};
     Cause cause{symptom->kind, symptom->meaning.empty() ? quote : std::string(symptom->meaning), {quote}};
@@ -111,7 +111,7 @@ bool cutsShort(std::optional<int> signal) {
 Cause causeOf(const ReportedSignal& reported) {
     Cause cause{CauseKind::Signal, fmt::format("One of its processes was ended by {}", signalName(reported.signal))};
     for (const std::string& line : reported.lines)
-        cause.evidence.push_back(quoted(line));
+        cause.evidence.push_back(excerptOf(line));
     return cause;
 }
 
@@ -186,7 +186,7 @@ Cause explainFailure(const FailureSigns& signs) {
         cause = signs.signal ? Cause{CauseKind::Signal, fmt::format("Ended by {}.", status)}
                              : Cause{CauseKind::ExitStatus, fmt::format("Exited with {}.", status)};
         if (const auto words = signs.signal ? ending.lastWords : lastWordsOf(ending))
-            cause->sentence += " Its last line: " + cause->evidence.emplace_back(quoted(*words));
+            cause->sentence += " Its last line: " + cause->evidence.emplace_back(excerptOf(*words));
         return *cause;
     }
 
@@ -199,7 +199,7 @@ Cause explainFailure(const FailureSigns& signs) {
 std::optional<std::string> uncaughtErrorIn(const std::vector<std::string>& lastRows) {
     const LogEnding ending = readLogEnding(lastRows);
     const Chain chain = fatalChain(ending);
-    return !chain.empty() && chain.back()->isUncaught ? std::optional(quoted(chain.back()->text)) : std::nullopt;
+    return !chain.empty() && chain.back()->isUncaught ? std::optional(excerptOf(chain.back()->text)) : std::nullopt;
 }
 
 } // namespace pitwall

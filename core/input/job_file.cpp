@@ -5,7 +5,7 @@
 #include "core/input/parameter_text.h"
 #include "core/model/sweep.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pitwall {
 namespace {

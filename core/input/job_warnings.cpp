@@ -9,6 +9,8 @@
 #include "core/model/script_status.h"
 #include "core/model/sweep.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 

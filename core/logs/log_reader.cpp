@@ -197,4 +197,27 @@ std::optional<Bytes> LogReader::find(std::string_view text, Bytes from, Directio
     return std::nullopt;
 }
 
+std::int64_t LogReader::countLines(std::string_view text, const std::function<bool(Bytes)>& proceed) const {
+    const std::string needle = lowercased(text);
+    const Bytes overlap = std::ssize(needle) + 256;
+    std::int64_t count = 0;
+    // The line that the last chunk ended in.
+    bool isCounted = false;
+    for (Bytes start = 0; start < m_size && !needle.empty() && proceed(start);) {
+        std::string chunk = readAt(m_file.get(), start, searchChunk + overlap);
+        const bool isLast = std::ssize(chunk) < searchChunk + overlap;
+        const std::size_t lastNewline = isLast ? std::string::npos : chunk.rfind('\n');
+        if (lastNewline != std::string::npos)
+            chunk.resize(lastNewline + 1);
+        start = isLast ? m_size : start + (lastNewline == std::string::npos ? searchChunk : std::ssize(chunk));
+        const std::string plain = folded(chunk);
+        std::size_t at = isCounted ? plain.find('\n') : 0;
+        const std::int64_t before = count;
+        for (; at != std::string::npos && (at = plain.find(needle, at)) != std::string::npos; at = plain.find('\n', at))
+            ++count;
+        isCounted = lastNewline == std::string::npos && (isCounted || count > before);
+    }
+    return count;
+}
+
 } // namespace pitwall

@@ -35,6 +35,8 @@ public:
     /// colours. A `from` outside the file searches all of it. `proceed` gets the position reached, and may cancel.
     std::optional<std::int64_t> find(std::string_view text, std::int64_t from, Direction direction,
                                      const std::function<bool(std::int64_t)>& proceed) const;
+    /// How many lines hold `text`, in the same way.
+    std::int64_t countLines(std::string_view text, const std::function<bool(std::int64_t)>& proceed) const;
 
 private:
     class Cursor;

@@ -3,6 +3,8 @@
 #include "core/base/field_reader.h"
 #include "core/model/sbatch_options.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace pitwall {
@@ -37,7 +39,8 @@ void requireFew(const std::vector<std::string>& items, const char* field) {
 void requireAmong(const std::optional<std::string>& text, const char* field,
                   std::initializer_list<std::string_view> choices) {
     if (text && !isAmong(*text, choices))
-        refuseField(field, fmt::format("'{}' is not one of {}", abbreviated(*text, 40), fmt::join(choices, ", ")));
+        refuseField(field, fmt::format("'{}' is not one of {}", abbreviated(*text, 40),
+                                       fmt::join(choices.begin(), choices.end(), ", ")));
 }
 
 /// "KEY=VALUE", where the value may be empty.

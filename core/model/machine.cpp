@@ -1,6 +1,6 @@
 #include "core/model/machine.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pitwall {
 

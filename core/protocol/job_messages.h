@@ -35,12 +35,15 @@ struct ListRequest {
     std::optional<JobFilter> filter;
     /// With a filter: a sweep is one row, which sums up all of its runs if the filter admits any.
     std::optional<bool> foldsSweeps;
+    /// The page ends above this id. An earlier engine ignores it.
+    std::optional<JobId> after;
 
     static void describe(auto& self, auto&& key) {
         key("before", self.before);
         key("limit", self.limit);
         key("filter", self.filter);
         key("fold", self.foldsSweeps);
+        key("after", self.after);
     }
 };
 

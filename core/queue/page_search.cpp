@@ -15,7 +15,8 @@ PageSearch::PageSearch(ListRequest request, Store& store, const Journal& journal
     : m_store(store), m_journal(journal), m_views(views), m_filter(request.filter.value_or(JobFilter())),
       m_folds(request.filter && request.foldsSweeps.value_or(false)),
       m_attempts(request.filter ? JobViews::Attempts::Always : JobViews::Attempts::IfRetried),
-      m_rowsLeft(std::clamp(request.limit, 0, maxJobsPerPage)), m_reached(request.before.value_or(JobId{INT64_MAX})) {
+      m_rowsLeft(std::clamp(request.limit, 0, maxJobsPerPage)), m_reached(request.before.value_or(JobId{INT64_MAX})),
+      m_after(request.after) {
     if (m_filter.since)
         m_oldestRecentFinish = store.noneFinishedSinceBefore(*m_filter.since);
 }
@@ -30,6 +31,8 @@ bool PageSearch::step(JobList& list) {
 
     const JobStub stub = m_candidates.front();
     m_candidates.pop_front();
+    if (stub.id <= m_after)
+        return false;
     auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
     if (!job || !m_filter.admits(*job))
         return true;

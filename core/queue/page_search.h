@@ -41,6 +41,7 @@ private:
 
     /// Every job from here up has been fetched.
     JobId m_reached;
+    std::optional<JobId> m_after;
     /// Below it only an unfinished job can be recent enough.
     JobId m_oldestRecentFinish{};
     std::deque<JobStub> m_candidates;

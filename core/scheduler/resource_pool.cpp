@@ -3,7 +3,7 @@
 #include "core/model/visible_devices.h"
 #include "core/scheduler/device_groups.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -89,22 +89,37 @@ std::int64_t fileSize(int descriptor) {
 }
 
 Status writeAtomically(const std::string& path, std::string_view content, std::optional<unsigned> mode) {
-    const std::string action = "Cannot write " + path;
-    // Renaming over a link, a pipe or a device such as /dev/stdout would replace it.
-    if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-        const Fd target = openFile(path, O_WRONLY | O_CREAT | O_TRUNC);
-        return target && writeAll(target.get(), content) ? Status(Done{}) : systemFailure(action);
-    }
-    const std::string draft = path + '.' + randomToken().substr(0, 8);
-    const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    // Some file systems have no modes.
-    if (file && mode)
-        (void)fchmod(file.get(), *mode);
-    if (file && writeAll(file.get(), content) && fsync(file.get()) == 0 && rename(draft.c_str(), path.c_str()) == 0)
+    return writeAtomically(
+        path, [content](const TextSink& sink) { sink(content); }, mode);
+}
+
+Status writeAtomically(const std::string& path, const std::function<void(const TextSink&)>& produce,
+                       std::optional<unsigned> mode) {
+    const auto require = [&](bool succeeded) {
+        if (!succeeded)
+            throw ErrorException(systemFailure("Cannot write " + path));
+    };
+    const auto fill = [&](const Fd& file) {
+        require(static_cast<bool>(file));
+        produce([&](std::string_view text) { require(writeAll(file.get(), text)); });
         return Done{};
-    Error error = systemFailure(action);
-    unlink(draft.c_str());
-    return error;
+    };
+    // Renaming over a link, a pipe or a device such as /dev/stdout would replace it.
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+        return tryCall([&] { return fill(openFile(path, O_WRONLY | O_CREAT | O_TRUNC)); });
+    const std::string draft = path + '.' + randomToken().substr(0, 8);
+    Status written = tryCall([&] {
+        const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        // Some file systems have no modes.
+        if (file && mode)
+            (void)fchmod(file.get(), *mode);
+        fill(file);
+        require(fsync(file.get()) == 0 && rename(draft.c_str(), path.c_str()) == 0);
+        return Done{};
+    });
+    if (!written)
+        unlink(draft.c_str());
+    return written;
 }
 
 bool exists(const std::string& path) {

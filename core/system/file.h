@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -45,6 +46,11 @@ std::int64_t fileSize(int descriptor);
 inline constexpr unsigned readableByAll = 0644;
 /// The file is replaced whole or left as it was. With a `mode`, the umask has no say.
 Status writeAtomically(const std::string& path, std::string_view content, std::optional<unsigned> mode = {});
+/// Throws ErrorException if it cannot take the text.
+using TextSink = std::function<void(std::string_view)>;
+/// The same for what is too large to hold. `produce` may throw ErrorException too.
+Status writeAtomically(const std::string& path, const std::function<void(const TextSink&)>& produce,
+                       std::optional<unsigned> mode = {});
 
 bool exists(const std::string& path);
 bool isDirectory(const std::string& path);

@@ -21,6 +21,22 @@ private slots:
                  6 / std::min(report["rounds"][0]["seconds"].toDouble(), report["rounds"][1]["seconds"].toDouble()));
     }
 
+    void eachSettingHasItsOwnResultAndOneThatFailsHasNone() {
+        const Sandbox box;
+        const QJsonObject report =
+            benchmark(box, {"job", "--each", "--rounds", "2", "--no-warm-up", "--param", "fixed=1", "--sweep",
+                            "n=0,1,1000000", "--workload", "n + 1", "--shell", "--", "echo {n} >>ran; test {n} != 0"});
+        QCOMPARE(fileContent(box.path("ran")).simplified(), "0 1 1000000 0 1 1000000");
+        QCOMPARE(report["measurements"].toArray().size(), 4);
+        QCOMPARE(report["measurements"][0]["subject"], "n=1");
+        QCOMPARE(report["measurements"][1]["samples"].toArray().size(), 2);
+        QCOMPARE(report["score"], report["measurements"][1]["best"]);
+        QCOMPARE(report["findings"], QJsonArray{"n=0 failed, and so has no result."});
+        VERIFY_CONTAINS(box.output({"bench", "show", "report.json"}), "n=1000000 is the fastest");
+        VERIFY_CONTAINS(box.pitwall({"bench", "job", "--each", "--sweep", "n=1..65", "--", "true"}).err,
+                        "the limit is 64");
+    }
+
     void theScoreIsTheBestRound() {
         BenchReport report{.job = {.rounds = {{2, {{0, 6}}}, {1, {{0, 6}}}, {3, {{0, 6}}}}}};
         scoreRounds(report);

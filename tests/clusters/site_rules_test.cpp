@@ -190,3 +190,5 @@ private slots:
 
 PITWALL_SUITE(SiteRulesTest, unit)
 #include "site_rules_test.moc"
+
+#include <fmt/ranges.h>

@@ -142,6 +142,20 @@ private slots:
         QCOMPARE(client.call(ListRequest{}).orThrow().jobs.size(), 2000U);
     }
 
+    void jsonIsTheSameInPagesAsInOnePiece() {
+        const Sandbox box;
+        QCOMPARE(box.output({"jobs", "--json"}), "[]\n");
+        box.output({"engine", "stop"});
+        storeOldJobs(box, 2002, 1001);
+        box.submit({"--name", "[]", "--wait", "--", "true"});
+        box.output({"clear", "s1"});
+        // With a limit they are fetched whole.
+        const QByteArray paged = box.output({"jobs", "--json"});
+        QVERIFY(paged == box.output({"jobs", "--json", "--limit", "9999"}));
+        QCOMPARE(QJsonDocument::fromJson(paged).array().size(), 1002);
+        QVERIFY(QJsonDocument::fromJson(box.output({"export", "-"}))["jobs"] == QJsonDocument::fromJson(paged).array());
+    }
+
     void aKillIsServedInTheMiddleOfASearch() {
         const Sandbox box;
         const QString oldest = box.submit({"--hold", "--name", "needle", "--", "true"});

@@ -1,7 +1,7 @@
 // A small real CUDA job. It loads the driver's library at run time and carries its kernel as PTX, so building it
 // needs no CUDA toolkit. It says which card it sees, takes 1 GiB, and keeps the card busy until it is killed.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <dlfcn.h>
 

@@ -122,3 +122,5 @@ private slots:
 
 PITWALL_SUITE(JobFieldsTest, unit)
 #include "job_fields_test.moc"
+
+#include <fmt/ranges.h>

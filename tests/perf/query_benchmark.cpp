@@ -1,15 +1,17 @@
 // Measures what lists and long queues cost the engine. Usage: pitwall-query-benchmark [PART [DIVISOR]]
 //
-// PART is history, search, turns, submit or all. DIVISOR makes every size smaller, to check that it runs.
+// PART is history, documents, search, turns, submit or all. DIVISOR makes every size smaller, to check that it runs.
 
 #include "core/protocol/submission_messages.h"
 #include "core/system/spawn.h"
 #include "tests/perf/filled_store.h"
 #include "tests/perf/measure.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <thread>
+#include <unistd.h>
 
 using namespace pitwall;
 using namespace pitwall::test;
@@ -72,6 +74,27 @@ void measureHistory(int divisor) {
         compare(
             fmt::format("jobs {} with {} finished, beside show", flags, jobs), "ms",
             [&] { return millisecondsFor(engine, split("jobs " + flags, ' ')); }, show, "3×");
+    }
+}
+
+void measureDocuments(int divisor) {
+    for (const int jobs : {100'000 / divisor, 1'000'000 / divisor}) {
+        ScratchEngine engine("gpu:8");
+        // A child's peak starts from its parent's, so the store is filled by a process of its own.
+        if (const pid_t filler = fork(); filler == 0)
+            _exit(tryCall([&] { return fillStore(engine, jobs, 1), Done{}; }) ? 0 : 1);
+        else
+            waitpid(filler, nullptr, 0);
+        for (const std::string command : {"jobs --json", "export -"}) {
+            const std::string program = siblingProgram("pitwall");
+            rusage usage{};
+            const double time = millisecondsOf([&] {
+                wait4(spawn({program, split("pitwall " + command, ' '), engine.environment}).orThrow(), nullptr, 0,
+                      &usage);
+            });
+            report(fmt::format("Peak memory of {} with {} jobs, in {:.1f} s", command, jobs, time / 1000),
+                   static_cast<double>(usage.ru_maxrss) / 1000, "MB", "30 MB");
+        }
     }
 }
 
@@ -143,6 +166,7 @@ int main(int argc, char** argv) {
     const Status ran = tryCall([&] {
         bool found = false;
         for (const auto& [name, measure] : {std::pair("history", &measureHistory),
+                                            {"documents", measureDocuments},
                                             {"search", measureSearch},
                                             {"turns", measureTurns},
                                             {"submit", measureSubmission}}) {
@@ -152,7 +176,8 @@ int main(int argc, char** argv) {
             }
         }
         if (!found)
-            throw ErrorException(badInput("name history, search, turns, submit or all, and a divisor from 1 to 100"));
+            throw ErrorException(
+                badInput("name history, documents, search, turns, submit or all, and a divisor from 1 to 100"));
         return Done{};
     });
     if (!ran)

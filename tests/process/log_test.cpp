@@ -97,6 +97,14 @@ private slots:
         QCOMPARE(log.find("loss: nan", earlier.value(), Forward, always), last);
         QVERIFY(!log.find("loss: nan", last.value(), Forward, always));
         QVERIFY(!log.find("loss: nan", -1, Forward, [](std::int64_t) { return false; }));
+        QCOMPARE(log.countLines("loss: nan", always), 3);
+    }
+
+    void aLineCountsOnceHoweverLong() {
+        const QTemporaryDir folder;
+        const QByteArray frames = QByteArray("loss=inf\r").repeated(400'000);
+        const LogReader log(writeFile(folder.filePath("log"), frames + "\nfine\n" + frames + "\ninf").toStdString());
+        QCOMPARE(log.countLines("INF", [](std::int64_t) { return true; }), 3);
     }
 };
 

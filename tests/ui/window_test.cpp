@@ -188,7 +188,7 @@ private slots:
         box.submitAll({"--hold", "--sweep", "n=1..3", "--", "true"});
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 s3");
         rig.clickRow(1);
-        QCOMPARE(rig.find<QPushButton>("killButton")->text(), "Kill all");
+        QCOMPARE(rig.find<QPushButton>("killButton")->text(), "Dequeue");
         rig.click("killButton");
         rig.click("confirmKill");
         EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("3 of 3 done, 3 killed."));

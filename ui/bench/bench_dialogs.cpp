@@ -87,22 +87,25 @@ LaunchDialog* askForJobBenchmark(Session& session, QWidget* parent, const Benchm
     auto* dialog = new LaunchDialog(session, parent);
     auto* form = new Form(dialog);
     auto* warmUp = new QCheckBox(QDialog::tr("Warm up with one untimed run"));
+    auto* each = new QCheckBox(QDialog::tr("A result for each setting of the sweep or dataset"));
+    each->setObjectName("each");
     warmUp->setChecked(true);
+    each->setChecked(true);
     QLayout* left = addFields(*form, {{QDialog::tr("Rounds"), "rounds", QString::number(JobBenchmark::usualRounds)},
                                       {QDialog::tr("Runs at once"), "concurrency", "1"}});
     QLayout* right = addFields(*form, {{QDialog::tr("Dataset"), "dataset", QDialog::tr("The sweep; or a JSON file")},
                                        {QDialog::tr("Seed"), "seed", "0"}});
 
     dialog->repurpose(QDialog::tr("Benchmark a job"), QDialog::tr("Run"),
-                      widgetWith(column({row({{left, 1}, {right, 1}}, 20), warmUp})),
+                      widgetWith(column({row({{left, 1}, {right, 1}}, 20), row({warmUp, each, Stretch{}}, 18)})),
                       [=](JobSpec spec, std::optional<JobId> inheritFrom) {
                           FieldText dataset = typedIn(*dialog, "dataset");
                           dataset = dataset ? FieldText(absolutePath(*dataset, spec.directory)) : dataset;
-                          const auto plan =
-                              JobBenchmark::plan(std::move(spec),
-                                                 {typedIn(*dialog, "rounds"), typedIn(*dialog, "concurrency"),
-                                                  typedIn(*dialog, "seed"), dataset, !warmUp->isChecked()},
-                                                 inheritFrom);
+                          const auto plan = JobBenchmark::plan(
+                              std::move(spec),
+                              {typedIn(*dialog, "rounds"), typedIn(*dialog, "concurrency"), typedIn(*dialog, "seed"),
+                               dataset, !warmUp->isChecked(), each->isChecked()},
+                              inheritFrom);
                           form->clearErrors();
                           if (!plan && form->showError(plan.error()))
                               return false;

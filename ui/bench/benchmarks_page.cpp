@@ -37,6 +37,16 @@ BenchmarksPage::BenchmarksPage(Session& session)
       m_table(plainTable({tr("When"), tr("Benchmark"), tr("Result")})), m_view(new ReportView) {
     setLayout(column({buildStarters(), m_status, {row({{buildHistory(), 37}, {m_view, 63}}, 11), 1}}, 12));
     setFocusProxy(m_table);
+    connect(m_view, &ReportView::comparisonWanted, this, [this] {
+        const std::string text = displayJson(m_view->comparison().value()) + '\n';
+        const std::string id = selected()->id;
+        const QString path =
+            QFileDialog::getSaveFileName(this, tr("Export the comparison"), "comparison.json", tr("JSON (*.json)"));
+        if (!path.isEmpty())
+            change([text, id, file = path.toStdString()](
+                       const ReportHistory&) { return writeAtomically(file, text).orThrow(), id; },
+                   tr("Exported to %1").arg(path));
+    });
 }
 
 QLayout* BenchmarksPage::buildStarters() {

@@ -20,7 +20,8 @@ ReportView::ReportView()
     : m_emptyState(wrappedLabel(tr("Run a benchmark, or import a report.\nEach run is set beside the one before, so "
                                    "that you see whether anything got slower."),
                                 "muted")),
-      m_title(new ElidedLabel), m_baseline(new QComboBox), m_verdict(wrappedLabel()),
+      m_title(new ElidedLabel), m_baseline(new QComboBox),
+      m_export(compact(button(tr("Export the comparison…"), "exportComparison"))), m_verdict(wrappedLabel()),
       m_warnings(wrappedLabel({}, "warning")), m_legend(wrappedLabel({}, "muted")), m_chart(new MeasurementChart),
       m_facts(new FactList) {
     m_title->setFont(textFont(1.15, QFont::DemiBold));
@@ -35,15 +36,16 @@ ReportView::ReportView()
     for (QLabel* small : {m_warnings, m_legend})
         small->setFont(textFont(0.9));
 
-    m_content =
-        widgetWith(column({row({{m_title, 1}, label(tr("Compare with"), "muted"), m_baseline}, 8, {0, 0, 8, 0}),
-                           {scrolling(widgetWith(column({m_verdict, m_warnings, m_chart, m_legend, m_facts, Stretch{}},
-                                                        10, {0, 0, 8, 0}))),
-                            1}},
-                          10));
+    m_content = widgetWith(column(
+        {row({{m_title, 1}, label(tr("Compare with"), "muted"), m_baseline}, 8, {0, 0, 8, 0}),
+         {scrolling(widgetWith(column(
+              {m_verdict, m_warnings, m_chart, row({{m_legend, 1}, m_export}), m_facts, Stretch{}}, 10, {0, 0, 8, 0}))),
+          1}},
+        10));
     setProperty("panel", true);
     setLayout(column({m_content, m_emptyState}, 0, {16, 12, 8, 10}));
     m_content->hide();
+    connect(m_export, &QPushButton::clicked, this, &ReportView::comparisonWanted);
     connect(m_baseline, &QComboBox::currentIndexChanged, this, &ReportView::refresh);
 }
 
@@ -63,12 +65,19 @@ void ReportView::display(const std::vector<StoredReport>& history, int position)
         if (index++ == position || other.kind != m_report.kind || other.error)
             continue;
         m_others.push_back(other);
-        m_baseline->addItem(reportTime(other) + " · " + toQt(abbreviated(other.title, 40)) +
+        m_baseline->addItem(reportTime(other) + " · " + toQt(abbreviated(other.title, 40) + " · " + other.headline()) +
                             (other.producer == "Ray" ? " (Ray)" : ""));
         if (m_baseline->currentIndex() == 0 && index > position && other.title == m_report.title && !m_report.error)
             m_baseline->setCurrentIndex(m_baseline->count() - 1);
     }
     refresh();
+}
+
+std::optional<Comparison> ReportView::comparison() const {
+    if (m_baseline->currentIndex() <= 0)
+        return std::nullopt;
+    const auto made = compareReports(m_others.at(static_cast<std::size_t>(m_baseline->currentIndex() - 1)), m_report);
+    return made ? std::optional(*made) : std::nullopt;
 }
 
 void ReportView::refresh() {
@@ -81,8 +90,9 @@ void ReportView::refresh() {
         warnings.append(toQt(printable(finding)));
 
     m_title->setFullText(toQt(printable(m_report.title)));
-    m_verdict->setText(toQt(printable(m_report.error.value_or(""))));
-    setStyleProperty(m_verdict, "tone", "bad");
+    m_verdict->setText(toQt(printable(m_report.error.value_or(m_report.ranking().value_or("")))));
+    setStyleProperty(m_verdict, "tone", m_report.error ? "bad" : "");
+    m_export->setVisible(comparison().has_value());
     m_chart->plot(m_report.measurements);
     m_legend->setText(tr("A bar is the median, and a tick is a sample."));
     if (m_baseline->currentIndex() > 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bench/comparison.h"
 #include "core/bench/report_history.h"
 
 #include <QFrame>
@@ -7,6 +8,7 @@
 
 class QComboBox;
 class QLabel;
+class QPushButton;
 
 namespace pitwall {
 
@@ -23,6 +25,11 @@ public:
 
     /// With `position` out of range it shows none. It starts beside the last sound run of the same thing.
     void display(const std::vector<StoredReport>& history, int position);
+    /// With the report that is chosen beside it, if one is.
+    std::optional<Comparison> comparison() const;
+
+signals:
+    void comparisonWanted();
 
 private:
     void refresh();
@@ -35,6 +42,7 @@ private:
     QLabel* m_emptyState;
     ElidedLabel* m_title;
     QComboBox* m_baseline;
+    QPushButton* m_export;
     QLabel* m_verdict;
     QLabel* m_warnings;
     QLabel* m_legend;

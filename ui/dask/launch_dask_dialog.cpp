@@ -66,7 +66,7 @@ private:
     QLayout* buildEssentials() {
         QLayout* left = m_form->beginSection();
         addField(tr("Name"), "name", "dask");
-        m_form->addRow(tr("Run on"), m_place);
+        m_form->addRow(tr("Target"), m_place);
         addField(tr("Environment"), "python_env", tr("Here: one that has Dask"));
         addField(tr("Image"), "image", tr("On Kubernetes"));
         QLayout* right = m_form->beginSection();

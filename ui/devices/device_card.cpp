@@ -102,8 +102,16 @@ DeviceCard::DeviceCard(Session& session, const Timeline& recentLoad) : m_session
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
 }
 
-QSize DeviceCard::sizeHint() const {
+void DeviceCard::setSmall(bool isSmall) {
+    m_isSmall = isSmall;
+    updateGeometry();
+    update();
+}
+
+QSize DeviceCard::sizeWhen(bool isSmall) const {
     const int line = QFontMetrics(textFont()).height();
+    if (isSmall)
+        return {line * 7, line * 3 + 4};
     // While any job trains, every card has a line for that.
     const bool anyTrains = std::ranges::any_of(m_session.devices(), [this](const Device& device) {
         return std::ranges::any_of(
@@ -142,6 +150,9 @@ void DeviceCard::paintEvent(QPaintEvent*) {
     painter.setBrush(theme.card);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8);
 
+    if (m_isSmall)
+        return paintSmall(painter, tint);
+
     // The rows are given as fractions of the card's usual height.
     const int line = QFontMetrics(textFont()).height();
     const QRectF inner = QRectF(0, 0, width(), line * 7 + 10).adjusted(padding, 9, -padding, -8);
@@ -171,6 +182,22 @@ void DeviceCard::paintEvent(QPaintEvent*) {
     if (height() >= line * 8)
         drawText(painter, band(0.83, 1).translated(0, line), Qt::AlignLeft, trainingCaption(m_device, m_session),
                  theme.text, small);
+}
+
+void DeviceCard::paintSmall(QPainter& painter, const QColor& tint) const {
+    const QRectF inner = QRectF(rect()).adjusted(9, 5, -9, -5);
+    const QRectF top(inner.topLeft(), QSizeF(inner.width(), inner.height() * 0.42));
+    const QFont small = textFont(0.84);
+    const double titleWidth =
+        drawText(painter, top, Qt::AlignLeft, toQt(m_device.label()), colors().text, textFont(0.9, QFont::DemiBold));
+    const Caption load =
+        stateInWords(m_device).value_or(Caption{toQt(m_device.readings.utilizationText()), colors().text});
+    drawText(painter, top.adjusted(titleWidth + 6, 0, 0, 0), Qt::AlignRight, load.text, load.color, small);
+    if (m_device.readings.memoryUsedBytes)
+        drawBar(painter, {inner.left(), inner.center().y() - 1.5, inner.width(), 3}, m_device.readings, tint);
+    const Caption below =
+        m_device.health == Health::Healthy ? userCaption(m_device, m_session) : healthCaption(m_device);
+    drawText(painter, top.translated(0, inner.height() * 0.58), Qt::AlignLeft, below.text, below.color, small);
 }
 
 void DeviceCard::paintSparkline(QPainter& painter, const QRectF& area, const QColor& color) const {

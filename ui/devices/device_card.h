@@ -22,7 +22,10 @@ public:
 
     void setDevice(const Device& device);
     const Device& device() const { return m_device; }
-    QSize sizeHint() const override;
+    /// A small one has only its name, its load and its holder.
+    void setSmall(bool isSmall);
+    QSize sizeWhen(bool isSmall) const;
+    QSize sizeHint() const override { return sizeWhen(m_isSmall); }
 
 signals:
     void detailsRequested();
@@ -30,11 +33,13 @@ signals:
 private:
     void paintEvent(QPaintEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
+    void paintSmall(QPainter& painter, const QColor& tint) const;
     void paintSparkline(QPainter& painter, const QRectF& area, const QColor& color) const;
 
     Session& m_session;
     const Timeline& m_recentLoad;
     Device m_device;
+    bool m_isSmall = false;
 };
 
 } // namespace pitwall

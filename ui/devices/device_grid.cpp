@@ -19,6 +19,7 @@ namespace pitwall {
 namespace {
 
 constexpr int gap = 11;
+/// Of large cards that the user has asked for.
 constexpr int rowsInView = 2;
 constexpr std::size_t mostCards = 48;
 /// With more, the map is drawn again only when those of the targets change.
@@ -37,16 +38,21 @@ DeviceGrid::DeviceGrid(Session& session)
                                                          "muted")),
       m_noMatch(label(tr("No device matches the filter."), "muted")), m_emptyState(new QFrame),
       m_emptyTitle(heading({}, 1)), m_emptyReason(wrappedLabel({}, "muted")), m_grid(new QGridLayout),
-      m_scroller(scrolling(widgetWith(m_grid))) {
+      m_scroller(scrolling(widgetWith(m_grid))), m_shrink(compact(button(tr("Small cards"), "smallCards"))) {
     QPushButton* simulate = button(tr("Try with simulated devices"), "simulate");
     m_emptyReason->setObjectName("noGpuReason");
     m_emptyState->setProperty("panel", true);
     m_emptyState->setLayout(row({{column({m_emptyTitle, m_emptyReason}, 4), 1}, simulate}, 16, {16, 14, 16, 14}));
     m_grid->setSpacing(gap);
     m_grid->setContentsMargins({});
-    setLayout(column({row({m_title, {m_summary, 1}, m_filter}, 10), m_emptyState, m_noMatch, m_scroller,
+    setLayout(column({row({m_title, {m_summary, 1}, m_filter, m_shrink}, 10), m_emptyState, m_noMatch, m_scroller,
                       column({m_mapScroller, m_mapLegend}, 2)}));
     m_mapLegend->setFont(textFont(0.8));
+    m_shrink->setCheckable(true);
+    connect(m_shrink, &QPushButton::clicked, this, [this](bool on) {
+        m_wantsSmall = on;
+        arrange();
+    });
     connect(m_filter, &DeviceFilter::changed, this, &DeviceGrid::refresh);
     connect(m_map, &DeviceMap::deviceChosen, this, &DeviceGrid::detailsRequested);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
@@ -83,6 +89,7 @@ void DeviceGrid::refresh() {
     m_emptyState->setVisible(known && m_session.devices().empty());
     m_noMatch->setVisible(shown.empty() && !m_session.devices().empty());
     m_scroller->setVisible(!shown.empty() && !many);
+    m_shrink->setVisible(!shown.empty() && !many);
     m_mapScroller->setVisible(many);
     m_mapLegend->setVisible(many);
     m_map->setDevices(many ? shown : std::vector<const Device*>());
@@ -120,7 +127,8 @@ void DeviceGrid::showCards(const std::vector<const Device*>& devices) {
     }
     for (std::size_t index = 0; index < devices.size(); ++index)
         m_cards[index]->setDevice(*devices[index]);
-    if (recount || (!m_cards.empty() && m_cards.front()->sizeHint().height() != m_cardHeight))
+    if (recount || m_windowHeight != window()->height() ||
+        (!m_cards.empty() && m_cards.front()->sizeHint().height() != m_cardHeight))
         arrange();
 }
 
@@ -135,22 +143,30 @@ void DeviceGrid::resizeEvent(QResizeEvent*) {
 void DeviceGrid::arrange() {
     if (m_cards.empty())
         return;
+    const int count = static_cast<int>(m_cards.size());
+    const auto inARow = [this](QSize card) { return std::max(1, (width() + gap) / (card.width() + gap)); };
+    const auto rowsOf = [&](QSize card) { return (count + inARow(card) - 1) / inARow(card); };
+    // Every card is always in sight, and the jobs keep most of the page.
+    const QSize full = m_cards.front()->sizeWhen(false);
+    const bool areSmall = m_wantsSmall.value_or(rowsOf(full) * (full.height() + gap) > window()->height() / 3);
+    m_shrink->setChecked(areSmall);
+    for (DeviceCard* each : m_cards)
+        each->setSmall(areSmall);
     const QSize card = m_cards.front()->sizeHint();
     m_cardHeight = card.height();
-    const int count = static_cast<int>(m_cards.size());
-    const int fitting = std::max(1, (width() + gap) / (card.width() + gap));
-    const int rows = (count + fitting - 1) / fitting;
+    m_windowHeight = window()->height();
+    const int fitting = inARow(card);
+    const int rows = rowsOf(card);
     // Even rows look calmer than a full one and a remainder, and a lone card should not span the window.
     const int columns = std::max((count + rows - 1) / rows, std::min(fitting, 4));
 
     for (int index = 0; index < count; ++index) {
-        m_cards[static_cast<std::size_t>(index)]->updateGeometry();
         m_grid->removeWidget(m_cards[static_cast<std::size_t>(index)]);
         m_grid->addWidget(m_cards[static_cast<std::size_t>(index)], index / columns, index % columns);
     }
     for (int index = 0; index < std::max(columns, m_grid->columnCount()); ++index)
         m_grid->setColumnStretch(index, index < columns ? 1 : 0);
-    const int shown = std::min(rows, rowsInView);
+    const int shown = areSmall || !m_wantsSmall ? rows : std::min(rows, rowsInView);
     m_scroller->setFixedHeight(shown * card.height() + (shown - 1) * gap);
 }
 

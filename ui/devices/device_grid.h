@@ -8,6 +8,7 @@
 
 class QGridLayout;
 class QLabel;
+class QPushButton;
 class QScrollArea;
 
 namespace pitwall {
@@ -53,8 +54,13 @@ private:
     QLabel* m_emptyReason;
     QGridLayout* m_grid;
     QScrollArea* m_scroller;
+    QPushButton* m_shrink;
+    /// Until the user says, it goes by the room.
+    std::optional<bool> m_wantsSmall;
     std::vector<DeviceCard*> m_cards;
+    /// What they were last arranged for.
     int m_cardHeight = 0;
+    int m_windowHeight = 0;
     int m_shownVersion = -1;
 };
 

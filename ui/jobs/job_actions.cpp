@@ -50,7 +50,8 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
       m_kill(add(tr("Kill"), "kill", Qt::Key_Delete, [this] { confirmKill(); })),
       m_opener(new JobOpener(session, this)) {
     addSteering();
-    for (QAction* groupStart : {m_results, m_hold, m_export, m_signal})
+    addLookups();
+    for (QAction* groupStart : {m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
     m_menu->insertMenu(m_export, table.columnMenu());
     table.setContextMenuPolicy(Qt::CustomContextMenu);
@@ -97,7 +98,7 @@ void JobActions::updateAvailability() {
     }
     m_rerunSharing->setVisible(allCouldShare && m_suggestedMemory);
     m_rerunSharing->setText(
-        tr("Rerun on %1 of a shared card").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
+        tr("Rerun with %1, sharing a GPU").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
     const int row = m_table.focusedRow();
     const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
 
@@ -106,6 +107,10 @@ void JobActions::updateAvailability() {
     m_rerunCurrent->setVisible(anyFrozen);
     m_watch->setVisible(anyForeign && allOwn && selection.total == 1 && selection.count(JobState::Running) == 1);
     m_compare->setEnabled(selection.total == 2);
+    // The form holds one job or one sweep.
+    for (QAction* action : {m_edit, m_benchmark})
+        action->setEnabled(action->isEnabled() && m_table.selectionModel()->selection().size() == 1 &&
+                           m_table.selectionModel()->selection().front().height() == 1);
     m_rerunFailed->setEnabled(anyFailed);
     m_hold->setEnabled(selection.count(JobState::Queued) > 0);
     m_release->setEnabled(selection.count(JobState::Held) > 0);
@@ -115,8 +120,11 @@ void JobActions::updateAvailability() {
          {m_rerun, m_rerunFailed, m_edit, m_benchmark, m_results, m_compare, m_hold, m_release, m_clear, m_signal})
         action->setEnabled(action->isEnabled() && !anyForeign);
     updateSteering(selection, anyForeign, allOwn);
+    updateLookups(selection.total > 0);
     m_kill->setEnabled(allOwn && selection.finished < selection.total);
-    m_kill->setText(isSweep ? tr("Kill all") : tr("Kill"));
+    const bool allWait =
+        selection.total > 0 && selection.count(JobState::Queued) + selection.count(JobState::Held) == selection.total;
+    m_kill->setText(allWait ? tr("Dequeue") : isSweep ? tr("Kill all") : tr("Kill"));
     m_rerun->setText(isSweep ? tr("Rerun all") : tr("Rerun"));
 }
 

@@ -44,6 +44,8 @@ signals:
 private:
     QAction* add(const QString& text, const char* name, const QKeySequence& shortcut, std::function<void()> act);
     void addSteering();
+    void addLookups();
+    void updateLookups(bool anySelected);
     void updateAvailability();
     void updateSteering(const SweepProgress& selection, bool anyForeign, bool allOwn);
     void changeSelection();
@@ -83,6 +85,10 @@ private:
     QAction* m_terminal = nullptr;
     QAction* m_notebook = nullptr;
     QAction* m_forward = nullptr;
+    QAction* m_logs = nullptr;
+    QAction* m_copy = nullptr;
+    QAction* m_openFolder = nullptr;
+    QAction* m_openLog = nullptr;
     /// What would do for every selected job, if each has shown that it could share a card.
     std::optional<Bytes> m_suggestedMemory;
 };

@@ -9,7 +9,6 @@
 
 #include <QAction>
 #include <QComboBox>
-#include <QHeaderView>
 #include <QLineEdit>
 #include <QShortcut>
 
@@ -38,6 +37,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
     setObjectName(history ? "history" : "current");
     m_filter->setAccessibleName(m_filter->placeholderText());
 
+    m_filter->setToolTip(tr("Words, a parameter such as lr=1e-3, a date such as 2026-01-31, today or yesterday"));
+    m_filter->setMinimumWidth(fontMetrics().height() * 6);
     m_filter->setMaximumWidth(260);
     auto* scope = new QComboBox;
     scope->setObjectName("scope");
@@ -141,7 +142,7 @@ void JobBrowser::save(Preferences& preferences) const {
     // A page that was never shown has no sizes worth keeping.
     if (testAttribute(Qt::WA_Resized) && !testAttribute(Qt::WA_PendingResizeEvent))
         preferences.setState(name + "_split", saveState());
-    preferences.setState(name + "_columns", m_table->horizontalHeader()->saveState());
+    preferences.setState(name + "_columns", m_table->columnState());
 }
 
 } // namespace pitwall

@@ -4,11 +4,11 @@
 #include "core/display/job_facts.h"
 #include "core/display/job_notes.h"
 #include "core/display/results.h"
-#include "core/protocol/cluster_messages.h"
+#include "core/protocol/metric_messages.h"
 #include "ui/jobs/curve_panel.h"
 #include "ui/jobs/job_chart.h"
-#include "ui/jobs/job_opener.h"
-#include "ui/jobs/log_view.h"
+#include "ui/jobs/job_log.h"
+#include "ui/jobs/logs_dialog.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/fact_list.h"
 #include "ui/kit/theme.h"
@@ -32,10 +32,10 @@ struct PaneTab {
 JobPanel::JobPanel(Session& session, bool isLow)
     : m_session(session), m_emptyState(wrappedLabel(tr("Select a job to see its log and details."), "muted")),
       m_title(new ElidedLabel), m_command(new ElidedLabel("muted")), m_note(wrappedLabel()),
-      m_ignore(button(tr("Ignore that process and run beside it"), "ignore")), m_tabs(new QTabBar), m_log(new LogView),
-      m_facts(new FactList), m_factsView(scrolling(m_facts)), m_chart(new JobChart(session)),
-      m_curves(new CurvePanel(session, true)), m_outputs(compact(button(tr("Open its folder"), "openOutputs"))),
-      m_isLow(isLow) {
+      m_ignore(button(tr("Ignore that process and run beside it"), "ignore")), m_tabs(new QTabBar),
+      m_log(newJobLog(session, [this] { return m_job; })), m_facts(new FactList), m_factsView(scrolling(m_facts)),
+      m_chart(new JobChart(session)), m_curves(new CurvePanel(session, true)),
+      m_outputs(compact(button(tr("Open its folder"), "openOutputs"))), m_isLow(isLow) {
     setProperty("panel", true);
     m_title->setFont(textFont(1.15, QFont::DemiBold));
     m_title->setObjectName("jobTitle");
@@ -52,8 +52,12 @@ JobPanel::JobPanel(Session& session, bool isLow)
     m_tabs->setUsesScrollButtons(false);
     m_tabs->setAccessibleName(tr("Log, details or curves"));
 
-    QLayout* titles =
-        isLow ? row({{m_title, 1}, {m_command, 2}, m_outputs}) : column({row({{m_title, 1}, m_outputs}), m_command}, 4);
+    QPushButton* enlarge = compact(button(tr("Full log"), "fullLog"));
+    enlarge->setToolTip(tr("At the size of the window (Ctrl+O)"));
+    connect(enlarge, &QPushButton::clicked, this,
+            [this] { (new LogsDialog(m_session, {m_job.value()}, this))->open(); });
+    QLayout* titles = isLow ? row({{m_title, 1}, {m_command, 2}, m_outputs, enlarge})
+                            : column({row({{m_title, 1}, m_outputs, enlarge}, 4), m_command}, 4);
     m_content = widgetWith(column({titles,
                                    m_note,
                                    row({m_ignore, Stretch{}}),
@@ -76,11 +80,6 @@ JobPanel::JobPanel(Session& session, bool isLow)
     });
     connect(m_tabs, &QTabBar::currentChanged, this, &JobPanel::refresh);
     connect(&session, &Session::machineChanged, this, &JobPanel::refresh);
-    connect(m_log, &LogView::linkClicked, this,
-            [this, opener = new JobOpener(session, this)](const std::string& address) {
-                if (m_job)
-                    opener->openLink(*m_job, address);
-            });
     connect(m_ignore, &QPushButton::clicked, this, [this] {
         if (const auto job = m_job ? m_session.job(*m_job) : std::nullopt; job && !job->blockingPids.empty())
             m_session.send(ConfigureRequest{.ignore = {job->blockingPids.front()}});
@@ -126,20 +125,12 @@ void JobPanel::refresh() {
     m_ignore->setHidden(job->blockingPids.empty());
 
     const bool showsLog = m_tabs->currentIndex() == PaneTab::Log;
-    if (showsLog && job->idOnTarget && job->own &&
-        (isActive(job->state) || (isForeign(job->id) && isFinished(job->state))))
-        m_session.peek(this, FollowLogRequest{job->id}, [](const Status&) {});
     m_log->setVisible(showsLog);
     m_log->controls()->setVisible(showsLog);
     m_factsView->setVisible(m_tabs->currentIndex() == PaneTab::Details);
     m_curves->setVisible(m_tabs->currentIndex() == PaneTab::Curves);
     m_outputs->setVisible(job->frozenDirectory.has_value());
-    m_log->setLog(job->logPath, !isFinished(job->state) || isForeign(job->id),
-                  !job->own               ? tr("It is someone else's job.")
-                  : isWaiting(job->state) ? tr("The log appears when the job starts.")
-                  : isActive(job->state)  ? tr("No output yet.")
-                                          : tr("The job wrote nothing."));
-    m_log->offerRanks(job->ranks);
+    showJobLog(*m_log, m_session, *job);
     if (m_tabs->currentIndex() == PaneTab::Details)
         m_facts->setFacts(jobFacts(*job, m_session.devices(), wallClock()));
     if (m_tabs->currentIndex() == PaneTab::Curves)

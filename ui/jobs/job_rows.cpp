@@ -3,6 +3,8 @@
 #include "core/base/json.h"
 #include "core/base/text.h"
 
+#include <QDate>
+
 #include <algorithm>
 #include <memory_resource>
 #include <numeric>
@@ -40,20 +42,18 @@ bool mentions(const Job& job, const std::vector<std::string>& words) {
     for (const std::string& word : job.command)
         add(word);
     text = lowercased(text);
-    return std::ranges::all_of(words, [&](const std::string& word) { return text.find(word) != std::string::npos; });
-}
-
-bool accepts(const JobQuery& query, const JobEntry& job) {
-    // Thousands of other people's jobs would bury the user's own.
-    if ((query.scope == JobScope::Current && !job.own && query.words.empty() && !query.includesOthers) ||
-        (query.target && query.target != job.target()))
-        return false;
-    const bool succeeded = job.state == JobState::Succeeded;
-    if ((query.scope == JobScope::Unfinished && isFinished(job.state)) ||
-        (query.scope == JobScope::Succeeded && !succeeded) || (query.scope == JobScope::Starred && !job.starred) ||
-        (query.scope == JobScope::Unsuccessful && (succeeded || !isFinished(job.state))))
-        return false;
-    return query.words.empty() || mentions(job.whole(), query.words);
+    return std::ranges::all_of(words, [&](const std::string& word) {
+        // lr=2 must not find lr=2e-3.
+        for (const auto& [name, value] : job.parameters) {
+            if (const std::string start = lowercased(name) + '='; word.starts_with(start))
+                return word == start || word == start + lowercased(value);
+        }
+        const auto isOnThatDay = [&](TimePoint time) { return formatLocalTime(time).starts_with(word); };
+        const bool isDate = word.size() >= std::size("2026-1") && word[4] == '-';
+        return text.find(word) != std::string::npos ||
+               (isDate &&
+                (isOnThatDay(job.submittedAt) || isOnThatDay(job.progress.finishedAt.value_or(job.submittedAt))));
+    });
 }
 
 std::vector<JobRow> gather(const JobEntries& jobs, const JobQuery& query) {
@@ -145,6 +145,29 @@ void sortRows(std::vector<JobRow>& rows, const JobQuery& query, const CellContex
 
 } // namespace
 
+std::vector<std::string> filterWords(std::string_view text) {
+    auto words = split(lowercased(text), ' ');
+    std::erase(words, "");
+    for (std::string& word : words) {
+        if (word == "today" || word == "yesterday")
+            word = QDate::currentDate().addDays(word == "today" ? 0 : -1).toString(Qt::ISODate).toStdString();
+    }
+    return words;
+}
+
+bool accepts(const JobQuery& query, const JobEntry& job) {
+    // Thousands of other people's jobs would bury the user's own.
+    if ((query.scope == JobScope::Current && !job.own && query.words.empty() && !query.includesOthers) ||
+        (query.target && query.target != job.target()))
+        return false;
+    const bool succeeded = job.state == JobState::Succeeded;
+    if ((query.scope == JobScope::Unfinished && isFinished(job.state)) ||
+        (query.scope == JobScope::Succeeded && !succeeded) || (query.scope == JobScope::Starred && !job.starred) ||
+        (query.scope == JobScope::Unsuccessful && (succeeded || !isFinished(job.state))))
+        return false;
+    return query.words.empty() || mentions(job.whole(), query.words);
+}
+
 JobRow::Identity JobRow::identity() const {
     return {sweep != nullptr, sweep ? numberOf(job->sweep.value()) : numberOf(job->id)};
 }
@@ -155,13 +178,18 @@ std::vector<JobRow> selectRows(const JobEntries& jobs, const JobQuery& query, co
     if (query.scope == JobScope::Current && query.words.empty())
         keepRecent(top);
     sortRows(top, query, context);
-    if (query.expanded.empty())
+    // A sweep's row says nothing of which runs the words have found.
+    const auto isUnfolded = [&](const JobRow& row) {
+        return row.sweep && (query.expanded.contains(row.job->sweep.value()) ||
+                             (!query.words.empty() && std::ssize(row.sweep->shown) < row.sweep->progress.total));
+    };
+    if (std::ranges::none_of(top, isUnfolded))
         return top;
 
     std::vector<JobRow> rows;
     for (const JobRow& row : top) {
         rows.push_back(row);
-        if (!row.sweep || !query.expanded.contains(row.job->sweep.value()))
+        if (!isUnfolded(row))
             continue;
         std::vector<JobRow> runs;
         for (const auto& job : row.sweep->shown)

@@ -13,7 +13,8 @@ enum class JobScope { Current, All, Unfinished, Succeeded, Unsuccessful, Starred
 
 struct JobQuery {
     JobScope scope = JobScope::All;
-    /// In lower case. Each must appear in the job's id, name, state, command, directory, cause, target, owner or note.
+    /// As `filterWords` gives them. Each must appear in the job's id, name, state, command, directory, cause, target,
+    /// owner, note or dates, or be one of its parameters with its whole value.
     std::vector<std::string> words;
     int sortColumn = JobColumns::State;
     bool descending = false;
@@ -39,6 +40,11 @@ struct JobRow {
     using Identity = std::pair<bool, std::int64_t>;
     Identity identity() const;
 };
+
+/// In lower case, with dates in place of "today" and "yesterday".
+std::vector<std::string> filterWords(std::string_view text);
+
+bool accepts(const JobQuery& query, const JobEntry& job);
 
 /// A sweep is one row, followed by its runs if it is expanded.
 std::vector<JobRow> selectRows(const JobEntries& jobs, const JobQuery& query, const std::vector<Device>& devices);

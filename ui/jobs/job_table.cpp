@@ -13,6 +13,7 @@
 #include <QPaintEvent>
 #include <QPainter>
 #include <QPolygonF>
+#include <QScopedValueRollback>
 #include <QScrollBar>
 #include <QShowEvent>
 #include <QStyle>
@@ -50,7 +51,9 @@ public:
             painter->setBrush(colorOf(sweep ? sweep->state() : job->state));
             painter->drawEllipse(marker, 4, 4);
         } else if (column == JobTableModel::Name && sweep) {
-            paintArrow(*painter, marker, m_table.jobModel().isExpanded(job->sweep.value()));
+            paintArrow(*painter, marker,
+                       index.row() + 1 < index.model()->rowCount() &&
+                           m_table.jobModel().jobAt(index.row() + 1).sweep == job->sweep);
         } else if (column == JobTableModel::Note && sweep) {
             paintProgress(*painter,
                           QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
@@ -96,13 +99,11 @@ private:
         painter.fillRect(bar, colors().border);
         double left = bar.left();
         using enum JobState;
-        for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped, Running}) {
+        for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped}) {
             const double width =
                 bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
-            QColor color =
+            const QColor color =
                 state == Killed && sweep.stoppedEarly == sweep.count(state) ? colors().muted : colorOf(state);
-            // A bar that is full of running jobs must not look finished.
-            color.setAlphaF(state == Running ? 0.35F : 1);
             painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()), color);
         }
     }
@@ -131,11 +132,16 @@ JobTable::JobTable(Session& session, JobScope scope)
     header.setStretchLastSection(true);
     header.setFont(textFont(0.88));
     const bool history = scope != JobScope::Current;
-    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "wants 8 ",  "2 h 14 min", "2026-08-08",
+    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "GPU 0–7",   "2 h 14 min", "08-08 08:08",
                              "note", "someone",           "16 each",      "partition", "2 d 12 h 0", "12345678_90"};
     for (int column = 0; column < widest.size(); ++column)
         setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
     setColumnHidden(JobTableModel::Submitted, !history);
+    m_leastNameWidth = columnWidth(JobTableModel::Name);
+    connect(&header, &QHeaderView::sectionResized, this, [this](int column, int, int width) {
+        if (column == JobTableModel::Name && !m_isFitting)
+            m_leastNameWidth = width;
+    });
     offerColumns();
     header.setSortIndicator(history ? JobTableModel::Id : JobTableModel::State,
                             history ? Qt::DescendingOrder : Qt::AscendingOrder);
@@ -198,7 +204,9 @@ void JobTable::offerColumns() {
 
 void JobTable::restoreColumns(const QByteArray& state) {
     QHeaderView& header = *horizontalHeader();
+    const QScopedValueRollback restoring(m_isFitting, true);
     header.restoreState(state);
+    m_leastNameWidth = columnWidth(JobTableModel::Name);
     // Qt puts the columns that a state lacks at the end, and shows them.
     if (const int place = header.visualIndex(JobTableModel::Note); place != JobTableModel::ColumnCount - 1) {
         header.moveSection(place, JobTableModel::ColumnCount - 1);
@@ -206,6 +214,13 @@ void JobTable::restoreColumns(const QByteArray& state) {
             hideColumn(column);
     }
     sortByColumn(header.sortIndicatorSection(), header.sortIndicatorOrder());
+}
+
+QByteArray JobTable::columnState() {
+    setColumnWidth(JobTableModel::Name, m_leastNameWidth);
+    const QByteArray state = horizontalHeader()->saveState();
+    fitColumns();
+    return state;
 }
 
 // Qt would keep a selection through a move by itself, but slowly, and it takes "all the rows" to mean the new ones too.
@@ -246,21 +261,26 @@ void JobTable::settle(qint64 rebuildMilliseconds) {
     emit selectionUpdated();
 }
 
-/// They only ever grow, and only when there is something longer to show, so a user's own widths last.
+/// To the rows in view. Name takes what it needs of the room that Note can spare; the others only ever grow, so that a
+/// user's own widths last.
 void JobTable::fitColumns() {
-    const auto widen = [this](int column, const QString& text) {
-        setColumnWidth(column, std::max(columnWidth(column), fontMetrics().horizontalAdvance(text) + cellPadding + 6));
+    if (m_isFitting || horizontalHeader()->underMouse())
+        return;
+    const QScopedValueRollback fitting(m_isFitting, true);
+    const auto neededBy = [this](int column) {
+        int widest = 0;
+        for (int row = std::max(rowAt(0), 0), last = lastRowInView(); row <= last; ++row)
+            widest = std::max(widest, fontMetrics().horizontalAdvance(m_model->index(row, column).data().toString()));
+        return widest + cellPadding + 6;
     };
-    const JobEntries& jobs = m_session.jobs().all();
-    if (const auto digits = jobs.empty() ? 0 : toString(jobs.back()->id).size(); digits > m_idDigits)
-        widen(JobTableModel::Id, QString(static_cast<qsizetype>(m_idDigits = digits), '0'));
-    // Ids from elsewhere and a cluster's device names are longer than this machine's.
-    if (const Machine* machine = m_session.machine();
-        machine && !machine->targets.empty() && !std::exchange(m_widened, true)) {
-        widen(JobTableModel::Id, "x0000000000");
-        widen(JobTableModel::Devices, "node-01/0–3");
-        widen(JobTableModel::Time, "00 h 00 min");
-    }
+    const int line = fontMetrics().height();
+    for (const int column : {JobTableModel::Id, JobTableModel::Devices, JobTableModel::Time})
+        setColumnWidth(column, std::max(columnWidth(column), std::min(neededBy(column), 9 * line)));
+    const int shared = viewport()->width() - horizontalHeader()->sectionPosition(JobTableModel::Note) +
+                       columnWidth(JobTableModel::Name);
+    const int room = shared - std::clamp(neededBy(JobTableModel::Note), 4 * line, std::max(4 * line, shared / 2));
+    setColumnWidth(JobTableModel::Name,
+                   std::max(m_leastNameWidth, std::min(neededBy(JobTableModel::Name) + markerWidth, room)));
 }
 
 /// With no `expanded`, it toggles.
@@ -269,8 +289,14 @@ void JobTable::setExpanded(int row, std::optional<bool> expanded) {
         m_model->setExpanded(*sweep, expanded.value_or(!m_model->isExpanded(*sweep)));
 }
 
+int JobTable::lastRowInView() const {
+    const int last = rowAt(viewport()->height() - 1);
+    return last < 0 ? m_model->rowCount() - 1 : last;
+}
+
 void JobTable::refreshRowsInView() {
-    const int last = rowAt(viewport()->height() - 1) < 0 ? m_model->rowCount() - 1 : rowAt(viewport()->height() - 1);
+    fitColumns();
+    const int last = lastRowInView();
     std::vector<JobId> jobs;
     const auto add = [&](int row) {
         const SweepProgress* sweep = m_model->sweepAt(row);
@@ -360,6 +386,11 @@ void JobTable::selectJob(JobId job) {
 void JobTable::showEvent(QShowEvent* event) {
     QTableView::showEvent(event);
     m_model->rebuild();
+}
+
+void JobTable::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    fitColumns();
 }
 
 void JobTable::paintEvent(QPaintEvent* event) {

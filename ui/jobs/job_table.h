@@ -22,8 +22,9 @@ public:
     void setTarget(const std::string& target, bool includesOthers) { m_model->setTarget(target, includesOthers); }
     /// Shows and hides the columns that not everyone needs.
     QMenu* columnMenu() const { return m_columnMenu; }
-    /// Takes what the header's `saveState` gave, also in a version with fewer columns.
+    /// Takes what `columnState` gave, also in a version with fewer columns.
     void restoreColumns(const QByteArray& state);
+    QByteArray columnState();
 
     /// With sweeps expanded to their jobs, oldest first.
     std::vector<JobId> selectedJobs() const;
@@ -43,6 +44,7 @@ signals:
 
 private:
     void showEvent(QShowEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     std::vector<int> selectedRows() const;
@@ -52,13 +54,15 @@ private:
     void offerColumns();
     void fitColumns();
     void setExpanded(int row, std::optional<bool> expanded);
+    int lastRowInView() const;
     void refreshRowsInView();
 
     Session& m_session;
     JobTableModel* m_model;
     QMenu* m_columnMenu;
-    bool m_widened = false;
-    std::size_t m_idDigits = 0;
+    /// As the user left it.
+    int m_leastNameWidth = 0;
+    bool m_isFitting = false;
     QTimer m_rebuildDelay;
     QTimer m_refreshDelay;
     std::optional<JobId> m_awaitedJob;

@@ -54,6 +54,10 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
             shown.startsWith(common) && (shown.contains('=') || shown.contains(" -")))
             shown.remove(0, common.size());
     }
+    // A bare 0 would read as none.
+    if (index.column() == Devices && !shown.isEmpty() && shown.front().isDigit() &&
+        std::ranges::none_of(shown, [](QChar each) { return each.isLetter(); }))
+        shown.prepend("GPU ");
     if (index.column() == State)
         shown.front() = shown.front().toUpper();
     return role == Qt::DisplayRole ? shown
@@ -80,8 +84,7 @@ void JobTableModel::setScope(JobScope scope) {
 }
 
 void JobTableModel::setFilter(const QString& text) {
-    m_query.words = split(lowercased(text.toStdString()), ' ');
-    std::erase(m_query.words, "");
+    m_query.words = filterWords(text.toStdString());
     refilter();
 }
 

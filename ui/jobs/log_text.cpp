@@ -58,6 +58,7 @@ LogText::LogText() {
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     setUndoRedoEnabled(false);
     setLineWrapMode(NoWrap);
+    setWordWrapMode(QTextOption::WrapAnywhere);
     setTabChangesFocus(true);
     viewport()->setMouseTracking(true);
     setFont(codeFont(0.88));
@@ -101,12 +102,13 @@ int LogText::rowAt(std::int64_t offset) const {
 }
 
 std::int64_t LogText::topOffset() const {
-    const auto top = static_cast<std::size_t>(verticalScrollBar()->value());
+    const auto top =
+        static_cast<std::size_t>(document()->findBlockByLineNumber(verticalScrollBar()->value()).blockNumber());
     return top < m_rows.size() ? m_rows[top].offset : 0;
 }
 
 void LogText::scrollToOffset(std::int64_t offset) {
-    verticalScrollBar()->setValue(rowAt(offset));
+    verticalScrollBar()->setValue(document()->findBlockByNumber(rowAt(offset)).firstLineNumber());
 }
 
 void LogText::highlight(const QString& text, std::optional<std::int64_t> current) {

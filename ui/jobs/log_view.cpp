@@ -5,6 +5,7 @@
 
 #include <QComboBox>
 #include <QLineEdit>
+#include <QScopedValueRollback>
 #include <QScrollBar>
 #include <QShortcut>
 
@@ -33,7 +34,8 @@ LogView::LogView()
     QPushButton* find = smallButton(tr("Find"), "find", tr("Search the log (Ctrl+F)"));
     QPushButton* earlier = smallButton("↑", "findEarlier", tr("Earlier match (Enter)"));
     QPushButton* later = smallButton("↓", "findLater", tr("Later match (Shift+Enter)"));
-    m_controls = widgetWith(row({m_rank, m_follow, find}, 6));
+    QPushButton* wrap = smallButton(tr("Wrap"), "wrap", tr("Wrap long lines"));
+    m_controls = widgetWith(row({m_rank, wrap, m_follow, find}, 4));
     m_searchBar = widgetWith(row({{m_query, 1}, m_searchStatus, earlier, later}, 6));
     setLayout(column({m_searchBar, {row({{m_text, 1}, m_fileBar}, 0), 1}}, 6));
     m_text->setLinkOpener([this](const std::string& address) { emit linkClicked(address); });
@@ -48,6 +50,14 @@ LogView::LogView()
     m_searchStatus->setObjectName("searchStatus");
     m_query->setAccessibleName(m_query->placeholderText());
     m_follow->setCheckable(true);
+    wrap->setCheckable(true);
+    connect(wrap, &QPushButton::toggled, this, [this](bool on) {
+        const std::int64_t place = m_text->topOffset();
+        const QScopedValueRollback notByTheUser(m_presenting, true);
+        m_text->setLineWrapMode(on ? QPlainTextEdit::WidgetWidth : QPlainTextEdit::NoWrap);
+        m_follow->isChecked() ? m_text->verticalScrollBar()->setValue(m_text->verticalScrollBar()->maximum())
+                              : m_text->scrollToOffset(place);
+    });
     m_fileBar->setRange(0, fileBarSteps);
     m_fileBar->setPageStep(fileBarSteps / 50);
     m_fileBar->setAccessibleName(tr("Position in the log"));
@@ -66,6 +76,7 @@ LogView::LogView()
     connect(find, &QPushButton::clicked, this, [this] { m_searchBar->isHidden() ? beginSearch() : endSearch(); });
     connect(m_query, &QLineEdit::textChanged, this, [this, backward] {
         m_match.reset();
+        m_matchCount.reset();
         backward();
     });
     connect(m_follow, &QPushButton::clicked, this, [this](bool on) {
@@ -97,6 +108,7 @@ void LogView::setLog(const std::string& path, bool live, const QString& emptyTex
         ++m_searchNumber;
         m_rank->clear();
         m_match.reset();
+        m_matchCount.reset();
         m_searchStatus->clear();
         m_follow->setChecked(true);
         present({}, {});
@@ -194,6 +206,26 @@ void LogView::beginSearch() {
     m_query->selectAll();
 }
 
+void LogView::searchFor(const QString& text) {
+    m_searchBar->setHidden(text.isEmpty());
+    m_query->setText(text);
+}
+
+void LogView::countMatches() {
+    const auto show = [this] { m_searchStatus->setText(toQt(counted(m_matchCount.value_or(0), "line"))); };
+    if (m_matchCount && !m_live)
+        return show();
+    const auto count = [this, number = m_searchNumber.load(), path = m_path, text = m_query->text().toStdString()] {
+        return LogReader(path).countLines(text, [&](std::int64_t) { return number == m_searchNumber; });
+    };
+    m_searcher.run(this, count, [this, show, number = m_searchNumber.load()](const Result<std::int64_t>& lines) {
+        if (number == m_searchNumber && lines) {
+            m_matchCount = *lines;
+            show();
+        }
+    });
+}
+
 void LogView::endSearch() {
     ++m_searchNumber;
     m_searchBar->hide();
@@ -233,6 +265,7 @@ void LogView::search(LogReader::Direction direction) {
         if (m_match) {
             m_follow->setChecked(false);
             load({Aim::Kind::Match, *m_match});
+            countMatches();
         }
     });
 }

@@ -30,7 +30,9 @@ public:
     /// Offers a choice among so many, if there are any. Call it after `setLog`.
     void offerRanks(int ranks);
     void beginSearch();
-    /// The rank, Follow and Find, for the owner to place.
+    /// As if it had been typed, but the focus stays where it is.
+    void searchFor(const QString& text);
+    /// The rank, Wrap, Follow and Find, for the owner to place.
     QWidget* controls() const { return m_controls; }
 
 signals:
@@ -50,6 +52,7 @@ private:
     void userScrolled();
     void updateScrollBars();
     void search(LogReader::Direction direction);
+    void countMatches();
     void endSearch();
 
     LogText* m_text;
@@ -68,6 +71,8 @@ private:
     bool m_presenting = false;
     std::optional<Aim> m_nextAim;
     std::optional<std::int64_t> m_match;
+    /// The lines that hold the query, once they are counted.
+    std::optional<std::int64_t> m_matchCount;
     QTimer m_poll;
     /// Raised to cancel the search that is under way.
     std::atomic<int> m_searchNumber = 0;

@@ -141,8 +141,12 @@ QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines
     made->setFont(codeFont());
     made->setTabChangesFocus(true);
     made->document()->setDocumentMargin(padding);
-    made->setFixedHeight(made->fontMetrics().lineSpacing() * lines + 2 * padding + 6);
+    made->setFixedHeight(heightForLines(*made, lines));
     return made;
+}
+
+int heightForLines(const QPlainTextEdit& edit, int lines) {
+    return edit.fontMetrics().lineSpacing() * lines + 2 * static_cast<int>(edit.document()->documentMargin()) + 6;
 }
 
 QComboBox* editableChoice(const char* name, const QString& placeholder) {

@@ -60,6 +60,7 @@ QPushButton* compact(QPushButton* button);
 QLineEdit* lineEdit(const char* name, const QString& placeholder);
 QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines);
 
+int heightForLines(const QPlainTextEdit& edit, int lines);
 QComboBox* editableChoice(const char* name, const QString& placeholder);
 /// A blank and then these. What the user has typed is kept.
 void offerChoices(QComboBox* choice, const std::vector<std::string>& items);

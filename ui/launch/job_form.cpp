@@ -4,11 +4,14 @@
 #include "core/base/text.h"
 #include "core/input/command_list.h"
 #include "core/model/job.h"
+#include "core/system/file.h"
 #include "core/targets/registry/kind_traits.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
 #include "ui/kit/theme.h"
+#include "ui/launch/path_completion.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFileDialog>
@@ -21,10 +24,10 @@ namespace {
 
 using Tab = JobField::Tab;
 
-constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"), std::pair(Tab::Sweep, "Sweep"),
-                               std::pair(Tab::Metrics, "Metrics"),     std::pair(Tab::Scheduling, "Scheduling"),
-                               std::pair(Tab::Stopping, "Stopping"),   std::pair(Tab::Variables, "Variables"),
-                               std::pair(Tab::Target, "Target")};
+constexpr std::array tabTitles{std::pair(Tab::Resources, "Resources"),  std::pair(Tab::Sweep, "Sweep"),
+                               std::pair(Tab::Metrics, "Metrics"),      std::pair(Tab::Scheduling, "Scheduling"),
+                               std::pair(Tab::Stopping, "Stopping"),    std::pair(Tab::Variables, "Variables"),
+                               std::pair(Tab::Target, "Target options")};
 
 /// The rows that a batch script's #SBATCH lines fill, other than those of its array.
 constexpr std::array scriptRows{"name", "gpus", "gpu_type", "requests.cpu", "requests.memory", "time"};
@@ -76,6 +79,11 @@ JobForm::JobForm()
     connect(findChild<QLineEdit*>("workload"), &QLineEdit::textChanged, this,
             [this](const QString& text) { m_workloadHint->setHidden(text.isEmpty()); });
     connect(findChild<QPlainTextEdit*>("command"), &QPlainTextEdit::textChanged, this, &JobForm::showDirectives);
+    connect(findChild<QPlainTextEdit*>("command")->document()->documentLayout(),
+            &QAbstractTextDocumentLayout::documentSizeChanged, this, &JobForm::fitCommand, Qt::QueuedConnection);
+    completePaths(*findChild<QWidget*>("cwd"), [] { return QDir::currentPath(); });
+    completePaths(*findChild<QWidget*>("command"),
+                  [this] { return toQt(absolutePath(m_inputs.at("cwd").text().toStdString(), currentDirectory())); });
     connect(findChild<QCheckBox*>("freeze"), &QCheckBox::clicked, this, [this] { m_freezingIsChosen = true; });
     for (QCheckBox* option : {m_shell, m_eachLine})
         connect(option, &QCheckBox::toggled, this, &JobForm::edited);
@@ -164,7 +172,7 @@ void JobForm::showChosenTarget() {
     m_noTargetHint->setHidden(status != nullptr);
     m_noTargetHint->setText(m_inputs.at("on").text().contains(',')
                                 ? tr("It goes to whichever of these has room first, with that target's own defaults.")
-                                : tr("Choose a target under Run on, and its options appear here."));
+                                : tr("Choose a target above, and its options appear here."));
     m_pythonHint->setHidden(status && traitsOf(status->target.kind).ownQueue);
 }
 
@@ -219,6 +227,47 @@ void JobForm::setEdit(JobEdit edit) {
     if (!m_inputs.at("sweep").text().isEmpty())
         m_tabs->setCurrentIndex(indexOfTab(Tab::Sweep));
     showChosenTarget();
+}
+
+JobEdit JobForm::typed() const {
+    JobEdit all{{{"shell", m_shell->isChecked()}, {"each_line", m_eachLine->isChecked()}}};
+    for (const auto& [key, input] : m_inputs) {
+        if (input.field().shape == JobField::Shape::Switch)
+            input.readInto(all);
+        else
+            all.values[std::string(key)] = input.text().toStdString();
+    }
+    return all;
+}
+
+void JobForm::setTyped(const JobEdit& typed) {
+    // First, as a batch script fills other rows.
+    m_inputs.at("command").setText(toQt(typed.text("command").value_or("")));
+    for (auto& [key, input] : m_inputs) {
+        if (input.field().shape == JobField::Shape::Switch)
+            input.load(typed);
+        else
+            input.setText(toQt(typed.text(key).value_or("")));
+    }
+    m_shell->setChecked(typed.isOn("shell"));
+    m_eachLine->setChecked(typed.isOn("each_line"));
+    m_freezingIsChosen = true;
+    findChild<QPlainTextEdit*>("command")->selectAll();
+}
+
+void JobForm::keepToOneRun() {
+    m_eachLine->hide();
+    for (const Tab tab : {Tab::Sweep, Tab::Metrics})
+        m_tabs->setTabVisible(indexOfTab(tab), false);
+}
+
+void JobForm::fitCommand() {
+    constexpr int fewestLines = 3;
+    constexpr int mostLines = 12;
+    auto* command = findChild<QPlainTextEdit*>("command");
+    // A plain text document gives its height in lines.
+    const int lines = std::clamp(static_cast<int>(command->document()->size().height()), fewestLines, mostLines);
+    command->setFixedHeight(heightForLines(*command, lines));
 }
 
 void JobForm::setCommand(const std::string& text, const std::string& scriptName) {

@@ -25,6 +25,11 @@ public:
 
     Result<JobEdit> edit() const;
     void setEdit(JobEdit edit);
+    /// Each row exactly as it stands, right or wrong.
+    JobEdit typed() const;
+    void setTyped(const JobEdit& typed);
+    /// Hides what is only for sweeps and training.
+    void keepToOneRun();
     /// As if it had been typed. A batch script goes by that name.
     void setCommand(const std::string& text, const std::string& scriptName);
     void offerPythonEnvironments(const std::vector<PythonEnvironment>& environments);
@@ -55,6 +60,7 @@ private:
     /// Null for this machine.
     const TargetStatus* chosenTarget() const;
     void showChosenTarget();
+    void fitCommand();
     void showDirectives();
     /// A row that the target does not take is neither shown nor read, so that changing the target is all it takes to
     /// move a job.

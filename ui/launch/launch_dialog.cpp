@@ -1,5 +1,6 @@
 #include "ui/launch/launch_dialog.h"
 
+#include "core/base/shell_script.h"
 #include "core/base/shell_words.h"
 #include "core/client/job_documents.h"
 #include "core/client/spec_builder.h"
@@ -49,6 +50,30 @@ PythonChoices findPython(Environment environment, const std::string& directory, 
             choices.python = *program;
     }
     return choices;
+}
+
+/// The script that the command begins by running, if it is plainly not there.
+std::optional<std::string> missingScript(const JobSpec& spec) {
+    const auto commands =
+        spec.target || spec.script ? std::vector<ShellCommand>() : commandsIn(scriptOf(spec.command, spec.shell));
+    const auto first = std::ranges::find_if(
+        commands, [](const ShellCommand& command) { return !command.setsUp() || command.program() == "cd"; });
+    if (first == commands.end())
+        return std::nullopt;
+    const std::string_view program = first->program();
+    if (!isShell(program) && !program.starts_with("python") &&
+        !isAmong(program, {"torchrun", "accelerate", "deepspeed", "uv"}))
+        return std::nullopt;
+    for (const ShellWord& word : first->invocation()) {
+        if (isAmong(word.text, {"-m", "-c"}))
+            break;
+        if (word.text.ends_with(".py") || word.text.ends_with(".sh")) {
+            const bool isLiteral = word.text.find_first_of("{$*?`=") == std::string::npos;
+            return isLiteral && !exists(absolutePath(word.text, spec.directory)) ? std::optional(word.text)
+                                                                                 : std::nullopt;
+        }
+    }
+    return std::nullopt;
 }
 
 std::string directoryOf(const JobEdit& edit) {
@@ -206,6 +231,7 @@ void LaunchDialog::repurpose(const QString& title, const QString& action, QWidge
     m_launch->setText(action);
     static_cast<QBoxLayout*>(layout())->insertWidget(layout()->indexOf(m_runs), fields);
     m_taker = std::move(taker);
+    m_form->setRowVisible("max_parallel", false);
 }
 
 void LaunchDialog::setKind(Kind kind) {
@@ -217,10 +243,22 @@ void LaunchDialog::setKind(Kind kind) {
 void LaunchDialog::startAs(Kind kind) {
     setKind(kind);
     m_sources->hide();
+    m_form->keepToOneRun();
     JobEdit edit = m_form->edit().valueOr({});
     edit.values["command"] = kind == Kind::Shell ? std::string(usersShell) : "jupyter lab";
     edit.values["requeue"] = false;
     m_form->setEdit(edit);
+}
+
+std::optional<JobEdit> LaunchDialog::draft() const {
+    const JobEdit edit = m_form->typed();
+    return trimmed(edit.text("command").value_or("")).empty() ? std::nullopt : std::optional(edit);
+}
+
+void LaunchDialog::restoreDraft(JobEdit draft) {
+    if (const FieldText place = m_form->typed().text("on"); place > "")
+        draft.values["on"] = *place;
+    m_form->setTyped(draft);
 }
 
 void LaunchDialog::aimAt(const std::string& place) {
@@ -322,6 +360,9 @@ void LaunchDialog::check() {
                 .front();
         if (const auto call = batchScriptRunBy(*spec))
             preview.warnings.push_back(call->warning());
+        if (const auto script = missingScript(*spec))
+            preview.warnings.push_back(
+                fmt::format("There is no {} in {}.", abbreviated(*script, 200), spec->directory));
         return preview;
     };
     m_session.perform(Lane::Checks, this, ask, [this, number](const Result<Preview>& preview) {

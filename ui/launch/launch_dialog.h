@@ -29,6 +29,11 @@ public:
     /// Makes it change queued jobs, starting from what `id` has. Only what the user alters is sent.
     void loadQueued(const Selection& ids, const std::string& id);
 
+    /// Nothing until there is a command.
+    std::optional<JobEdit> draft() const;
+    /// A target that the form has been aimed at stays.
+    void restoreDraft(JobEdit draft);
+
     enum class Kind { Job, Shell, Notebook };
     void startAs(Kind kind);
 

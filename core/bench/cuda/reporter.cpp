@@ -1,7 +1,7 @@
 #include "core/bench/cuda/reporter.h"
 
 #include <cstdio>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pitwall::cuda {
 

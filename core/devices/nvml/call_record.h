@@ -2,7 +2,7 @@
 
 #include "core/devices/hardware_report.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <span>
 
 // Writes down a call of the driver, from nothing but the types of its arguments.

@@ -4,6 +4,8 @@
 
 #include <fmt/ranges.h>
 
+#include <fmt/ranges.h>
+
 namespace pitwall {
 
 Grant chipGrant(const DeviceSample& sample, const GrantRequest& request) {

@@ -4,6 +4,8 @@
 #include "core/targets/cluster/api_json.h"
 #include "core/targets/cluster/slots.h"
 
+#include <fmt/ranges.h>
+
 namespace pitwall {
 namespace {
 

@@ -10,6 +10,8 @@
 #include "core/targets/kubernetes/pod_samplers.h"
 #include "core/targets/kubernetes/run_log.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 

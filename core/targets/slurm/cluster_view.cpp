@@ -2,6 +2,8 @@
 
 #include "core/base/shell_words.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace pitwall {

@@ -4,6 +4,8 @@
 #include "core/targets/slurm/batch_script.h"
 #include "core/targets/slurm/run_record.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace pitwall {

@@ -9,6 +9,8 @@
 #include "core/targets/slurm/slurm_text.h"
 #include "core/targets/slurm/task_command.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 

@@ -22,7 +22,6 @@ std::vector<std::string> filesToInstall() {
     std::vector<std::string> names;
     for (const std::string& library : listDirectory(siblingProgram("lib")))
         names.push_back("lib/" + library);
-    std::ranges::sort(names);
     names.insert(names.end(), {"pitwall-supervisor", "pitwall-nvml", "pitwall-sysfs", "pitwall", "pitwall-engine"});
     return names;
 }
