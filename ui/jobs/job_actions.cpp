@@ -54,6 +54,14 @@ JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
     for (QAction* groupStart : {m_hold, m_export, m_signal})
         m_menu->insertSeparator(groupStart);
     m_menu->insertMenu(m_export, table.columnMenu());
+    // With all of its entries it would not fit a small screen.
+    connect(m_menu, &QMenu::aboutToShow, this, [this, entries = m_menu->actions()] {
+        for (QAction* entry : entries) {
+            m_menu->removeAction(entry);
+            if (entry->isEnabled())
+                m_menu->addAction(entry);
+        }
+    });
     table.setContextMenuPolicy(Qt::CustomContextMenu);
     connect(&table, &JobTable::customContextMenuRequested, this,
             [this](QPoint at) { m_menu->popup(m_table.viewport()->mapToGlobal(at)); });

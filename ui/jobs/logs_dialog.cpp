@@ -29,7 +29,9 @@ LogsDialog::LogsDialog(Session& session, std::vector<JobId> jobs, QWidget* paren
                          tr("Ctrl+click sets up to %1 side by side.").arg(mostSideBySide),
                      "muted");
     QWidget* chooser = widgetWith(column({m_query, {m_list, 1}, hint}));
-    setLayout(row({chooser, {m_panes, 1}}, 14, {16, 14, 16, 14}));
+    QPushButton* close = compact(button(tr("Close"), "close"));
+    connect(close, &QPushButton::clicked, this, &QDialog::accept);
+    setLayout(column({{row({chooser, {m_panes, 1}}, 14), 1}, row({Stretch{}, close})}, 8, {16, 14, 16, 10}));
     setWindowTitle(tr("Logs"));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(parent->window()->size());

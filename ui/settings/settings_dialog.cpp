@@ -93,7 +93,7 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     const int reclaimedBy = (settings.reclaiming.requeues ? 1 : 0) + (settings.reclaiming.whenNeeded ? 2 : 0);
     reclaimBy->setCurrentIndex(reclaimedBy);
     form->addRow(tr("Reclaim waste"), reclaimAfter, row({reclaimAfter, reclaimBy}));
-    QLineEdit* xids = addLine(tr("Xids to blame on jobs"), "application_xids", toQt(Settings().applicationXidsText()),
+    QLineEdit* xids = addLine(tr("Jobs' own Xids"), "application_xids", toQt(Settings().applicationXidsText()),
                               toQt(settings.applicationXidsText()));
     xids->setToolTip(tr("These are a program's fault, and do not quarantine its GPU"));
     QLineEdit* keep = addLine(tr("Keep finished jobs"), "keep_jobs", tr("For ever; or like 90d"),
