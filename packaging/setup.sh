@@ -43,14 +43,18 @@ conda_program() {
     return 1
 }
 
+# was_built_with_conda PRESET
+was_built_with_conda() {
+    grep -qs '^CMAKE_TOOLCHAIN_FILE.*/Conda.cmake' "$root/build/$1/CMakeCache.txt"
+}
+
 # choose_toolchain GROUP...
 choose_toolchain() {
-    local cache=$root/build/release/CMakeCache.txt
-    if grep -qs '^CMAKE_TOOLCHAIN_FILE.*/Conda.cmake' "$cache"; then
+    if was_built_with_conda release; then
         toolchain=conda
     elif is_debian_12 && { [[ -z $(missing_packages "$@") ]] || may_install; }; then
         toolchain=system
-    elif [[ ! -e ${cache%/*}/build.ninja ]] && conda_program >/dev/null; then
+    elif [[ ! -e $root/build/release/build.ninja ]] && conda_program >/dev/null; then
         toolchain=conda
     else
         toolchain=system
@@ -79,7 +83,7 @@ require_debian() {
     mapfile -t missing < <(missing_packages "$@")
     ((${#missing[@]} > 0)) || return 0
     if ! may_install; then
-        echo "Get micromamba, mamba or conda, which need no root, or have root run: apt-get install ${missing[*]}" >&2
+        echo "Get micromamba, mamba or conda and set PITWALL_TOOLCHAIN=conda, or have root run: apt-get install ${missing[*]}" >&2
         exit 1
     fi
     echo "Installing: ${missing[*]}" >&2
@@ -101,6 +105,10 @@ run_conda() {
 # extend_toolchain GROUP
 extend_toolchain() {
     local folder=$root/build/conda action=install wanted
+    if [[ $root == *[[:space:]]* ]]; then
+        echo "conda-forge's compiler cannot work under a path with a space. Move this checkout." >&2
+        exit 1
+    fi
     mapfile -t wanted < <(packages_of conda-core "conda-$1")
     [[ ! -e $folder/.$1 || $(<"$folder/.$1") != "${wanted[*]}" ]] || return 0
     echo "Installing the packages for '$1' from conda-forge into build/conda." >&2
@@ -126,9 +134,9 @@ tool() {
 
 # configure PRESET [OPTION...]
 configure() {
-    local log=$root/build/configure-$1.log cache=$root/build/$1/CMakeCache.txt had=system
-    ! grep -qs '^CMAKE_TOOLCHAIN_FILE.*/Conda.cmake' "$cache" || had=conda
-    [[ $had == "${toolchain:-$had}" ]] || rm -rf "${cache%/*}"
+    local log=$root/build/configure-$1.log had=system
+    ! was_built_with_conda "$1" || had=conda
+    [[ $had == "${toolchain:-$had}" ]] || rm -rf "$root/build/$1"
     [[ $toolchain != conda ]] || set -- "$@" --toolchain "$root/cmake/Conda.cmake"
     mkdir -p "$root/build"
     ! (cd "$root" && "$(tool cmake)" --preset "$@" &>"$log") || return 0

@@ -50,11 +50,13 @@ void CommandPalette::addActionsOf(QWidget& scope, const QString& place, const st
             return entry.text == text && (entry.detail == place || scope.isVisible());
         };
         if (text.size() > 1 && std::ranges::none_of(entries, isSame))
-            entries.push_back({text, key.isEmpty() ? place : key, [reveal, guard = QPointer(source), act] {
+            entries.push_back({text, place,
+                               [reveal, guard = QPointer(source), act] {
                                    reveal();
                                    if (guard)
                                        std::invoke(act, guard.data());
-                               }});
+                               },
+                               key});
     };
     for (QWidget* widget : scope.findChildren<QWidget*>()) {
         // Its actions are about a selection, and one that is out of sight must not be acted on.
@@ -79,8 +81,9 @@ void CommandPalette::search() {
     m_shown.clear();
     m_list->setRowCount(0);
     for (const Entry& entry : m_actions) {
+        // By the starts of its words, or "run" and Enter would rerun the selection.
         const auto isInIt = [&](const std::string& word) {
-            return (entry.text + ' ' + entry.detail).contains(toQt(word), Qt::CaseInsensitive);
+            return (' ' + entry.text + ' ' + entry.detail).contains(' ' + toQt(word), Qt::CaseInsensitive);
         };
         if (std::ranges::all_of(query.words, isInIt))
             add(entry);
@@ -110,14 +113,14 @@ void CommandPalette::search() {
 
 void CommandPalette::add(Entry entry) {
     const int row = m_list->rowCount();
-    auto* detail = new QTableWidgetItem(entry.detail);
+    auto* detail = new QTableWidgetItem(entry.key.isEmpty() ? entry.detail : entry.key);
     detail->setForeground(colors().muted);
     detail->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
     m_list->insertRow(row);
     m_list->setItem(row, 0, new QTableWidgetItem(entry.text));
     m_list->setItem(row, 1, detail);
     m_shown.push_back(std::move(entry));
-    if (row == 0)
+    if (row == 0 && !m_query->text().trimmed().isEmpty())
         m_list->selectRow(0);
 }
 

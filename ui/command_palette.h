@@ -21,9 +21,10 @@ class CommandPalette : public QDialog {
 public:
     struct Entry {
         QString text;
-        /// Its key, its page or its state.
+        /// Its page, or a job's state.
         QString detail;
         std::function<void()> act;
+        QString key;
     };
 
     CommandPalette(Session& session, std::vector<Entry> actions, std::function<void(JobId)> showJob, QWidget* parent);

@@ -136,6 +136,13 @@ Result<Comparison> compareReports(const BenchReport& before, const BenchReport& 
                                                   counted(std::ssize(unmatched), "measurement"),
                                                   printable(unmatched.begin()->first)));
     comparison.verdict = verdictOn(comparison.differences);
+    for (const auto& [title, lost] : unmatched) {
+        if (lost->decisive && lost->subject &&
+            std::ranges::count(after.job.rounds, lost->subject, &BenchRound::setting) > 0) {
+            comparison.regression = true;
+            comparison.verdict = printable(fmt::format("{} now fails.", *lost->subject));
+        }
+    }
     return comparison;
 }
 

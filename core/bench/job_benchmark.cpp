@@ -81,7 +81,7 @@ std::string settingOf(const JobSpec& item, const std::map<std::int64_t, JobSpec>
 
 /// Every point of the grid, with every item of the dataset, is one item.
 RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
-    RoundPlan plan{.warmsUp = benchmark.warmsUp};
+    RoundPlan plan;
     const std::int64_t itemCount = std::ssize(dataset) * runCount(benchmark.spec);
     const auto take = [&](std::int64_t item) {
         const JobSpec point = SweepPoint(benchmark.spec, item / std::ssize(dataset)).alone();
@@ -107,8 +107,10 @@ RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
         for (int round = 0; round < benchmark.rounds; ++round)
             std::generate_n(std::back_inserter(plan.rounds.emplace_back()), benchmark.concurrency, draw);
     }
-    if (benchmark.warmsUp)
-        plan.rounds.insert(plan.rounds.begin(), {plan.rounds.front().front()});
+    // Each setting may have its own kernels to compile.
+    plan.warmUps = benchmark.warmsUp ? std::max<std::size_t>(plan.settings.size(), 1) : 0;
+    for (std::size_t index = 0; index < plan.warmUps; ++index)
+        plan.rounds.insert(plan.rounds.begin(), {plan.rounds[plan.warmUps - 1].front()});
     return plan;
 }
 
@@ -254,8 +256,8 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
     JobUsage warmUpUsage;
     const auto announce = [&] {
         const auto timed = std::ssize(report.job.rounds);
-        const auto all = std::ssize(drawn.rounds) - (warmsUp ? 1 : 0);
-        context.progress(warmsUp && done == 0 ? "Warming up."
+        const auto all = static_cast<std::int64_t>(drawn.rounds.size() - drawn.warmUps);
+        context.progress(done < drawn.warmUps ? "Warming up."
                                               : fmt::format("Round {} of {}.", std::min(timed + 1, all), all),
                          static_cast<double>(timed) / static_cast<double>(all));
     };
@@ -268,7 +270,7 @@ BenchReport JobBenchmark::run(const BenchContext& context) const {
             round.setting = drawn.settings.at(drawn.rounds[done].front());
         for (const std::int64_t item : drawn.rounds[done])
             round.runs.push_back({item, workloads.at(item), outcome->exitCodes[round.runs.size()]});
-        if (done++ == 0 && warmsUp)
+        if (done++ < drawn.warmUps)
             warmUpUsage = reserved.job().progress.usage.value_or(JobUsage());
         else
             report.job.rounds.push_back(std::move(round));

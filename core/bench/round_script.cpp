@@ -55,9 +55,13 @@ JobSpec jobForRounds(const JobSpec& spec, const RoundPlan& plan, const std::stri
     std::string script = fmt::format("mark={}\n{}", mark, roundFunction);
     for (const auto& [item, itemSpec] : plan.items)
         script += itemFunction(item, itemSpec, job.environment);
-    for (bool mayFail = plan.warmsUp; const auto& round : plan.rounds)
+    script += "status=1\n";
+    for (std::size_t index = 0; const auto& round : plan.rounds)
         script += fmt::format("round {}{}\n", fmt::join(round, " "),
-                              std::exchange(mayFail, false) || !plan.settings.empty() ? " || :" : " || exit");
+                              index++ < plan.warmUps  ? ""
+                              : plan.settings.empty() ? " || exit; status=0"
+                                                      : " && status=0");
+    script += "exit $status\n";
 
     job.name = abbreviated("Benchmark of " + batchName(spec), maxNameBytes / 4);
     job.command = {"sh", "-c", script};

@@ -12,8 +12,8 @@ struct RoundPlan {
     std::map<std::int64_t, JobSpec> items;
     /// The items of each round.
     std::vector<std::vector<std::int64_t>> rounds;
-    /// The first round is a warm-up, whose failure does not end the benchmark.
-    bool warmsUp = false;
+    /// So many rounds at the start are untimed, and their failure does not end the benchmark.
+    std::size_t warmUps = 0;
     /// What sets each item apart, if they are compared. Then no failure ends the benchmark.
     std::map<std::int64_t, std::string> settings;
 };

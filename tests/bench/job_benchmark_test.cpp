@@ -24,15 +24,20 @@ private slots:
     void eachSettingHasItsOwnResultAndOneThatFailsHasNone() {
         const Sandbox box;
         const QJsonObject report =
-            benchmark(box, {"job", "--each", "--rounds", "2", "--no-warm-up", "--param", "fixed=1", "--sweep",
-                            "n=0,1,1000000", "--workload", "n + 1", "--shell", "--", "echo {n} >>ran; test {n} != 0"});
-        QCOMPARE(fileContent(box.path("ran")).simplified(), "0 1 1000000 0 1 1000000");
+            benchmark(box, {"job", "--each", "--rounds", "2", "--param", "fixed=1", "--sweep", "n=0,1,1000000",
+                            "--workload", "n + 1", "--shell", "--", "echo {n} >>ran; test {n} != 0"});
+        QCOMPARE(fileContent(box.path("ran")).simplified(), "0 1 1000000 0 1 1000000 0 1 1000000");
         QCOMPARE(report["measurements"].toArray().size(), 4);
         QCOMPARE(report["measurements"][0]["subject"], "n=1");
         QCOMPARE(report["measurements"][1]["samples"].toArray().size(), 2);
         QCOMPARE(report["score"], report["measurements"][1]["best"]);
         QCOMPARE(report["findings"], QJsonArray{"n=0 failed, and so has no result."});
         VERIFY_CONTAINS(box.output({"bench", "show", "report.json"}), "n=1000000 is the fastest");
+        QVERIFY(QFile::rename(box.path("report.json"), box.path("before.json")));
+        benchmark(box, {"job", "--each", "--rounds", "1", "--sweep", "n=1,1000000", "--", "test", "{n}", "=", "1"});
+        VERIFY_CONTAINS(box.output({"bench", "compare", "before.json", "report.json"}), "n=1000000 now fails.");
+        VERIFY_CONTAINS(benchmark(box, {"job", "--each", "--sweep", "n=1,2", "--", "false"}, 1)["error"].toString(),
+                        "status 1");
         VERIFY_CONTAINS(box.pitwall({"bench", "job", "--each", "--sweep", "n=1..65", "--", "true"}).err,
                         "the limit is 64");
     }

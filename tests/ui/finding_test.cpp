@@ -80,6 +80,12 @@ private slots:
             QTest::keyClick(rig.find<QLineEdit>("paletteQuery"), Qt::Key_Return);
             EVENTUALLY(!rig.find<QLineEdit>("paletteQuery"));
         };
+        rig.press({"Ctrl+K"});
+        EVENTUALLY(column(rig, "paletteList", 0).contains("Rerun"));
+        QCOMPARE(rig.find<QTableWidget>("paletteList")->currentRow(), -1);
+        rig.fill("paletteQuery", "erun");
+        QCOMPARE(column(rig, "paletteList", 0), "");
+        rig.press(Qt::Key_Escape);
         goTo("need");
         EVENTUALLY_EQUAL(rig.text("jobTitle"), "needle");
         goTo("release");
@@ -128,7 +134,7 @@ private slots:
         QCOMPARE(cards.size(), 20);
         for (const DeviceCard* card : cards)
             EVENTUALLY_EQUAL(card->visibleRegion().boundingRect(), card->rect());
-        QVERIFY(rig.table().height() > rig.window.height() / 2);
+        EVENTUALLY(rig.table().height() > rig.window.height() / 2);
     }
 };
 

@@ -33,7 +33,7 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
 
     const QString effect = anyRunning ? tr("A running job's main program is asked to end, and the rest follow it. When "
                                            "the time to save is up, all are forced to.")
-                                      : tr("Waiting jobs are taken out of the queue.");
+                                      : tr("Waiting jobs are taken out of the queue, and listed as killed.");
     auto* graceInput = new QLineEdit;
     graceInput->setObjectName("grace");
     graceInput->setAccessibleName(tr("Time to save"));
@@ -41,11 +41,12 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     QWidget* graceRow = widgetWith(row({label(tr("Time to save")), {graceInput, 1}}));
     auto* force = new QCheckBox(tr("Force at once, with no time to save"));
     QPushButton* cancel = button(tr("Cancel"), "cancel");
-    QPushButton* confirm = button(tr("Kill"), "confirmKill", "bad");
-    setLayout(column({heading(jobs.size() == 1 ? tr("Kill this job?") : tr("Kill %1 jobs?").arg(jobs.size()), 1.15),
-                      label(lines.join('\n')), wrappedLabel(effect, "muted"), graceRow, force,
-                      row({Stretch{}, cancel, confirm})},
-                     12, {20, 18, 20, 16}));
+    const QString verb = anyRunning ? tr("Kill") : tr("Dequeue");
+    QPushButton* confirm = button(verb, "confirmKill", "bad");
+    setLayout(column(
+        {heading(jobs.size() == 1 ? tr("%1 this job?").arg(verb) : tr("%1 %2 jobs?").arg(verb).arg(jobs.size()), 1.15),
+         label(lines.join('\n')), wrappedLabel(effect, "muted"), graceRow, force, row({Stretch{}, cancel, confirm})},
+        12, {20, 18, 20, 16}));
     force->setVisible(anyRunning);
     graceRow->setVisible(anyRunning);
     const auto typedGrace = [graceInput] { return parseDuration(graceInput->text().toStdString()); };
@@ -60,7 +61,7 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     cancel->setAutoDefault(true);
     confirm->setDefault(true);
     confirm->setFocus();
-    setWindowTitle(tr("Kill"));
+    setWindowTitle(verb);
     setAttribute(Qt::WA_DeleteOnClose);
     setMinimumWidth(420);
 

@@ -48,8 +48,7 @@ void addFiles(const ClusterDriver::Context& context, const fs::path& root, const
 bool addEntry(zipFile archive, const std::string& name, std::string_view content) {
     constexpr uLong utf8Names = 0x800;
     constexpr int memoryLevel = 8;
-    const zip_fileinfo undated{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-    return zipOpenNewFileInZip4(archive, name.c_str(), &undated, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED,
+    return zipOpenNewFileInZip4(archive, name.c_str(), nullptr, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED,
                                 Z_BEST_SPEED, 0, -MAX_WBITS, memoryLevel, Z_DEFAULT_STRATEGY, nullptr, 0, 0,
                                 utf8Names) == ZIP_OK &&
            zipWriteInFileInZip(archive, content.data(), static_cast<unsigned>(content.size())) == ZIP_OK &&
