@@ -7,6 +7,11 @@
 
 #include <string>
 
+// Their QTRY macros narrow a duration to an int.
+#if QT_VERSION >= QT_VERSION_CHECK(6, 8, 0)
+#pragma GCC diagnostic ignored "-Wconversion"
+#endif
+
 namespace QTest {
 
 template <>
