@@ -127,6 +127,8 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
             return inFile(path, entry.locate(badInput(fmt::format("the file has more runs than the queue's limit of {}",
                                                                   maxUnfinishedJobs))));
         spec->held |= written->held;
+        if (!onTop->values.contains("begin"))
+            spec->beginsAt = written->beginsAt;
         spec->after.insert(spec->after.end(), written->after.begin(), written->after.end());
         specs.push_back(std::move(*spec));
     }

@@ -38,6 +38,13 @@ private slots:
         QCOMPARE(box.json({"jobs", "--match", "echo"}).array().size(), 1);
     }
 
+    void aJobFilesDelayHoldsUnlessAFlagReplacesIt() {
+        const Sandbox box;
+        writeFile(box.path("job.json"), R"({"command": ["true"], "begin": "8h"})");
+        VERIFY_CONTAINS(box.field(box.submit({"--file", "job.json"}), "waiting_reason"), "Begins at");
+        QCOMPARE(box.finished(box.submit({"--file", "job.json", "--begin", "now"}))["state"], "succeeded");
+    }
+
     void aRunThatIsGivingWayTakesItsSweepsNewLimits() {
         const Sandbox box;
         const QStringList ids = box.submitAll({"--sweep", "n=1..2", "--max-parallel", "1", "--grace", "1h", "--shell",
