@@ -9,6 +9,8 @@
 
 #include <QDir>
 
+#include <fmt/ranges.h>
+
 using namespace pitwall;
 using namespace pitwall::test;
 using namespace std::chrono_literals;
@@ -190,5 +192,3 @@ private slots:
 
 PITWALL_SUITE(SiteRulesTest, unit)
 #include "site_rules_test.moc"
-
-#include <fmt/ranges.h>

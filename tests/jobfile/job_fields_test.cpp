@@ -7,6 +7,8 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
+#include <fmt/ranges.h>
+
 using namespace pitwall;
 using namespace pitwall::test;
 
@@ -122,5 +124,3 @@ private slots:
 
 PITWALL_SUITE(JobFieldsTest, unit)
 #include "job_fields_test.moc"
-
-#include <fmt/ranges.h>
