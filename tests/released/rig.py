@@ -6,6 +6,7 @@ import re
 import shlex
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -32,6 +33,7 @@ class Home:
         (self.path / "bin").mkdir()
         for name in STAND_INS:
             (self.path / "bin" / name).symlink_to(HERE / "stand_in")
+        (self.path / "bin" / "python3").symlink_to(sys.executable)
         (self.path / ".profile").write_text('PATH="$HOME/bin:/usr/bin:/bin"\n')
         self.environment = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")} | {
             "HOME": str(self.path),
