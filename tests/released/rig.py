@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -34,6 +35,7 @@ class Home:
         for name in STAND_INS:
             (self.path / "bin" / name).symlink_to(HERE / "stand_in")
         (self.path / "bin" / "python3").symlink_to(sys.executable)
+        (self.path / "bin" / "openssl").symlink_to(shutil.which("openssl"))
         (self.path / ".profile").write_text('PATH="$HOME/bin:/usr/bin:/bin"\n')
         self.environment = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")} | {
             "HOME": str(self.path),
