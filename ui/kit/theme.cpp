@@ -83,6 +83,7 @@ QFont textFont(double scale, QFont::Weight weight) {
 
 QFont codeFont(double scale) {
     QFont font = QFontDatabase::systemFont(QFontDatabase::FixedFont);
+    font.setFamilies({font.family(), "DejaVu Sans Mono"});
     font.setPointSizeF(QApplication::font().pointSizeF() * scale);
     return font;
 }
