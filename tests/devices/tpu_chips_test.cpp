@@ -30,8 +30,7 @@ class TpuChipsTest : public QObject {
 
         void hold(const QStringList& arguments) {
             release();
-            holder =
-                start(PITWALL_PYTHON, QStringList(PITWALL_SOURCE_DIR "/tests/support/fake_libtpu.py") + arguments);
+            holder = start(PITWALL_PYTHON, QStringList(PITWALL_SOURCE_DIR "/tests/support/fake_libtpu.py") + arguments);
         }
 
         void release() {

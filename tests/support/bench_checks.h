@@ -14,8 +14,7 @@ inline QJsonObject benchmark(const Sandbox& box, QStringList arguments, int expe
     arguments.insert(1, "--output=" + file);
     const Outcome ran = box.pitwall(QStringList("bench") + arguments);
     const QString schema = PITWALL_SOURCE_DIR "/resources/schemas/benchmark-report.schema.json";
-    const Outcome checked =
-        box.run(PITWALL_PYTHON, {"-W", "ignore", "-m", "jsonschema", "--instance", file, schema});
+    const Outcome checked = box.run(PITWALL_PYTHON, {"-W", "ignore", "-m", "jsonschema", "--instance", file, schema});
     if (ran.status != expectedStatus || checked.status != 0)
         QTest::qFail(ran.err + checked.err.right(600), __FILE__, __LINE__);
     return QJsonDocument::fromJson(fileContent(file)).object();

@@ -4,8 +4,8 @@
 #include <QDBusConnection>
 #include <QDBusMessage>
 #include <QDBusPendingReply>
-#include <QFile>
 #include <QDir>
+#include <QFile>
 #include <QFontDatabase>
 #include <QIcon>
 #include <QJsonArray>
