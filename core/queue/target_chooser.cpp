@@ -74,8 +74,7 @@ const Place* TargetChooser::findRoom(const JobRecord& job, Rooms& rooms) {
 
 /// A cluster that others use too may never have a card free, and gives one only to what waits in its queue.
 void TargetChooser::queueElsewhere(const JobRecord& job, Rooms& rooms) {
-    const auto batch = job.terms();
-    for (const Place& place : batch->places) {
+    for (const Place& place : job.terms()->places) {
         Room& room = roomOn(place.target, rooms);
         if (room.isOpen && room.backend->capabilities().sharesQueue && room.backend->capabilities().withdrawsSurely &&
             steadyClock() >= m_restsUntil[place.target]) {
