@@ -17,5 +17,6 @@ build_suites() {
 # run_suites FOLDER [CTEST OPTION...]
 run_suites() {
     # The suites mostly wait, so two can share a core. A shell's background job would hand them SIGINT ignored.
-    PATH=$PATH:$root/build/conda/bin env --default-signal "$(tool ctest)" --output-on-failure --no-tests=error -j "$((2 * $(nproc)))" --test-dir "$@"
+    # Qt 6.4's watchdog can time a whole suite as one function, so ctest's limit is left to do that work.
+    QTEST_FUNCTION_TIMEOUT=600000 PATH=$PATH:$root/build/conda/bin env --default-signal "$(tool ctest)" --output-on-failure --no-tests=error -j "$((2 * $(nproc)))" --test-dir "$@"
 }

@@ -134,11 +134,11 @@ private slots:
         for (const char* name : {"server", "lab"})
             writeFile(m_rig->path(QString("jupyter/jupyter_%1_config.py").arg(name)),
                       "c.ServerApp.token = ''\nc.IdentityProvider.token = ''\n");
-        const auto notebook =
-            m_rig->start(program("pitwall"),
-                         QStringList{"notebook", "--no-browser"} +
-                             m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"),
-                                              "--env", "PATH=" PITWALL_SOURCE_DIR "/build/jupyter/bin:/usr/bin:/bin"}));
+        const auto notebook = m_rig->start(
+            program("pitwall"),
+            QStringList{"notebook", "--no-browser"} +
+                m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"), "--env",
+                                 QString("PATH=%1/build/jupyter/bin:/usr/bin:/bin").arg(PITWALL_SOURCE_DIR)}));
         QVERIFY(notebook->waitForFinished(4 * patienceMs));
         const QString address = notebook->readAllStandardOutput().trimmed();
         const auto parts = QRegularExpression("^(http://[^/]+)/lab\\?token=(\\w{32})$").match(address);

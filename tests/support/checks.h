@@ -8,7 +8,7 @@
 #include <string>
 
 // Their QTRY macros narrow a duration to an int.
-#if QT_VERSION >= QT_VERSION_CHECK(6, 8, 0)
+#if QT_VERSION >= 0x060800
 #pragma GCC diagnostic ignored "-Wconversion"
 #endif
 
