@@ -19,7 +19,7 @@ private slots:
                               qEnvironmentVariable("PITWALL_TEST_TRAINERS"),
                               "--",
                               "python",
-                              PITWALL_SOURCE_DIR "/tests/trainers/resumable.py"};
+                              QString(PITWALL_SOURCE_DIR) + "/tests/trainers/resumable.py"};
         const QString unbroken = box.submit(run);
         const QString cut =
             box.submit(QStringList{"--preemptible", "--resume-args=--resume", "--env", "PAUSE_AT=20 40"} + run);
