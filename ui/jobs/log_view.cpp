@@ -1,5 +1,6 @@
 #include "ui/jobs/log_view.h"
 
+#include "core/base/text.h"
 #include "ui/jobs/log_text.h"
 #include "ui/kit/controls.h"
 
