@@ -75,9 +75,11 @@ class JobCommand : public BenchCommand {
              "A result for each setting of the sweep or dataset, not one for their mix", "Benchmark"},
             {"--seed", &m_options.seed, "N", "For the draws (default: 0)", "Benchmark"},
             {"--no-warm-up", &m_options.skipsWarmUp, "", "Leave out the untimed first run", "Benchmark"}};
-        std::ranges::copy_if(m_job.options(), std::back_inserter(all), [](const Option& option) {
-            return std::ranges::count(notForBenchmarks, option.names) == 0;
-        });
+        std::ranges::move(
+            m_job.optionsWithout({"--after", "--gpu-mem", "--halt-after", "--hold", "--longest-wait", "--max-parallel",
+                                  "--on-workers", "--retries", "--worker-cwd", "--seed", "--minimize", "--maximize",
+                                  "--early-stop", "--first-rung", "--events-dir", "--metric-pattern"}),
+            std::back_inserter(all));
         return all;
     }
 
@@ -94,11 +96,6 @@ class JobCommand : public BenchCommand {
             note("the sweep's settings are mixed into one result; --each compares them");
         return JobBenchmark::plan(specs.front(), m_options, original).orThrow().run(context);
     }
-
-    static constexpr auto notForBenchmarks = std::to_array<std::string_view>(
-        {"--after", "--gpu-mem", "--halt-after", "--hold", "--longest-wait", "--max-parallel", "--on-workers",
-         "--retries", "--worker-cwd", "--seed", "--minimize", "--maximize", "--early-stop", "--first-rung",
-         "--events-dir", "--metric-pattern"});
 
     FieldText m_like;
     JobOptions m_job;

@@ -108,9 +108,7 @@ JobEdit JobOptions::changes() const {
 }
 
 JobSpec JobOptions::appliedTo(JobSpec base) const {
-    return applyEdit(std::move(base),
-                     withFilesRead(withAbsoluteDirectory(edit(), currentDirectory()), currentDirectory()))
-        .orThrow();
+    return applyEdit(std::move(base), changes()).orThrow();
 }
 
 } // namespace pitwall::cli
