@@ -22,7 +22,8 @@ private slots:
             {"--setup", QString("export PATH='%1/bin':$PATH").arg(qEnvironmentVariable("PITWALL_TEST_TRAINERS"))});
         const QString id =
             rig.launch(command.split(' ').replaceInStrings("%1", PITWALL_SOURCE_DIR "/tests/trainers/ranks.py"));
-        QVERIFY2(rig.finished(id)["state"] == "succeeded", rig.log(id));
+        // Qt cuts a long message, and the cause is at the log's end.
+        QVERIFY2(rig.finished(id)["state"] == "succeeded", rig.log(id).right(800));
         QCOMPARE(rig.log(id).count("the sum is 3"), 2);
     }
 };

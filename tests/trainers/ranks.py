@@ -104,3 +104,8 @@ STEPS = {
 }
 if __name__ == "__main__":
     STEPS[sys.argv[-1]]()
+    # Rank 0 must not end the job before the others have spoken.
+    if distributed.is_initialized():
+        distributed.barrier()
+    # Gloo's threads abort the process about one time in ten if Python shuts down around them.
+    os._exit(0)

@@ -43,6 +43,8 @@ def main(stop_file):
 
     say(f"rank {rank} ends with weights {sum(weights.sum().item() for weights in model.parameters()):.6f}")
     distributed.destroy_process_group()
+    # Gloo's threads may abort the process if Python shuts down around them.
+    os._exit(0)
 
 
 main(Path(sys.argv[1]))
