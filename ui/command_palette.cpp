@@ -1,7 +1,8 @@
 #include "ui/command_palette.h"
 
 #include "core/base/json.h"
-#include "ui/jobs/job_rows.h"
+#include "core/client/job_tables.h"
+#include "ui/jobs/table_rows.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
@@ -15,7 +16,7 @@
 namespace pitwall {
 namespace {
 
-constexpr std::size_t mostJobsOffered = 30;
+constexpr int mostJobsOffered = 30;
 
 } // namespace
 
@@ -77,32 +78,25 @@ void CommandPalette::addActionsOf(QWidget& scope, const QString& place, const st
 
 void CommandPalette::search() {
     const QString text = m_query->text();
-    JobQuery query{.words = filterWords(text.toStdString())};
+    const JobQuery query{.words = filterWords(text.toStdString()), .foldsSweeps = false, .limit = mostJobsOffered};
     m_shown.clear();
     m_list->setRowCount(0);
     for (const Entry& entry : m_actions) {
         // By the starts of its words, or "run" and Enter would rerun the selection.
-        const auto isInIt = [&](const std::string& word) {
-            return (' ' + entry.text + ' ' + entry.detail).contains(' ' + toQt(word), Qt::CaseInsensitive);
+        const auto isInIt = [&](const FilterWord& word) {
+            return (' ' + entry.text + ' ' + entry.detail).contains(' ' + toQt(word.text), Qt::CaseInsensitive);
         };
         if (std::ranges::all_of(query.words, isInIt))
             add(entry);
     }
     if (query.words.empty() || std::exchange(m_isSearching, true))
         return;
-    const auto find = [jobs = m_session.jobs().all(), query = std::move(query)] {
-        std::vector<Job> found;
-        for (auto entry = jobs.rbegin(); entry != jobs.rend() && found.size() < mostJobsOffered; ++entry) {
-            if (accepts(query, **entry))
-                found.push_back((*entry)->whole());
-        }
-        return found;
-    };
-    m_searcher.run(this, find, [this, text](const Result<std::vector<Job>>& found) {
+    const auto find = [query](Client& client) { return Result(fetchJobs(client, query)); };
+    m_session.peekWith(Lane::Rows, this, find, [this, text](const Result<JobList>& found) {
         m_isSearching = false;
         if (text != m_query->text())
             return search();
-        for (const Job& job : found.valueOr({}))
+        for (const Job& job : found.valueOr({}).jobs)
             add({toQt(toString(job.id) + "  " + job.shownName()),
                  toQt(std::string(nameOf(job.state)) + ", " + formatLocalTime(job.submittedAt).substr(0, 16)),
                  std::bind_front(m_showJob, job.id)});

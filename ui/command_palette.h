@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/base/ids.h"
-#include "ui/session/worker.h"
 
 #include <QDialog>
 
@@ -47,7 +46,6 @@ private:
     bool m_isSearching = false;
     /// Enter was pressed before the jobs had been found.
     bool m_choosesFirst = false;
-    Worker m_searcher;
 };
 
 } // namespace pitwall

@@ -219,7 +219,7 @@ void MainWindow::showTargetDetails() {
 }
 
 void MainWindow::showJob(JobId job) {
-    if (m_pages->currentIndex() > Page::Jobs || (m_session.job(job) && !m_session.job(job)->own))
+    if (m_pages->currentIndex() > Page::Jobs || (isForeign(job) && !(m_session.job(job) && m_session.job(job)->own)))
         setPage(Page::Jobs);
     m_browsers.at(static_cast<std::size_t>(m_pages->currentIndex()))->showJob(job);
 }

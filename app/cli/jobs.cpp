@@ -25,7 +25,7 @@ Columns columnsFor(bool isWide) {
     return columns;
 }
 
-std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& machine, const Columns& columns) {
+std::vector<Row> jobTable(const Listing& listed, const Machine& machine, const Columns& columns) {
     std::vector<Row> rows(1);
     std::ranges::transform(columns, std::back_inserter(rows.front()), &Columns::value_type::second);
     const auto add = [&](const Job& job, const SweepProgress* sweep, const CellContext& context) {
@@ -35,7 +35,18 @@ std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& m
             row.push_back(column == JobColumns::Name ? abbreviated(text, widestName) : text);
         }
     };
-    for (const ListedRow& row : listed) {
+    std::string_view lines = listed.lines;
+    const auto addLinesBefore = [&](JobId id) {
+        for (std::string_view rest = lines; !rest.empty(); lines = rest) {
+            Row row = split(takeLastLine(rest), '\t');
+            if (!isForeign(id) && parseJobId(row.front()) > id)
+                break;
+            row.at(JobColumns::Name) = abbreviated(row.at(JobColumns::Name), widestName);
+            rows.push_back(std::move(row));
+        }
+    };
+    for (const ListedRow& row : listed.rows) {
+        addLinesBefore(firstJobOf(row).id);
         if (const auto* sweep = std::get_if<FoldedSweep>(&row)) {
             const SweepProgress progress = sweep->progress();
             add(sweep->first, &progress, {machine.devices, machine.time, sweep->last});
@@ -43,6 +54,7 @@ std::vector<Row> jobTable(const std::vector<ListedRow>& listed, const Machine& m
             add(std::get<Job>(row), nullptr, {machine.devices, machine.time});
         }
     }
+    addLinesBefore(JobId{INT64_MAX});
     return rows;
 }
 
@@ -68,24 +80,27 @@ class JobsCommand : public Command {
     }
 
     int run() override {
-        const ListQuery query{{states(), since(), words(), m_starred}, limit(), !m_json && !m_expand, m_all || m_json};
+        ListQuery query{{states(), since(), words(), m_starred}, limit(), !m_json && !m_expand, m_all || m_json};
         if (m_json && !query.limit) {
             writeJobs(client(), query.filter, {}, "", printPart);
             print("");
             return exitSuccess;
         }
+        const Columns columns = columnsFor(m_wide);
+        if (!m_json)
+            std::ranges::transform(columns, std::back_inserter(query.columns.emplace()), &Columns::value_type::first);
         auto listed = listJobs(client(), query).orThrow();
         if (m_json) {
-            print(displayJson(jobsIn(std::move(listed))));
-        } else if (listed.empty() && (m_states || m_since || m_words || m_starred)) {
+            print(displayJson(jobsIn(std::move(listed.rows))));
+        } else if (listed.isEmpty() && (m_states || m_since || m_words || m_starred)) {
             note("no job matches");
-        } else if (listed.empty() && listJobs(client(), {.limit = 1, .includesOthers = m_all}).orThrow().empty()) {
+        } else if (listed.isEmpty() && listJobs(client(), {.limit = 1, .includesOthers = m_all}).orThrow().isEmpty()) {
             note("no jobs yet; queue one with: pitwall run -- COMMAND");
             if (const auto advice = paths().otherHostsAdvice())
                 note(*advice);
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
-            printTable(jobTable(listed, machine, columnsFor(m_wide)));
+            printTable(jobTable(listed, machine, columns));
             print('\n' + summaryOf(machine.queue) + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;

@@ -9,12 +9,15 @@
 #include <algorithm>
 #include <clocale>
 #include <cwchar>
+#include <numeric>
 
 namespace pitwall::cli {
 namespace {
 
 /// In a terminal's columns.
 std::size_t widthOf(std::string_view text) {
+    if (isPrintableAscii(text))
+        return text.size();
     static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     const locale_t before = uselocale(unicode);
     std::size_t width = 0;
@@ -41,30 +44,35 @@ void note(std::string_view text) {
     writeAll(STDERR_FILENO, fmt::format("pitwall: {}\n", printable(text)));
 }
 
-void printTable(const std::vector<Row>& rows) {
+void printTable(std::vector<Row> rows) {
     constexpr std::size_t gap = 2;
+    constexpr std::size_t printedAtOnce = 64 * 1024;
     constexpr std::size_t narrowestLastColumn = 30;
     std::vector<std::size_t> widths(rows.front().size() - 1);
-    for (const Row& row : rows) {
+    for (Row& row : rows) {
+        for (std::string& cell : row) {
+            if (!isPrintableAscii(cell))
+                cell = printable(cell);
+        }
         for (std::size_t column = 0; column < widths.size(); ++column)
-            widths[column] = std::max(widths[column], widthOf(printable(row[column])) + gap);
+            widths[column] = std::max(widths[column], widthOf(row[column]) + gap);
     }
     winsize terminal{};
     const bool fit = widths.size() > 1 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0;
 
-    std::vector<std::string> lines;
+    const std::size_t used = std::accumulate(widths.begin(), widths.end(), std::size_t{0});
+    const std::size_t room = std::max<std::size_t>(terminal.ws_col, used + narrowestLastColumn) - used;
+
+    std::string text;
     for (const Row& row : rows) {
-        std::string line;
-        for (std::size_t column = 0; column < widths.size(); ++column) {
-            const std::string cell = printable(row[column]);
-            line += cell + std::string(widths[column] - widthOf(cell), ' ');
-        }
-        const std::size_t room =
-            std::max<std::size_t>(terminal.ws_col, widthOf(line) + narrowestLastColumn) - widthOf(line);
-        line += fit ? abbreviated(row.back(), room) : printable(row.back());
-        lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
+        for (std::size_t column = 0; column < widths.size(); ++column)
+            text.append(row[column]).append(widths[column] - widthOf(row[column]), ' ');
+        text += fit ? abbreviated(row.back(), room) : row.back();
+        text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
+        if (text.size() >= printedAtOnce)
+            printPart(std::exchange(text, {}));
     }
-    print(join(lines, "\n"));
+    printPart(text);
 }
 
 } // namespace pitwall::cli

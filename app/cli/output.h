@@ -17,6 +17,6 @@ void note(std::string_view text);
 using Row = std::vector<std::string>;
 
 /// Aligned columns. Cells are made safe for a terminal, and on one the last column is cut to fit.
-void printTable(const std::vector<Row>& rows);
+void printTable(std::vector<Row> rows);
 
 } // namespace pitwall::cli

@@ -33,6 +33,15 @@ inline std::uint64_t takeVarint(std::string_view& bytes) {
     throw MalformedProtobuf();
 }
 
+/// Keeps a number that is near zero short as a varint, on either side.
+constexpr std::uint64_t zigzag(std::int64_t number) {
+    return static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
+}
+
+constexpr std::int64_t unzigzag(std::uint64_t code) {
+    return static_cast<std::int64_t>(code >> 1 ^ (0 - (code & 1)));
+}
+
 enum class Wire { Varint = 0, Fixed64 = 1, Sized = 2, Fixed32 = 5 };
 
 constexpr std::uint64_t protobufKey(std::uint64_t field, Wire wire) {

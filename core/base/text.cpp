@@ -27,6 +27,7 @@ std::string lowercased(std::string_view text) {
 
 std::vector<std::string> split(std::string_view text, char separator) {
     std::vector<std::string> parts;
+    parts.reserve(static_cast<std::size_t>(std::ranges::count(text, separator)) + 1);
     for (;;) {
         const auto end = text.find(separator);
         parts.emplace_back(text.substr(0, end));
@@ -132,11 +133,17 @@ bool isValidUtf8(std::string_view text) {
     return utf8::is_valid(first, text.end());
 }
 
+bool isPrintableAscii(std::string_view text) {
+    return std::ranges::all_of(text, [](char each) { return each >= ' ' && each <= '~'; });
+}
+
 std::string printable(std::string_view text) {
     return abbreviated(text, std::string_view::npos);
 }
 
 std::string abbreviated(std::string_view text, std::size_t maxCharacters) {
+    if (text.size() <= maxCharacters && isPrintableAscii(text))
+        return std::string(text);
     std::string shown;
     for (std::size_t count = 1; !text.empty(); ++count) {
         const char32_t character = takeCharacter(text).value_or(replacementCharacter);

@@ -15,6 +15,7 @@ std::string lowercased(std::string_view text);
 /// Empty parts are kept, so "a,,b" has three and "" has one.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+bool isPrintableAscii(std::string_view text);
 bool mentions(std::string_view text, std::string_view part);
 bool isAmong(std::string_view text, std::initializer_list<std::string_view> choices);
 /// The choice that a mistyped word was most likely meant to be, if any is close.

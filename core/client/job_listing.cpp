@@ -7,17 +7,19 @@
 namespace pitwall {
 namespace {
 
-const Job& firstJobOf(const ListedRow& row) {
-    const auto* sweep = std::get_if<FoldedSweep>(&row);
-    return sweep ? sweep->first : std::get<Job>(row);
-}
-
 JobId firstIdOf(const ListedRow& row) {
     return firstJobOf(row).id;
 }
 
 TimePoint submissionOf(const ListedRow& row) {
     return firstJobOf(row).submittedAt;
+}
+
+JobId oldestIdIn(std::string_view lines) {
+    if (lines.empty())
+        return JobId{INT64_MAX};
+    const std::string_view line = takeLastLine(lines);
+    return parseJobId(line.substr(0, line.find('\t'))).value();
 }
 
 std::vector<ListedRow> selectHere(Client& client, const ListQuery& query) {
@@ -48,25 +50,30 @@ std::vector<ListedRow> selectHere(Client& client, const ListQuery& query) {
     return rows;
 }
 
-std::vector<ListedRow> ownRows(Client& client, const ListQuery& query) {
-    std::vector<ListedRow> rows;
-    ListRequest request{.filter = query.filter, .foldsSweeps = query.foldsSweeps};
+Listing ownRows(Client& client, const ListQuery& query) {
+    Listing listing;
+    std::vector<ListedRow>& rows = listing.rows;
+    ListRequest request{.filter = query.filter,
+                        .foldsSweeps = query.foldsSweeps,
+                        .columns = query.limit ? std::nullopt : query.columns};
     for (const std::size_t limit = query.limit.value_or(SIZE_MAX); rows.size() < limit;) {
         request.limit = static_cast<int>(std::min<std::size_t>(limit - rows.size(), maxJobsPerPage));
         JobList page = client.call(request).orThrow();
         if (!page.sweeps)
-            return selectHere(client, query);
+            return {selectHere(client, query)};
         const auto before = std::ssize(rows);
         std::ranges::move(page.jobs, std::back_inserter(rows));
         std::ranges::move(*page.sweeps, std::back_inserter(rows));
         std::ranges::inplace_merge(rows.begin() + before, rows.begin() + before + std::ssize(page.jobs), rows.end(),
                                    std::greater(), firstIdOf);
-        if (std::ssize(rows) - before < request.limit)
+        const std::string_view lines = page.lines ? *page.lines : std::string_view();
+        listing.lines += lines;
+        if (std::ssize(rows) - before + std::ranges::count(lines, '\n') < request.limit)
             break;
-        request.before = firstIdOf(rows.back());
+        request.before = std::min(rows.empty() ? JobId{INT64_MAX} : firstIdOf(rows.back()), oldestIdIn(lines));
     }
     std::ranges::reverse(rows);
-    return rows;
+    return listing;
 }
 
 /// Each list keeps its order.
@@ -91,9 +98,22 @@ void keepNewest(std::vector<ListedRow>& own, std::vector<ListedRow>& foreign, st
 
 } // namespace
 
-Result<std::vector<ListedRow>> listJobs(Client& client, const ListQuery& query) {
+std::string_view takeLastLine(std::string_view& lines) {
+    lines.remove_suffix(1);
+    const std::string_view line = lines.substr(lines.rfind('\n') + 1);
+    lines.remove_suffix(line.size());
+    return line;
+}
+
+const Job& firstJobOf(const ListedRow& row) {
+    const auto* sweep = std::get_if<FoldedSweep>(&row);
+    return sweep ? sweep->first : std::get<Job>(row);
+}
+
+Result<Listing> listJobs(Client& client, const ListQuery& query) {
     return tryCall([&] {
-        std::vector<ListedRow> rows = ownRows(client, query);
+        Listing listing = ownRows(client, query);
+        std::vector<ListedRow>& rows = listing.rows;
         std::vector<ListedRow> foreign;
         for (Job& job : client.call(ForeignJobsRequest{}).orThrow().jobs) {
             if ((job.own || query.includesOthers) && query.filter.admits(job))
@@ -102,7 +122,7 @@ Result<std::vector<ListedRow>> listJobs(Client& client, const ListQuery& query) 
         if (query.limit)
             keepNewest(rows, foreign, *query.limit);
         std::ranges::move(foreign, std::back_inserter(rows));
-        return rows;
+        return listing;
     });
 }
 

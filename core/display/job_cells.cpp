@@ -60,7 +60,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     case JobColumns::Submitted:
         return briefTime(job.submittedAt, context.now);
     case JobColumns::Owner:
-        return job.own ? "you" : job.billing.owner.value_or("");
+        return job.shownOwner();
     case JobColumns::Gpus:
         return job.gpuCount() > 0 ? std::to_string(job.gpuCount()) + (sweep ? " each" : "") : "";
     case JobColumns::Partition:

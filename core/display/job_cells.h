@@ -3,28 +3,10 @@
 // The cells of the table of jobs, in the window and on the command line alike.
 
 #include "core/model/device.h"
+#include "core/model/job_rows.h"
 #include "core/model/sweep_progress.h"
 
 namespace pitwall {
-
-/// A saved layout goes by these numbers.
-struct JobColumns {
-    enum Column {
-        Id,
-        Name,
-        State,
-        Devices,
-        Time,
-        Submitted,
-        Note,
-        Owner,
-        Gpus,
-        Partition,
-        TimeLimit,
-        IdOnTarget,
-        ColumnCount
-    };
-};
 
 /// What a cell's text depends on, besides its row.
 struct CellContext {

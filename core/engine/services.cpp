@@ -18,6 +18,7 @@ Services::Services(EventLoop& loop, const StatePaths& paths, Server& server, Tas
       m_journal(loop, m_store,
                 [this, onJobsChanged](const std::set<JobId>& jobs) {
                     m_subscriptions.jobsChanged(jobs);
+                    m_summaries.jobsChanged(jobs);
                     m_chooser.wake();
                     onJobsChanged();
                 }),

@@ -88,7 +88,9 @@ private:
     PortForwards m_forwards{m_loop, m_journal, m_queue, m_backends};
     Retention m_retention;
     JobViews m_views;
-    JobLists m_lists{m_loop, m_store, m_journal, m_views};
+    JobSummaries m_summaries{m_loop, m_store, m_journal, m_views};
+    JobLists m_lists{
+        m_loop, m_store, m_journal, m_backends, m_views, m_summaries, [this] { return machine().devices; }};
     DaskAutoscaler m_dask;
     Notifier m_notifier;
     Subscriptions m_subscriptions;

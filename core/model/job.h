@@ -344,6 +344,9 @@ struct Job {
     bool notebook = false;
 
     const std::string& shownName() const { return label ? *label : name; }
+    /// "you" for the user's own, and empty if it is not known.
+    std::string shownOwner() const { return own ? "you" : billing.owner.value_or(""); }
+    bool trains() const { return training.progress || !training.metrics.empty(); }
     bool usesDevices() const { return resources.gpus > 0 || resources.tpus > 0 || target != localTarget; }
     /// On all its nodes together.
     int gpuCount() const {

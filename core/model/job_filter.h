@@ -16,6 +16,7 @@ struct JobFilter {
     std::vector<std::string> words;
     bool starredOnly = false;
 
+    bool isEmpty() const { return states.empty() && !since && words.empty() && !starredOnly; }
     bool admits(JobState state) const;
     bool admits(TimePoint submittedAt, std::optional<TimePoint> finishedAt) const;
     bool admitsKeywords(std::string_view keywords) const;

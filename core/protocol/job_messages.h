@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/job_filter.h"
+#include "core/model/job_rows.h"
 
 // The part of the protocol that is about jobs once they are queued.
 
@@ -18,11 +19,14 @@ struct JobList {
     std::vector<JobId> gone;
     /// Newest first. Its absence from the answer to a filter tells that the engine has ignored that.
     std::optional<std::vector<FoldedSweep>> sweeps;
+    /// Newest first: the jobs that come as cells, with a tab between two and a newline after the last.
+    std::optional<std::string> lines;
 
     static void describe(auto& self, auto&& key) {
         key("jobs", self.jobs);
         key("gone", self.gone);
         key("sweeps", self.sweeps);
+        key("lines", self.lines);
     }
 };
 
@@ -37,6 +41,8 @@ struct ListRequest {
     std::optional<bool> foldsSweeps;
     /// The page ends above this id. An earlier engine ignores it.
     std::optional<JobId> after;
+    /// With an empty filter: the engine may send finished jobs as these cells alone. The first must be the id.
+    std::optional<std::vector<int>> columns;
 
     static void describe(auto& self, auto&& key) {
         key("before", self.before);
@@ -44,6 +50,40 @@ struct ListRequest {
         key("filter", self.filter);
         key("fold", self.foldsSweeps);
         key("after", self.after);
+        key("columns", self.columns);
+    }
+};
+
+/// The rows of a table, in `RowsPart` notices before the answer.
+struct RowsRequest {
+    static constexpr std::string_view kind = "rows";
+    using Reply = Done;
+
+    JobQuery query;
+
+    static void describe(auto& self, auto&& key) { JobQuery::describe(self.query, key); }
+};
+
+struct RowsPart {
+    static constexpr std::string_view kind = "rows_part";
+
+    /// See `JobRow::code`.
+    std::vector<std::int64_t> rows;
+
+    static void describe(auto& self, auto&& key) { key("rows", self.rows); }
+};
+
+/// At most a page each of jobs and of folded sweeps, as they are known now. It is no fault if one is gone.
+struct PeekRequest {
+    static constexpr std::string_view kind = "peek";
+    using Reply = JobList;
+
+    std::vector<JobId> jobs;
+    std::vector<BatchId> sweeps;
+
+    static void describe(auto& self, auto&& key) {
+        key("jobs", self.jobs);
+        key("sweeps", self.sweeps);
     }
 };
 

@@ -13,28 +13,54 @@ void JobLists::page(ListRequest request, Receiver<JobList> done) {
     JobList list;
     if (request.filter)
         list.sweeps.emplace();
-    list.jobs.reserve(static_cast<std::size_t>(std::clamp(request.limit, 0, maxJobsPerPage)));
-    const auto search = std::make_shared<PageSearch>(std::move(request), m_store, m_journal, m_views);
-    begin({[search](JobList& found) { return search->step(found); }, std::move(list), std::move(done)});
+    auto devices = request.columns ? m_devices() : std::vector<Device>();
+    const auto search =
+        std::make_shared<PageSearch>(std::move(request), std::move(devices), m_store, m_journal, m_views, m_summaries);
+    makeList(
+        std::move(list), [search](JobList& found) { return search->step(found); }, std::move(done));
 }
 
-void JobLists::show(std::vector<JobId> jobs, Receiver<JobList> done) {
-    auto step = [this, jobs = std::move(jobs), batch = std::shared_ptr<const Batch>()](JobList& list) mutable {
-        const std::size_t next = list.jobs.size() + list.gone.size();
-        if (next < jobs.size())
+void JobLists::show(std::vector<JobId> jobs, std::vector<BatchId> sweeps, Receiver<JobList> done) {
+    auto step = [this, jobs = std::move(jobs), sweeps = std::move(sweeps), batch = std::shared_ptr<const Batch>(),
+                 fold = std::optional<SweepFold>()](JobList& list) mutable {
+        if (const std::size_t next = list.jobs.size() + list.gone.size(); next < jobs.size()) {
             m_views.addTo(list, jobs[next], batch);
-        return next + 1 < jobs.size();
+            return true;
+        }
+        if (sweeps.empty())
+            return false;
+        if (!fold)
+            fold.emplace(sweeps.back(), m_store, m_journal, m_views);
+        if (fold->step())
+            return true;
+        if (auto folded = fold->result())
+            (list.sweeps ? *list.sweeps : list.sweeps.emplace()).push_back(std::move(*folded));
+        fold.reset();
+        sweeps.pop_back();
+        return true;
     };
-    begin({std::move(step), {}, std::move(done)});
+    makeList({}, std::move(step), std::move(done));
 }
 
-void JobLists::begin(Order order) {
-    m_views.afterEstimates([this, order = std::move(order)]() mutable { workOn(std::move(order)); });
+void JobLists::rows(const JobQuery& query, RowSearch::Sender send, Receiver<Done> done) {
+    auto devices = query.sortColumn == JobColumns::Devices ? m_devices() : std::vector<Device>();
+    const auto search = std::make_shared<RowSearch>(query, std::move(devices), m_store, m_journal, m_backends,
+                                                    m_summaries, std::move(send));
+    workOn({[search] { return search->step(); }, std::move(done)});
+}
+
+void JobLists::makeList(JobList list, std::function<bool(JobList&)> step, Receiver<JobList> done) {
+    const auto made = std::make_shared<JobList>(std::move(list));
+    const Order order{[made, step = std::move(step)] { return step(*made); },
+                      [made, done = std::move(done)](const Status& whole) {
+                          done(whole ? Result(std::move(*made)) : whole.error());
+                      }};
+    m_views.afterEstimates([this, order] { workOn(order); });
 }
 
 void JobLists::workOn(Order order) {
     const Result<bool> more = guarded("listing jobs", [&] {
-        for (const Duration end = steadyClock() + listingSlice; order.step(order.list);) {
+        for (const Duration end = steadyClock() + listingSlice; order.step();) {
             if (steadyClock() >= end)
                 return true;
         }
@@ -43,7 +69,7 @@ void JobLists::workOn(Order order) {
     if (more && *more)
         m_orders.push_back(std::move(order));
     else
-        order.done(more ? Result(std::move(order.list)) : more.error());
+        order.done(more ? Status(Done{}) : more.error());
     scheduleNextSlice();
 }
 

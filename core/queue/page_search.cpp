@@ -11,12 +11,16 @@ constexpr int stubsAtOnce = 128;
 
 } // namespace
 
-PageSearch::PageSearch(ListRequest request, Store& store, const Journal& journal, JobViews& views)
-    : m_store(store), m_journal(journal), m_views(views), m_filter(request.filter.value_or(JobFilter())),
+PageSearch::PageSearch(ListRequest request, std::vector<Device> devices, Store& store, const Journal& journal,
+                       JobViews& views, JobSummaries& summaries)
+    : m_store(store), m_journal(journal), m_views(views), m_summaries(summaries),
+      m_cells(std::move(devices), wallClock()), m_filter(request.filter.value_or(JobFilter())),
       m_folds(request.filter && request.foldsSweeps.value_or(false)),
       m_attempts(request.filter ? JobViews::Attempts::Always : JobViews::Attempts::IfRetried),
       m_rowsLeft(std::clamp(request.limit, 0, maxJobsPerPage)), m_reached(request.before.value_or(JobId{INT64_MAX})),
       m_after(request.after) {
+    if (m_filter.isEmpty())
+        m_columns = request.columns.value_or(m_columns);
     if (m_filter.since)
         m_oldestRecentFinish = store.noneFinishedSinceBefore(*m_filter.since);
 }
@@ -33,15 +37,16 @@ bool PageSearch::step(JobList& list) {
     m_candidates.pop_front();
     if (stub.id <= m_after)
         return false;
+    if (!m_columns.empty() && addLines(stub.id, list))
+        return true;
     auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
     if (!job || !m_filter.admits(*job))
         return true;
     // A sweep's row stands where its first runs do, so a filter that admits only a rerun gets that by itself.
-    const bool isFiltered =
-        !m_filter.states.empty() || m_filter.since || !m_filter.words.empty() || m_filter.starredOnly;
+    const bool isFiltered = !m_filter.isEmpty();
     const bool hasJoined = job->sweep && job->sweep != stub.batch;
     if (m_folds && job->sweep && !hasJoined && !(isFiltered && job->replaced)) {
-        m_fold = Fold{*job->sweep, m_store.batchesOf(*job->sweep)};
+        m_fold.emplace(*job->sweep, m_store, m_journal, m_views);
     } else if (!m_folds || !hasJoined || isFiltered || m_store.stubsOf(*job->sweep, {}, 1).empty()) {
         list.jobs.push_back(std::move(*job));
         --m_rowsLeft;
@@ -86,37 +91,38 @@ bool PageSearch::mayHaveWords(const JobStub& stub) {
 }
 
 void PageSearch::foldSome(JobList& list) {
-    Fold& fold = *m_fold;
-    const auto stubs = m_store.stubsOf(fold.batches.front(), fold.reached, stubsAtOnce);
-    for (const JobStub& stub : stubs) {
-        if (!fold.first)
-            fold.first = view(stub.id);
-        fold.reached = stub.id;
-        if (stub.replaced)
-            continue;
-        const JobRecord* live = m_journal.live(stub.id);
-        if (live && !live->storedDetail && !live->batch->ownQueue)
-            fold.progress.add(JobOutline{stub.id, live->state});
-        else if (!live && stub.ended &&
-                 !(stub.ended->state == JobState::Killed && fold.first && fold.first->objective.stopsEarly))
-            fold.progress.add(*stub.ended);
-        else
-            fold.progress.add(view(stub.id).value());
-    }
-    if (stubs.size() < stubsAtOnce)
-        fold.batches.erase(fold.batches.begin());
-    if (!fold.batches.empty())
+    SweepFold& fold = m_fold.value();
+    if (fold.step())
         return;
-
     // The jobs of a batch have consecutive ids.
-    std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.batch == fold.sweep; });
-    if (fold.first) {
-        m_reached = std::min(m_reached, fold.first->id);
-        const auto& last = fold.progress.last;
-        list.sweeps->push_back(FoldedSweep::of(*fold.first, fold.progress, last ? view(last->id) : std::nullopt));
+    std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.batch == fold.sweep(); });
+    if (auto folded = fold.result()) {
+        m_reached = std::min(m_reached, folded->first.id);
+        list.sweeps->push_back(std::move(*folded));
         --m_rowsLeft;
     }
     m_fold.reset();
+}
+
+bool PageSearch::addLines(JobId newest, JobList& list) {
+    std::string& lines = list.lines ? *list.lines : list.lines.emplace();
+    JobRange range{JobId{numberOf(m_after.value_or(JobId{})) + 1}, newest};
+    m_summaries.visitStored(range, m_rowsLeft, [&](const JobSummary& job) {
+        if (!isFinished(job.state) || (m_folds && job.sweep))
+            return false;
+        for (const int column : m_columns)
+            lines.append(printable(m_cells.text(job, column))).push_back('\t');
+        lines.back() = '\n';
+        --m_rowsLeft;
+        return true;
+    });
+    if (range.last == newest)
+        return false;
+    m_reached = JobId{numberOf(range.last) + 1};
+    std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.id > range.last; });
+    if (!m_candidates.empty())
+        m_reached = m_candidates.back().id;
+    return true;
 }
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/queue/job_view.h"
+#include "core/queue/job_summaries.h"
+#include "core/queue/sweep_fold.h"
 
 #include <deque>
 
@@ -9,31 +10,29 @@ namespace pitwall {
 /// Works out the answer to a ListRequest, in steps of well under a millisecond. The queue may change between them.
 class PageSearch {
 public:
-    PageSearch(ListRequest request, Store& store, const Journal& journal, JobViews& views);
+    /// `devices` are needed only for a request that names columns.
+    PageSearch(ListRequest request, std::vector<Device> devices, Store& store, const Journal& journal, JobViews& views,
+               JobSummaries& summaries);
 
     /// Adds to the list. Returns false once that is whole.
     bool step(JobList& list);
 
 private:
-    struct Fold {
-        BatchId sweep{};
-        /// Those that have yet to be summed up.
-        std::vector<BatchId> batches;
-        std::optional<Job> first;
-        JobId reached{};
-        SweepProgress progress;
-    };
-
     bool fetchCandidates();
     /// From what is cheap to know. It never says no to a job that the filter admits.
     bool mayAdmit(const JobStub& stub);
     bool mayHaveWords(const JobStub& stub);
     void foldSome(JobList& list);
+    /// Of that job and those just before it. Returns whether there were any.
+    bool addLines(JobId newest, JobList& list);
     std::optional<Job> view(JobId id) { return m_views.job(id, m_attempts, m_batch); }
 
     Store& m_store;
     const Journal& m_journal;
     JobViews& m_views;
+    JobSummaries& m_summaries;
+    std::vector<int> m_columns;
+    SummaryCells m_cells;
     JobFilter m_filter;
     bool m_folds;
     JobViews::Attempts m_attempts;
@@ -45,7 +44,7 @@ private:
     /// Below it only an unfinished job can be recent enough.
     JobId m_oldestRecentFinish{};
     std::deque<JobStub> m_candidates;
-    std::optional<Fold> m_fold;
+    std::optional<SweepFold> m_fold;
     std::shared_ptr<const Batch> m_batch;
     bool m_hasEdits = m_store.hasEdits();
 };

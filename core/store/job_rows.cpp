@@ -285,6 +285,14 @@ std::vector<JobStub> Store::stubsBefore(JobId id, const std::vector<JobState>& s
     return stubs;
 }
 
+std::vector<JobStub> Store::stubsIn(JobRange range, int limit) {
+    std::vector<JobStub> stubs;
+    readStubs(m_database.query(SELECT_STUBS "WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?", numberOf(range.first),
+                               numberOf(range.last), std::int64_t{limit}),
+              stubs);
+    return stubs;
+}
+
 std::vector<JobStub> Store::stubsOf(BatchId id, JobId after, int limit) {
     std::vector<JobStub> stubs;
     readStubs(m_database.query(SELECT_STUBS "WHERE batch = ? AND id > ? ORDER BY id LIMIT ?", numberOf(id),

@@ -132,6 +132,19 @@ constexpr std::array jobSteps{R"sql(
         PRIMARY KEY (batch, first_job)) WITHOUT ROWID;
     -- The subject is a job's number, or the negative of a sweep's.
     CREATE TABLE annotations (subject INTEGER PRIMARY KEY, body TEXT NOT NULL);
+)sql",
+                              R"sql(
+    -- A cache, for listing. Whatever changes a job takes its summary with it, in the same transaction.
+    CREATE TABLE summaries (job INTEGER PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TRIGGER job_changed AFTER UPDATE ON jobs BEGIN DELETE FROM summaries WHERE job = old.id; END;
+    CREATE TRIGGER job_removed AFTER DELETE ON jobs BEGIN DELETE FROM summaries WHERE job = old.id; END;
+    CREATE TRIGGER facts_added AFTER INSERT ON run_facts BEGIN DELETE FROM summaries WHERE job = new.job; END;
+    CREATE TRIGGER facts_changed AFTER UPDATE ON run_facts BEGIN DELETE FROM summaries WHERE job = new.job; END;
+    CREATE TRIGGER annotated AFTER INSERT ON annotations BEGIN
+        DELETE FROM summaries WHERE job = new.subject;
+        DELETE FROM summaries WHERE job IN (SELECT id FROM jobs WHERE batch IN (
+            SELECT -new.subject UNION ALL SELECT id FROM batches WHERE sweep = -new.subject));
+    END;
 )sql"};
 
 constexpr std::array historySteps{R"sql(

@@ -237,6 +237,21 @@ struct JobStub {
     bool replaced = false;
 };
 
+/// Both ends are in it.
+struct JobRange {
+    JobId first{};
+    JobId last{};
+
+    bool isEmpty() const { return first > last; }
+    void endBefore(JobId id) { last = JobId{numberOf(id) - 1}; }
+};
+
+/// When a job ended. Together they order the ends.
+struct JobEnd {
+    TimePoint time = TimePoint::max();
+    JobId job{};
+};
+
 /// What became of a job that did not succeed.
 struct Rerun {
     JobId job{};

@@ -82,10 +82,22 @@ public:
 
     /// Newest first: the finished jobs in these states, or with none in any, and all the unfinished ones.
     std::vector<JobStub> stubsBefore(JobId id, const std::vector<JobState>& states, int limit);
+    std::vector<JobStub> stubsIn(JobRange range, int limit);
     /// Oldest first.
     std::vector<JobStub> stubsOf(BatchId id, JobId after, int limit);
     /// An id below which no job has finished since then. It is not the highest such id if very many have.
     JobId noneFinishedSinceBefore(TimePoint since);
+
+    /// Newest first, while `visit` returns true.
+    void visitSummaries(JobRange range, const std::function<bool(JobId, std::string_view)>& visit);
+    void saveSummary(JobId job, std::string_view bytes);
+    /// The sweep that a batch's jobs are runs of, mostly without reading its body.
+    std::optional<BatchId> sweepOf(BatchId batch);
+    std::set<BatchId> sweepsWithReruns();
+    /// Empty if the batch has no jobs left.
+    JobRange rangeOf(BatchId batch);
+    /// Latest first.
+    std::vector<JobEnd> endsBefore(JobEnd end, int limit);
 
     void saveAttempt(JobId job, const JobAttempt& attempt);
     std::vector<JobAttempt> attemptsOf(JobId job);

@@ -1,4 +1,4 @@
-#include "core/client/client.h"
+#include "core/client/job_tables.h"
 #include "core/protocol/engine_messages.h"
 #include "core/store/store.h"
 #include "core/system/unix_socket.h"
@@ -57,7 +57,82 @@ class ListingTest : public QObject {
         });
     }
 
+    /// The runs of a folded sweep are in brackets.
+    static QString tableOf(const Sandbox& box, const JobQuery& query) {
+        Client client(box.paths());
+        client.call(StatusRequest{}).orThrow();
+        QStringList ids;
+        bool isFolded = false;
+        fetchRows(client, query).visitFrom(0, [&](const JobRow& row, std::size_t) {
+            isFolded = row.kind == JobRow::Kind::Run ? isFolded : row.kind == JobRow::Kind::FoldedSweep;
+            ids += isFolded && !row.isSweep() ? '(' + textOf(row.id()) + ')' : textOf(row.id());
+            return true;
+        });
+        return ids.join(' ');
+    }
+
+    static bool isSummarised(const Sandbox& box, std::int64_t job) {
+        const ListRequest request{JobId{job + 1}, 1, JobFilter(), false, {}, std::vector<int>{JobColumns::Id}};
+        return Client(box.paths()).call(request).orThrow().lines == fmt::format("{}\n", job);
+    }
+
 private slots:
+    void aTableIsTheSameBeforeAndAfterItsJobsAreSummarised() {
+        const Sandbox box;
+        submitMixture(box);
+        const auto check = [&] {
+            QCOMPARE(tableOf(box, {}), "6 5 s2 (4) (3) (2) 1");
+            QCOMPARE(tableOf(box, {.scope = JobScope::Unsuccessful}), "s2 (3) 1");
+            QCOMPARE(tableOf(box, {.scope = JobScope::Unfinished}), "6");
+            QCOMPARE(tableOf(box, {.words = {{"n=8"}}}), "s2 3");
+            QCOMPARE(tableOf(box, {.words = {{"alpha"}, {"failed"}}}), "1");
+            QCOMPARE(tableOf(box, {.sortColumn = JobColumns::Name, .descending = false, .expanded = {BatchId{2}}}),
+                     "1 5 s2 2 3 4 6");
+            QCOMPARE(tableOf(box, {.foldsSweeps = false, .limit = 3}), "6 5 4");
+        };
+        check();
+        const QByteArray listed = box.output({"jobs", "--wide", "--expand", "--limit", "9"});
+        for (const int job : {1, 2, 3, 4, 5})
+            EVENTUALLY(isSummarised(box, job));
+        check();
+        QCOMPARE(box.output({"jobs", "--wide", "--expand"}), listed);
+        QCOMPARE(box.output({"jobs"}), box.output({"jobs", "--limit", "9"}));
+    }
+
+    void noSummaryOutlivesAChange() {
+        const Sandbox box;
+        submitMixture(box);
+        for (const int job : {1, 2, 3, 4, 5})
+            EVENTUALLY(isSummarised(box, job));
+        box.output({"edit", "s2", "--note", "keep"});
+        QCOMPARE(tableOf(box, {.words = {{"keep"}}}), "s2 (4) (3) (2)");
+        box.output({"edit", "5", "--star"});
+        QCOMPARE(tableOf(box, {.scope = JobScope::Starred}), "5");
+        box.output({"edit", "6", "--", "sleep", "2000"});
+        QCOMPARE(tableOf(box, {.words = {{"2000"}, {"sleep"}}}), "6");
+        box.pitwall({"rerun", "s2", "--failed"});
+        VERIFY_CONTAINS(textOf(box.output({"jobs", "--expand"})), "Rerun as job 7");
+        box.output({"clear", "1"});
+        box.output({"kill", "6"});
+        QCOMPARE(tableOf(box, {}), "6 5 s2 (7) (4) (3) (2)");
+        QCOMPARE(tableOf(box, {.words = {{"killed"}}}), "6");
+    }
+
+    void aLongHistoryIsListedWholeAcrossPagesAndGaps() {
+        const Sandbox box;
+        storeOldJobs(box, 4500, 1);
+        box.submit({"--hold", "--", "true"});
+        box.output({"clear", "2500", "2501", "2503"});
+        EVENTUALLY(isSummarised(box, 1));
+        const QByteArray listed = box.output({"jobs"});
+        QCOMPARE(listed.count(" old "), 4497);
+        QCOMPARE(listed, box.output({"jobs", "--limit", "9999"}));
+        QCOMPARE(tableOf(box, {.descending = false}), rowsIn(box, {}));
+        const QStringList current = tableOf(box, {.scope = JobScope::Current}).split(' ');
+        QCOMPARE(current.size(), 51);
+        QCOMPARE(current.last(), "4451");
+    }
+
     void filtersAreAnsweredAloneAndTogether() {
         const Sandbox box;
         submitMixture(box);

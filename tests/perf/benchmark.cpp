@@ -47,26 +47,55 @@ private:
     std::string m_program = siblingProgram("pitwall");
 };
 
+class TaskSpooler {
+public:
+    explicit TaskSpooler(int slots, int keptJobs = 1000) {
+        const std::string folder = std::filesystem::temp_directory_path() / ("tsp-" + randomToken());
+        makePrivateDirectory(folder).orThrow();
+        m_environment = overlaid(ownEnvironment(), {"TMPDIR=" + folder, "TS_SOCKET=" + folder + "/socket",
+                                                    fmt::format("TS_MAXFINISHED={}", keptJobs)});
+        run({"-S", std::to_string(slots)});
+    }
+    ~TaskSpooler() {
+        (void)tryCall([this] { return run({"-K"}), Done{}; });
+    }
+
+    void run(std::vector<std::string> arguments) const { execute(m_environment, m_program, std::move(arguments)); }
+
+private:
+    std::string m_program = findProgram("tsp", ownEnvironment(), "/").orThrow();
+    Environment m_environment;
+};
+
 /// Milliseconds from the first submission to the last exit.
 double taskSpooler(int slots, int jobs, const std::vector<std::string>& command) {
-    const std::string tsp = findProgram("tsp", ownEnvironment(), "/").orThrow();
-    const std::string folder = std::filesystem::temp_directory_path() / ("tsp-" + randomToken());
-    makePrivateDirectory(folder).orThrow();
-    const Environment environment = overlaid(ownEnvironment(), {"TMPDIR=" + folder, "TS_SOCKET=" + folder + "/socket"});
-    execute(environment, tsp, {"-S", std::to_string(slots)});
-    const double total = millisecondsOf([&] {
+    const TaskSpooler tsp(slots);
+    return millisecondsOf([&] {
         for (int job = 0; job < jobs; ++job)
-            execute(environment, tsp, command);
-        execute(environment, tsp, {"-w"});
+            tsp.run(command);
+        tsp.run({"-w"});
     });
-    execute(environment, tsp, {"-K"});
-    return total;
 }
 
 double taskSpoolerPerJob() {
     // It takes fewer than 1,000 jobs.
     constexpr int jobs = 900;
     return taskSpooler(2, jobs, {"/bin/true"}) / jobs;
+}
+
+/// Two threads that each spawn a job and wait for it, with no queue, log or record.
+double bareLoopPerJob() {
+    constexpr int jobs = 1000;
+    const auto half = [] {
+        const Environment environment = ownEnvironment();
+        for (int job = 0; job < jobs / 2; ++job)
+            execute(environment, "/bin/true", {});
+    };
+    return millisecondsOf([&] {
+               const std::jthread other(half);
+               half();
+           }) /
+           jobs;
 }
 
 double oneCallPerJob(int jobs) {
@@ -167,17 +196,30 @@ double microsecondsPerEvent(int queued) {
 void measureCalls() {
     compare(
         "900 jobs, a call each, per job, beside tsp", "ms", [] { return oneCallPerJob(900); }, taskSpoolerPerJob,
-        "1.5×");
+        "1.3×");
 }
 
 void measureSweep() {
+    const auto ours = [] {
+        TwoSlots engine;
+        return sweep(engine);
+    };
+    compare("A sweep of 1,000, per job, beside tsp", "ms", ours, taskSpoolerPerJob, "0.6×");
+    compare("The same, beside a loop that only spawns and waits", "ms", ours, bareLoopPerJob, "1.5×");
+}
+
+void measureListing() {
+    constexpr int jobs = 20'000;
+    TwoSlots engine("gpu:8");
+    fillStore(engine, jobs, 1);
+    awaitSummaries(engine);
+    const TaskSpooler tsp(2, jobs);
+    for (int job = 0; job < jobs; ++job)
+        tsp.run({"-f", "/bin/true"});
     compare(
-        "A sweep of 1,000, per job, beside tsp", "ms",
-        [] {
-            TwoSlots engine;
-            return sweep(engine);
-        },
-        taskSpoolerPerJob, "0.6×");
+        "Listing 20,000 finished jobs, beside tsp", "ms",
+        [&] { return millisecondsOf([&] { engine.pitwall({"jobs"}); }); },
+        [&] { return millisecondsOf([&] { tsp.run({"-l"}); }); }, "0.5×");
 }
 
 void measureHandOver() {
@@ -196,7 +238,7 @@ void measureHandOver() {
 void measureFullStore() {
     TwoSlots full;
     fillStore(full, 1'000'000, 20);
-    full.client.call(StatusRequest{}).orThrow();
+    awaitSummaries(full);
     compare(
         "That sweep with 1,000,000 jobs stored, beside none", "ms", [&] { return sweep(full); },
         [] {
@@ -231,6 +273,7 @@ int main(int argc, char** argv) {
     const Status ran = tryCall([&] {
         for (const auto& [name, measure] : {std::pair("calls", &measureCalls),
                                             {"sweep", measureSweep},
+                                            {"listing", measureListing},
                                             {"hand-over", measureHandOver},
                                             {"full-store", measureFullStore},
                                             {"long-queue", measureLongQueue},

@@ -48,7 +48,7 @@ private:
 
 /// Counts from the first paint, while the data comes in and then on each page in turn.
 void measure(TimedApplication& application, const char* what, const ClusterRig& rig,
-             const std::function<bool(const Session&)>& isLoaded) {
+             const std::function<bool(const Session&, const MainWindow&)>& isLoaded) {
     Theme theme(ThemeChoice::Light);
     Session session(rig.paths(), {rig.variables()}, false);
     MainWindow window(session, theme, {});
@@ -57,7 +57,7 @@ void measure(TimedApplication& application, const char* what, const ClusterRig& 
     window.grab();
     application.longestWork = 0;
     application.longestWait = 0;
-    if (!QTest::qWaitFor([&] { return isLoaded(session); }, 4 * patienceMs))
+    if (!QTest::qWaitFor([&] { return isLoaded(session, window); }, 4 * patienceMs))
         qFatal("%s never appeared", what);
     for (const char* page : {"pageOverview", "pageJobs", "pageHealth"}) {
         QTest::mouseClick(window.findChild<QWidget*>(page), Qt::LeftButton);
@@ -77,19 +77,20 @@ void manyHosts(TimedApplication& application) {
                      rig.sshConfig({}, "PITWALL_SIMULATE=gpu:8", name)});
         rig.submitAll({"--on", name, "--gpus", "2", "--sweep", "n=1..3", "--", "sleep", "600"});
     }
-    measure(application, "32 SSH hosts of 8 simulated GPUs", rig, [](const Session& session) {
+    measure(application, "32 SSH hosts of 8 simulated GPUs", rig, [](const Session& session, const MainWindow&) {
         return std::ranges::count_if(session.devices(), [](const Device& device) { return device.host.has_value(); }) ==
                hosts * 8;
     });
 }
 
 void manyJobs(TimedApplication& application) {
-    constexpr std::size_t jobs = 10'000;
+    constexpr int jobs = 10'000;
     ClusterRig rig;
     rig.native(QString("sbatch --array=1-%1 --gres=gpu:1 --output=/dev/null --wrap 'sleep 2'").arg(jobs));
     rig.addTarget();
-    measure(application, "10,000 Slurm jobs", rig,
-            [](const Session& session) { return session.jobs().all().size() >= jobs; });
+    measure(application, "10,000 Slurm jobs", rig, [](const Session&, const MainWindow& window) {
+        return window.findChild<QWidget*>("current")->findChild<QTableView*>()->model()->rowCount() >= jobs;
+    });
     rig.pitwall({"target", "remove", "far"});
 }
 

@@ -45,7 +45,7 @@ double stallDuring(const std::function<void()>& work) {
     return longest;
 }
 
-double percentOfACore(int watchedMs = 20'000) {
+double percentOfACore(int watchedMs) {
     const double before = millisecondsOn(CLOCK_PROCESS_CPUTIME_ID);
     spin(watchedMs);
     return 100 * (millisecondsOn(CLOCK_PROCESS_CPUTIME_ID) - before) / watchedMs;
@@ -69,36 +69,52 @@ Widget* inSight(const QWidget& window, const QString& name = {}) {
 
 void tour(QWidget& window, int jobs) {
     const auto open = [&](const char* page) { inSight<QPushButton>(window, page)->click(); };
-    open("pageJobs");
-    QTableView& table = *inSight<QTableView>(window);
+    spin(1000);
+    QTableView* shown = nullptr;
     print("loading", stallDuring([&] {
               print("loaded", millisecondsOf([&] {
-                        while (table.model()->rowCount() < jobs)
-                            spin(20);
+                        open("pageJobs");
+                        shown = inSight<QTableView>(window);
+                        while (shown->model()->rowCount() < jobs)
+                            spin(2);
                     }));
           }));
+    QTableView& table = *shown;
     print("scroll", stallDuring([&] {
               for (int step = 100; step >= 0; --step, spin(16))
                   table.verticalScrollBar()->setValue(table.verticalScrollBar()->maximum() * step / 100);
           }));
+    print("scrolled-memory", peakMegabytes());
+    const auto untilRowsMove = [&](const std::function<void()>& change) {
+        QEventLoop loop;
+        QObject::connect(table.model(), &QAbstractItemModel::layoutChanged, &loop, &QEventLoop::quit);
+        return millisecondsOf([&] { change(), loop.exec(); });
+    };
+    double slowest = 0;
     print("sort", stallDuring([&] {
-              for (int column = table.model()->columnCount() - 1; column >= 0; --column, spin(700))
-                  table.sortByColumn(column, Qt::DescendingOrder);
+              for (int column = table.model()->columnCount() - 1; column >= 0; --column, spin(300))
+                  slowest = std::max(slowest, untilRowsMove([&] { table.sortByColumn(column, Qt::DescendingOrder); }));
           }));
+    print("sorted", std::exchange(slowest, 0));
     print("filter", stallDuring([&] {
-              const QString typed = "llama failed";
-              for (qsizetype size = 1; size <= typed.size() + 1; ++size, spin(100))
-                  inSight<QLineEdit>(window, "filter")->setText(typed.left(size % (typed.size() + 1)));
-              spin(1000);
+              for (const char* typed : {"l", "llama", "llama failed", "yesterday", "nothing", ""})
+                  slowest =
+                      std::max(slowest, untilRowsMove([&] { inSight<QLineEdit>(window, "filter")->setText(typed); }));
           }));
-
+    print("filtered", slowest);
+    print("select", stallDuring([&] {
+              table.selectAll();
+              spin(100);
+              untilRowsMove([&] { table.sortByColumn(0, Qt::AscendingOrder); });
+              table.selectRow(0);
+          }));
     for (const char* page : {"pageJobs", "pageHealth", "pageOverview"}) {
         open(page);
         spin(1000);
-        print(page, percentOfACore());
+        print(page, percentOfACore(10'000));
     }
     window.showMinimized();
-    print("minimised", percentOfACore());
+    print("minimised", percentOfACore(10'000));
 }
 
 /// Each chart says how many lines it has.

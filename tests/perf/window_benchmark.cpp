@@ -1,4 +1,5 @@
-// Measures the real window with 256 devices and 100,000 jobs, beside an empty one. It needs a display.
+// Measures the real window with 256 devices and a long history, beside an empty one. It needs a display.
+// An argument gives the number of jobs.
 
 #include "core/protocol/submission_messages.h"
 #include "tests/perf/filled_store.h"
@@ -9,11 +10,13 @@ using namespace pitwall::test;
 
 namespace {
 
-constexpr int storedJobs = 100'000;
-
-void measure() {
+void measure(int storedJobs) {
+    fmt::print("With {} jobs:\n", storedJobs);
     ScratchEngine engine("gpu:256");
     fillStore(engine, storedJobs, 1);
+    report("Summarising them, as once after an upgrade", millisecondsOf([&] { awaitSummaries(engine); }) / 1000, "s",
+           "none");
+    engine.stop();
     const Environment& environment = engine.environment;
     compare(
         "Start to first useful paint, beside an empty window", "ms",
@@ -25,10 +28,14 @@ void measure() {
     // The window then embeds the engine, whose cost counts too.
     engine.stop();
     const Figures figures = probe("pitwall-window", environment, std::to_string(storedJobs));
-    report("Peak memory", figures.at("memory"), "MB", "150 MB");
+    report("Peak memory until it has been scrolled through", figures.at("scrolled-memory"), "MB", "90 MB");
+    report("Peak memory", figures.at("memory"), "MB", "90 MB");
     report("Peak memory of the empty window", probe("empty-window", environment).at("memory"), "MB", "none");
-    report("Until all the jobs are listed", figures.at("loaded"), "ms", "none");
-    for (const char* step : {"loading", "scroll", "sort", "filter"})
+    const char* soon = storedJobs > 100'000 ? "2 s" : "0.3 s";
+    report("Until all the jobs are listed", figures.at("loaded"), "ms", soon);
+    report("The slowest sort", figures.at("sorted"), "ms", soon);
+    report("The slowest filter", figures.at("filtered"), "ms", soon);
+    for (const char* step : {"loading", "scroll", "sort", "filter", "select"})
         report(fmt::format("Longest stall: {}", step), figures.at(step), "ms", "50 ms");
     for (const char* page : {"pageOverview", "pageJobs", "pageHealth"})
         report(fmt::format("Showing {}", page + 4), figures.at(page), "% of a core", "3 %");
@@ -37,8 +44,12 @@ void measure() {
 
 } // namespace
 
-int main() {
-    const Status ran = tryCall([] { return measure(), Done{}; });
+int main(int argc, char** argv) {
+    const Status ran = tryCall([&] {
+        for (const int jobs : argc > 1 ? std::vector{std::stoi(argv[1])} : std::vector{100'000, 1'000'000})
+            measure(jobs);
+        return Done{};
+    });
     if (!ran)
         fmt::print(stderr, "benchmark: {}\n", ran.error().message);
     return ran ? 0 : 1;

@@ -22,6 +22,8 @@ class FindingTest : public QObject {
 
     static QStringList logsInSight() {
         QStringList texts;
+        if (!QApplication::activeModalWidget())
+            return texts;
         for (const auto* log : QApplication::activeModalWidget()->findChildren<QPlainTextEdit*>("log"))
             texts.append(log->toPlainText().section('\n', 0, 0));
         texts.sort();

@@ -1,6 +1,5 @@
 #include "tests/ui/window_rig.h"
 #include "ui/devices/device_card.h"
-#include "ui/session/job_entry.h"
 
 #include <QComboBox>
 #include <QJsonDocument>
@@ -31,27 +30,6 @@ private slots:
         QCOMPARE(box.list("jobs").size(), 1);
     }
 
-    void aJobComesBackWholeFromItsEntry() {
-        const Job job{.id = JobId{-7},
-                      .name = "Big É",
-                      .command = {"a", "", std::string("\0\xff", 2)},
-                      .state = JobState::Failed,
-                      .submittedAt = wallClock(),
-                      .progress = {.attempt = 2,
-                                   .devices = {"GPU-a"},
-                                   .exitCode = 3,
-                                   .cause = "It Broke.",
-                                   .causeKind = CauseKind::Exception,
-                                   .usage = JobUsage{Duration(5), gibibyte}},
-                      .blockingPids = {1, 2},
-                      .resources = {{0.5}, {}, 2, "A100"},
-                      .priority = -3,
-                      .sweep = BatchId{4},
-                      .parameters = {{"lr", "1"}, {"n", ""}},
-                      .own = false};
-        QCOMPARE(encode(JobList{{JobEntry(job).whole()}}), encode(JobList{{job}}));
-    }
-
     void aLongHistoryIsListedFilteredAndSelectedIn() {
         const Sandbox box;
         box.submit({"--hold", "--name", "oldest", "--", "true"});
@@ -64,6 +42,29 @@ private slots:
         rig.find<QLineEdit>("filter")->clear();
         rig.table().selectJob(JobId{1000});
         EVENTUALLY(rig.table().selectedJobs() == std::vector{JobId{1000}});
+    }
+
+    void onlyTheJobsInSightAreFetched() {
+        const Sandbox box;
+        box.submitAll({"--hold", "--name", "wide", "--sweep", "n=1..3000", "--", "true"});
+        WindowRig rig(box, {.page = 1});
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1");
+        rig.table().selectJob(JobId{3000});
+        EVENTUALLY_EQUAL(rig.table().model()->rowCount(), 3001);
+        const JobTableModel& model = rig.table().jobModel();
+        QVERIFY(model.jobAt(1));
+        QVERIFY(!model.jobAt(1500));
+        rig.table().scrollToBottom();
+        EVENTUALLY_EQUAL(model.index(3000, JobTableModel::Name).data().toString(), "n=1");
+
+        rig.table().sortByColumn(JobTableModel::Id, Qt::AscendingOrder);
+        EVENTUALLY_EQUAL(rig.table().focusedRow(), 3000);
+        rig.table().selectAll();
+        rig.press(Qt::Key_Delete);
+        EVENTUALLY(rig.find<QPushButton>("confirmKill"));
+        rig.click("confirmKill");
+        EVENTUALLY_EQUAL(model.index(0, JobTableModel::State).data().toString(), "Killed");
+        QCOMPARE(box.list("jobs --unfinished").size(), 0);
     }
 
     void theSelectionNeverSpreadsToOtherJobs() {
@@ -80,6 +81,8 @@ private slots:
         EVENTUALLY_EQUAL(model.rowCount(), 161);
         rig.table().selectAll();
         model.setFilter("other");
+        QVERIFY(rig.table().selectedJobs().empty());
+        EVENTUALLY(!model.isRefiltering());
         QCOMPARE(model.rowCount(), 161);
         QCOMPARE(rig.table().selectionModel()->selectedRows().size(), 1);
     }
@@ -153,19 +156,19 @@ private slots:
         rig.clickRow(0);
         rig.clickRow(2, Qt::ControlModifier);
         rig.table().sortByColumn(JobTableModel::Name, Qt::AscendingOrder);
-        QCOMPARE(rig.cells(JobTableModel::Name), "apple banana cherry");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Name), "apple banana cherry");
         rig.press(Qt::Key_Delete);
         rig.press(Qt::Key_Return);
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Running Killed Killed");
 
         QTest::keyClicks(rig.find<QLineEdit>("filter"), "KILLED nana");
-        QCOMPARE(rig.cells(JobTableModel::Name), "banana");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Name), "banana");
         QTest::keyClicks(rig.find<QLineEdit>("filter"), "x");
-        QCOMPARE(rig.cells(JobTableModel::Name), "");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Name), "");
         rig.press({"Ctrl+2"});
-        QCOMPARE(rig.cells(JobTableModel::Id), "3 2 1");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "3 2 1");
         rig.find<QComboBox>("scope")->setCurrentText("Unfinished");
-        QCOMPARE(rig.cells(JobTableModel::Id), "2");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "2");
     }
 
     void aSweepIsOneRowWhoseFailuresCanBeRerun() {
@@ -176,7 +179,7 @@ private slots:
         rig.table().sortByColumn(JobTableModel::Id, Qt::AscendingOrder);
         rig.clickRow(0);
         rig.press(Qt::Key_Right);
-        QCOMPARE(rig.cells(JobTableModel::Id), "s1 1 2 3");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 1 2 3");
         rig.press(Qt::Key_Left);
         rig.click("rerunFailedButton");
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 1 2 3 4");

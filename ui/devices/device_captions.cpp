@@ -33,7 +33,7 @@ Caption userCaption(const Device& device, const Session& session) {
     QStringList names;
     QColor color = colors().muted;
     for (const JobId id : device.jobs) {
-        const auto job = session.job(id);
+        const Job* job = session.job(id);
         if (job && job->own && names.isEmpty())
             color = colorOf(*job);
         names.append(!job ? QObject::tr("job %1").arg(toQt(toString(id)))
@@ -57,8 +57,8 @@ Caption userCaption(const Device& device, const Session& session) {
 
 QString trainingCaption(const Device& device, const Session& session) {
     for (const JobId id : device.jobs) {
-        if (const JobEntry* entry = session.jobs().find(id); entry && entry->trains)
-            return toQt(trainingText(entry->whole(), true));
+        if (const Job* job = session.job(id); job && job->trains())
+            return toQt(trainingText(*job, true));
     }
     return {};
 }

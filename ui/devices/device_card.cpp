@@ -114,8 +114,8 @@ QSize DeviceCard::sizeWhen(bool isSmall) const {
         return {line * 7, line * 3 + 4};
     // While any job trains, every card has a line for that.
     const bool anyTrains = std::ranges::any_of(m_session.devices(), [this](const Device& device) {
-        return std::ranges::any_of(
-            device.jobs, [this](JobId id) { return m_session.jobs().find(id) && m_session.jobs().find(id)->trains; });
+        return std::ranges::any_of(device.jobs,
+                                   [this](JobId id) { return m_session.job(id) && m_session.job(id)->trains(); });
     });
     return {line * 14, line * (anyTrains ? 8 : 7) + 10};
 }

@@ -92,7 +92,7 @@ void DeviceMap::paintEvent(QPaintEvent* event) {
 // The shape tells the state too, for those who cannot tell the colours apart.
 void DeviceMap::paintSquare(QPainter& painter, const Device& device, const QRect& square) const {
     const Health health = m_session.outage() ? Health::Unknown : device.health;
-    const JobEntry* holder = device.jobs.empty() ? nullptr : m_session.jobs().find(device.jobs.front());
+    const Job* holder = device.jobs.empty() ? nullptr : m_session.job(device.jobs.front());
     const QColor color = holder && !holder->own ? colors().muted : userCaption(device, m_session).color;
     if (health != Health::Healthy && (!device.unread || m_session.outage())) {
         painter.fillRect(square, health == Health::Unknown ? colors().border : colorOf(health));

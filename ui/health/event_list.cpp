@@ -50,7 +50,7 @@ const Device* quarantinedBy(const Event& event, const Session& session) {
 }
 
 /// What it did, and what to do.
-QString consequenceText(const Event& event, const std::optional<Job>& job, const Device* quarantined) {
+QString consequenceText(const Event& event, const Job* job, const Device* quarantined) {
     std::vector<std::string> sentences;
     if (job && event.device) {
         const bool stillThere = isActive(job->state) && std::ranges::count(job->progress.devices, *event.device) > 0;
@@ -101,7 +101,7 @@ public:
     }
 
     void display(const Event& shown, const Session& session, bool chosen) {
-        const auto job = shown.job ? session.job(*shown.job) : std::nullopt;
+        const Job* job = shown.job ? session.job(*shown.job) : nullptr;
         const Device* quarantined = quarantinedBy(shown, session);
         subject = shown;
         m_chosen = chosen;
@@ -114,7 +114,7 @@ public:
         m_message->setFullText(toQt(shown.message));
         m_consequence->setFullText(consequenceText(shown, job, quarantined));
         m_consequence->setHidden(m_consequence->text().isEmpty());
-        showJob->setVisible(job.has_value());
+        showJob->setVisible(job != nullptr);
         rerun->setVisible(job && tookDown(shown, *job) && shown.severity == Severity::Fault);
         giveBack->setVisible(quarantined && (quarantined->node ? quarantined->node->recoverable
                                                                : quarantined->readings.memoryTotalBytes.has_value()));

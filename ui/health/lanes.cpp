@@ -30,7 +30,7 @@ double stripTop(const QRect& lane) {
 } // namespace
 
 std::string laneSubject(const Event& event, const Session& session) {
-    const auto job = event.job ? session.job(*event.job) : std::nullopt;
+    const Job* job = event.job ? session.job(*event.job) : nullptr;
     return event.device.value_or(job && !job->progress.devices.empty() ? job->progress.devices.front()
                                                                        : std::string(hostSubject));
 }
@@ -214,7 +214,7 @@ void Lanes::paintUse(QPainter& painter, const Span& span, const QRectF& extent) 
     if (extent.isNull())
         return;
     const QRectF bar = extent.adjusted(0, 0, extent.width() > 4 ? -1 : 0, 0);
-    const auto job = span.job ? m_session.job(*span.job) : std::nullopt;
+    const Job* job = span.job ? m_session.job(*span.job) : nullptr;
     QColor color = job ? colorOf(*job) : colors().muted;
     color.setAlphaF(bar.width() < 6 ? 0.8F : 0.38F);
     painter.setPen(Qt::NoPen);

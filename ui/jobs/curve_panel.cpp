@@ -146,7 +146,7 @@ void CurvePanel::fetch() {
         const auto read = client.call(ReadMetricsRequest{selectionOf(request.jobs)});
         return read ? client.call(request) : read.error();
     };
-    m_session.peekAtMetrics(this, ask, [this, name = request.name](Result<Curves> curves) {
+    m_session.peekWith(Lane::Metrics, this, ask, [this, name = request.name](Result<Curves> curves) {
         m_isFetching = false;
         m_problem = curves ? QString() : asSentence(toQt(curves.error().message));
         if (curves && name == chosenMetric()) {

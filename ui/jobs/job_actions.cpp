@@ -16,6 +16,13 @@
 
 namespace pitwall {
 
+namespace {
+
+/// Of a selection, for what its rows do not tell.
+constexpr std::size_t mostJobsExamined = 200;
+
+} // namespace
+
 JobActions::JobActions(Session& session, JobTable& table, QWidget* scope)
     : QObject(scope), m_session(session), m_table(table), m_scope(scope), m_menu(new QMenu(scope)),
       m_rerun(add(tr("Rerun"), "rerun", {"Ctrl+R"}, [this] { rerunSelection(false); })),
@@ -78,37 +85,34 @@ QAction* JobActions::add(const QString& text, const char* name, const QKeySequen
     return action;
 }
 
-std::vector<JobId> JobActions::selected(bool (*wanted)(JobState)) const {
-    auto jobs = m_table.selectedJobs();
-    std::erase_if(jobs, [&](JobId id) {
-        const JobEntry* job = m_session.jobs().find(id);
-        return !job || !wanted(job->state);
-    });
-    return jobs;
-}
-
 void JobActions::updateAvailability() {
     SweepProgress selection;
-    bool allCouldShare = true;
     bool anyForeign = false;
     bool allOwn = true;
     bool anyFailed = false;
+    std::vector<JobId> examined;
+    m_table.visitSelection([&](const JobRow& job, std::optional<BatchId>) {
+        selection.add(JobOutline{job.job(), job.state});
+        anyFailed |= isUnsuccessful(job.state) && job.state != JobState::Killed && !job.replaced;
+        anyForeign |= isForeign(job.job());
+        allOwn &= job.own;
+        if (examined.size() < mostJobsExamined)
+            examined.push_back(job.job());
+    });
+    bool allCouldShare = std::ssize(examined) == selection.total;
     bool anyFrozen = false;
     m_suggestedMemory.reset();
-    for (const JobEntry* job : m_table.selectedEntries()) {
-        selection.add(*job);
-        anyFailed |= isUnsuccessful(job->state) && job->state != JobState::Killed && !job->replaced;
-        anyForeign |= isForeign(job->id);
-        anyFrozen |= job->isFrozen;
-        allOwn &= job->own;
-        allCouldShare &= job->suggestedGpuMemoryBytes.has_value();
-        m_suggestedMemory = std::max(m_suggestedMemory, job->suggestedGpuMemoryBytes);
+    for (const JobId id : examined) {
+        const Job* job = m_session.job(id);
+        anyFrozen |= job && job->code.frozen;
+        allCouldShare &= job && job->suggestedGpuMemoryBytes;
+        m_suggestedMemory = std::max(m_suggestedMemory, job ? job->suggestedGpuMemoryBytes : std::nullopt);
     }
     m_rerunSharing->setVisible(allCouldShare && m_suggestedMemory);
     m_rerunSharing->setText(
         tr("Rerun with %1, sharing a GPU").arg(QString::fromStdString(formatBytes(m_suggestedMemory.value_or(0)))));
     const int row = m_table.focusedRow();
-    const bool isSweep = row >= 0 && m_table.jobModel().sweepAt(row);
+    const bool isSweep = row >= 0 && m_table.jobModel().rows().at(row).isSweep();
 
     for (QAction* action : {m_rerun, m_edit, m_benchmark, m_results, m_export})
         action->setEnabled(selection.total > 0);
@@ -137,13 +141,13 @@ void JobActions::updateAvailability() {
 }
 
 std::string JobActions::focusedId() const {
-    return m_table.jobModel().index(m_table.focusedRow(), JobTableModel::Id).data().toString().toStdString();
+    return m_table.jobModel().rows().at(m_table.focusedRow()).id();
 }
 
 void JobActions::confirmKill() {
     const auto isUnfinished = [](JobState state) { return !isFinished(state); };
-    if (const auto jobs = selected(isUnfinished); !jobs.empty())
-        (new KillDialog(m_session, jobs, m_table.selectedIds(isUnfinished), m_scope))->open();
+    askToKill(m_session, m_table.selectedJobs(isActive), m_table.selectedJobs(isWaiting),
+              m_table.selectedIds(isUnfinished), m_scope);
 }
 
 void JobActions::askForSignal() {
@@ -152,7 +156,7 @@ void JobActions::askForSignal() {
     choice->setAccessibleName(tr("Signal"));
     choice->setEditable(true);
     choice->addItems({"USR1", "USR2", "HUP", "INT", "TERM"});
-    const Selection ids = selectionOf(selected(isActive));
+    const Selection ids = selectionOf(m_table.selectedJobs(isActive));
     confirm(
         m_scope,
         {tr("Send a signal to %1?").arg(toQt(counted(std::ssize(ids), "job"))),
@@ -165,7 +169,7 @@ void JobActions::askForSignal() {
 }
 
 void JobActions::confirmClear() {
-    const Selection ids = selectionOf(selected(isFinished));
+    const Selection ids = selectionOf(m_table.selectedJobs(isFinished));
     const auto report = [this, wanted = ids.size()](const Result<Affected>& cleared) {
         if (!cleared || cleared->jobs.size() < wanted)
             emit m_session.problem(cleared ? tr("A job stays while its sweep, or a job after it, is unfinished.")
@@ -179,7 +183,7 @@ void JobActions::confirmClear() {
 }
 
 void JobActions::rerunSelection(bool failedOnly, std::optional<Bytes> gpuMemory, bool currentCode) {
-    const Selection ids = m_table.selectedIds([](JobState) { return true; });
+    const Selection ids = m_table.selectedIds();
     m_session.call(this, RerunRequest{randomToken(), ids, failedOnly, gpuMemory, currentCode},
                    [this](const Result<Submitted>& reply) {
                        if (reply)

@@ -50,7 +50,6 @@ private:
     void updateSteering(const SweepProgress& selection, bool anyForeign, bool allOwn);
     void changeSelection();
     Job focusedJob() const;
-    std::vector<JobId> selected(bool (*wanted)(JobState)) const;
     void confirmKill();
     void askForSignal();
     void confirmClear();

@@ -86,7 +86,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
     connect(m_table, &JobTable::selectionUpdated, this, [=, this] {
         // For a sweep with failures, that is what one most often wants to rerun.
         const int row = m_table->focusedRow();
-        const bool offerFailed = row >= 0 && m_table->jobModel().sweepAt(row) && m_actions->rerunFailed()->isEnabled();
+        const bool offerFailed =
+            row >= 0 && m_table->jobModel().rows().at(row).isSweep() && m_actions->rerunFailed()->isEnabled();
         // What still waits is more often steered than run again.
         const bool offerSteering = m_actions->toFront()->isEnabled();
         rerun->setVisible(!offerFailed && !offerSteering);
@@ -100,8 +101,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
     connect(m_actions, &JobActions::changeRequested, this, &JobBrowser::changeRequested);
     connect(m_actions, &JobActions::benchmarkRequested, this, &JobBrowser::benchmarkRequested);
     connect(m_actions, &JobActions::exportRequested, this, [this] { emit exportRequested(m_table->selectedJobs()); });
-    connect(m_actions, &JobActions::resultsRequested, this,
-            [this] { emit resultsRequested(m_table->selectedIds([](JobState) { return true; })); });
+    connect(m_actions, &JobActions::resultsRequested, this, [this] { emit resultsRequested(m_table->selectedIds()); });
     connect(m_actions, &JobActions::queued, this, &JobBrowser::queued);
     new QShortcut(QKeySequence::Find, this, this, [this] { m_panel->searchLog(); });
     new QShortcut(QKeySequence("Ctrl+L"), this, this, [this] { m_filter->setFocus(); });
@@ -113,15 +113,21 @@ void JobBrowser::showFocusedJob() {
     if (row < 0)
         return m_panel->setJob({});
     // A sweep is represented by a run that is going, or else by one that failed.
-    const auto interest = [](const auto& job) {
-        return isActive(job->state) ? 2 : job->state == JobState::Failed ? 1 : 0;
+    const auto interest = [](const JobRow& job) {
+        return std::pair(isActive(job.state) ? 2 : job.state == JobState::Failed ? 1 : 0, -job.number);
     };
-    m_panel->setJob(std::ranges::max(m_table->jobModel().shownJobsAt(row), {}, interest)->id);
+    std::optional<JobRow> chosen;
+    m_table->jobModel().rows().visitJobs({{row, row}}, [&](const JobRow& job, std::optional<BatchId>) {
+        if (!chosen || interest(job) > interest(*chosen))
+            chosen = job;
+    });
+    m_panel->setJob(chosen ? std::optional(chosen->job()) : std::nullopt);
 }
 
 void JobBrowser::updateEmptyText() {
-    m_table->setEmptyText(m_session.jobs().all().empty() ? tr("No jobs yet. Press Launch job, or Ctrl+N, to start one.")
-                                                         : tr("No job matches. Clear the filter to see the rest."));
+    m_table->setEmptyText(m_table->jobModel().showsEverything()
+                              ? tr("No jobs yet. Press Launch job, or Ctrl+N, to start one.")
+                              : tr("No job matches. Clear the filter to see the rest."));
 }
 
 void JobBrowser::showJob(JobId job) {

@@ -24,14 +24,20 @@ void JobActions::addLookups() {
             emit m_session.problem(tr("This desktop has no program to open %1").arg(toQt(path)));
     };
     m_logs = add(tr("Show the logs in full"), "showLogs", {"Ctrl+O"},
-                 [this] { (new LogsDialog(m_session, m_table.selectedJobs(), m_scope))->open(); });
+                 [this] { showLogs(m_session, m_table.selectedJobs(), m_scope); });
     m_copy = add(tr("Copy the command"), "copyCommand", QKeySequence::Copy, [this] {
-        QStringList lines;
-        for (const JobId id : m_table.selectedJobs()) {
-            if (const auto job = m_session.job(id))
-                lines.append(toQt(commandText(job->command, job->shell)));
-        }
-        QGuiApplication::clipboard()->setText(lines.join('\n'));
+        const auto jobs = m_table.selectedJobs();
+        if (jobs.size() > maxJobsPerPage)
+            return emit m_session.problem(
+                tr("At most %1 commands can be copied. An export has them all").arg(maxJobsPerPage));
+        m_session.withJobs(this, jobs, [this, jobs] {
+            QStringList lines;
+            for (const JobId id : jobs) {
+                if (const Job* job = m_session.job(id))
+                    lines.append(toQt(commandText(job->command, job->shell)));
+            }
+            QGuiApplication::clipboard()->setText(lines.join('\n'));
+        });
     });
     m_openFolder = add(tr("Open its folder"), "openFolder", {}, [=, this] {
         const Job job = focusedJob();

@@ -44,9 +44,10 @@ void JobOpener::openNotebook(JobId job) {
 }
 
 void JobOpener::openLink(JobId id, const std::string& address) {
-    if (const auto job = m_session.job(id))
-        browse(
-            [job, address](Client& client, const std::stop_token&) { return reachableAddress(client, *job, address); });
+    if (const Job* job = m_session.job(id))
+        browse([job = *job, address](Client& client, const std::stop_token&) {
+            return reachableAddress(client, job, address);
+        });
 }
 
 } // namespace pitwall

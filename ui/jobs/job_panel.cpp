@@ -54,8 +54,7 @@ JobPanel::JobPanel(Session& session, bool isLow)
 
     QPushButton* enlarge = compact(button(tr("Full log"), "fullLog"));
     enlarge->setToolTip(tr("At the size of the window (Ctrl+O)"));
-    connect(enlarge, &QPushButton::clicked, this,
-            [this] { (new LogsDialog(m_session, {m_job.value()}, this))->open(); });
+    connect(enlarge, &QPushButton::clicked, this, [this] { showLogs(m_session, {m_job.value()}, this); });
     QLayout* titles = isLow ? row({{m_title, 1}, {m_command, 2}, m_outputs, enlarge})
                             : column({row({{m_title, 1}, m_outputs, enlarge}, 4), m_command}, 4);
     m_content = widgetWith(column({titles,
@@ -72,20 +71,24 @@ JobPanel::JobPanel(Session& session, bool isLow)
     m_opening.setSingleShot(true);
     m_opening.setInterval(150);
     connect(&m_opening, &QTimer::timeout, this, [this] {
-        if (const JobEntry* job = m_job ? m_session.jobs().find(*m_job) : nullptr;
-            job && isFinished(job->state) && !job->trains)
-            m_session.peekAtMetrics(
-                this, [id = toString(job->id)](Client& client) { return client.call(ReadMetricsRequest{{id}}); },
+        if (const Job* job = m_job ? m_session.job(*m_job) : nullptr; job && isFinished(job->state) && !job->trains())
+            m_session.peekWith(
+                Lane::Metrics, this,
+                [id = toString(job->id)](Client& client) { return client.call(ReadMetricsRequest{{id}}); },
                 [](const auto&) {});
     });
     connect(m_tabs, &QTabBar::currentChanged, this, &JobPanel::refresh);
     connect(&session, &Session::machineChanged, this, &JobPanel::refresh);
+    connect(&session, &Session::jobsRefreshed, this, [this] {
+        if (m_job && m_content->isHidden())
+            refresh();
+    });
     connect(m_ignore, &QPushButton::clicked, this, [this] {
-        if (const auto job = m_job ? m_session.job(*m_job) : std::nullopt; job && !job->blockingPids.empty())
+        if (const Job* job = m_job ? m_session.job(*m_job) : nullptr; job && !job->blockingPids.empty())
             m_session.send(ConfigureRequest{.ignore = {job->blockingPids.front()}});
     });
     connect(m_outputs, &QPushButton::clicked, this, [this] {
-        if (const auto job = m_job ? m_session.job(*m_job) : std::nullopt)
+        if (const Job* job = m_job ? m_session.job(*m_job) : nullptr)
             QDesktopServices::openUrl(QUrl::fromLocalFile(toQt(job->frozenDirectory.value_or(job->directory))));
     });
     refresh();
@@ -104,8 +107,8 @@ void JobPanel::searchLog() {
 }
 
 void JobPanel::refresh() {
-    const auto job = m_job ? m_session.job(*m_job) : std::nullopt;
-    m_content->setVisible(job.has_value());
+    const Job* job = m_job ? m_session.job(*m_job) : nullptr;
+    m_content->setVisible(job != nullptr);
     m_emptyState->setVisible(!job);
     if (!job || !isVisible())
         return;

@@ -12,13 +12,6 @@
 #include <QMenu>
 
 namespace pitwall {
-namespace {
-
-bool inAnyState(JobState) {
-    return true;
-}
-
-} // namespace
 
 void JobActions::addSteering() {
     m_change = add(tr("Edit…"), "change", {"Ctrl+Shift+E"}, [this] { changeSelection(); });
@@ -27,10 +20,9 @@ void JobActions::addSteering() {
     m_requeue = add(tr("Stop and requeue…"), "requeue", {},
                     [this] { askToRequeue(m_session, m_table.selectedIds(isActive), m_scope); });
     m_annotate = add(tr("Rename or add a note…"), "annotate", Qt::Key_F2,
-                     [this] { askForAnnotations(m_session, m_table.selectedIds(inAnyState), focusedJob(), m_scope); });
+                     [this] { askForAnnotations(m_session, m_table.selectedIds(), focusedJob(), m_scope); });
     m_star = add(tr("Star"), "star", {"Ctrl+8"}, [this] {
-        m_session.send(
-            EditRequest{.ids = m_table.selectedIds(inAnyState), .annotations = {.starred = !focusedJob().starred}});
+        m_session.send(EditRequest{.ids = m_table.selectedIds(), .annotations = {.starred = !focusedJob().starred}});
     });
     m_terminal = add({}, "openTerminal", {"Ctrl+T"}, [this] { m_opener->openTerminal(focusedJob().id); });
     m_notebook = add(tr("Open the notebook"), "openNotebook", {}, [this] { m_opener->openNotebook(focusedJob().id); });
@@ -46,13 +38,15 @@ void JobActions::addSteering() {
 }
 
 Job JobActions::focusedJob() const {
-    return m_table.jobModel().jobAt(m_table.focusedRow()).whole();
+    const Job* job = m_table.focusedRow() >= 0 ? m_table.jobModel().jobAt(m_table.focusedRow()) : nullptr;
+    return job ? *job : Job();
 }
 
 void JobActions::updateSteering(const SweepProgress& selection, bool anyForeign, bool allOwn) {
-    const Job job = m_table.focusedRow() >= 0 ? focusedJob() : Job();
-    const bool isOne = selection.total == 1 && allOwn && m_table.focusedRow() >= 0;
-    const bool canChange = !anyForeign && m_table.focusedRow() >= 0;
+    const Job job = focusedJob();
+    const bool isFetched = job.id != JobId{};
+    const bool isOne = selection.total == 1 && allOwn && isFetched;
+    const bool canChange = !anyForeign && isFetched;
     m_change->setEnabled(canChange && selection.finished < selection.total);
     m_toFront->setEnabled(canChange && selection.count(JobState::Queued) > 0);
     m_requeue->setEnabled(canChange && selection.count(JobState::Running) > 0 && !job.terminal);
@@ -66,11 +60,14 @@ void JobActions::updateSteering(const SweepProgress& selection, bool anyForeign,
 }
 
 void JobActions::changeSelection() {
-    if (const auto waiting = selected(isWaiting); !waiting.empty()) {
+    if (const auto waiting = m_table.selectedJobs(isWaiting); !waiting.empty()) {
         const Selection ids = m_table.selectedIds(isWaiting);
         emit changeRequested(ids, parseBatchId(ids.front()) ? ids.front() : toString(waiting.front()));
-    } else if (const auto running = selected(isActive); !running.empty()) {
-        askForLimits(m_session, m_table.selectedIds(isActive), m_session.job(running.front()).value(), m_scope);
+    } else if (const auto running = m_table.selectedJobs(isActive); !running.empty()) {
+        m_session.withJobs(this, {running.front()}, [this, ids = m_table.selectedIds(isActive), id = running.front()] {
+            if (const Job* job = m_session.job(id))
+                askForLimits(m_session, ids, *job, m_scope);
+        });
     }
 }
 

@@ -32,8 +32,11 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const Colors& theme = colors();
-        const JobEntry* job = &m_table.jobModel().jobAt(index.row());
-        const SweepProgress* sweep = m_table.jobModel().sweepAt(index.row());
+        static const Job unfetched;
+        const JobRow row = m_table.jobModel().rows().at(index.row());
+        const Job* fetched = m_table.jobModel().jobAt(index.row());
+        const Job* job = fetched ? fetched : &unfetched;
+        const auto sweep = m_table.jobModel().sweepAt(index.row());
         const int column = index.column();
         QRectF area = option.rect;
         painter->save();
@@ -47,20 +50,18 @@ public:
         painter->setRenderHint(QPainter::Antialiasing);
         painter->setPen(Qt::NoPen);
         const QPointF marker(area.left() + 4, area.center().y());
-        if (column == JobTableModel::State) {
+        if (column == JobTableModel::State && fetched) {
             painter->setBrush(colorOf(sweep ? sweep->state() : job->state));
             painter->drawEllipse(marker, 4, 4);
         } else if (column == JobTableModel::Name && sweep) {
-            paintArrow(*painter, marker,
-                       index.row() + 1 < index.model()->rowCount() &&
-                           m_table.jobModel().jobAt(index.row() + 1).sweep == job->sweep);
+            paintArrow(*painter, marker, row.kind == JobRow::Kind::UnfoldedSweep);
         } else if (column == JobTableModel::Note && sweep) {
             paintProgress(*painter,
                           QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
                           *sweep);
             area.translate(0, -3);
-        } else if (column == JobTableModel::Note && job->trains && isActive(job->state)) {
-            if (const auto done = job->whole().training.progress.value_or(TrainingProgress()).fraction()) {
+        } else if (column == JobTableModel::Note && job->trains() && isActive(job->state)) {
+            if (const auto done = job->training.progress.value_or(TrainingProgress()).fraction()) {
                 const QRectF bar(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3);
                 painter->fillRect(bar, theme.border);
                 painter->fillRect(QRectF(bar.topLeft(), QSizeF(bar.width() * *done, bar.height())),
@@ -74,13 +75,10 @@ public:
         const bool secondary =
             column == JobTableModel::Id || column == JobTableModel::Submitted || column == JobTableModel::Note;
         const bool holdsDevices =
-            column == JobTableModel::Devices && !sweep && isActive(job->state) && job->whole().usesDevices();
+            column == JobTableModel::Devices && !sweep && isActive(job->state) && job->usesDevices();
         painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
-        const bool warns = column == JobTableModel::Note && !sweep && job->whole().progress.warning;
-        painter->setPen(holdsDevices ? colorOf(job->whole())
-                        : warns      ? theme.warning
-                        : secondary  ? theme.muted
-                                     : theme.text);
+        const bool warns = column == JobTableModel::Note && !sweep && job->progress.warning;
+        painter->setPen(holdsDevices ? colorOf(*job) : warns ? theme.warning : secondary ? theme.muted : theme.text);
         painter->drawText(
             area, Qt::AlignVCenter,
             painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));
@@ -149,16 +147,16 @@ JobTable::JobTable(Session& session, JobScope scope)
 
     for (QTimer* timer : {&m_rebuildDelay, &m_refreshDelay})
         timer->setSingleShot(true);
-    const auto soon = [this](QTimer& timer) {
-        return [this, &timer] {
-            if (!timer.isActive() && isVisible())
-                timer.start();
-        };
+    const auto refreshSoon = [this] {
+        if (!m_refreshDelay.isActive() && isVisible())
+            m_refreshDelay.start();
     };
     m_refreshDelay.setInterval(150);
-    connect(&m_rebuildDelay, &QTimer::timeout, m_model, &JobTableModel::rebuild);
+    connect(&m_rebuildDelay, &QTimer::timeout, this, [this] {
+        m_model->isRebuilding() || steadyClock() < m_nextRebuildAt ? rebuildSoon() : m_model->rebuild();
+    });
     connect(&m_refreshDelay, &QTimer::timeout, this, &JobTable::refreshRowsInView);
-    connect(&session, &Session::jobsChanged, this, soon(m_rebuildDelay));
+    connect(&session, &Session::rowsChanged, this, &JobTable::rebuildSoon);
     connect(m_model, &JobTableModel::rowsAboutToMove, this, &JobTable::liftSelection);
     connect(m_model, &JobTableModel::rowsHaveMoved, this, &JobTable::restoreSelection);
     connect(m_model, &JobTableModel::rebuilt, this, &JobTable::settle);
@@ -166,13 +164,16 @@ JobTable::JobTable(Session& session, JobScope scope)
         m_selectsFirstRow = true;
         emit selectionUpdated();
     });
-    connect(&session, &Session::machineChanged, this, soon(m_refreshDelay));
-    connect(verticalScrollBar(), &QScrollBar::valueChanged, this, soon(m_refreshDelay));
-    connect(&session, &Session::jobsRefreshed, this, [this] {
-        for (const int column : {JobTableModel::Time, JobTableModel::Note})
-            viewport()->update(columnViewportPosition(column), 0, columnWidth(column), height());
-        emit selectionUpdated();
-    });
+    connect(&session, &Session::machineChanged, this, refreshSoon);
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, this, refreshSoon);
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, this, &JobTable::tellRowsInView);
+    for (const auto news : {&Session::jobsChanged, &Session::jobsRefreshed}) {
+        connect(&session, news, this, [this] {
+            viewport()->update();
+            if (isVisible())
+                emit selectionUpdated();
+        });
+    }
     connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& added) {
         if (!added.isEmpty())
             m_awaitedJob.reset();
@@ -225,36 +226,51 @@ QByteArray JobTable::columnState() {
 
 // Qt would keep a selection through a move by itself, but slowly, and it takes "all the rows" to mean the new ones too.
 void JobTable::liftSelection() {
-    for (const int row : selectedRows())
-        m_lifted.push_back(m_model->identityAt(row));
-    std::ranges::sort(m_lifted);
+    for (const auto& [first, last] : selectedRanges()) {
+        m_model->rows().visitRows(first, [this, last = last](const JobRow& row, int number) {
+            m_lifted.insert(row);
+            return number < last;
+        });
+    }
     const QSignalBlocker quiet(selectionModel());
     selectionModel()->clearSelection();
 }
 
 void JobTable::restoreSelection() {
-    const auto lifted = std::exchange(m_lifted, {});
-    const auto wasSelected = [&](int row) {
-        return row < m_model->rowCount() && std::ranges::binary_search(lifted, m_model->identityAt(row));
-    };
+    const RowSet lifted = std::exchange(m_lifted, {});
+    std::vector<std::pair<int, int>> ranges;
+    std::size_t left = lifted.size();
+    m_model->rows().visitRows(0, [&](const JobRow& row, int number) {
+        if (!lifted.contains(row))
+            return left > 0;
+        if (ranges.empty() || ranges.back().second != number - 1)
+            ranges.emplace_back(number, number);
+        ranges.back().second = number;
+        return --left > 0;
+    });
     QItemSelection selection;
-    for (int row = 0; !lifted.empty() && row < m_model->rowCount(); ++row) {
-        const int first = row;
-        while (wasSelected(row))
-            ++row;
-        if (row > first)
-            selection.select(m_model->index(first, 0), m_model->index(row - 1, JobTableModel::ColumnCount - 1));
-    }
+    for (const auto& [first, last] : ranges)
+        selection.select(m_model->index(first, 0), m_model->index(last, JobTableModel::ColumnCount - 1));
     const QSignalBlocker quiet(selectionModel());
     selectionModel()->select(selection, QItemSelectionModel::Select);
 }
 
+void JobTable::rebuildSoon() {
+    if (!m_rebuildDelay.isActive() && isVisible())
+        m_rebuildDelay.start(m_model->isRebuilding() ? Duration(20)
+                                                     : std::max(Duration(), m_nextRebuildAt - steadyClock()));
+}
+
+void JobTable::tellRowsInView() {
+    m_model->setRowsInView(std::max(rowAt(0), 0), viewport()->height() / verticalHeader()->defaultSectionSize() + 2);
+}
+
 void JobTable::settle(qint64 rebuildMilliseconds) {
     // With a very long history a rebuild takes a while, and a busy queue should not keep a core at it.
-    m_rebuildDelay.setInterval(Duration(std::max<qint64>(20, 6 * rebuildMilliseconds)));
+    m_nextRebuildAt = steadyClock() + Duration(4 * rebuildMilliseconds);
     fitColumns();
-    if (m_awaitedJob && m_session.jobs().find(*m_awaitedJob) && !m_model->isRebuilding())
-        selectJob(*m_awaitedJob);
+    if (m_awaitedJob && !m_model->isRebuilding() && !m_model->isRefiltering())
+        selectAwaited(true);
     if (m_selectsFirstRow && !m_awaitedJob && !selectionModel()->hasSelection())
         selectRow(0);
     m_selectsFirstRow = m_model->rowCount() == 0 || m_model->isRefiltering();
@@ -285,8 +301,8 @@ void JobTable::fitColumns() {
 
 /// With no `expanded`, it toggles.
 void JobTable::setExpanded(int row, std::optional<bool> expanded) {
-    if (const auto sweep = m_model->sweepAt(row) ? m_model->jobAt(row).sweep : std::nullopt)
-        m_model->setExpanded(*sweep, expanded.value_or(!m_model->isExpanded(*sweep)));
+    if (const JobRow listed = m_model->rows().at(row); listed.isSweep())
+        m_model->setExpanded(listed.sweep(), expanded.value_or(listed.kind == JobRow::Kind::FoldedSweep));
 }
 
 int JobTable::lastRowInView() const {
@@ -299,9 +315,10 @@ void JobTable::refreshRowsInView() {
     const int last = lastRowInView();
     std::vector<JobId> jobs;
     const auto add = [&](int row) {
-        const SweepProgress* sweep = m_model->sweepAt(row);
-        if (const auto job = sweep ? sweep->last : std::optional<JobOutline>(m_model->jobAt(row));
-            job && !isFinished(job->state))
+        const Job* job = m_model->jobAt(row);
+        if (const auto sweep = m_model->sweepAt(row))
+            job = sweep->last ? m_session.job(sweep->last->id) : nullptr;
+        if (job && !isFinished(job->state))
             jobs.push_back(job->id);
     };
     for (int row = std::max(rowAt(0), 0); row <= last; ++row)
@@ -311,47 +328,43 @@ void JobTable::refreshRowsInView() {
     m_session.refresh(jobs);
 }
 
-std::vector<int> JobTable::selectedRows() const {
-    std::vector<int> rows;
+std::vector<std::pair<int, int>> JobTable::selectedRanges() const {
+    std::vector<std::pair<int, int>> ranges;
     for (const QItemSelectionRange& range : selectionModel()->selection()) {
-        for (int row = range.top(); range.isValid() && row <= range.bottom(); ++row)
-            rows.push_back(row);
+        if (range.isValid())
+            ranges.emplace_back(range.top(), range.bottom());
     }
-    return rows;
+    std::ranges::sort(ranges);
+    return ranges;
 }
 
-std::vector<const JobEntry*> JobTable::selectedEntries() const {
-    std::vector<const JobEntry*> jobs;
+void JobTable::visitSelection(const std::function<void(const JobRow&, std::optional<BatchId>)>& visit) const {
     // Those rows are about to go, and the user may already be acting on the ones to come.
-    if (m_model->isRefiltering())
-        return jobs;
-    for (const int row : selectedRows())
-        std::ranges::transform(m_model->shownJobsAt(row), std::back_inserter(jobs),
-                               [](const auto& job) { return job.get(); });
-    return jobs;
+    if (!m_model->isRefiltering())
+        m_model->rows().visitJobs(selectedRanges(), visit);
 }
 
 Selection JobTable::selectedIds(bool (*wanted)(JobState)) const {
     Selection ids;
-    for (const int row : selectedRows()) {
-        if (m_model->sweepAt(row) && m_model->showsWholeSweeps()) {
-            ids.push_back(toString(m_model->jobAt(row).sweep.value()));
-            continue;
+    std::optional<BatchId> named;
+    visitSelection([&](const JobRow& job, std::optional<BatchId> sweep) {
+        if (sweep && m_model->showsEverything()) {
+            if (std::exchange(named, sweep) != sweep)
+                ids.push_back(toString(*sweep));
+        } else if (wanted(job.state)) {
+            ids.push_back(job.id());
         }
-        for (const auto& shown : m_model->shownJobsAt(row)) {
-            if (const JobEntry* job = m_session.jobs().find(shown->id); job && wanted(job->state))
-                ids.push_back(toString(job->id));
-        }
-    }
+    });
     return ids;
 }
 
-std::vector<JobId> JobTable::selectedJobs() const {
+std::vector<JobId> JobTable::selectedJobs(bool (*wanted)(JobState)) const {
     std::vector<JobId> jobs;
-    for (const JobEntry* job : selectedEntries())
-        jobs.push_back(job->id);
+    visitSelection([&](const JobRow& job, std::optional<BatchId>) {
+        if (wanted(job.state))
+            jobs.push_back(job.job());
+    });
     std::ranges::sort(jobs);
-    jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
     return jobs;
 }
 
@@ -363,20 +376,18 @@ int JobTable::focusedRow() const {
 }
 
 void JobTable::selectJob(JobId job) {
-    const JobEntry* known = m_session.jobs().find(job);
-    const bool wasAwaited = std::exchange(m_awaitedJob, job) == job;
-    if (!wasAwaited)
-        clearSelection();
-    if (!known || m_model->isRebuilding())
-        return;
-    // Each of these ends in a rebuild, after which this is called again.
-    if (known->sweep && !m_model->isExpanded(*known->sweep))
-        return m_model->setExpanded(*known->sweep, true);
-    const int row = m_model->rowOf(job);
-    if (row < 0 && (!wasAwaited || m_rebuildDelay.isActive())) {
-        m_rebuildDelay.stop();
+    clearSelection();
+    m_awaitedJob = job;
+    m_model->isRebuilding() ? m_model->rebuild() : selectAwaited(false);
+}
+
+/// It is called again after each rebuild that it starts.
+void JobTable::selectAwaited(bool isLastChance) {
+    const int row = m_model->rows().rowOf(m_awaitedJob.value());
+    if (row < 0 && !isLastChance)
         return m_model->rebuild();
-    }
+    if (row >= 0 && m_model->rows().at(row).isSweep())
+        return setExpanded(row, true);
     m_awaitedJob.reset();
     if (row >= 0)
         selectionModel()->setCurrentIndex(m_model->index(row, 0),
@@ -385,17 +396,19 @@ void JobTable::selectJob(JobId job) {
 
 void JobTable::showEvent(QShowEvent* event) {
     QTableView::showEvent(event);
+    tellRowsInView();
     m_model->rebuild();
 }
 
 void JobTable::resizeEvent(QResizeEvent* event) {
     QTableView::resizeEvent(event);
+    tellRowsInView();
     fitColumns();
 }
 
 void JobTable::paintEvent(QPaintEvent* event) {
     QTableView::paintEvent(event);
-    if (m_model->rowCount() > 0)
+    if (m_model->rowCount() > 0 || m_model->isRefiltering())
         return;
     QPainter painter(viewport());
     painter.setPen(colors().muted);

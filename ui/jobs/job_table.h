@@ -26,12 +26,12 @@ public:
     void restoreColumns(const QByteArray& state);
     QByteArray columnState();
 
-    /// With sweeps expanded to their jobs, oldest first.
-    std::vector<JobId> selectedJobs() const;
-    /// The same in no order, and with a job twice if its sweep is selected too.
-    std::vector<const JobEntry*> selectedEntries() const;
+    /// With sweeps expanded to their listed runs. `visit` is also told the sweep if that is selected.
+    void visitSelection(const std::function<void(const JobRow&, std::optional<BatchId>)>& visit) const;
+    /// The same for those whose state is `wanted`, oldest first.
+    std::vector<JobId> selectedJobs(bool (*wanted)(JobState) = inAnyState) const;
     /// The ids to send for the selected jobs whose state is `wanted`, with a whole sweep's own id in place of its jobs.
-    Selection selectedIds(bool (*wanted)(JobState)) const;
+    Selection selectedIds(bool (*wanted)(JobState) = inAnyState) const;
     /// The row that the details are about, or a negative number.
     int focusedRow() const;
     /// Selects the job now, or as soon as it arrives.
@@ -47,7 +47,13 @@ private:
     void resizeEvent(QResizeEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
-    std::vector<int> selectedRows() const;
+    static bool inAnyState(JobState) { return true; }
+
+    /// Sorted, each with its first and last row.
+    std::vector<std::pair<int, int>> selectedRanges() const;
+    void rebuildSoon();
+    void tellRowsInView();
+    void selectAwaited(bool isLastChance);
     void liftSelection();
     void restoreSelection();
     void settle(qint64 rebuildMilliseconds);
@@ -66,8 +72,9 @@ private:
     QTimer m_rebuildDelay;
     QTimer m_refreshDelay;
     std::optional<JobId> m_awaitedJob;
-    /// Sorted. It holds the selection while the rows move.
-    std::vector<JobRow::Identity> m_lifted;
+    /// It holds the selection while the rows move.
+    RowSet m_lifted;
+    Duration m_nextRebuildAt{};
     /// Only a table that has just been filled selects a row unasked, so that a key never acts on a job by surprise.
     bool m_selectsFirstRow = true;
     QString m_emptyText;

@@ -1,62 +1,58 @@
 #include "ui/jobs/job_table_model.h"
 
+#include "core/display/job_cells.h"
 #include "ui/kit/controls.h"
 #include "ui/session/session.h"
 
 namespace pitwall {
-namespace {
 
-/// Up to this many jobs are sorted and filtered within a frame.
-constexpr std::size_t mostInOneGo = 2000;
-
-} // namespace
-
-JobTableModel::JobTableModel(const Session& session, JobScope scope, QObject* parent)
+JobTableModel::JobTableModel(Session& session, JobScope scope, QObject* parent)
     : QAbstractTableModel(parent), m_session(session), m_query{scope} {}
 
 int JobTableModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(m_rows.size());
+    return parent.isValid() ? 0 : m_rowCount;
 }
 
 int JobTableModel::columnCount(const QModelIndex& parent) const {
     return parent.isValid() ? 0 : ColumnCount;
 }
 
-const JobEntry& JobTableModel::jobAt(int row) const {
-    const JobEntry* latest = m_session.jobs().find(rowAt(row).job->id);
-    return latest ? *latest : *rowAt(row).job;
+const Job* JobTableModel::jobAt(int row) const {
+    if (const JobRow listed = m_rows.at(row); !listed.isSweep())
+        return m_session.job(listed.job());
+    const FoldedSweep* sweep = m_session.sweep(m_rows.at(row).sweep());
+    return sweep ? &sweep->first : nullptr;
 }
 
-const SweepProgress* JobTableModel::sweepAt(int row) const {
-    return rowAt(row).sweep ? &rowAt(row).sweep->progress : nullptr;
-}
-
-std::span<const JobEntries::value_type> JobTableModel::shownJobsAt(int row) const {
-    return rowAt(row).sweep ? std::span(rowAt(row).sweep->shown) : std::span(&rowAt(row).job, 1);
-}
-
-int JobTableModel::rowOf(JobId job) const {
-    const auto found = std::ranges::find(m_rows, std::pair(false, numberOf(job)), &JobRow::identity);
-    return found == m_rows.end() ? -1 : static_cast<int>(found - m_rows.begin());
+std::optional<SweepProgress> JobTableModel::sweepAt(int row) const {
+    const JobRow listed = m_rows.at(row);
+    const FoldedSweep* sweep = listed.isSweep() ? m_session.sweep(listed.sweep()) : nullptr;
+    return sweep ? std::optional(sweep->progress()) : std::nullopt;
 }
 
 QVariant JobTableModel::data(const QModelIndex& index, int role) const {
-    if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole))
+    if (!index.isValid() || index.row() >= m_rows.count() || (role != Qt::DisplayRole && role != Qt::ToolTipRole))
         return {};
-    const SweepProgress* sweep = sweepAt(index.row());
-    const CellContext context{m_session.devices(),
-                              m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock(),
-                              sweep && sweep->last ? m_session.job(sweep->last->id) : std::nullopt};
-    QString shown = toQt(cellText(jobAt(index.row()).whole(), sweep, index.column(), context));
+    if (index.column() == Id && role == Qt::DisplayRole)
+        return toQt(m_rows.at(index.row()).id());
+    const Job* job = jobAt(index.row());
+    if (!job)
+        return {};
+    const auto sweep = sweepAt(index.row());
+    CellContext context{m_session.devices(),
+                        m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock()};
+    if (const Job* last = sweep && sweep->last && index.column() == Note ? m_session.job(sweep->last->id) : nullptr)
+        context.lastJob = *last;
+    QString shown = toQt(cellText(*job, sweep ? &*sweep : nullptr, index.column(), context));
     // Under its sweep's row a run needs only what sets it apart.
-    if (index.column() == Name && role == Qt::DisplayRole && !sweep && jobAt(index.row()).sweep) {
-        if (const QString common = toQt(jobAt(index.row()).whole().sweepName.value_or("")) + ' ';
+    if (index.column() == Name && role == Qt::DisplayRole && !sweep && job->sweep) {
+        if (const QString common = toQt(job->sweepName.value_or("")) + ' ';
             shown.startsWith(common) && (shown.contains('=') || shown.contains(" -")))
             shown.remove(0, common.size());
     }
     // A bare 0 would read as none.
-    if (index.column() == Devices && !shown.isEmpty() && shown.front().isDigit() &&
-        std::ranges::none_of(shown, [](QChar each) { return each.isLetter(); }))
+    if (index.column() == Devices && job->target == localTarget && job->gpuCount() > 0 &&
+        (sweep ? !sweep->devices.empty() : !isWaiting(job->state) && !job->progress.devices.empty()))
         shown.prepend("GPU ");
     if (index.column() == State)
         shown.front() = shown.front().toUpper();
@@ -100,12 +96,15 @@ void JobTableModel::refilter() {
     rebuild();
 }
 
-bool JobTableModel::showsWholeSweeps() const {
+bool JobTableModel::showsEverything() const {
     return m_query.words.empty() && (m_query.scope == JobScope::Current || m_query.scope == JobScope::All);
 }
 
 void JobTableModel::setExpanded(BatchId sweep, bool expanded) {
-    if (expanded ? m_query.expanded.insert(sweep).second : m_query.expanded.erase(sweep) > 0)
+    const bool wasExpanded = std::erase(m_query.expanded, sweep) > 0;
+    if (expanded)
+        m_query.expanded.push_back(sweep);
+    if (expanded != wasExpanded)
         rebuild();
 }
 
@@ -114,59 +113,66 @@ void JobTableModel::rebuild() {
         m_rebuildAgain = true;
         return;
     }
-    auto work = [jobs = m_session.jobs().all(), query = m_query,
-                 devices = m_query.sortColumn == Devices ? m_session.devices() : std::vector<Device>()] {
-        return selectRows(jobs, query, devices);
-    };
-    const auto show = [this, began = steadyClock(), filters = m_filtersSet](Result<std::vector<JobRow>> rows) {
-        emit rowsAboutToMove();
-        if (rows)
+    m_session.listRows(this, m_query, [this, began = steadyClock(), filters = m_filtersSet](Result<JobRows> listed) {
+        if (!listed)
+            return endRebuild(began);
+        const auto rows = std::make_shared<TableRows>(std::move(*listed));
+        PeekRequest inView;
+        int left = m_inView.second;
+        rows->visitRows(std::max(0, std::min(m_inView.first, rows->count() - left)), [&](const JobRow& row, int) {
+            row.isSweep() ? inView.sweeps.push_back(row.sweep()) : inView.jobs.push_back(row.job());
+            return --left > 0;
+        });
+        m_session.load(this, inView, [=, this](const Status&) {
+            emit rowsAboutToMove();
             moveTo(std::move(*rows));
-        m_filtersShown = filters;
-        emit rowsHaveMoved();
-        m_rebuilding = false;
-        if (std::exchange(m_rebuildAgain, false))
-            rebuild();
-        emit rebuilt((steadyClock() - began).count());
-    };
-    if (m_session.jobs().all().size() <= mostInOneGo)
-        show(work());
-    else
-        m_worker.run(this, std::move(work), show);
+            m_filtersShown = filters;
+            emit rowsHaveMoved();
+            endRebuild(began);
+        });
+    });
+}
+
+void JobTableModel::endRebuild(Duration began) {
+    m_rebuilding = false;
+    if (std::exchange(m_rebuildAgain, false))
+        rebuild();
+    emit rebuilt((steadyClock() - began).count());
 }
 
 // A reset would lose the current row. So the table grows if it must, the rows move into place, and then it shrinks.
-void JobTableModel::moveTo(std::vector<JobRow> wanted) {
-    const int wantedCount = static_cast<int>(wanted.size());
-    // The rows past this are only fillers, and may repeat earlier ones.
-    const int formerCount = rowCount();
-    if (wantedCount > rowCount()) {
-        beginInsertRows({}, rowCount(), wantedCount - 1);
-        m_rows.insert(m_rows.end(), wanted.begin() + rowCount(), wanted.end());
+void JobTableModel::moveTo(TableRows wanted) {
+    if (wanted.count() > m_rowCount) {
+        beginInsertRows({}, m_rowCount, wanted.count() - 1);
+        m_rowCount = wanted.count();
         endInsertRows();
     }
 
     emit layoutAboutToBeChanged({}, VerticalSortHint);
     const QModelIndexList before = persistentIndexList();
-    std::map<JobRow::Identity, int> places;
-    for (const QModelIndex& old : before)
-        places.emplace(rowAt(old.row()).identity(), -1);
-    for (std::size_t row = 0, found = 0; row < wanted.size() && found < places.size(); ++row) {
-        if (const auto place = places.find(wanted[row].identity()); place != places.end()) {
-            place->second = static_cast<int>(row);
-            ++found;
-        }
+    RowSet sought;
+    for (const QModelIndex& old : before) {
+        if (old.row() < m_rows.count())
+            sought.insert(m_rows.at(old.row()));
     }
+    std::map<std::string, int> places;
+    wanted.visitRows(0, [&](const JobRow& row, int number) {
+        if (sought.contains(row))
+            places.emplace(row.id(), number);
+        return places.size() < sought.size();
+    });
     QModelIndexList after;
-    for (const QModelIndex& old : before)
-        after.append(index(old.row() < formerCount ? places.at(rowAt(old.row()).identity()) : -1, old.column()));
-    std::ranges::move(wanted, m_rows.begin());
+    for (const QModelIndex& old : before) {
+        const auto place = old.row() < m_rows.count() ? places.find(m_rows.at(old.row()).id()) : places.end();
+        after.append(place == places.end() ? QModelIndex() : index(place->second, old.column()));
+    }
+    m_rows = std::move(wanted);
     changePersistentIndexList(before, after);
     emit layoutChanged({}, VerticalSortHint);
 
-    if (rowCount() > wantedCount) {
-        beginRemoveRows({}, wantedCount, rowCount() - 1);
-        m_rows.resize(wanted.size());
+    if (m_rowCount > m_rows.count()) {
+        beginRemoveRows({}, m_rows.count(), m_rowCount - 1);
+        m_rowCount = m_rows.count();
         endRemoveRows();
     }
 }

@@ -1,20 +1,21 @@
 #pragma once
 
-#include "ui/jobs/job_rows.h"
-#include "ui/session/worker.h"
+#include "core/model/sweep_progress.h"
+#include "ui/jobs/table_rows.h"
 
 #include <QAbstractTableModel>
-#include <span>
 
 namespace pitwall {
 
 class Session;
 
-/// Jobs as sorted, filtered rows. With a long history the rows are worked out on a thread, and follow a moment later.
+/// Jobs as sorted, filtered rows. The engine works those out, so they follow a moment after any change here. Only the
+/// jobs that are looked at are fetched.
 class JobTableModel : public QAbstractTableModel, public JobColumns {
     Q_OBJECT
+
 public:
-    JobTableModel(const Session& session, JobScope scope, QObject* parent);
+    JobTableModel(Session& session, JobScope scope, QObject* parent);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -26,24 +27,22 @@ public:
     void setFilter(const QString& text);
     void setTarget(const std::string& target, bool includesOthers);
     void setExpanded(BatchId sweep, bool expanded);
-    bool isExpanded(BatchId sweep) const { return m_query.expanded.contains(sweep); }
+    /// The jobs in these rows are fetched before new rows are shown, so that none is blank for a moment.
+    void setRowsInView(int first, int count) { m_inView = {first, count}; }
+
     /// Brings the rows up to date.
     void rebuild();
     bool isRebuilding() const { return m_rebuilding; }
-    /// Whether the rows are still those of an earlier filter or scope.
+    /// Whether the rows are still those of an earlier filter or scope, or none have come yet.
     bool isRefiltering() const { return m_filtersShown != m_filtersSet; }
-    /// Whether a sweep's row stands for all its jobs, with those that have not been loaded yet.
-    bool showsWholeSweeps() const;
+    /// Whether nothing is filtered out, so that a sweep's row stands for all its runs.
+    bool showsEverything() const;
 
-    /// As it is now. For a sweep, its first job.
-    const JobEntry& jobAt(int row) const;
-    /// Null if the row is one job.
-    const SweepProgress* sweepAt(int row) const;
-    /// The row's job, or all the jobs of its sweep that the filter lets through, as of the last rebuild.
-    std::span<const JobEntries::value_type> shownJobsAt(int row) const;
-    JobRow::Identity identityAt(int row) const { return rowAt(row).identity(); }
-    /// Negative if the job has no row.
-    int rowOf(JobId job) const;
+    const TableRows& rows() const { return m_rows; }
+    /// For a sweep, its first run. Null until it has been fetched.
+    const Job* jobAt(int row) const;
+    /// Nothing if the row is one job, or until it has been fetched.
+    std::optional<SweepProgress> sweepAt(int row) const;
 
 signals:
     void filterChanged();
@@ -52,18 +51,20 @@ signals:
     void rebuilt(qint64 milliseconds);
 
 private:
-    const JobRow& rowAt(int row) const { return m_rows.at(static_cast<std::size_t>(row)); }
     void refilter();
-    void moveTo(std::vector<JobRow> wanted);
+    void moveTo(TableRows wanted);
+    void endRebuild(Duration began);
 
-    const Session& m_session;
+    Session& m_session;
     JobQuery m_query;
-    std::vector<JobRow> m_rows;
-    int m_filtersSet = 0;
+    TableRows m_rows;
+    /// It differs from that of the rows only while they move.
+    int m_rowCount = 0;
+    std::pair<int, int> m_inView;
+    int m_filtersSet = 1;
     int m_filtersShown = 0;
     bool m_rebuilding = false;
     bool m_rebuildAgain = false;
-    Worker m_worker;
 };
 
 } // namespace pitwall

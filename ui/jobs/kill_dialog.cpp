@@ -4,6 +4,7 @@
 #include "ui/session/session.h"
 
 #include <QCheckBox>
+#include <QDialog>
 #include <QLineEdit>
 
 namespace pitwall {
@@ -11,25 +12,34 @@ namespace {
 
 constexpr qsizetype mostNamed = 6;
 
-} // namespace
+/// It deletes itself when it closes.
+class KillDialog : public QDialog {
+public:
+    /// `jobs` are at hand, and stand for `count` in all.
+    KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, const Selection& ids,
+               QWidget* parent);
+};
 
-KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const Selection& ids, QWidget* parent)
+KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, const Selection& ids,
+                       QWidget* parent)
     : QDialog(parent) {
     QStringList lines;
     bool anyRunning = false;
     Duration grace{};
     for (const JobId id : jobs) {
-        const JobEntry& job = *session.jobs().find(id);
+        if (!session.job(id))
+            continue;
+        const Job& job = *session.job(id);
         const auto elapsed = job.elapsed(wallClock());
         anyRunning |= isActive(job.state);
         if (isActive(job.state))
-            grace = std::max(grace, job.whole().stopping.graceOrDefault());
+            grace = std::max(grace, job.stopping.graceOrDefault());
         if (lines.size() < mostNamed)
-            lines.append(toQt(toString(id) + "  " + abbreviated(job.whole().name, 40) + " · " +
-                              std::string(nameOf(job.state)) + (elapsed ? " for " + formatDuration(*elapsed) : "")));
+            lines.append(toQt(toString(id) + "  " + abbreviated(job.name, 40) + " · " + std::string(nameOf(job.state)) +
+                              (elapsed ? " for " + formatDuration(*elapsed) : "")));
     }
-    if (std::ssize(jobs) > mostNamed)
-        lines.append(tr("and %1 more").arg(std::ssize(jobs) - mostNamed));
+    if (count > lines.size())
+        lines.append(tr("and %1 more").arg(count - lines.size()));
 
     const QString effect = anyRunning ? tr("A running job's main program is asked to end, and the rest follow it. When "
                                            "the time to save is up, all are forced to.")
@@ -43,10 +53,10 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     const QString verb = anyRunning ? tr("Kill") : tr("Dequeue");
     QPushButton* confirm = button(verb, "confirmKill", "bad");
-    setLayout(column(
-        {heading(jobs.size() == 1 ? tr("%1 this job?").arg(verb) : tr("%1 %2 jobs?").arg(verb).arg(jobs.size()), 1.15),
-         label(lines.join('\n')), wrappedLabel(effect, "muted"), graceRow, force, row({Stretch{}, cancel, confirm})},
-        12, {20, 18, 20, 16}));
+    setLayout(column({heading(count == 1 ? tr("%1 this job?").arg(verb) : tr("%1 %2 jobs?").arg(verb).arg(count), 1.15),
+                      label(lines.join('\n')), wrappedLabel(effect, "muted"), graceRow, force,
+                      row({Stretch{}, cancel, confirm})},
+                     12, {20, 18, 20, 16}));
     force->setVisible(anyRunning);
     graceRow->setVisible(anyRunning);
     const auto typedGrace = [graceInput] { return parseDuration(graceInput->text().toStdString()); };
@@ -70,6 +80,20 @@ KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, const S
         const auto chosen = force->isChecked() ? Duration(0) : typedGrace();
         session.send(ControlRequest::kill(ids, chosen ? std::optional(*chosen) : std::nullopt));
         accept();
+    });
+}
+
+} // namespace
+
+void askToKill(Session& session, const std::vector<JobId>& active, const std::vector<JobId>& waiting,
+               const Selection& ids, QWidget* parent) {
+    std::vector<JobId> jobs = active;
+    std::copy_n(waiting.begin(), std::min<qsizetype>(std::ssize(waiting), mostNamed), std::back_inserter(jobs));
+    jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
+    if (jobs.empty())
+        return;
+    session.withJobs(parent, jobs, [=, &session, count = std::ssize(active) + std::ssize(waiting)] {
+        (new KillDialog(session, jobs, count, ids, parent))->open();
     });
 }
 

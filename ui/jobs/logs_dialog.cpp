@@ -18,12 +18,16 @@ constexpr std::size_t mostSideBySide = 4;
 
 } // namespace
 
-LogsDialog::LogsDialog(Session& session, std::vector<JobId> jobs, QWidget* parent)
+void showLogs(Session& session, std::vector<JobId> jobs, QWidget* parent) {
+    const std::size_t asked = jobs.size();
+    jobs.resize(std::min(asked, mostLogsListed));
+    session.withJobs(parent, jobs, [=, &session] { (new LogsDialog(session, jobs, asked, parent))->open(); });
+}
+
+LogsDialog::LogsDialog(Session& session, std::vector<JobId> jobs, std::size_t asked, QWidget* parent)
     : QDialog(parent), m_session(session), m_jobs(std::move(jobs)),
       m_query(lineEdit("searchAll", tr("Find in all of these logs"))), m_list(plainTable({tr("Job"), tr("Lines")})),
       m_panes(new QSplitter) {
-    const std::size_t asked = m_jobs.size();
-    m_jobs.resize(std::min(asked, mostLogsListed));
     QLabel* hint =
         wrappedLabel((asked > m_jobs.size() ? tr("The first %1 of %2. ").arg(m_jobs.size()).arg(asked) : QString()) +
                          tr("Ctrl+click sets up to %1 side by side.").arg(mostSideBySide),
@@ -46,8 +50,9 @@ LogsDialog::LogsDialog(Session& session, std::vector<JobId> jobs, QWidget* paren
     m_list->horizontalHeader()->setSectionResizeMode(1, QHeaderView::ResizeToContents);
     m_list->setRowCount(static_cast<int>(m_jobs.size()));
     for (int row = 0; const JobId id : m_jobs) {
-        m_list->setItem(row, 0,
-                        new QTableWidgetItem(toQt(toString(id) + "  " + session.job(id).value_or(Job()).shownName())));
+        const Job* job = session.job(id);
+        m_paths.push_back(job ? job->logPath : "");
+        m_list->setItem(row, 0, new QTableWidgetItem(toQt(toString(id) + "  " + (job ? job->shownName() : ""))));
         m_list->setItem(row++, 1, new QTableWidgetItem);
     }
 
@@ -67,6 +72,10 @@ void LogsDialog::showChosen() {
         if (chosen.size() < mostSideBySide)
             chosen.insert(m_jobs.at(static_cast<std::size_t>(index.row())));
     }
+    m_session.withJobs(this, {chosen.begin(), chosen.end()}, [this, chosen] { showOnly(chosen); });
+}
+
+void LogsDialog::showOnly(const std::set<JobId>& chosen) {
     for (auto view = m_views.begin(); view != m_views.end();) {
         if (chosen.contains(view->first)) {
             ++view;
@@ -76,7 +85,7 @@ void LogsDialog::showChosen() {
         }
     }
     for (int place = 0; const JobId id : chosen) {
-        if (const auto job = m_session.job(id); job && !m_views.contains(id)) {
+        if (const Job* job = m_session.job(id); job && !m_views.contains(id)) {
             LogView* view = m_views[id] = newJobLog(m_session, [id] { return id; });
             auto* title = new ElidedLabel;
             title->setFont(textFont(1.1, QFont::DemiBold));
@@ -92,7 +101,7 @@ void LogsDialog::showChosen() {
 
 void LogsDialog::refresh() {
     for (const auto& [id, view] : m_views) {
-        if (const auto job = m_session.job(id))
+        if (const Job* job = m_session.job(id))
             showJobLog(*view, m_session, *job);
     }
 }
@@ -101,13 +110,12 @@ void LogsDialog::search() {
     const int number = ++m_searchNumber;
     for (const auto& [id, view] : m_views)
         view->searchFor(m_query->text());
-    for (int row = 0; const JobId id : m_jobs) {
+    for (int row = 0; const std::string& path : m_paths) {
         QTableWidgetItem* cell = m_list->item(row++, 1);
         cell->setText({});
         if (m_query->text().isEmpty())
             continue;
-        const auto count = [this, number, path = m_session.job(id).value_or(Job()).logPath,
-                            text = m_query->text().toStdString()] {
+        const auto count = [this, number, path, text = m_query->text().toStdString()] {
             return LogReader(path).countLines(text, [&](std::int64_t) { return number == m_searchNumber; });
         };
         m_searcher.run(this, count, [this, number, cell](const Result<std::int64_t>& lines) {

@@ -6,6 +6,7 @@
 #include <QDialog>
 
 #include <atomic>
+#include <set>
 
 class QLineEdit;
 class QSplitter;
@@ -22,16 +23,19 @@ class LogsDialog : public QDialog {
     Q_OBJECT
 
 public:
-    LogsDialog(Session& session, std::vector<JobId> jobs, QWidget* parent);
+    /// The jobs must be at hand. They are the first of so many that were `asked` for.
+    LogsDialog(Session& session, std::vector<JobId> jobs, std::size_t asked, QWidget* parent);
     ~LogsDialog() override;
 
 private:
     void showChosen();
+    void showOnly(const std::set<JobId>& chosen);
     void refresh();
     void search();
 
     Session& m_session;
     std::vector<JobId> m_jobs;
+    std::vector<std::string> m_paths;
     QLineEdit* m_query;
     QTableWidget* m_list;
     QSplitter* m_panes;
@@ -40,5 +44,7 @@ private:
     std::atomic<int> m_searchNumber = 0;
     Worker m_searcher;
 };
+
+void showLogs(Session& session, std::vector<JobId> jobs, QWidget* parent);
 
 } // namespace pitwall

@@ -1,6 +1,7 @@
 #include "ui/results/results_page.h"
 
 #include "core/base/text.h"
+#include "core/client/job_tables.h"
 #include "core/client/run_metrics.h"
 #include "core/model/metric_names.h"
 #include "ui/jobs/comparison_dialog.h"
@@ -25,7 +26,7 @@ namespace {
 constexpr int mostCurves = 200;
 constexpr std::size_t mostCharts = 3;
 constexpr int mostSweepsOffered = 40;
-constexpr std::size_t mostLatestJobs = 50;
+constexpr int mostLatestJobs = 50;
 constexpr int chartWidthInLines = 26;
 constexpr const char* latestChoice = "latest";
 constexpr const char* selectionChoice = "selection";
@@ -91,6 +92,10 @@ ResultsPage::ResultsPage(Session& session)
 
     m_refresh.setSingleShot(true);
     connect(&m_refresh, &QTimer::timeout, this, &ResultsPage::fetch);
+    connect(&session, &Session::rowsChanged, this, [this] { m_subjectsAreStale = true; });
+    connect(&session, &Session::jobsGone, this, [this](const std::vector<JobId>& gone) {
+        std::erase_if(m_selection, [&](const std::string& id) { return std::ranges::count(gone, parseJobId(id)) > 0; });
+    });
     connect(&session, &Session::jobsChanged, this, [this] {
         m_isStale = true;
         if (!m_refresh.isActive() && !m_isFetching && isVisible())
@@ -158,32 +163,52 @@ void ResultsPage::showRuns(const Selection& ids) {
     m_isUsersChoice = true;
     m_subject->clear();
     offerSweeps();
-    const int sweep = ids.size() == 1 ? m_subject->findData(toQt(ids.front())) : -1;
-    if (sweep >= 0) {
-        m_selection.clear();
-        m_subject->setCurrentIndex(sweep);
-    }
     m_table->resultsModel().forgetChoices();
     m_filter->clear();
     fetch();
+}
+
+void ResultsPage::findSubjects() {
+    const auto find = [](Client& client) {
+        PeekRequest firstRuns;
+        bool isFirst = false;
+        fetchRows(client, {.scope = JobScope::Sweeps, .limit = mostSweepsOffered})
+            .visitFrom(0, [&](const JobRow& row, std::size_t) {
+                if (std::exchange(isFirst, row.isSweep()))
+                    firstRuns.jobs.push_back(row.job());
+                return true;
+            });
+        Selection latest;
+        fetchRows(client, {.scope = JobScope::Trained, .foldsSweeps = false, .limit = mostLatestJobs})
+            .visitFrom(0, [&](const JobRow& row, std::size_t) { return latest.push_back(row.id()), true; });
+        return Result(Subjects{peekAtJobs(client, firstRuns).jobs, latest});
+    };
+    m_session.peekWith(Lane::Rows, this, find, [this, began = steadyClock()](Result<Subjects> found) {
+        if (found)
+            m_subjects = std::move(*found);
+        fetchRuns(began);
+    });
 }
 
 void ResultsPage::offerSweeps() {
     QList<std::pair<QString, QString>> choices;
     if (!m_selection.empty())
         choices.emplace_back(tr("Selection"), selectionChoice);
-    std::set<BatchId> seen;
-    const JobEntries& jobs = m_session.jobs().all();
-    for (auto job = jobs.rbegin(); job != jobs.rend() && choices.size() < mostSweepsOffered; ++job) {
-        if (const auto sweep = (*job)->sweep; sweep && seen.insert(*sweep).second)
-            choices.emplace_back(
-                toQt(toString(*sweep) + "  " + abbreviated((*job)->whole().sweepName.value_or(""), 40)),
-                toQt(toString(*sweep)));
+    for (const Job& run : m_subjects.sweeps) {
+        const std::string sweep = toString(run.sweep.value());
+        choices.emplace_back(toQt(sweep + "  " + abbreviated(run.sweepName.value_or(""), 40)), toQt(sweep));
     }
     choices.emplace_back(tr("Latest jobs with metrics"), latestChoice);
-    if (choices.size() == m_subject->count() && choices.front().second == m_subject->itemData(0))
+    QVariant chosen = m_subject->currentData();
+    // A selection of one sweep goes by that sweep's name.
+    if (m_selection.size() == 1 &&
+        std::ranges::count(choices, toQt(m_selection.front()), &std::pair<QString, QString>::second) > 0) {
+        const QString sweep = toQt(std::exchange(m_selection, {}).front());
+        chosen = !chosen.isValid() || chosen == selectionChoice ? sweep : chosen;
+        choices.removeFirst();
+    } else if (choices.size() == m_subject->count() && choices.front().second == m_subject->itemData(0)) {
         return;
-    const QVariant chosen = m_subject->currentData();
+    }
     m_subject->clear();
     for (const auto& [title, key] : choices)
         m_subject->addItem(title, key);
@@ -192,18 +217,9 @@ void ResultsPage::offerSweeps() {
 
 Selection ResultsPage::chosenIds() const {
     const QString choice = m_subject->currentData().toString();
-    Selection ids = choice == selectionChoice ? m_selection
-                    : choice == latestChoice  ? Selection()
-                                              : Selection{choice.toStdString()};
-    std::erase_if(ids, [this](const std::string& id) {
-        return parseJobId(id) && !m_session.jobs().find(parseJobId(id).value_or(JobId{}));
-    });
-    const JobEntries& jobs = m_session.jobs().all();
-    for (auto job = jobs.rbegin(); choice == latestChoice && job != jobs.rend() && ids.size() < mostLatestJobs; ++job) {
-        if ((*job)->trains)
-            ids.push_back(toString((*job)->id));
-    }
-    return ids;
+    return choice == selectionChoice ? m_selection
+           : choice == latestChoice  ? m_subjects.latest
+                                     : Selection{choice.toStdString()};
 }
 
 void ResultsPage::fetch() {
@@ -212,10 +228,14 @@ void ResultsPage::fetch() {
         return;
     m_isFetching = true;
     m_isStale = false;
+    std::exchange(m_subjectsAreStale, false) ? findSubjects() : fetchRuns(steadyClock());
+}
+
+void ResultsPage::fetchRuns(Duration began) {
     offerSweeps();
     const auto ask = [ids = chosenIds()](Client& client) { return fetchResults(client, ids); };
-    m_session.peekAtMetrics(
-        this, ask, [this, began = steadyClock(), subject = m_subject->currentData()](Result<Results> results) {
+    m_session.peekWith(
+        Lane::Metrics, this, ask, [this, began, subject = m_subject->currentData()](Result<Results> results) {
             m_isFetching = false;
             if (subject != m_subject->currentData())
                 return fetch();
@@ -285,11 +305,19 @@ void ResultsPage::offerColumns(QMenu& menu) {
 }
 
 void ResultsPage::stopSelected() {
-    std::vector<JobId> jobs = m_table->selectedJobs();
-    std::erase_if(
-        jobs, [this](JobId id) { return !m_session.jobs().find(id) || isFinished(m_session.jobs().find(id)->state); });
-    if (!jobs.empty())
-        (new KillDialog(m_session, jobs, selectionOf(jobs), this))->open();
+    const std::vector<JobId> selected = m_table->selectedJobs();
+    const ResultsModel& model = m_table->resultsModel();
+    std::vector<JobId> active;
+    std::vector<JobId> waiting;
+    Selection ids;
+    for (int row = 0; row < model.rowCount(); ++row) {
+        if (const Job& job = model.runAt(row).job;
+            std::ranges::binary_search(selected, job.id) && !isFinished(job.state)) {
+            (isActive(job.state) ? active : waiting).push_back(job.id);
+            ids.push_back(toString(job.id));
+        }
+    }
+    askToKill(m_session, active, waiting, ids, this);
 }
 
 void ResultsPage::exportTo(const QString& path) {

@@ -35,13 +35,22 @@ signals:
     void message(const QString& text);
 
 private:
+    struct Subjects {
+        /// A run of each of the latest.
+        std::vector<Job> sweeps;
+        /// Of the jobs with metrics.
+        Selection latest;
+    };
+
     void showEvent(QShowEvent* event) override;
 
     QWidget* buildList();
     void addChart();
+    void findSubjects();
     void offerSweeps();
     Selection chosenIds() const;
     void fetch();
+    void fetchRuns(Duration began);
     void display(bool haveChanged);
     void offerColumns(QMenu& menu);
     void stopSelected();
@@ -61,6 +70,8 @@ private:
 
     /// What the user has sent here, if that was no single sweep.
     Selection m_selection;
+    Subjects m_subjects;
+    bool m_subjectsAreStale = true;
     bool m_isUsersChoice = false;
     bool m_hasChosenCharts = false;
     bool m_isFetching = false;

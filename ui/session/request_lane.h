@@ -15,6 +15,10 @@ enum class Lane {
     Actions,
     /// What the window asks by itself to keep its views fresh.
     Views,
+    /// The rows of a table, which may take a second to find.
+    Rows,
+    /// The jobs that are in sight.
+    Jobs,
     /// Results and curves, which may have to wait for a long log to be read.
     Metrics,
     /// Usage, which may have to wait for a cluster's accounting.

@@ -1,12 +1,14 @@
 #include "ui/session/session.h"
 
+#include "core/client/job_tables.h"
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
-#include "core/protocol/cluster_messages.h"
 #include "ui/session/embedded_engine.h"
 
 #include <QMetaObject>
 #include <QTimer>
+
+#include <span>
 
 namespace pitwall {
 namespace {
@@ -14,23 +16,21 @@ namespace {
 constexpr int retryIntervalMs = 2000;
 constexpr int closingPatienceMs = 3000;
 constexpr int firstPaintLeadMs = 100;
-// The first page is for the first paint. The engine does nothing else while it reads one, so the rest are small too.
-constexpr int jobsAtFirst = 100;
-constexpr int jobsAtOnce = 400;
 
 } // namespace
 
 Session::Session(StatePaths paths, Submitter submitter, bool useLoginPath)
     : m_paths(std::move(paths)), m_engine(std::make_shared<EmbeddedEngine>(m_paths)),
-      m_watchClient(m_paths, engineStarter()) {
+      m_watchClient(m_paths, engineStarter()), m_jobs([this] { QTimer::singleShot(0, this, &Session::fetchWanted); }) {
     logTo(m_paths.engineLog());
     std::promise<Submitter> known;
     known.set_value(std::move(submitter));
     m_submitter = known.get_future();
     for (auto& lane : m_lanes)
         lane = std::make_unique<RequestLane>(m_paths, engineStarter());
-    QTimer::singleShot(
-        0, this, [=, this] { QTimer::singleShot(firstPaintLeadMs, this, [=, this] { settleIn(useLoginPath); }); });
+    // Any sooner it would take the cores from the window's first paint.
+    if (useLoginPath)
+        QTimer::singleShot(0, this, [this] { QTimer::singleShot(firstPaintLeadMs, this, &Session::learnLoginPath); });
     m_watcher = std::thread([this] { watch(); });
 }
 
@@ -42,12 +42,7 @@ Client::EngineStarter Session::engineStarter() const {
     };
 }
 
-/// Starts the work that would take the cores from the window's first paint.
-void Session::settleIn(bool useLoginPath) {
-    m_settled = true;
-    m_settled.notify_all();
-    if (!useLoginPath)
-        return;
+void Session::learnLoginPath() {
     // Nobody can have filled in the launch form yet, so every launch waits for this.
     m_submitter = std::async(std::launch::async, [submitter = m_submitter.get()]() mutable {
         submitter.environment = withLoginPath(std::move(submitter.environment));
@@ -64,8 +59,6 @@ Session::~Session() {
     for (const auto& lane : m_lanes)
         lane->interrupt();
     m_watchClient.interrupt();
-    m_settled = true;
-    m_settled.notify_all();
     m_retry.release();
     m_watcher.join();
 
@@ -77,21 +70,53 @@ Session::~Session() {
     }
 }
 
-std::optional<Job> Session::job(JobId id) const {
-    const JobEntry* entry = m_jobs.find(id);
-    if (!entry)
-        return std::nullopt;
-    Job job = entry->whole();
-    if (job.logPath.empty() && !isForeign(id))
-        job.logPath = m_paths.jobLog(id);
-    return job;
+void Session::load(QObject* context, const PeekRequest& wanted, const std::function<void(const Status&)>& done) {
+    const PeekRequest request = m_jobs.lacking(wanted);
+    if (request.jobs.empty() && request.sweeps.empty())
+        return done(Done{});
+    const auto ask = [request](Client& client) { return Result(peekAtJobs(client, request)); };
+    peekWith(Lane::Jobs, this, ask, [=, this, guard = QPointer(context)](Result<JobList> answer) {
+        if (answer) {
+            const bool holdDevices = std::ranges::any_of(answer->jobs, isActive, &Job::state);
+            m_jobs.fill(request, std::move(*answer));
+            emit jobsRefreshed();
+            if (holdDevices)
+                emit machineChanged();
+        }
+        // Those that were at hand before must still be.
+        if (guard)
+            answer ? load(context, wanted, done) : done(answer.error());
+    });
 }
 
-std::shared_ptr<const JobEntry> Session::entryFor(Job job) const {
-    // It would be a fifth of the entry, and `job` can put it back.
-    if (!isForeign(job.id) && job.logPath == m_paths.jobLog(job.id))
-        job.logPath.clear();
-    return std::make_shared<const JobEntry>(job);
+void Session::withJobs(QObject* context, const std::vector<JobId>& jobs, const std::function<void()>& done) {
+    load(context, {jobs}, [this, done](const Status& loaded) {
+        loaded ? done() : emit problem(QString::fromStdString(loaded.error().message));
+    });
+}
+
+void Session::fetchWanted() {
+    if (m_isFetchingJobs)
+        return;
+    const PeekRequest wanted = m_jobs.takeWanted();
+    if (wanted.jobs.empty() && wanted.sweeps.empty())
+        return;
+    m_isFetchingJobs = true;
+    // After a failure they are asked for again once there is an engine.
+    load(this, wanted, [this](const Status&) {
+        m_isFetchingJobs = false;
+        fetchWanted();
+    });
+}
+
+void Session::listRows(QObject* context, const JobQuery& query, const std::function<void(Result<JobRows>)>& done) {
+    peekWith(
+        Lane::Rows, context, [query](Client& client) { return Result(fetchRows(client, query)); },
+        [this, done](Result<JobRows> rows) {
+            if (rows)
+                m_jobs.expireSweeps();
+            done(std::move(rows));
+        });
 }
 
 const std::vector<Device>& Session::devices() const {
@@ -128,23 +153,15 @@ void Session::watch() {
     }
 }
 
-// Answers come over the same connection as notices, so the later of two copies is always the newer.
-template <class Request>
-auto Session::fetch(const Request& request) {
-    return m_watchClient.callConnected(request, [this](const Frame& notice) { receive(notice); });
-}
-
 Status Session::follow() {
     return guarded("following the engine", [this] {
         m_watchClient.call(WatchRequest{.takesChanges = true}).orThrow();
-        std::optional page = ListRequest{.limit = jobsAtFirst};
-        bool connected = fetchOldestUnfinished() && fetchPage(page);
-        if (page)
-            m_settled.wait(false);
-        connected = connected && fetchEvents();
-        while (connected && page)
-            connected = fetchPage(page);
-        if (!connected || !fetchForeignJobs())
+        post([this] {
+            m_jobs.expireAll();
+            emit rowsChanged();
+            emit jobsChanged();
+        });
+        if (!fetchEvents())
             return Done{};
         while (const auto notice = m_watchClient.nextNotice())
             receive(*notice);
@@ -152,35 +169,9 @@ Status Session::follow() {
     });
 }
 
-// A run that has gone on for a week should not wait behind all the history since.
-bool Session::fetchOldestUnfinished() {
-    auto unfinished = fetch(UnfinishedRequest{});
-    if (!unfinished)
-        return false;
-    unfinished->jobs.resize(std::min<std::size_t>(unfinished->jobs.size(), jobsAtFirst));
-    const auto oldest = tryCall([&] { return fetch(ShowRequest{selectionOf(unfinished->jobs)}); });
-    // It is refused if one of them has just been cleared.
-    if (!oldest)
-        return true;
-    if (*oldest)
-        postJobs((*oldest)->jobs);
-    return oldest->has_value();
-}
-
-/// It leaves `page` at the next older one, or empty after the last.
-bool Session::fetchPage(std::optional<ListRequest>& page) {
-    const auto list = fetch(page.value());
-    if (!list)
-        return false;
-    const bool isLast = std::ssize(list->jobs) < page->limit;
-    const JobId oldest = isLast ? JobId{1} : list->jobs.back().id;
-    postRange(oldest, page->before.value_or(JobId{INT64_MAX}), list->jobs);
-    page = isLast ? std::nullopt : std::optional(ListRequest{oldest, jobsAtOnce});
-    return true;
-}
-
 bool Session::fetchEvents() {
-    auto stored = fetch(EventsRequest{});
+    // The answer comes over the same connection as notices, so the later of two copies is always the newer.
+    auto stored = m_watchClient.callConnected(EventsRequest{}, [this](const Frame& notice) { receive(notice); });
     if (stored) {
         post([this, events = std::move(stored->events)]() mutable {
             m_knowsEvents = true;
@@ -188,13 +179,6 @@ bool Session::fetchEvents() {
         });
     }
     return stored.has_value();
-}
-
-bool Session::fetchForeignJobs() {
-    const auto foreign = fetch(ForeignJobsRequest{});
-    if (foreign)
-        postRange(JobId{INT64_MIN}, JobId{0}, foreign->jobs);
-    return foreign.has_value();
 }
 
 void Session::receive(const Frame& notice) {
@@ -208,9 +192,14 @@ void Session::receive(const Frame& notice) {
         post([this, update = std::move(*update)]() mutable { apply(std::move(update)); });
     } else if (auto changes = notice.as<DeviceChanges>()) {
         post([this, changes = std::move(*changes)]() mutable { apply(std::move(changes)); });
-    } else if (const auto list = notice.as<JobList>()) {
-        postJobs(list->jobs);
-        post([this, gone = list->gone] { drop(gone); });
+    } else if (auto list = notice.as<JobList>()) {
+        post([this, list = std::move(*list)]() mutable {
+            if (!list.gone.empty())
+                emit jobsGone(list.gone);
+            if (m_jobs.update(std::move(list)))
+                emit rowsChanged();
+            emit jobsChanged();
+        });
     } else if (auto news = notice.as<EventList>()) {
         post([this, events = std::move(news->events)]() mutable { merge(std::move(events)); });
     }
@@ -263,37 +252,6 @@ void Session::takeChanges() {
     ++m_devicesVersion;
 }
 
-void Session::postJobs(std::span<const Job> jobs) {
-    JobEntries entries;
-    for (const Job& job : jobs)
-        entries.push_back(entryFor(job));
-    post([this, entries = std::move(entries)]() mutable {
-        m_jobs.put(std::move(entries));
-        emit jobsChanged();
-    });
-}
-
-void Session::drop(const std::vector<JobId>& jobs) {
-    if (jobs.empty())
-        return;
-    m_jobs.remove(jobs);
-    emit jobsChanged();
-}
-
-void Session::postRange(JobId first, JobId end, std::span<const Job> jobs) {
-    std::vector<JobId> listed(jobs.size());
-    std::ranges::transform(jobs, listed.begin(), &Job::id);
-    std::ranges::sort(listed);
-    post([=, this] {
-        std::vector<JobId> gone;
-        std::ranges::set_difference(m_jobs.idsIn(first, end), listed, std::back_inserter(gone));
-        drop(gone);
-    });
-    // In parts, with the window's own events in between.
-    for (std::size_t at = 0; at < jobs.size(); at += maxJobsPerPage)
-        postJobs(jobs.subspan(at, std::min<std::size_t>(maxJobsPerPage, jobs.size() - at)));
-}
-
 void Session::merge(std::vector<Event> events) {
     for (Event& event : events) {
         const EventId id = event.id.value();
@@ -311,11 +269,8 @@ void Session::refresh(const std::vector<JobId>& jobs) {
     peek(this, ShowRequest{selectionOf(jobs)}, [this](const Result<JobList>& list) {
         if (!list)
             return;
-        for (const Job& fresh : list->jobs) {
-            // The answer came by another connection and may be older than a notice, so it changes no state.
-            if (const JobEntry* known = m_jobs.find(fresh.id); known && known->state == fresh.state)
-                m_jobs.put({entryFor(fresh)});
-        }
+        for (const Job& fresh : list->jobs)
+            m_jobs.refresh(fresh);
         emit jobsRefreshed();
     });
 }

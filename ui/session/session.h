@@ -4,13 +4,12 @@
 #include "core/protocol/device_changes.h"
 #include "core/protocol/health_messages.h"
 #include "core/protocol/machine_messages.h"
-#include "ui/session/job_catalogue.h"
+#include "ui/session/job_cache.h"
 #include "ui/session/request_lane.h"
 
 #include <QSemaphore>
 
 #include <future>
-#include <span>
 
 namespace pitwall {
 
@@ -35,8 +34,15 @@ public:
     ~Session() override;
 
     const StatePaths& paths() const { return m_paths; }
-    const JobCatalogue& jobs() const { return m_jobs; }
-    std::optional<Job> job(JobId id) const;
+    /// Null if it is gone, or not at hand: it is then fetched, and `jobsRefreshed` follows. Do not keep the pointer.
+    const Job* job(JobId id) const { return m_jobs.find(id); }
+    /// The same. It is as of the last `listRows`.
+    const FoldedSweep* sweep(BatchId id) const { return m_jobs.find(id); }
+    /// Calls `done` once those are at hand or gone, which may be at once. It takes at most a page of each.
+    void load(QObject* context, const PeekRequest& wanted, const std::function<void(const Status&)>& done);
+    /// The same for something that the user has asked for, whose failure is reported.
+    void withJobs(QObject* context, const std::vector<JobId>& jobs, const std::function<void()>& done);
+    void listRows(QObject* context, const JobQuery& query, const std::function<void(Result<JobRows>)>& done);
 
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }
@@ -87,13 +93,13 @@ public:
         run(lane, context, ask, std::move(done));
     }
 
-    /// The same for metrics. `work` gets the client, and returns a Result.
+    /// The same for `work`, which gets the client and returns a Result.
     template <class Work, class Receiver>
-    void peekAtMetrics(QObject* context, Work work, Receiver done) {
+    void peekWith(Lane lane, QObject* context, Work work, Receiver done) {
         const auto ask = [work = std::move(work)](Client& client) {
             return client.attach() ? work(client) : failure("there is no engine");
         };
-        run(Lane::Metrics, context, ask, std::move(done));
+        run(lane, context, ask, std::move(done));
     }
 
     /// For a request whose effect shows by itself. Only its failure is reported.
@@ -106,8 +112,11 @@ public:
     }
 
 signals:
+    /// Jobs have come or gone, or changed in a way that may move their rows.
+    void rowsChanged();
     void jobsChanged();
-    /// Only notes and estimates have changed.
+    void jobsGone(const std::vector<pitwall::JobId>& jobs);
+    /// Jobs have been fetched, or their notes and estimates have.
     void jobsRefreshed();
     void machineChanged();
     /// Another second is in the history.
@@ -122,30 +131,21 @@ private:
     }
 
     Client::EngineStarter engineStarter() const;
-    void settleIn(bool useLoginPath);
+    void learnLoginPath();
     void apply(MachineUpdate update);
     void apply(DeviceChanges changes);
     void takeChanges();
     void catchUp();
     void merge(std::vector<Event> events);
-    void drop(const std::vector<JobId>& jobs);
-    /// On either thread.
-    std::shared_ptr<const JobEntry> entryFor(Job job) const;
+    void fetchWanted();
 
-    // These run on the watcher's thread. A fetch is false if the engine has gone.
+    // These run on the watcher's thread.
     void watch();
     Status follow();
-    bool fetchOldestUnfinished();
-    bool fetchPage(std::optional<ListRequest>& page);
+    /// False if the engine has gone.
     bool fetchEvents();
-    bool fetchForeignJobs();
-    template <class Request>
-    auto fetch(const Request& request);
     void receive(const Frame& notice);
     void post(std::function<void()> change);
-    void postJobs(std::span<const Job> jobs);
-    /// These are all the jobs from `first` to just before `end`, so any other there is dropped.
-    void postRange(JobId first, JobId end, std::span<const Job> jobs);
 
     StatePaths m_paths;
     std::shared_ptr<EmbeddedEngine> m_engine;
@@ -155,11 +155,11 @@ private:
     std::thread m_watcher;
     std::atomic<bool> m_closing = false;
     QSemaphore m_retry;
-    std::atomic<bool> m_settled = false;
 
     std::atomic<bool> m_resting = false;
     std::optional<Frame> m_unreadUpdate;
-    JobCatalogue m_jobs;
+    JobCache m_jobs;
+    bool m_isFetchingJobs = false;
     std::optional<Machine> m_machine;
     /// How many of its devices come before those of the targets.
     std::size_t m_ownDevices = 0;

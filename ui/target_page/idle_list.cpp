@@ -92,7 +92,7 @@ void IdleList::setHolders(const std::vector<IdleHolder>& holders, const QString&
     std::vector<SeriesKey> series;
     Duration longest = std::chrono::minutes(10);
     for (std::size_t index = 0; index < shown; ++index) {
-        const auto job = holders[index].job ? m_session.job(*holders[index].job) : std::nullopt;
+        const Job* job = holders[index].job ? m_session.job(*holders[index].job) : nullptr;
         m_entries[index]->display(holders[index], job ? job->shownName() : holders[index].name);
         series.push_back({m_entries[index]->device, Metric::Utilization});
         longest = std::max(longest, holders[index].idle);

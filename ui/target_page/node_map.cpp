@@ -113,8 +113,8 @@ const Device* NodeMap::deviceAt(QPoint position) const {
 /// Empty if that is not known.
 std::string NodeMap::ownerOf(const Device& device) const {
     for (const JobId id : device.jobs) {
-        if (const JobEntry* job = m_session.jobs().find(id))
-            return job->owner();
+        if (const Job* job = m_session.job(id))
+            return job->shownOwner();
     }
     for (const DeviceProcess& process : device.readings.knownProcesses()) {
         if (process.isForeign())

@@ -79,7 +79,8 @@ void TargetPage::connectParts() {
     connect(m_idleList, &IdleList::deviceChosen, this, &TargetPage::deviceRequested);
     connect(m_idleList, &IdleList::jobChosen, this, &TargetPage::jobRequested);
     connect(m_jobs, &JobTable::activated, this, [this](const QModelIndex& index) {
-        emit jobRequested(numberOf(m_jobs->jobModel().jobAt(index.row()).id));
+        if (const Job* job = m_jobs->jobModel().jobAt(index.row()))
+            emit jobRequested(numberOf(job->id));
     });
 }
 
@@ -162,8 +163,8 @@ void TargetPage::refresh(bool isForced) {
     const Duration chosen = m_session.machine() ? m_session.machine()->settings.stallAfter : Duration();
     const Duration patience = chosen > Duration() ? chosen : usualIdlePatience;
     const auto findJob = [this](JobId id) -> std::optional<TargetLoad::Tenant> {
-        const JobEntry* job = m_session.jobs().find(id);
-        return job ? std::optional(TargetLoad::Tenant{job->owner(), job->startedAt}) : std::nullopt;
+        const Job* job = m_session.job(id);
+        return job ? std::optional(TargetLoad::Tenant{job->shownOwner(), job->progress.startedAt}) : std::nullopt;
     };
     TargetLoad load =
         TargetLoad::of(m_session.outage() ? std::vector<const Device*>() : devices, findJob, wallClock(), patience);
@@ -217,15 +218,17 @@ void TargetPage::displayLoad(const TargetLoad& load) {
 void TargetPage::displayNextStart() {
     // The table keeps its rows in sight fresh, and lists what waits in the order of the queue.
     constexpr int mostRowsSearched = 200;
-    const JobTableModel& jobs = m_jobs->jobModel();
-    std::optional<Job> next;
-    for (int row = 0; row < std::min(jobs.rowCount(), mostRowsSearched); ++row) {
-        const auto shown = jobs.shownJobsAt(row);
-        const auto waiting =
-            std::ranges::find_if(shown, [](const auto& job) { return job->own && job->state == JobState::Queued; });
-        auto job = waiting == shown.end() ? std::nullopt : m_session.job((*waiting)->id);
+    const TableRows& rows = m_jobs->jobModel().rows();
+    const Job* next = nullptr;
+    for (int row = 0; row < std::min(rows.count(), mostRowsSearched); ++row) {
+        std::optional<JobId> waiting;
+        rows.visitJobs({{row, row}}, [&](const JobRow& job, std::optional<BatchId>) {
+            if (job.own && job.state == JobState::Queued)
+                waiting = std::min(waiting.value_or(job.job()), job.job());
+        });
+        const Job* job = waiting ? m_session.job(*waiting) : nullptr;
         if (job && (!next || job->timeToStart.value_or(Duration::max()) < next->timeToStart.value_or(Duration::max())))
-            next = std::move(job);
+            next = job;
     }
     if (!next)
         return m_next->display("–", tr("None of yours is waiting"));

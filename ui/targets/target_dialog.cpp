@@ -38,7 +38,7 @@ TargetDialog::TargetDialog(Session& session, std::string name, QWidget* parent)
     close->setFocus();
 
     connect(close, &QPushButton::clicked, this, &QDialog::accept);
-    connect(remove, &QPushButton::clicked, this, &TargetDialog::confirmRemoval);
+    connect(remove, &QPushButton::clicked, this, &TargetDialog::beginRemoval);
     connect(settings, &QPushButton::clicked, this,
             [this] { (new AddTargetDialog(m_session, this, &m_session.target(m_name)->target))->open(); });
     connect(connectNow, &QPushButton::clicked, this, &TargetDialog::signIn);
@@ -69,10 +69,22 @@ void TargetDialog::signIn() {
     });
 }
 
-void TargetDialog::confirmRemoval() {
-    const auto unfinished = std::ranges::count_if(m_session.jobs().all(), [this](const auto& job) {
-        return !isForeign(job->id) && !isFinished(job->state) && job->whole().target == m_name;
-    });
+void TargetDialog::beginRemoval() {
+    m_session.listRows(this, {.scope = JobScope::Unfinished, .foldsSweeps = false, .target = m_name},
+                       [this](const Result<JobRows>& rows) {
+                           if (!rows)
+                               return m_status->displayFailure(rows.error());
+                           std::int64_t unfinished = 0;
+                           rows->visitFrom(0, [&](const JobRow& row, std::size_t) {
+                               unfinished += isForeign(row.job()) ? 0 : 1;
+                               return true;
+                           });
+                           if (m_session.target(m_name))
+                               confirmRemoval(unfinished);
+                       });
+}
+
+void TargetDialog::confirmRemoval(std::int64_t unfinished) {
     QString consequence = tr("Pitwall stops watching it. Nothing there is stopped or deleted.");
     if (unfinished > 0 && traitsOf(m_session.target(m_name)->target.kind).ownQueue)
         consequence +=

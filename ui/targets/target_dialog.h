@@ -24,7 +24,8 @@ signals:
 private:
     void signIn();
     void refresh();
-    void confirmRemoval();
+    void beginRemoval();
+    void confirmRemoval(std::int64_t unfinished);
 
     Session& m_session;
     std::string m_name;

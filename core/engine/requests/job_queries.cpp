@@ -30,11 +30,24 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
                 // A job that is looked at alone gets its metrics, even if it is older than they are.
                 const auto opened = jobs.size() == 1 ? jobs : std::vector<JobId>();
                 runs.open(opened, patienceForMetrics,
-                          [=, &lists, &views] { views.afterCatchingUp([=, &lists] { lists.show(jobs, reply); }); });
+                          [=, &lists, &views] { views.afterCatchingUp([=, &lists] { lists.show(jobs, {}, reply); }); });
             });
         },
         Router::Pace::Bulky);
 
+    router.on<PeekRequest>(
+        [&](const PeekRequest& request, const Reply<JobList>& reply) {
+            if (std::max(request.jobs.size(), request.sweeps.size()) > maxJobsPerPage)
+                return reply(
+                    badInput(fmt::format("at most {} jobs and sweeps can be asked for at once", maxJobsPerPage)));
+            lists.show(request.jobs, request.sweeps, reply);
+        },
+        Router::Pace::Bulky);
+    router.on<RowsRequest>([&](const RowsRequest& request, const Reply<Done>& reply) {
+        lists.rows(
+            request.query, [&router, client = reply.client()](const RowsPart& part) { router.sendAhead(client, part); },
+            reply);
+    });
     router.on<ForeignJobsRequest>([&](const ForeignJobsRequest&, const Reply<JobList>& reply) {
         backends.lookAtQueues([=, &backends] { reply(JobList{backends.foreignJobs()}); });
     });

@@ -39,6 +39,12 @@ public:
         };
     }
 
+    /// Sends a part of an answer that is too long for one frame.
+    template <class Part>
+    void sendAhead(ClientId client, const Part& part) {
+        m_server.send(client, frameText(part));
+    }
+
     void receive(ClientId client, Frame frame);
     /// For an engine that is leaving: clients with no answer find the connection closed, and ask the next engine.
     void close() { m_open.reset(); }
