@@ -156,6 +156,7 @@ void MainWindow::openPalette() {
             CommandPalette::addActionsOf(
                 *m_pages->widget(page), pageTitles().at(page), [this, page] { setPage(page); }, entries);
     }
+    entries.push_back({tr("Launch a Dask cluster…"), {}, [this] { askForDaskCluster(m_session, this); }});
     entries.push_back({tr("This machine"), tr("Target"), [this] { showTarget(std::string(localTarget)); }});
     for (const TargetStatus& status : m_session.machine() ? m_session.machine()->targets : std::vector<TargetStatus>())
         entries.push_back(
@@ -195,9 +196,9 @@ void MainWindow::connectTargets() {
     connect(m_sidebar, &Sidebar::addTargetRequested, this, [this] {
         auto* dialog = new AddTargetDialog(m_session, this);
         connect(dialog, &AddTargetDialog::saved, this, &MainWindow::showMessage);
+        connect(dialog, &AddTargetDialog::daskRequested, this, [this] { askForDaskCluster(m_session, this); });
         dialog->open();
     });
-    connect(m_sidebar, &Sidebar::daskRequested, this, [this] { askForDaskCluster(m_session, this); });
     connect(m_sidebar, &Sidebar::daskChosen, this,
             [this](const std::string& name) { showDaskCluster(m_session, name, this); });
     connect(m_sidebar, &Sidebar::targetChosen, this, &MainWindow::showTarget);

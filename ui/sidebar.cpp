@@ -102,14 +102,12 @@ Sidebar::Sidebar(const Session& session, const QStringList& pages, const QList<i
     QLabel* section = label(tr("TARGETS"), "muted");
     section->setFont(textFont(0.8, QFont::DemiBold));
     QPushButton* addTarget = button(tr("+ Add target"), "addTarget");
-    QPushButton* addDask = button(tr("+ Dask cluster"), "addDask");
     setLayout(column({row({heading("Pitwall", 1.45)}, 0, {11, 8, 0, 16}),
                       navigation,
                       row({section}, 0, {11, 28, 0, 6}),
-                      {scrolling(widgetWith(column({m_targetList, m_daskList, addTarget, addDask, Stretch{}}, 2))), 1}},
+                      {scrolling(widgetWith(column({m_targetList, m_daskList, addTarget, Stretch{}}, 2))), 1}},
                      0, {10, 12, 10, 12}));
     connect(addTarget, &QPushButton::clicked, this, &Sidebar::addTargetRequested);
-    connect(addDask, &QPushButton::clicked, this, &Sidebar::daskRequested);
     connect(&session, &Session::machineChanged, this, &Sidebar::refreshDask);
     connect(m_pages, &QButtonGroup::idClicked, this, &Sidebar::pageChosen);
     connect(&session, &Session::machineChanged, this, &Sidebar::refresh);

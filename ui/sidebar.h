@@ -34,7 +34,6 @@ signals:
     void targetChosen(const std::string& name);
     void addTargetRequested();
     void daskChosen(const std::string& name);
-    void daskRequested();
 
 private:
     class TargetEntry;

@@ -87,14 +87,6 @@ void requireCurrentEngine(Client& client) {
                                      "leaves jobs running, and try again."));
 }
 
-Job fetchJob(Client& client, const std::string& id) {
-    auto jobs = client.call(ShowRequest{{id}}).orThrow().jobs;
-    if (jobs.size() != 1)
-        throw ErrorException(
-            badInput(fmt::format("{} is a sweep; name one of its jobs, which 'pitwall jobs --expand' lists", id)));
-    return std::move(jobs.front());
-}
-
 Job fetchJobWithMetrics(Client& client, const std::string& id) {
     requireCurrentEngine(client);
     const Job job = fetchJob(client, id);

@@ -79,8 +79,6 @@ Option requiredArgument(std::string name, decltype(Option::value) value, std::st
 std::optional<Duration> readDuration(const FieldText& text, const char* field);
 /// For a setting that an engine of an earlier release would pass over in silence.
 void requireCurrentEngine(Client& client);
-/// Refuses a sweep's id.
-Job fetchJob(Client& client, const std::string& id);
 /// With all the metrics that it has written so far.
 Job fetchJobWithMetrics(Client& client, const std::string& id);
 void refuseBothFormats(bool json, bool csv);

@@ -75,14 +75,18 @@ std::string verdictOn(const std::vector<Difference>& differences) {
     for (const auto& [change, word] : {std::pair(Change::Worse, "Slower"),
                                        {Change::Better, "Faster"},
                                        {Change::Unclear, "Too few samples to judge"}}) {
-        std::vector<std::string> titles;
+        std::vector<const Difference*> found;
         for (const Difference& difference : differences) {
             if (difference.after.decisive && difference.change == change)
-                titles.push_back(difference.after.title());
+                found.push_back(&difference);
         }
-        if (!titles.empty())
-            parts.push_back(fmt::format("{}: {}{}.", word, printable(titles.front()),
-                                        titles.size() > 1 ? fmt::format(", and {} more", titles.size() - 1) : ""));
+        if (found.empty())
+            continue;
+        const auto percent = change == Change::Unclear ? std::nullopt : found.front()->percent;
+        parts.push_back(fmt::format(
+            "{}: {}{}{}.", word, printable(found.front()->after.title()),
+            percent ? fmt::format(" {} by {:.0f} %", *percent < 0 ? "fell" : "rose", std::abs(*percent)) : "",
+            found.size() > 1 ? fmt::format(", and {} more", found.size() - 1) : ""));
     }
     return parts.empty() ? "Nothing has changed beyond noise." : join(parts, " ");
 }

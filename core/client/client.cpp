@@ -165,6 +165,14 @@ void Client::setSocket(Fd socket) {
     m_reader = {};
 }
 
+Job fetchJob(Client& client, const std::string& id) {
+    auto jobs = client.call(ShowRequest{{id}}).orThrow().jobs;
+    if (jobs.size() != 1)
+        throw ErrorException(
+            badInput(fmt::format("{} is a sweep; name one of its jobs, which 'pitwall jobs --expand' lists", id)));
+    return std::move(jobs.front());
+}
+
 Selection selectionOf(const std::vector<JobId>& jobs) {
     Selection ids;
     ids.reserve(jobs.size());

@@ -76,6 +76,8 @@ private:
     bool m_interrupted = false;
 };
 
+/// Throws ErrorException, also if the id is a sweep's.
+Job fetchJob(Client& client, const std::string& id);
 Selection selectionOf(const std::vector<JobId>& jobs);
 
 } // namespace pitwall

@@ -14,13 +14,6 @@
 namespace pitwall {
 namespace {
 
-Job jobNow(Client& client, const std::string& id) {
-    auto jobs = client.call(ShowRequest{{id}}).orThrow().jobs;
-    if (jobs.size() != 1)
-        throw ErrorException(badInput(fmt::format("{} is a sweep; name one of its jobs", id)));
-    return std::move(jobs.front());
-}
-
 /// Where the last start of Jupyter in the log listens. It prints that with a token, or with dots for one.
 std::optional<WebAddress> notebookAddressIn(const std::string& logPath) {
     constexpr std::size_t rowsExamined = 20'000;
@@ -52,7 +45,7 @@ std::optional<Job> awaitStart(Client& client, const std::string& id, const std::
                               const std::function<void(const Job&)>& onWaiting) {
     using namespace std::chrono_literals;
     for (Duration pause = 5ms; !stop.stop_requested(); pause = std::min<Duration>(2 * pause, 250ms)) {
-        const Job job = jobNow(client, id);
+        const Job job = fetchJob(client, id);
         if (job.state == JobState::Running || isFinished(job.state))
             return job;
         if (onWaiting)

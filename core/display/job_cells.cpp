@@ -55,7 +55,7 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
                                           : placementText(job, context.devices);
     case JobColumns::Time: {
         const auto elapsed = sweep ? sweep->elapsed(context.now) : job.elapsed(context.now);
-        return elapsed ? formatDuration(*elapsed) : "";
+        return elapsed ? elapsedText(*elapsed) : "";
     }
     case JobColumns::Submitted:
         return briefTime(job.submittedAt, context.now);

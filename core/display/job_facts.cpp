@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/shell_words.h"
+#include "core/display/job_notes.h"
 #include "core/model/metric_names.h"
 
 #include <fmt/format.h>
@@ -166,7 +167,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     add("Submitted", formatLocalTime(job.submittedAt));
     addKnown("Started", progress.startedAt, formatLocalTime);
     addKnown("Finished", progress.finishedAt, formatLocalTime);
-    addKnown("Run time", job.elapsed(now), formatDuration);
+    addKnown("Run time", job.elapsed(now), elapsedText);
     if (const auto& usage = progress.usage) {
         addKnown("Peak GPU memory", usage->peakGpuMemoryBytes, formatBytes);
         addKnown("Peak memory", usage->peakMemoryBytes, formatBytes);
@@ -200,7 +201,7 @@ std::vector<std::pair<std::string, std::string>> jobFacts(const Job& job, const 
     for (const auto& [name, value] : job.parameters)
         parameters.push_back(fmt::format("{}={}", name, value));
     add("Parameters", join(parameters, ", "));
-    add("Workload", job.sweep || job.templateName || !parameters.empty() ? fmt::format("{:g}", job.workload) : "");
+    add("Workload", job.workload > 0 && job.workload != defaultWorkload ? fmt::format("{:g}", job.workload) : "");
     add("Log", job.logPath);
     return facts;
 }

@@ -50,7 +50,7 @@ std::string trainingText(const Job& job, bool withTimeLeft) {
 }
 
 std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob) {
-    std::string text = fmt::format("{} of {} done", sweep.finished, sweep.total);
+    std::string text = fmt::format("{} of {} done", sweep.count(JobState::Succeeded), sweep.total);
     for (const JobState state : {JobState::Failed, JobState::Lost, JobState::Killed, JobState::Skipped}) {
         if (const auto count = sweep.count(state) - (state == JobState::Killed ? sweep.stoppedEarly : 0); count > 0)
             text += fmt::format(", {} {}", count, nameOf(state));
@@ -63,6 +63,12 @@ std::string noteOn(const SweepProgress& sweep, const std::optional<Job>& lastJob
     else if (lastJob && !isActive(sweep.state()))
         text += ' ' + lastJob->waitingReason.value_or("");
     return text;
+}
+
+std::string elapsedText(Duration elapsed) {
+    const auto seconds = std::chrono::round<std::chrono::seconds>(elapsed).count();
+    return seconds > 60 && seconds < 600 ? fmt::format("{} min {:02} s", seconds / 60, seconds % 60)
+                                         : formatDuration(elapsed);
 }
 
 std::string ignoreAdvice(int pid) {

@@ -16,4 +16,7 @@ std::string ignoreAdvice(int pid);
 /// With no `blockingPids`, and so with no advice about them: for where that command would not help.
 Job withoutIgnoreAdvice(Job job);
 
+/// How long a job has run: as `formatDuration`, but to the second while it is short.
+std::string elapsedText(Duration elapsed);
+
 } // namespace pitwall

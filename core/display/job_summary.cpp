@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/protobuf.h"
+#include "core/display/job_notes.h"
 
 #include <deque>
 
@@ -122,9 +123,6 @@ bool JobSummary::matches(const FilterWord& word) const {
 }
 
 std::string_view SummaryCells::text(const JobSummary& job, int column) {
-    const auto durationCell = [&](std::optional<Duration> time) -> std::string_view {
-        return m_text = time ? formatDuration(*time) : "";
-    };
     switch (column) {
     case JobColumns::Id:
         return m_text = toString(job.id);
@@ -141,7 +139,7 @@ std::string_view SummaryCells::text(const JobSummary& job, int column) {
         return cell->second;
     }
     case JobColumns::Time:
-        return durationCell(job.elapsed(m_now));
+        return m_text = job.startedAt ? elapsedText(job.elapsed(m_now).value_or(Duration())) : "";
     case JobColumns::Owner:
         return job.owner;
     case JobColumns::Gpus:
@@ -149,7 +147,7 @@ std::string_view SummaryCells::text(const JobSummary& job, int column) {
     case JobColumns::Partition:
         return job.partition;
     case JobColumns::TimeLimit:
-        return durationCell(job.timeLimit);
+        return m_text = job.timeLimit ? formatDuration(*job.timeLimit) : "";
     case JobColumns::IdOnTarget:
         return job.idOnTarget;
     default:

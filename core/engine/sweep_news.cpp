@@ -36,15 +36,17 @@ std::string bestRunText(Store& store, const Batch& sweep) {
 
 Event newsOfSweep(Store& store, const Batch& sweep) {
     std::int64_t succeeded = 0;
+    std::int64_t killed = 0;
     std::int64_t stopped = 0;
     for (const BatchId part : store.batchesOf(sweep.id)) {
         succeeded += store.countJobs(part, JobState::Succeeded);
+        killed += store.countJobs(part, JobState::Killed);
         stopped += sweep.spec.objective.stopsEarly ? store.countStoppedEarly(part) : 0;
     }
     const std::int64_t versions = store.countVersionsOfCode(sweep.id);
     return {.time = wallClock(),
-            .severity = succeeded > 0 && succeeded + stopped == sweep.jobCount && versions <= 1 ? Severity::Info
-                                                                                                : Severity::Warning,
+            .severity = succeeded > 0 && succeeded + killed == sweep.jobCount && versions <= 1 ? Severity::Info
+                                                                                               : Severity::Warning,
             .kind = "sweep_finished",
             .message = printable(fmt::format(
                 "Sweep {} ({}) has finished: {} of {} runs succeeded{}.{}{}", toString(sweep.id), batchName(sweep.spec),

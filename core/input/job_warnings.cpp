@@ -193,6 +193,28 @@ std::vector<std::string> warningsFor(const JobEdit& edit) {
     return warnings;
 }
 
+std::optional<std::string> scriptRunFirst(const JobSpec& spec) {
+    const auto commands =
+        spec.target || spec.script ? std::vector<ShellCommand>() : commandsIn(scriptOf(spec.command, spec.shell));
+    const auto first = std::ranges::find_if(
+        commands, [](const ShellCommand& command) { return !command.setsUp() || command.program() == "cd"; });
+    if (first == commands.end())
+        return std::nullopt;
+    const std::string_view program = first->program();
+    if (!isShell(program) && !program.starts_with("python") &&
+        !isAmong(program, {"torchrun", "accelerate", "deepspeed", "uv"}))
+        return std::nullopt;
+    for (const ShellWord& word : first->invocation()) {
+        if (isAmong(word.text, {"-m", "-c"}))
+            break;
+        if (word.text.ends_with(".py") || word.text.ends_with(".sh")) {
+            const bool isLiteral = word.text.find_first_of("{$*?`=") == std::string::npos;
+            return isLiteral ? std::optional(word.text) : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
 std::optional<std::string> correctedCommand(const JobSpec& spec) {
     auto advice = spec.lines.empty() ? adviseOnLaunchers(spec, scriptOf(spec.command, spec.shell)) : std::nullopt;
     return advice ? std::optional(std::move(advice->corrected)) : std::nullopt;

@@ -11,6 +11,8 @@ std::vector<std::string> warningsFor(const JobSpec& spec);
 std::vector<std::string> warningsForTemplate(JobSpec spec);
 /// Those that only the user's own spelling shows.
 std::vector<std::string> warningsFor(const JobEdit& edit);
+/// The file that a command on this machine begins by running, if that is plain from its words.
+std::optional<std::string> scriptRunFirst(const JobSpec& spec);
 /// A shell command to run in place of the spec's, if a warning about its launcher has one.
 std::optional<std::string> correctedCommand(const JobSpec& spec);
 

@@ -13,6 +13,9 @@ namespace pitwall {
 
 inline constexpr std::string_view localTarget = "local";
 
+/// The cost of a run that has no expression, or whose expression is at fault.
+inline constexpr double defaultWorkload = 100;
+
 /// Each parameter's value for one run, as typed.
 using Bindings = std::map<std::string, std::string>;
 

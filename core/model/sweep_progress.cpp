@@ -30,7 +30,12 @@ void SweepProgress::add(const JobOutline& job) {
 JobState SweepProgress::state() const {
     using enum JobState;
     for (const JobState state : {Running, Starting, Stopping, Unknown, Queued, Held, Failed, Lost, Killed, Skipped}) {
-        if (count(state) > (state == Killed && stoppedEarly < total ? stoppedEarly : 0))
+        // To kill the poor runs of a sweep is to prune it.
+        const std::int64_t excused = state != Killed        ? 0
+                                     : count(Succeeded) > 0 ? total
+                                     : stoppedEarly < total ? stoppedEarly
+                                                            : 0;
+        if (count(state) > excused)
             return state;
     }
     return Succeeded;

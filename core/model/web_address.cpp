@@ -17,7 +17,6 @@ std::string WebAddress::text() const {
 }
 
 std::vector<WebAddress> webAddressesIn(std::string_view line) {
-    constexpr int highestPort = 65535;
     const auto endsAddress = [](char each) {
         return static_cast<unsigned char>(each) <= ' ' || mentions("\"'<>`\\|", {&each, 1});
     };

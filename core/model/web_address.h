@@ -6,6 +6,8 @@
 
 namespace pitwall {
 
+inline constexpr int highestPort = 65535;
+
 /// An http or https address in a line of text.
 struct WebAddress {
     std::size_t begin = 0;

@@ -233,8 +233,7 @@ Edited JobEditor::commit(Edit& edit) {
     const bool toFront = edit.request.toFront;
     Edited result{.warnings = edit.warnings};
     std::optional<Error> refusal;
-    // By their terms, and by whether they take all of the edit.
-    std::map<std::pair<const Batch*, bool>, std::vector<JobId>> groups;
+    Groups groups;
     for (const JobId id : edit.jobs) {
         const JobRecord* job = unfinished(id);
         const Change* change = job ? &edit.changes.at(job->terms().get()) : nullptr;
@@ -266,6 +265,15 @@ Edited JobEditor::commit(Edit& edit) {
     if (refusal && (edit.amended.empty() || groups.empty()))
         throw ErrorException(*refusal);
 
+    revise(edit, groups);
+    reviseSweeps(edit.request);
+    annotate(edit);
+    if (refusal)
+        throw ErrorException(failure(refusal->message + ". The other jobs were changed"));
+    return result;
+}
+
+void JobEditor::revise(const Edit& edit, const Groups& groups) {
     std::vector<std::pair<std::pair<const Batch*, bool>, std::vector<JobId>>> ordered(groups.begin(), groups.end());
     // A later revision goes further to the front, and so the oldest job gets the last.
     std::ranges::sort(ordered, std::greater(), [](const auto& group) { return group.second.front(); });
@@ -275,16 +283,11 @@ Edited JobEditor::commit(Edit& edit) {
         Batch batch = key.second ? change.forWaiting : forStarted(*change.old, change.forWaiting.spec);
         if (key.second && change.fields.contains("priority"))
             batch.frontAt.reset();
-        if (key.second && toFront)
+        if (key.second && edit.request.toFront)
             batch.frontAt = std::max(m_queue.scheduler().highestPriority().value_or(-maxPriority), batch.spec.priority);
         revisions.push_back({m_store.newRevision(std::move(batch)), std::move(jobs)});
     }
     m_queue.revise(revisions);
-    reviseSweeps(edit.request);
-    annotate(edit);
-    if (refusal)
-        throw ErrorException(failure(refusal->message + ". The other jobs were changed"));
-    return result;
 }
 
 void JobEditor::reviseSweeps(const EditRequest& request) {

@@ -61,6 +61,9 @@ private:
     void amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs);
     void awaitTargets(const Ongoing& edit);
     Edited commit(Edit& edit);
+    /// Jobs by their terms, and by whether they take all of the edit.
+    using Groups = std::map<std::pair<const Batch*, bool>, std::vector<JobId>>;
+    void revise(const Edit& edit, const Groups& groups);
     void reviseSweeps(const EditRequest& request);
     void annotate(const Edit& edit);
     /// Runs a step, and ends the edit if that throws.

@@ -1,5 +1,6 @@
 #include "core/queue/port_forwards.h"
 
+#include "core/model/web_address.h"
 #include "core/system/spawn.h"
 #include "core/system/tcp_port.h"
 #include "core/system/unix_socket.h"
@@ -14,7 +15,6 @@ using namespace std::chrono_literals;
 constexpr Duration timeToOpen = 15s;
 constexpr Duration pauseBetweenTries = 5s;
 constexpr std::size_t mostTunnels = 64;
-constexpr int highestPort = 65535;
 
 } // namespace
 

@@ -9,9 +9,6 @@ struct lua_State;
 
 namespace pitwall {
 
-/// The cost of a run that has no expression, or whose expression is at fault.
-inline constexpr double defaultWorkload = 100;
-
 struct Workload {
     double cost = defaultWorkload;
     /// Why the expression's own value could not be used.

@@ -108,7 +108,7 @@ private slots:
         const QString id = box.pitwall({"bench", "import", "a.json"}).out.trimmed();
         QCOMPARE(box.pitwall({"bench", "import", "a.json"}).out.trimmed(), id);
         QCOMPARE(QJsonDocument::fromJson(box.pitwall({"bench", "show", id, "--json"}).out)["tasks_run"], 1000);
-        VERIFY_CONTAINS(box.pitwall({"bench", "compare", id, "b.json"}).out, "Slower: Runtime.");
+        VERIFY_CONTAINS(box.pitwall({"bench", "compare", id, "b.json"}).out, "Slower: Runtime rose by ");
         QCOMPARE(box.pitwall({"bench", "compare", id, "b.json"}).status, 0);
         QCOMPARE(box.pitwall({"bench", "compare", "--fail-on-regression", id, "b.json"}).status, 1);
         QCOMPARE(box.pitwall({"bench", "compare", "--fail-on-regression", "b.json", id}).status, 0);

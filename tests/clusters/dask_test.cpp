@@ -53,6 +53,7 @@ private slots:
     void itIsLaunchedScaledAndTakenDownInTheWindow() {
         ClusterRig box;
         WindowRig rig(box);
+        rig.click("addTarget");
         rig.click("addDask");
         rig.click("confirm");
         EVENTUALLY(rig.text("python_env.error").contains("Dask was not found"));

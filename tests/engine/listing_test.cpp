@@ -165,7 +165,7 @@ private slots:
         QCOMPARE(rowsIn(box, {}), "1 s2 5 6");
         QCOMPARE(rowsIn(box, {"--limit", "3"}), "s2 5 6");
         QCOMPARE(rowsIn(box, {"--state", "failed"}), "1 s2");
-        VERIFY_CONTAINS(box.output({"jobs", "--state", "failed"}), "3 of 3 done, 1 failed.");
+        VERIFY_CONTAINS(box.output({"jobs", "--state", "failed"}), "2 of 3 done, 1 failed.");
         QCOMPARE(rowsIn(box, {"--state", "failed", "--expand"}), "1 3");
         VERIFY_CONTAINS(box.pitwall({"jobs", "--state", "lost"}).err, "no job matches");
     }

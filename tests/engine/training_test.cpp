@@ -104,7 +104,7 @@ private slots:
         QCOMPARE(box.field(ids[3], "cause"), "Stopped early: loss became nan at step 10.");
         VERIFY_CONTAINS(box.field(ids[4], "cause"), "3rd of 4");
         QVERIFY(box.output({"jobs"}).contains("succeeded") &&
-                box.output({"jobs"}).contains("5 of 5 done, 3 stopped early."));
+                box.output({"jobs"}).contains("2 of 5 done, 3 stopped early."));
         EVENTUALLY(
             fileContent(box.path("news"))
                 .contains("2 of 5 runs succeeded, and 3 stopped early. The best is job 3 (echo x=4), with loss 0.4."));

@@ -9,6 +9,16 @@ class DisplayTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aPrunedSweepHasSucceeded() {
+        SweepProgress sweep;
+        sweep.add(JobOutline{JobId{1}, JobState::Killed});
+        QCOMPARE(sweep.state(), JobState::Killed);
+        sweep.add(JobOutline{JobId{2}, JobState::Succeeded});
+        QCOMPARE(sweep.state(), JobState::Succeeded);
+        QCOMPARE(noteOn(sweep, std::nullopt), "1 of 2 done, 1 killed.");
+        QCOMPARE(elapsedText(std::chrono::seconds(92)), "1 min 32 s");
+    }
+
     void aSweepWithoutDevicesRunsOnTheCpu() {
         const Job run{.id = JobId{3}, .sweep = BatchId{2}};
         SweepProgress sweep;

@@ -111,7 +111,7 @@ private slots:
         damage(box, "UPDATE batches SET body = json_set(body, '$.spec.parameters[0].values', json('[]')) WHERE id = 1");
 
         QCOMPARE(states(box), "succeeded lost lost held");
-        VERIFY_CONTAINS(box.output({"jobs"}), "3 of 3 done, 2 lost");
+        VERIFY_CONTAINS(box.output({"jobs"}), "1 of 3 done, 2 lost");
         EVENTUALLY(report(box).contains("begins with job 1"));
         QCOMPARE(box.events("record_damaged").size(), 1);
         VERIFY_CONTAINS(box.pitwall({"rerun", "1"}).err, "cannot be read");

@@ -57,7 +57,7 @@ private slots:
         rig.fill("params", "cost=1");
         rig.fill("rounds", "4");
         rig.click("launch");
-        EVENTUALLY_EQUAL(rig.text("verdict"), "Slower: Throughput.");
+        EVENTUALLY(rig.text("verdict").startsWith("Slower: Throughput fell by "));
         VERIFY_CONTAINS(rig.text("reportWarnings"), "parameters differs");
         VERIFY_CONTAINS(rig.text("reportWarnings"), "simulated");
     }

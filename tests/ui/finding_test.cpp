@@ -4,6 +4,7 @@
 #include <QClipboard>
 #include <QScrollBar>
 #include <QTableWidget>
+#include <QTextBlock>
 
 using namespace pitwall;
 using namespace pitwall::test;
@@ -123,6 +124,22 @@ private slots:
         QCOMPARE(box.log("1"), "trained\n");
         rig.click("launchJob");
         QCOMPARE(rig.text("command"), "");
+    }
+
+    void aCommandIsNeverWrappedInsideAFlag() {
+        const Sandbox box;
+        WindowRig rig(box);
+        rig.click("launchJob");
+        const QString command = QString("--resume-from runs/a/b.pt ").repeated(30);
+        rig.fill("command", command);
+        const auto* input = rig.find<QPlainTextEdit>("command");
+        const QTextBlock block = input->document()->firstBlock();
+        input->document()->documentLayout()->blockBoundingRect(block);
+        QVERIFY(block.layout()->lineCount() > 4);
+        for (int line = 1; line < block.layout()->lineCount(); ++line) {
+            QCOMPARE(command.at(block.layout()->lineAt(line).textStart() - 1), ' ');
+            QVERIFY(block.layout()->lineAt(line - 1).naturalTextWidth() <= input->viewport()->width());
+        }
     }
 
     void namesAndCardsGetTheRoomThatThereIs() {

@@ -175,7 +175,7 @@ private slots:
         const Sandbox box;
         WindowRig rig(box);
         box.pitwall({"run", "--wait", "--sweep", "n=1..3", "--", "test", "{n}", "!=", "2"});
-        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Note), "3 of 3 done, 1 failed.");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::Note), "2 of 3 done, 1 failed.");
         rig.table().sortByColumn(JobTableModel::Id, Qt::AscendingOrder);
         rig.clickRow(0);
         rig.press(Qt::Key_Right);
@@ -183,7 +183,7 @@ private slots:
         rig.press(Qt::Key_Left);
         rig.click("rerunFailedButton");
         EVENTUALLY_EQUAL(rig.cells(JobTableModel::Id), "s1 1 2 3 4");
-        EVENTUALLY(rig.cells(JobTableModel::Note).startsWith("3 of 3 done, 1 failed.  Rerun as job 4."));
+        EVENTUALLY(rig.cells(JobTableModel::Note).startsWith("2 of 3 done, 1 failed.  Rerun as job 4."));
         rig.clickRow(0);
         rig.press(Qt::Key_Left);
         QCOMPARE(box.job("4")["params"].toObject(), (QJsonObject{{"n", "2"}}));
@@ -194,7 +194,7 @@ private slots:
         QCOMPARE(rig.find<QPushButton>("killButton")->text(), "Dequeue");
         rig.click("killButton");
         rig.click("confirmKill");
-        EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("3 of 3 done, 3 killed."));
+        EVENTUALLY(rig.cells(JobTableModel::Note).endsWith("0 of 3 done, 3 killed."));
     }
 
     void theLogFollowsRendersSearchesAndPages() {

@@ -96,22 +96,28 @@ LaunchDialog* askForJobBenchmark(Session& session, QWidget* parent, const Benchm
     QLayout* right = addFields(*form, {{QDialog::tr("Dataset"), "dataset", QDialog::tr("The sweep; or a JSON file")},
                                        {QDialog::tr("Seed"), "seed", "0"}});
 
-    dialog->repurpose(QDialog::tr("Benchmark a job"), QDialog::tr("Run"),
-                      widgetWith(column({row({{left, 1}, {right, 1}}, 20), row({warmUp, each, Stretch{}}, 18)})),
-                      [=](JobSpec spec, std::optional<JobId> inheritFrom) {
-                          FieldText dataset = typedIn(*dialog, "dataset");
-                          dataset = dataset ? FieldText(absolutePath(*dataset, spec.directory)) : dataset;
-                          const auto plan = JobBenchmark::plan(
-                              std::move(spec),
-                              {typedIn(*dialog, "rounds"), typedIn(*dialog, "concurrency"), typedIn(*dialog, "seed"),
-                               dataset, !warmUp->isChecked(), each->isChecked()},
-                              inheritFrom);
-                          form->clearErrors();
-                          if (!plan && form->showError(plan.error()))
-                              return false;
-                          receiver(workFor(plan));
-                          return true;
-                      });
+    dialog->repurpose(
+        QDialog::tr("Benchmark a job"), QDialog::tr("Run"),
+        widgetWith(column(
+            {row({{left, 1}, {right, 1}}, 20), row({warmUp, each, Stretch{}}, 18),
+             wrappedLabel(
+                 QDialog::tr(
+                     "Every run writes where the command does, so change an output folder that you want to keep."),
+                 "muted")})),
+        [=](JobSpec spec, std::optional<JobId> inheritFrom) {
+            FieldText dataset = typedIn(*dialog, "dataset");
+            dataset = dataset ? FieldText(absolutePath(*dataset, spec.directory)) : dataset;
+            const auto plan =
+                JobBenchmark::plan(std::move(spec),
+                                   {typedIn(*dialog, "rounds"), typedIn(*dialog, "concurrency"),
+                                    typedIn(*dialog, "seed"), dataset, !warmUp->isChecked(), each->isChecked()},
+                                   inheritFrom);
+            form->clearErrors();
+            if (!plan && form->showError(plan.error()))
+                return false;
+            receiver(workFor(plan));
+            return true;
+        });
     dialog->open();
     return dialog;
 }

@@ -92,9 +92,12 @@ void ReportView::refresh() {
     m_title->setFullText(toQt(printable(m_report.title)));
     m_verdict->setText(toQt(printable(m_report.error.value_or(m_report.ranking().value_or("")))));
     setStyleProperty(m_verdict, "tone", m_report.error ? "bad" : "");
-    m_export->setVisible(comparison().has_value());
+    m_export->hide();
     m_chart->plot(m_report.measurements);
-    m_legend->setText(tr("A bar is the median, and a tick is a sample."));
+    m_legend->setText(tr("A bar is the median, and a tick is a sample.") +
+                      (m_report.kind == BenchKind::Job
+                           ? tr(" A run is %1 of work, unless the form gives its Workload.").arg(defaultWorkload)
+                           : QString()));
     if (m_baseline->currentIndex() > 0)
         compareWith(m_others.at(static_cast<std::size_t>(m_baseline->currentIndex() - 1)), warnings);
 
@@ -111,6 +114,7 @@ void ReportView::compareWith(const BenchReport& other, QStringList& warnings) {
     setStyleProperty(m_verdict, "tone", !comparison || comparison->regression ? "bad" : "");
     if (!comparison)
         return;
+    m_export->show();
     // What is said of this report alone is there already.
     for (const std::string& warning : warningsAboutBaseline(other, m_report))
         warnings.append(toQt(warning));

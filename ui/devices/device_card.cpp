@@ -204,8 +204,20 @@ void DeviceCard::paintSparkline(QPainter& painter, const QRectF& area, const QCo
     const Series* series = m_recentLoad.find({m_device.id, Metric::Utilization});
     if (!series || m_session.outage())
         return;
-    QColor fill = color;
-    fill.setAlphaF(0.16F);
+    // What came before its job must not pass for that job's.
+    const Job* job = m_device.jobs.empty() ? nullptr : m_session.job(m_device.jobs.front());
+    const TimePoint start = job ? job->progress.startedAt.value_or(m_recentLoad.to) : m_recentLoad.from;
+    const double share =
+        std::clamp(toSeconds(start - m_recentLoad.from) / toSeconds(m_recentLoad.to - m_recentLoad.from), 0.0, 1.0);
+    const auto changingAtStart = [&](float alpha) {
+        QLinearGradient ramp(QPointF(area.left() + share * area.width() - 1, 0),
+                             QPointF(area.left() + share * area.width(), 0));
+        for (auto [place, shade] : {std::pair(0, colors().muted), {1, color}}) {
+            shade.setAlphaF(alpha);
+            ramp.setColorAt(place, shade);
+        }
+        return QBrush(ramp);
+    };
     for (const auto& [first, end] : series->stretches()) {
         QPolygonF line;
         for (std::size_t step = first; step < end; ++step) {
@@ -214,10 +226,10 @@ void DeviceCard::paintSparkline(QPainter& painter, const QRectF& area, const QCo
                  area.bottom() - area.height() * series->mean[step].value() / 100});
         }
         painter.setPen(Qt::NoPen);
-        painter.setBrush(fill);
+        painter.setBrush(changingAtStart(0.16F));
         painter.drawPolygon(QPolygonF(line)
                             << QPointF(line.last().x(), area.bottom()) << QPointF(line.first().x(), area.bottom()));
-        painter.setPen(QPen(color, 1));
+        painter.setPen(QPen(changingAtStart(1), 1));
         painter.drawPolyline(line);
     }
 }

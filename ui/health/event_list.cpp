@@ -236,6 +236,10 @@ void EventListView::refresh() {
     m_more->setVisible(wanted < events.size());
     m_acknowledgeAll->setVisible(std::ranges::count_if(events, &Event::needsAttention) > 1);
     m_scroller->setVisible(!events.empty());
+    // The charts get what the list does not need.
+    setMaximumHeight(events.empty()
+                         ? 3 * fontMetrics().height()
+                         : std::max(m_scroller->widget()->sizeHint().height(), 3 * fontMetrics().height()) + 16);
     m_emptyState->setVisible(events.empty() && m_session.knowsEvents());
 }
 

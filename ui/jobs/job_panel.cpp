@@ -61,8 +61,8 @@ JobPanel::JobPanel(Session& session, bool isLow)
                                    m_note,
                                    row({m_ignore, Stretch{}}),
                                    row({m_tabs, Stretch{}, m_log->controls()}),
-                                   {m_log, 5},
-                                   {m_factsView, 5},
+                                   {m_log, 9},
+                                   {m_factsView, 9},
                                    {m_curves, 5},
                                    {m_chart, 3}},
                                   7));

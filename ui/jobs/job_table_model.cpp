@@ -44,6 +44,11 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
     if (const Job* last = sweep && sweep->last && index.column() == Note ? m_session.job(sweep->last->id) : nullptr)
         context.lastJob = *last;
     QString shown = toQt(cellText(*job, sweep ? &*sweep : nullptr, index.column(), context));
+    if (index.column() == Note && role == Qt::DisplayRole && !sweep && job->waitingReason && index.row() > 0) {
+        if (const Job* above = m_rows.at(index.row() - 1).isSweep() ? nullptr : jobAt(index.row() - 1);
+            above && above->waitingReason == job->waitingReason)
+            shown.replace(toQt(job->waitingReason.value_or("")), tr("Waits for the same."));
+    }
     // Under its sweep's row a run needs only what sets it apart.
     if (index.column() == Name && role == Qt::DisplayRole && !sweep && job->sweep) {
         if (const QString common = toQt(job->sweepName.value_or("")) + ' ';

@@ -1,6 +1,7 @@
 #include "ui/jobs/steering_dialogs.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/web_address.h"
 #include "core/protocol/steering_messages.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
@@ -143,7 +144,7 @@ void askForPort(const Job& job, QWidget* parent, std::function<void(const std::s
     const QLineEdit* input = dialog->addLine(QDialog::tr("Port"), "port", QDialog::tr("Like 6006"), "");
     dialog->openFor([=, open = std::move(open)] {
         int port = 0;
-        readCount(port, input->text().toStdString(), "port", 1, 65535);
+        readCount(port, input->text().toStdString(), "port", 1, highestPort);
         open(fmt::format("http://localhost:{}/", port));
         dialog->accept();
     });

@@ -1,6 +1,7 @@
 #include "ui/kit/controls.h"
 
 #include "ui/kit/theme.h"
+#include "ui/kit/word_layout.h"
 
 #include <QTableWidget>
 
@@ -136,6 +137,9 @@ QLineEdit* lineEdit(const char* name, const QString& placeholder) {
 QPlainTextEdit* codeEdit(const char* name, const QString& placeholder, int lines) {
     constexpr int padding = 5;
     auto* made = new QPlainTextEdit;
+    auto* document = new QTextDocument(made);
+    document->setDocumentLayout(new WordLayout(document));
+    made->setDocument(document);
     made->setObjectName(name);
     made->setPlaceholderText(placeholder);
     made->setFont(codeFont());

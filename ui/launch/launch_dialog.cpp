@@ -52,30 +52,6 @@ PythonChoices findPython(Environment environment, const std::string& directory, 
     return choices;
 }
 
-/// The script that the command begins by running, if it is plainly not there.
-std::optional<std::string> missingScript(const JobSpec& spec) {
-    const auto commands =
-        spec.target || spec.script ? std::vector<ShellCommand>() : commandsIn(scriptOf(spec.command, spec.shell));
-    const auto first = std::ranges::find_if(
-        commands, [](const ShellCommand& command) { return !command.setsUp() || command.program() == "cd"; });
-    if (first == commands.end())
-        return std::nullopt;
-    const std::string_view program = first->program();
-    if (!isShell(program) && !program.starts_with("python") &&
-        !isAmong(program, {"torchrun", "accelerate", "deepspeed", "uv"}))
-        return std::nullopt;
-    for (const ShellWord& word : first->invocation()) {
-        if (isAmong(word.text, {"-m", "-c"}))
-            break;
-        if (word.text.ends_with(".py") || word.text.ends_with(".sh")) {
-            const bool isLiteral = word.text.find_first_of("{$*?`=") == std::string::npos;
-            return isLiteral && !exists(absolutePath(word.text, spec.directory)) ? std::optional(word.text)
-                                                                                 : std::nullopt;
-        }
-    }
-    return std::nullopt;
-}
-
 std::string directoryOf(const JobEdit& edit) {
     return absolutePath(edit.text("cwd").value_or(""), currentDirectory());
 }
@@ -360,7 +336,7 @@ void LaunchDialog::check() {
                 .front();
         if (const auto call = batchScriptRunBy(*spec))
             preview.warnings.push_back(call->warning());
-        if (const auto script = missingScript(*spec))
+        if (const auto script = scriptRunFirst(*spec); script && !exists(absolutePath(*script, spec->directory)))
             preview.warnings.push_back(
                 fmt::format("There is no {} in {}.", abbreviated(*script, 200), spec->directory));
         return preview;

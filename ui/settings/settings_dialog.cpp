@@ -3,6 +3,7 @@
 #include "core/devices/hardware_report.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
+#include "ui/kit/panels.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
 
@@ -85,11 +86,9 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     reclaimAfter->setText(settings.reclaiming.after ? toQt(durationText(*settings.reclaiming.after)) : "");
     reclaimAfter->setToolTip(
         tr("Stop a job of yours that has been idle, hung or NaN for this long. It is warned halfway."));
-    auto* reclaimBy = new QComboBox;
-    reclaimBy->setObjectName("reclaimBy");
-    reclaimBy->setAccessibleName(tr("What to do with such a job"));
-    reclaimBy->addItems(
-        {tr("End it"), tr("Requeue it"), tr("End it if another waits"), tr("Requeue it if another waits")});
+    QComboBox* reclaimBy =
+        choiceOf("reclaimBy", tr("What to do with such a job"),
+                 {tr("End it"), tr("Requeue it"), tr("End it if another waits"), tr("Requeue it if another waits")});
     const int reclaimedBy = (settings.reclaiming.requeues ? 1 : 0) + (settings.reclaiming.whenNeeded ? 2 : 0);
     reclaimBy->setCurrentIndex(reclaimedBy);
     form->addRow(tr("Reclaim waste"), reclaimAfter, row({reclaimAfter, reclaimBy}));

@@ -41,6 +41,7 @@ AddTargetDialog::AddTargetDialog(Session& session, QWidget* parent, const Target
       m_found(new QComboBox), m_kind(new QComboBox), m_name(lineEdit("name", tr("What to call it"))) {
     QPushButton* close = button(tr("Close"), "close");
     QPushButton* save = button(existing ? tr("Test and save") : tr("Test and add"), "confirm", "primary");
+    QPushButton* dask = button(tr("Launch a Dask cluster…"), "addDask");
     save->setDefault(true);
     setWindowTitle(existing ? tr("Settings of %1").arg(toQt(existing->name)) : tr("Add a target"));
     setLayout(column(
@@ -49,12 +50,17 @@ AddTargetDialog::AddTargetDialog(Session& session, QWidget* parent, const Target
                       "muted"),
          {scrolling(widgetWith(column({buildFields(), Stretch{}}))), 1},
          m_status,
-         row({Stretch{}, close, save})},
+         row({dask, Stretch{}, close, save})},
         12, {20, 18, 20, 16}));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(fontMetrics().height() * 43, fontMetrics().height() * 37);
 
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
+    dask->setHidden(existing != nullptr);
+    connect(dask, &QPushButton::clicked, this, [this] {
+        reject();
+        emit daskRequested();
+    });
     connect(save, &QPushButton::clicked, this, &AddTargetDialog::tryAndSave);
     connect(&m_task, &LongTask::runningChanged, save, &QWidget::setDisabled);
     connect(m_kind, &QComboBox::currentIndexChanged, this, &AddTargetDialog::showFieldsOfKind);

@@ -23,6 +23,7 @@ public:
 
 signals:
     void saved(const QString& summary);
+    void daskRequested();
 
 private:
     QLayout* buildFields();

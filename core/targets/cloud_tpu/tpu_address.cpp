@@ -1,6 +1,7 @@
 #include "core/targets/cloud_tpu/tpu_address.h"
 
 #include "core/base/field_reader.h"
+#include "core/model/web_address.h"
 #include "core/system/http.h"
 #include "core/targets/cloud_tpu/api_json.h"
 
@@ -73,7 +74,7 @@ Result<std::vector<TpuEndpoint>> parseEndpoints(std::string_view text) {
         const auto port = rest.empty()            ? defaultTpuPort
                           : rest.starts_with(':') ? parseInteger(rest.substr(1))
                                                   : std::nullopt;
-        if (!isHostName(host) || !port || *port < 1 || *port > 65535)
+        if (!isHostName(host) || !port || *port < 1 || *port > highestPort)
             return badInput(fmt::format("'{}' is not an address like grpc://10.0.0.2:8470", abbreviated(entry, 60)));
         endpoints.push_back({std::string(host), static_cast<int>(*port)});
     }
