@@ -120,7 +120,11 @@ void RowSelector::addRun(const JobSummary& job, BatchId id) {
     if (!admits(job))
         return;
     const bool mayUnfold = !m_query.words.empty() || std::ranges::binary_search(m_query.expanded, id);
-    sweep.runs.add(mayUnfold ? keyOf(job) : std::string(), zigzag(rowOf(job, JobRow::Kind::Run).code()));
+    // Those that have finished keep the sweep's own order.
+    const std::string key = !mayUnfold                                                         ? ""
+                            : m_query.sortColumn == JobColumns::State && isFinished(job.state) ? "3"
+                                                                                               : keyOf(job);
+    sweep.runs.add(key, zigzag(rowOf(job, JobRow::Kind::Run).code()));
     ++sweep.runCount;
     sweep.order = orderOf(job);
     sweep.key = m_query.sortColumn == JobColumns::Name ? lowercased(job.sweepName) : keyOf(job);

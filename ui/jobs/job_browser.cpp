@@ -73,7 +73,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
     addWidget(m_panel);
     setHandleWidth(11);
     setChildrenCollapsible(false);
-    setSizes(history ? QList{6200, 3800} : QList{5800, 4200});
+    setSizes(history ? QList{6500, 3500} : QList{6100, 3900});
 
     connect(m_filter, &QLineEdit::textChanged, this, [this](const QString& text) {
         // Not sooner, as finding its icon is a tenth of the window's start.

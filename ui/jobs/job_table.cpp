@@ -130,7 +130,7 @@ JobTable::JobTable(Session& session, JobScope scope)
     header.setStretchLastSection(true);
     header.setFont(textFont(0.88));
     const bool history = scope != JobScope::Current;
-    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "GPU 0–7",   "2 h 14 min", "08-08 08:08",
+    const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "GPU 0–7",   "14 min",     "Submitted",
                              "note", "someone",           "16 each",      "partition", "2 d 12 h 0", "12345678_90"};
     for (int column = 0; column < widest.size(); ++column)
         setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
@@ -290,8 +290,11 @@ void JobTable::fitColumns() {
         return widest + cellPadding + 6;
     };
     const int line = fontMetrics().height();
-    for (const int column : {JobTableModel::Id, JobTableModel::Devices, JobTableModel::Time})
-        setColumnWidth(column, std::max(columnWidth(column), std::min(neededBy(column), 9 * line)));
+    for (const int column :
+         {JobTableModel::Id, JobTableModel::Devices, JobTableModel::Time, JobTableModel::Submitted}) {
+        if (!isColumnHidden(column))
+            setColumnWidth(column, std::max(columnWidth(column), std::min(neededBy(column), 9 * line)));
+    }
     const int shared = viewport()->width() - horizontalHeader()->sectionPosition(JobTableModel::Note) +
                        columnWidth(JobTableModel::Name);
     const int room = shared - std::clamp(neededBy(JobTableModel::Note), 4 * line, std::max(4 * line, shared / 2));

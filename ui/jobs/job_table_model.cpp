@@ -59,6 +59,8 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
     if (index.column() == Devices && job->target == localTarget && job->gpuCount() > 0 &&
         (sweep ? !sweep->devices.empty() : !isWaiting(job->state) && !job->progress.devices.empty()))
         shown.prepend("GPU ");
+    if (index.column() == Devices && job->target == localTarget && job->resources.tpus > 0 && !sweep)
+        shown.replace("tpu", "TPU ");
     if (index.column() == State)
         shown.front() = shown.front().toUpper();
     return role == Qt::DisplayRole ? shown

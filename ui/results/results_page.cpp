@@ -280,6 +280,7 @@ void ResultsPage::display(bool haveChanged) {
         width() > 2 * chartWidthInLines * fontMetrics().height())
         addChart();
     for (std::size_t place = 0; CurvePanel * chart : m_charts) {
+        chart->setVisible(place < std::max<std::size_t>(metrics.size(), 1));
         chart->offerMetrics(metrics, metricForChart(metrics, place++));
         chart->setRuns(runs, haveChanged);
     }

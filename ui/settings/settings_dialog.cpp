@@ -12,6 +12,8 @@
 #include <QFileDialog>
 #include <QLayout>
 #include <QLineEdit>
+#include <QScreen>
+#include <QScrollArea>
 
 namespace pitwall {
 namespace {
@@ -113,12 +115,16 @@ SettingsDialog::SettingsDialog(Session& session, Theme& theme, QWidget* parent) 
     QPushButton* cancel = button(tr("Cancel"), "cancel");
     QPushButton* save = button(tr("Save"), "save", "primary");
     save->setDefault(true);
-    setLayout(column({heading(tr("Appearance"), 1.05), appearance, heading(tr("What jobs may use"), 1.05), pool,
-                      heading(tr("Health and history"), 1.05), watching, Stretch{}, row({{problem, 1}, cancel, save})},
-                     12, {20, 18, 20, 16}));
+    QWidget* sections =
+        widgetWith(column({heading(tr("Appearance"), 1.05), appearance, heading(tr("What jobs may use"), 1.05), pool,
+                           heading(tr("Health and history"), 1.05), watching, Stretch{}},
+                          12));
+    setLayout(column({{scrolling(sections), 1}, row({{problem, 1}, cancel, save})}, 12, {20, 18, 20, 16}));
     setWindowTitle(tr("Settings"));
     setAttribute(Qt::WA_DeleteOnClose);
-    setMinimumWidth(580);
+    setMinimumWidth(600);
+    resize(minimumWidth(),
+           std::min(sections->sizeHint().height() + 100, screen()->availableGeometry().height() * 9 / 10));
 
     connect(scheme, &QComboBox::currentIndexChanged, this,
             [&theme](int index) { theme.setChoice(static_cast<ThemeChoice>(index)); });
