@@ -5,6 +5,8 @@
 #include "core/display/summaries.h"
 #include "core/protocol/machine_messages.h"
 
+#include <deque>
+
 namespace pitwall::cli {
 namespace {
 
@@ -25,37 +27,46 @@ Columns columnsFor(bool isWide) {
     return columns;
 }
 
-std::vector<Row> jobTable(const Listing& listed, const Machine& machine, const Columns& columns) {
-    std::vector<Row> rows(1);
-    std::ranges::transform(columns, std::back_inserter(rows.front()), &Columns::value_type::second);
-    const auto add = [&](const Job& job, const SweepProgress* sweep, const CellContext& context) {
-        Row& row = rows.emplace_back();
+void printJobs(const Listing& listed, const Machine& machine, const Columns& columns) {
+    std::deque<std::string> texts;
+    std::vector<std::string_view> cells;
+    for (const auto& [column, heading] : columns)
+        cells.push_back(heading);
+    const auto addName = [&](std::string_view name) {
+        cells.push_back(
+            name.size() <= widestName ? name : std::string_view(texts.emplace_back(abbreviated(name, widestName))));
+    };
+    const auto addJob = [&](const Job& job, const SweepProgress* sweep, const CellContext& context) {
         for (const auto& [column, heading] : columns) {
-            const std::string text = cellText(job, sweep, column, context);
-            row.push_back(column == JobColumns::Name ? abbreviated(text, widestName) : text);
+            const std::string_view text = texts.emplace_back(printable(cellText(job, sweep, column, context)));
+            column == JobColumns::Name ? addName(text) : cells.push_back(text);
         }
     };
-    std::string_view lines = listed.lines;
-    const auto addLinesBefore = [&](JobId id) {
-        for (std::string_view rest = lines; !rest.empty(); lines = rest) {
-            Row row = split(takeLastLine(rest), '\t');
-            if (!isForeign(id) && parseJobId(row.front()) > id)
-                break;
-            row.at(JobColumns::Name) = abbreviated(row.at(JobColumns::Name), widestName);
-            rows.push_back(std::move(row));
+    auto row = listed.rows.begin();
+    const auto addRowsBefore = [&](std::optional<JobId> line) {
+        for (; row != listed.rows.end() && (!line || (!isForeign(firstJobOf(*row).id) && firstJobOf(*row).id < line));
+             ++row) {
+            const auto* sweep = std::get_if<FoldedSweep>(&*row);
+            const SweepProgress progress = sweep ? sweep->progress() : SweepProgress();
+            addJob(firstJobOf(*row), sweep ? &progress : nullptr,
+                   {machine.devices, machine.time, sweep ? sweep->last : std::nullopt});
         }
     };
-    for (const ListedRow& row : listed.rows) {
-        addLinesBefore(firstJobOf(row).id);
-        if (const auto* sweep = std::get_if<FoldedSweep>(&row)) {
-            const SweepProgress progress = sweep->progress();
-            add(sweep->first, &progress, {machine.devices, machine.time, sweep->last});
-        } else {
-            add(std::get<Job>(row), nullptr, {machine.devices, machine.time});
+    for (auto part = listed.lines.rbegin(); part != listed.lines.rend(); ++part) {
+        for (std::string_view rest = *part; !rest.empty();) {
+            std::string_view line = rest.substr(rest.rfind('\n', rest.size() - 2) + 1);
+            rest.remove_suffix(line.size());
+            if (row != listed.rows.end())
+                addRowsBefore(parseJobId(line.substr(0, line.find('\t'))));
+            for (const auto& [column, heading] : columns) {
+                const std::string_view cell = line.substr(0, std::min(line.find('\t'), line.size() - 1));
+                column == JobColumns::Name ? addName(cell) : cells.push_back(cell);
+                line.remove_prefix(std::min(cell.size() + 1, line.size()));
+            }
         }
     }
-    addLinesBefore(JobId{INT64_MAX});
-    return rows;
+    addRowsBefore(std::nullopt);
+    printCells(cells, columns.size());
 }
 
 std::string stateNames() {
@@ -100,7 +111,7 @@ class JobsCommand : public Command {
                 note(*advice);
         } else {
             const Machine machine = client().call(MachineRequest{}).orThrow();
-            printTable(jobTable(listed, machine, columns));
+            printJobs(listed, machine, columns);
             print('\n' + summaryOf(machine.queue) + (machine.simulated ? " · simulated devices" : ""));
         }
         return exitSuccess;

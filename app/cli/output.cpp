@@ -45,32 +45,45 @@ void note(std::string_view text) {
 }
 
 void printTable(std::vector<Row> rows) {
-    constexpr std::size_t gap = 2;
-    constexpr std::size_t printedAtOnce = 64 * 1024;
-    constexpr std::size_t narrowestLastColumn = 30;
-    std::vector<std::size_t> widths(rows.front().size() - 1);
+    const std::size_t columns = rows.front().size();
+    std::vector<std::string_view> cells;
     for (Row& row : rows) {
-        for (std::string& cell : row) {
-            if (!isPrintableAscii(cell))
-                cell = printable(cell);
+        row.resize(columns);
+        for (std::string& cell : row)
+            cells.emplace_back(cell = printable(cell));
+    }
+    printCells(cells, columns);
+}
+
+void printCells(const std::vector<std::string_view>& cells, std::size_t columns) {
+    constexpr std::size_t gap = 2;
+    constexpr std::size_t narrowestLastColumn = 30;
+    constexpr std::size_t printedAtOnce = 64 * 1024;
+    std::vector<std::size_t> widths(columns - 1);
+    for (std::size_t row = 0; row < cells.size(); row += columns) {
+        for (std::size_t column = 0; column < widths.size(); ++column) {
+            // No text is wider than it is long.
+            if (const std::string_view cell = cells[row + column]; cell.size() + gap > widths[column])
+                widths[column] = std::max(widths[column], widthOf(cell) + gap);
         }
-        for (std::size_t column = 0; column < widths.size(); ++column)
-            widths[column] = std::max(widths[column], widthOf(row[column]) + gap);
     }
     winsize terminal{};
     const bool fit = widths.size() > 1 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0;
-
     const std::size_t used = std::accumulate(widths.begin(), widths.end(), std::size_t{0});
     const std::size_t room = std::max<std::size_t>(terminal.ws_col, used + narrowestLastColumn) - used;
 
     std::string text;
-    for (const Row& row : rows) {
-        for (std::size_t column = 0; column < widths.size(); ++column)
-            text.append(row[column]).append(widths[column] - widthOf(row[column]), ' ');
-        text += fit ? abbreviated(row.back(), room) : row.back();
+    for (auto cell = cells.begin(); cell != cells.end(); ++cell) {
+        for (const std::size_t width : widths) {
+            text.append(*cell).append(width - widthOf(*cell), ' ');
+            ++cell;
+        }
+        fit ? text.append(abbreviated(*cell, room)) : text.append(*cell);
         text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
-        if (text.size() >= printedAtOnce)
-            printPart(std::exchange(text, {}));
+        if (text.size() >= printedAtOnce) {
+            printPart(text);
+            text.clear();
+        }
     }
     printPart(text);
 }

@@ -18,5 +18,7 @@ using Row = std::vector<std::string>;
 
 /// Aligned columns. Cells are made safe for a terminal, and on one the last column is cut to fit.
 void printTable(std::vector<Row> rows);
+/// The same for cells that are safe already, row after row.
+void printCells(const std::vector<std::string_view>& cells, std::size_t columns);
 
 } // namespace pitwall::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace pitwall {
 namespace {
@@ -24,7 +25,7 @@ bool RecordSorter::precedes(const Record& first, const Record& second) const {
     return m_descends == (order > 0);
 }
 
-void RecordSorter::add(std::string key, std::uint64_t value) {
+void RecordSorter::add(std::string key, std::int64_t value) {
     m_unsorted.push_back({std::move(key), value, m_unsorted.size()});
     if (m_unsorted.size() == recordsPerRun)
         sealRun();
@@ -37,10 +38,12 @@ void RecordSorter::sealRun() {
                              [this](const Record* first, const Record* second) { return precedes(*first, *second); });
     Run run{.head = {.place = m_runs.size()}};
     std::string_view previous;
+    std::int64_t previousValue = 0;
     for (const Record* record : sorted) {
         const std::string_view key = record->key;
         const auto shared = static_cast<std::size_t>(std::ranges::mismatch(key, previous).in1 - key.begin());
-        for (const std::uint64_t number : {record->value, shared, key.size() - shared})
+        const std::int64_t step = record->value - std::exchange(previousValue, record->value);
+        for (const std::uint64_t number : {zigzag(step), shared, key.size() - shared})
             appendVarint(run.bytes, number);
         run.bytes += key.substr(shared);
         previous = key;
@@ -54,7 +57,7 @@ bool RecordSorter::Run::advance() {
     std::string_view rest = std::string_view(bytes).substr(read);
     if (rest.empty())
         return false;
-    head.value = takeVarint(rest);
+    head.value += unzigzag(takeVarint(rest));
     head.key.resize(takeVarint(rest));
     const std::size_t added = takeVarint(rest);
     head.key += rest.substr(0, added);
@@ -62,7 +65,7 @@ bool RecordSorter::Run::advance() {
     return true;
 }
 
-std::optional<std::uint64_t> RecordSorter::next() {
+std::optional<std::int64_t> RecordSorter::next() {
     const auto follows = [this](const Run* first, const Run* second) { return precedes(second->head, first->head); };
     if (!m_heap) {
         sealRun();
@@ -77,7 +80,7 @@ std::optional<std::uint64_t> RecordSorter::next() {
     if (heap.empty())
         return std::nullopt;
     std::ranges::pop_heap(heap, follows);
-    const std::uint64_t value = heap.back()->head.value;
+    const std::int64_t value = heap.back()->head.value;
     if (heap.back()->advance())
         std::ranges::push_heap(heap, follows);
     else

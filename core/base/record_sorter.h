@@ -14,9 +14,9 @@ public:
     /// Ties come out in the order in which they were added if it descends, and otherwise in the reverse.
     explicit RecordSorter(bool descends) : m_descends(descends) {}
 
-    void add(std::string key, std::uint64_t value);
+    void add(std::string key, std::int64_t value);
     /// Nothing may be added after the first call.
-    std::optional<std::uint64_t> next();
+    std::optional<std::int64_t> next();
 
     /// A key that sorts as the number does.
     static std::string keyOf(std::int64_t number);
@@ -24,7 +24,7 @@ public:
 private:
     struct Record {
         std::string key;
-        std::uint64_t value = 0;
+        std::int64_t value = 0;
         std::size_t place = 0;
     };
     struct Run {

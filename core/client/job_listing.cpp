@@ -15,13 +15,6 @@ TimePoint submissionOf(const ListedRow& row) {
     return firstJobOf(row).submittedAt;
 }
 
-JobId oldestIdIn(std::string_view lines) {
-    if (lines.empty())
-        return JobId{INT64_MAX};
-    const std::string_view line = takeLastLine(lines);
-    return parseJobId(line.substr(0, line.find('\t'))).value();
-}
-
 std::vector<ListedRow> selectHere(Client& client, const ListQuery& query) {
     std::vector<Job> jobs;
     for (ListRequest request;; request.before = jobs.back().id) {
@@ -50,6 +43,20 @@ std::vector<ListedRow> selectHere(Client& client, const ListQuery& query) {
     return rows;
 }
 
+JobList fetchPage(Client& client, ListRequest request, std::vector<std::string>& lines) {
+    const std::size_t before = lines.size();
+    const auto take = [&](const Frame& notice) {
+        if (auto part = notice.as<LinesPart>())
+            lines.push_back(std::move(part->text));
+    };
+    if (auto page = request.columns && client.attach() ? client.callConnected(request, take) : std::nullopt)
+        return std::move(*page);
+    // Only a page that comes in one piece can be asked for again.
+    lines.resize(before);
+    request.columns.reset();
+    return client.call(request).orThrow();
+}
+
 Listing ownRows(Client& client, const ListQuery& query) {
     Listing listing;
     std::vector<ListedRow>& rows = listing.rows;
@@ -58,7 +65,7 @@ Listing ownRows(Client& client, const ListQuery& query) {
                         .columns = query.limit ? std::nullopt : query.columns};
     for (const std::size_t limit = query.limit.value_or(SIZE_MAX); rows.size() < limit;) {
         request.limit = static_cast<int>(std::min<std::size_t>(limit - rows.size(), maxJobsPerPage));
-        JobList page = client.call(request).orThrow();
+        JobList page = fetchPage(client, request, listing.lines);
         if (!page.sweeps)
             return {selectHere(client, query)};
         const auto before = std::ssize(rows);
@@ -66,11 +73,9 @@ Listing ownRows(Client& client, const ListQuery& query) {
         std::ranges::move(*page.sweeps, std::back_inserter(rows));
         std::ranges::inplace_merge(rows.begin() + before, rows.begin() + before + std::ssize(page.jobs), rows.end(),
                                    std::greater(), firstIdOf);
-        const std::string_view lines = page.lines ? *page.lines : std::string_view();
-        listing.lines += lines;
-        if (std::ssize(rows) - before + std::ranges::count(lines, '\n') < request.limit)
+        if (std::ssize(rows) - before < request.limit)
             break;
-        request.before = std::min(rows.empty() ? JobId{INT64_MAX} : firstIdOf(rows.back()), oldestIdIn(lines));
+        request.before = firstIdOf(rows.back());
     }
     std::ranges::reverse(rows);
     return listing;
@@ -97,13 +102,6 @@ void keepNewest(std::vector<ListedRow>& own, std::vector<ListedRow>& foreign, st
 }
 
 } // namespace
-
-std::string_view takeLastLine(std::string_view& lines) {
-    lines.remove_suffix(1);
-    const std::string_view line = lines.substr(lines.rfind('\n') + 1);
-    lines.remove_suffix(line.size());
-    return line;
-}
 
 const Job& firstJobOf(const ListedRow& row) {
     const auto* sweep = std::get_if<FoldedSweep>(&row);

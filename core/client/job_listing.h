@@ -23,14 +23,12 @@ using ListedRow = std::variant<Job, FoldedSweep>;
 
 struct Listing {
     std::vector<ListedRow> rows;
-    /// See `JobList::lines`. The jobs that are in these are not among the rows.
-    std::string lines;
+    /// The text of each `LinesPart`. The jobs that are in these are not among the rows.
+    std::vector<std::string> lines;
 
     bool isEmpty() const { return rows.empty() && lines.empty(); }
 };
 
-/// Each line ends in a newline, and there must be one.
-std::string_view takeLastLine(std::string_view& lines);
 const Job& firstJobOf(const ListedRow& row);
 
 /// Oldest first, and then the jobs that were started elsewhere. For an engine that ignores filters it fetches every

@@ -15,7 +15,7 @@ auto askConnected(Client& client, const Request& request, const Client::NoticeRe
     return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
 }
 
-/// Nothing if the engine does not know the request.
+/// Nothing if the engine does not know the request, or what it names.
 template <class Request>
 std::optional<typename Request::Reply> askIfKnown(Client& client, const Request& request,
                                                   const Client::NoticeReceiver& onNotice = {}) {
@@ -57,8 +57,13 @@ JobRows fetchRows(Client& client, const JobQuery& query) {
 }
 
 JobList peekAtJobs(Client& client, const PeekRequest& request) {
+    if (request.jobs.empty() && request.sweeps.empty())
+        return {};
     if (auto answer = askIfKnown(client, request))
         return std::move(*answer);
+    // It refuses them all if one is gone.
+    if (auto shown = request.sweeps.empty() ? askIfKnown(client, ShowRequest{selectionOf(request.jobs)}) : std::nullopt)
+        return std::move(*shown);
     JobList list;
     const std::set jobs(request.jobs.begin(), request.jobs.end());
     std::map<BatchId, std::pair<Job, SweepProgress>> sweeps;

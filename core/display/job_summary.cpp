@@ -35,13 +35,22 @@ void packField(std::string& bytes, const T& value) {
     }
 }
 
+/// Most take one byte, and this much is inlined.
+inline std::uint64_t takeNumber(std::string_view& bytes) {
+    if (bytes.empty() || static_cast<std::uint8_t>(bytes.front()) >= 0x80)
+        return takeVarint(bytes);
+    const auto number = static_cast<std::uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    return number;
+}
+
 template <class T>
 void unpackField(std::string_view& bytes, T& value) {
     if constexpr (isA<T, std::optional>) {
-        if (takeVarint(bytes) != 0)
+        if (takeNumber(bytes) != 0)
             unpackField(bytes, value.emplace());
     } else if constexpr (std::is_same_v<T, std::string_view>) {
-        const std::size_t size = takeVarint(bytes);
+        const std::size_t size = takeNumber(bytes);
         if (size > bytes.size())
             throw MalformedProtobuf();
         value = bytes.substr(0, size);
@@ -49,7 +58,7 @@ void unpackField(std::string_view& bytes, T& value) {
     } else if constexpr (sizeof(T) == sizeof(std::uint64_t)) {
         value = std::bit_cast<T>(takeVarint(bytes));
     } else {
-        value = static_cast<T>(takeVarint(bytes));
+        value = static_cast<T>(takeNumber(bytes));
     }
 }
 
@@ -69,7 +78,7 @@ std::string JobSummary::bytesOf(const Job& job, std::int64_t revision) {
     const CellContext context{noDevices, job.submittedAt};
     std::deque<std::string> texts;
     const auto kept = [&](std::string text) -> std::string_view { return texts.emplace_back(std::move(text)); };
-    const auto cell = [&](int column) { return kept(cellText(job, nullptr, column, context)); };
+    const auto cell = [&](int column) { return kept(printable(cellText(job, nullptr, column, context))); };
     const bool namesDevices = job.usesDevices() && !job.progress.devices.empty() && !isWaiting(job.state);
     std::string parameters = "\n";
     for (const auto& [name, value] : job.parameters)
@@ -135,7 +144,7 @@ std::string_view SummaryCells::text(const JobSummary& job, int column) {
             return job.placement;
         const auto [cell, isNew] = m_deviceCells.try_emplace(m_text = job.deviceIds);
         if (isNew)
-            cell->second = deviceNumbers(split(job.deviceIds, '\n'), m_devices);
+            cell->second = printable(deviceNumbers(split(job.deviceIds, '\n'), m_devices));
         return cell->second;
     }
     case JobColumns::Time:

@@ -43,7 +43,7 @@ struct JobSummary : JobOutline {
     bool matches(const FilterWord& word) const;
 };
 
-/// Gives a summary's cells as `cellText` would the job's.
+/// Gives a summary's cells as `cellText` would the job's, but printable.
 class SummaryCells {
 public:
     SummaryCells(std::vector<Device> devices, TimePoint now) : m_devices(std::move(devices)), m_now(now) {}

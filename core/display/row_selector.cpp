@@ -1,6 +1,5 @@
 #include "core/display/row_selector.h"
 
-#include "core/base/protobuf.h"
 #include "core/display/job_notes.h"
 
 #include <algorithm>
@@ -124,7 +123,7 @@ void RowSelector::addRun(const JobSummary& job, BatchId id) {
     const std::string key = !mayUnfold                                                         ? ""
                             : m_query.sortColumn == JobColumns::State && isFinished(job.state) ? "3"
                                                                                                : keyOf(job);
-    sweep.runs.add(key, zigzag(rowOf(job, JobRow::Kind::Run).code()));
+    sweep.runs.add(key, rowOf(job, JobRow::Kind::Run).code());
     ++sweep.runCount;
     sweep.order = orderOf(job);
     sweep.key = m_query.sortColumn == JobColumns::Name ? lowercased(job.sweepName) : keyOf(job);
@@ -144,15 +143,13 @@ void RowSelector::close(BatchId id) {
     row.number = numberOf(id);
     m_sweepRows.append(row);
     while (const auto run = sweep.runs.next())
-        m_sweepRows.append(JobRow::from(unzigzag(*run)));
+        m_sweepRows.append(JobRow::from(*run));
 }
 
 void RowSelector::addRow(std::string key, const JobRow& row, std::optional<TimePoint> finishedAt) {
-    if (isFull())
-        return;
     ++m_rowCount;
     if (!finishedAt || !m_query.isOfRecentJobs())
-        return m_sorter.add(std::move(key), zigzag(row.code()));
+        return m_sorter.add(std::move(key), row.code());
     m_recent.emplace(*finishedAt, std::pair(std::move(key), row));
     if (m_recent.size() > recentRows)
         m_recent.erase(m_recent.begin());
@@ -162,15 +159,15 @@ void RowSelector::finish() {
     while (!m_open.empty())
         close(m_open.rbegin()->first);
     for (auto recent = m_recent.rbegin(); recent != m_recent.rend(); ++recent)
-        m_sorter.add(recent->second.first, zigzag(recent->second.second.code()));
+        m_sorter.add(recent->second.first, recent->second.second.code());
 }
 
 std::optional<JobRow> RowSelector::next() {
     if (!std::exchange(m_isFinished, true))
         finish();
     if (m_unsent.empty()) {
-        const auto code = m_sorter.next();
-        const auto top = code ? std::optional(JobRow::from(unzigzag(*code))) : std::nullopt;
+        const auto code = m_query.limit && m_rowsGiven++ >= m_query.limit ? std::nullopt : m_sorter.next();
+        const auto top = code ? std::optional(JobRow::from(*code)) : std::nullopt;
         if (!top || !top->isSweep())
             return top;
         m_sweepRows.visitFrom(static_cast<std::size_t>(top->number), [this](const JobRow& row, std::size_t) {

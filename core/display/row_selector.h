@@ -52,6 +52,7 @@ private:
     std::optional<BatchId> m_latest;
     std::multimap<TimePoint, std::pair<std::string, JobRow>> m_recent;
     std::int64_t m_rowCount = 0;
+    std::int64_t m_rowsGiven = 0;
     /// A sweep goes through it as a row whose number is its place in `m_sweepRows`.
     RecordSorter m_sorter;
     JobRows m_sweepRows;

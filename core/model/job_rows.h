@@ -58,7 +58,7 @@ struct JobQuery {
     std::optional<std::string> target;
     /// Of the current jobs, other people's too.
     bool includesOthers = false;
-    /// Only the newest rows.
+    /// For a query that is newest first.
     std::optional<std::int64_t> limit;
 
     /// Words reach the whole history.

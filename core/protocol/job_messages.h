@@ -19,14 +19,11 @@ struct JobList {
     std::vector<JobId> gone;
     /// Newest first. Its absence from the answer to a filter tells that the engine has ignored that.
     std::optional<std::vector<FoldedSweep>> sweeps;
-    /// Newest first: the jobs that come as cells, with a tab between two and a newline after the last.
-    std::optional<std::string> lines;
 
     static void describe(auto& self, auto&& key) {
         key("jobs", self.jobs);
         key("gone", self.gone);
         key("sweeps", self.sweeps);
-        key("lines", self.lines);
     }
 };
 
@@ -41,7 +38,8 @@ struct ListRequest {
     std::optional<bool> foldsSweeps;
     /// The page ends above this id. An earlier engine ignores it.
     std::optional<JobId> after;
-    /// With an empty filter: the engine may send finished jobs as these cells alone. The first must be the id.
+    /// With an empty filter: the engine may send finished jobs as these cells alone, in `LinesPart` notices before
+    /// the answer. Those do not count towards the limit.
     std::optional<std::vector<int>> columns;
 
     static void describe(auto& self, auto&& key) {
@@ -52,6 +50,15 @@ struct ListRequest {
         key("after", self.after);
         key("columns", self.columns);
     }
+};
+
+struct LinesPart {
+    static constexpr std::string_view kind = "lines_part";
+
+    /// A job to a line, newest first, with a tab between two cells.
+    std::string text;
+
+    static void describe(auto& self, auto&& key) { key("text", self.text); }
 };
 
 /// The rows of a table, in `RowsPart` notices before the answer.

@@ -16,18 +16,22 @@ public:
         : m_store(store), m_journal(journal), m_backends(backends), m_views(views), m_summaries(summaries),
           m_devices(std::move(devices)), m_nextSlice(loop) {}
 
-    void page(ListRequest request, Receiver<JobList> done);
+    void page(ListRequest request, const Outlet& outlet, Receiver<JobList> done);
     void show(std::vector<JobId> jobs, std::vector<BatchId> sweeps, Receiver<JobList> done);
-    void rows(const JobQuery& query, RowSearch::Sender send, Receiver<Done> done);
+    void rows(const JobQuery& query, const Outlet& outlet, Receiver<Done> done);
 
 private:
     struct Order {
         /// Returns false once the list is whole.
         std::function<bool()> step;
         Receiver<Done> done;
+        std::function<bool()> mustWait;
+
+        bool isWaiting() const { return mustWait && mustWait(); }
     };
 
-    void makeList(JobList list, std::function<bool(JobList&)> step, Receiver<JobList> done);
+    void makeList(JobList list, std::function<bool(JobList&)> step, Receiver<JobList> done,
+                  std::function<bool()> mustWait = {});
     void workOn(Order order);
     void scheduleNextSlice();
 

@@ -8,12 +8,13 @@ namespace pitwall {
 namespace {
 
 constexpr int stubsAtOnce = 128;
+constexpr int linesAtOnce = 1024;
 
 } // namespace
 
 PageSearch::PageSearch(ListRequest request, std::vector<Device> devices, Store& store, const Journal& journal,
-                       JobViews& views, JobSummaries& summaries)
-    : m_store(store), m_journal(journal), m_views(views), m_summaries(summaries),
+                       JobViews& views, JobSummaries& summaries, Outlet outlet)
+    : m_store(store), m_journal(journal), m_views(views), m_summaries(summaries), m_outlet(std::move(outlet)),
       m_cells(std::move(devices), wallClock()), m_filter(request.filter.value_or(JobFilter())),
       m_folds(request.filter && request.foldsSweeps.value_or(false)),
       m_attempts(request.filter ? JobViews::Attempts::Always : JobViews::Attempts::IfRetried),
@@ -37,7 +38,7 @@ bool PageSearch::step(JobList& list) {
     m_candidates.pop_front();
     if (stub.id <= m_after)
         return false;
-    if (!m_columns.empty() && addLines(stub.id, list))
+    if (!m_columns.empty() && sendLines(stub.id))
         return true;
     auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
     if (!job || !m_filter.admits(*job))
@@ -104,20 +105,20 @@ void PageSearch::foldSome(JobList& list) {
     m_fold.reset();
 }
 
-bool PageSearch::addLines(JobId newest, JobList& list) {
-    std::string& lines = list.lines ? *list.lines : list.lines.emplace();
+bool PageSearch::sendLines(JobId newest) {
+    LinesPart part;
     JobRange range{JobId{numberOf(m_after.value_or(JobId{})) + 1}, newest};
-    m_summaries.visitStored(range, m_rowsLeft, [&](const JobSummary& job) {
+    m_summaries.visitStored(range, linesAtOnce, [&](const JobSummary& job) {
         if (!isFinished(job.state) || (m_folds && job.sweep))
             return false;
         for (const int column : m_columns)
-            lines.append(printable(m_cells.text(job, column))).push_back('\t');
-        lines.back() = '\n';
-        --m_rowsLeft;
+            part.text.append(m_cells.text(job, column)).push_back('\t');
+        part.text.back() = '\n';
         return true;
     });
     if (range.last == newest)
         return false;
+    m_outlet.send(part);
     m_reached = JobId{numberOf(range.last) + 1};
     std::erase_if(m_candidates, [&](const JobStub& stub) { return stub.id > range.last; });
     if (!m_candidates.empty())

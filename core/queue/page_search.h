@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/queue/job_summaries.h"
+#include "core/queue/outlet.h"
 #include "core/queue/sweep_fold.h"
 
 #include <deque>
@@ -12,7 +13,7 @@ class PageSearch {
 public:
     /// `devices` are needed only for a request that names columns.
     PageSearch(ListRequest request, std::vector<Device> devices, Store& store, const Journal& journal, JobViews& views,
-               JobSummaries& summaries);
+               JobSummaries& summaries, Outlet outlet);
 
     /// Adds to the list. Returns false once that is whole.
     bool step(JobList& list);
@@ -24,13 +25,14 @@ private:
     bool mayHaveWords(const JobStub& stub);
     void foldSome(JobList& list);
     /// Of that job and those just before it. Returns whether there were any.
-    bool addLines(JobId newest, JobList& list);
+    bool sendLines(JobId newest);
     std::optional<Job> view(JobId id) { return m_views.job(id, m_attempts, m_batch); }
 
     Store& m_store;
     const Journal& m_journal;
     JobViews& m_views;
     JobSummaries& m_summaries;
+    Outlet m_outlet;
     std::vector<int> m_columns;
     SummaryCells m_cells;
     JobFilter m_filter;

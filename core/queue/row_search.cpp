@@ -13,8 +13,8 @@ constexpr std::size_t mostRecentTried = 2000;
 } // namespace
 
 RowSearch::RowSearch(const JobQuery& query, std::vector<Device> devices, Store& store, const Journal& journal,
-                     const Backends& backends, JobSummaries& summaries, Sender send)
-    : m_store(store), m_journal(journal), m_backends(backends), m_summaries(summaries), m_send(std::move(send)),
+                     const Backends& backends, JobSummaries& summaries, Outlet outlet)
+    : m_store(store), m_journal(journal), m_backends(backends), m_summaries(summaries), m_outlet(std::move(outlet)),
       m_target(query.target),
       m_selector(query, std::move(devices), wallClock(), store.sweepsWithReruns()), m_stages{&RowSearch::sendRows,
                                                                                              &RowSearch::readForeign,
@@ -115,7 +115,7 @@ bool RowSearch::sendRows() {
     RowsPart part;
     for (std::optional<JobRow> row; part.rows.size() < rowsPerPart && (row = m_selector.next());)
         part.rows.push_back(row->code());
-    m_send(part);
+    m_outlet.send(part);
     return part.rows.size() == rowsPerPart;
 }
 

@@ -2,16 +2,15 @@
 
 #include "core/display/row_selector.h"
 #include "core/queue/job_summaries.h"
+#include "core/queue/outlet.h"
 
 namespace pitwall {
 
 /// Works out the answer to a RowsRequest, in steps of about a millisecond. The queue may change between them.
 class RowSearch {
 public:
-    using Sender = std::function<void(const RowsPart&)>;
-
     RowSearch(const JobQuery& query, std::vector<Device> devices, Store& store, const Journal& journal,
-              const Backends& backends, JobSummaries& summaries, Sender send);
+              const Backends& backends, JobSummaries& summaries, Outlet outlet);
 
     /// Returns false once all the rows have been sent.
     bool step();
@@ -32,7 +31,7 @@ private:
     const Journal& m_journal;
     const Backends& m_backends;
     JobSummaries& m_summaries;
-    Sender m_send;
+    Outlet m_outlet;
     std::optional<std::string> m_target;
     RowSelector m_selector;
     /// Last first.

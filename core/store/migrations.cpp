@@ -145,6 +145,10 @@ constexpr std::array jobSteps{R"sql(
         DELETE FROM summaries WHERE job IN (SELECT id FROM jobs WHERE batch IN (
             SELECT -new.subject UNION ALL SELECT id FROM batches WHERE sweep = -new.subject));
     END;
+    CREATE TRIGGER annotation_removed AFTER DELETE ON annotations BEGIN
+        DELETE FROM summaries WHERE job IN (
+            SELECT id FROM jobs WHERE batch IN (SELECT id FROM batches WHERE sweep = -old.subject));
+    END;
 )sql"};
 
 constexpr std::array historySteps{R"sql(

@@ -148,6 +148,10 @@ Channel::~Channel() {
     m_state->close();
 }
 
+bool Channel::isBehind() const {
+    return !m_state->unsent.empty();
+}
+
 void Channel::send(std::string_view text) {
     const bool writing = !m_state->unsent.empty();
     if (m_state->unsent.size() > maxFrameBytes) {

@@ -60,6 +60,8 @@ public:
     ~Channel();
 
     void send(std::string_view text);
+    /// Whether the peer has yet to make room for some of that.
+    bool isBehind() const;
 
 private:
     struct State;

@@ -72,8 +72,9 @@ class ListingTest : public QObject {
     }
 
     static bool isSummarised(const Sandbox& box, std::int64_t job) {
-        const ListRequest request{JobId{job + 1}, 1, JobFilter(), false, {}, std::vector<int>{JobColumns::Id}};
-        return Client(box.paths()).call(request).orThrow().lines == fmt::format("{}\n", job);
+        const ListRequest request{
+            JobId{job + 1}, 1, JobFilter(), false, JobId{job - 1}, std::vector<int>{JobColumns::Id}};
+        return Client(box.paths()).call(request).orThrow().jobs.empty();
     }
 
 private slots:
@@ -116,6 +117,21 @@ private slots:
         box.output({"kill", "6"});
         QCOMPARE(tableOf(box, {}), "6 5 s2 (7) (4) (3) (2)");
         QCOMPARE(tableOf(box, {.words = {{"killed"}}}), "6");
+
+        box.finished("7");
+        EVENTUALLY(isSummarised(box, 7));
+        box.output({"clear", "2", "3", "4"});
+        QCOMPARE(tableOf(box, {.words = {{"keep"}}}), "");
+    }
+
+    void aLimitKeepsASweepThatHasARerun() {
+        const Sandbox box;
+        box.submitAll({"--wait", "--sweep", "n=1,2", "--", "true"});
+        box.submitAll({"--wait", "--sweep", "n=1,2", "--", "true"});
+        box.submitAll({"--sweep", "n=1,2", "--", "test", "{n}", "=", "1"});
+        box.pitwall({"wait"});
+        box.pitwall({"rerun", "s3", "--failed"});
+        QCOMPARE(tableOf(box, {.scope = JobScope::Sweeps, .limit = 1}), "s3 (7) (6) (5)");
     }
 
     void aLongHistoryIsListedWholeAcrossPagesAndGaps() {
@@ -128,6 +144,9 @@ private slots:
         QCOMPARE(listed.count(" old "), 4497);
         QCOMPARE(listed, box.output({"jobs", "--limit", "9999"}));
         QCOMPARE(tableOf(box, {.descending = false}), rowsIn(box, {}));
+        box.output({"edit", "3000", "--name", QString(40, u'長'), "--note", "a\tb\nc"});
+        EVENTUALLY(isSummarised(box, 3000));
+        QCOMPARE(box.output({"jobs"}), box.output({"jobs", "--limit", "9999"}));
         const QStringList current = tableOf(box, {.scope = JobScope::Current}).split(' ');
         QCOMPARE(current.size(), 51);
         QCOMPARE(current.last(), "4451");

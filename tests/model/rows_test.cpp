@@ -11,8 +11,8 @@ class RowsTest : public QObject {
 private slots:
     void theSorterAgreesWithAStableSort() {
         std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a failure must repeat.
-        std::vector<std::pair<std::string, std::uint64_t>> records(10'000);
-        for (std::uint64_t place = 0; auto& [key, value] : records) {
+        std::vector<std::pair<std::string, std::int64_t>> records(10'000);
+        for (std::int64_t place = 0; auto& [key, value] : records) {
             key.resize(random() % 6);
             std::ranges::generate(key, [&] { return std::array{'\0', 'a', 'b', '\xff'}.at(random() % 4); });
             value = place++;

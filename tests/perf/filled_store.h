@@ -53,7 +53,7 @@ inline void fillStore(ScratchEngine& engine, int jobs, int jobsEach) {
 /// Waits until the engine has summarised the whole of a filled store, as it would have when each job ended.
 inline void awaitSummaries(ScratchEngine& engine) {
     const ListRequest oldest{JobId{2}, 1, JobFilter(), false, {}, std::vector<int>{JobColumns::Id}};
-    while (engine.client.call(oldest).orThrow().lines.value_or("").empty())
+    while (!engine.client.call(oldest).orThrow().jobs.empty())
         std::this_thread::sleep_for(std::chrono::milliseconds(200));
 }
 

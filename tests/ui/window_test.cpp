@@ -44,6 +44,17 @@ private slots:
         EVENTUALLY(rig.table().selectedJobs() == std::vector{JobId{1000}});
     }
 
+    void aRowFollowsAJobThatEndsAsSoonAsItIsLaunched() {
+        const Sandbox box;
+        WindowRig rig(box);
+        rig.click("launchJob");
+        rig.fill("command", "false");
+        rig.fill("gpus", "0");
+        rig.click("launch");
+        EVENTUALLY_EQUAL(rig.cells(JobTableModel::State), "Failed");
+        EVENTUALLY(rig.awaitAction("clear")->isEnabled() && !rig.find<QPushButton>("killButton")->isEnabled());
+    }
+
     void onlyTheJobsInSightAreFetched() {
         const Sandbox box;
         box.submitAll({"--hold", "--name", "wide", "--sweep", "n=1..3000", "--", "true"});

@@ -381,7 +381,7 @@ int JobTable::focusedRow() const {
 void JobTable::selectJob(JobId job) {
     clearSelection();
     m_awaitedJob = job;
-    m_model->isRebuilding() ? m_model->rebuild() : selectAwaited(false);
+    m_model->isRebuilding() || !isVisible() ? m_model->rebuild() : selectAwaited(false);
 }
 
 /// It is called again after each rebuild that it starts.
@@ -400,7 +400,13 @@ void JobTable::selectAwaited(bool isLastChance) {
 void JobTable::showEvent(QShowEvent* event) {
     QTableView::showEvent(event);
     tellRowsInView();
+    m_model->setShown(true);
     m_model->rebuild();
+}
+
+void JobTable::hideEvent(QHideEvent* event) {
+    QTableView::hideEvent(event);
+    m_model->setShown(isVisible());
 }
 
 void JobTable::resizeEvent(QResizeEvent* event) {

@@ -116,6 +116,8 @@ void JobTableModel::setExpanded(BatchId sweep, bool expanded) {
 }
 
 void JobTableModel::rebuild() {
+    if (!m_isShown)
+        return;
     if (std::exchange(m_rebuilding, true)) {
         m_rebuildAgain = true;
         return;

@@ -30,6 +30,8 @@ public:
     /// The jobs in these rows are fetched before new rows are shown, so that none is blank for a moment.
     void setRowsInView(int first, int count) { m_inView = {first, count}; }
 
+    /// Out of sight it asks the engine for nothing.
+    void setShown(bool shown) { m_isShown = shown; }
     /// Brings the rows up to date.
     void rebuild();
     bool isRebuilding() const { return m_rebuilding; }
@@ -63,6 +65,7 @@ private:
     std::pair<int, int> m_inView;
     int m_filtersSet = 1;
     int m_filtersShown = 0;
+    bool m_isShown = false;
     bool m_rebuilding = false;
     bool m_rebuildAgain = false;
 };

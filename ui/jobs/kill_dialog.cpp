@@ -15,30 +15,28 @@ constexpr qsizetype mostNamed = 6;
 /// It deletes itself when it closes.
 class KillDialog : public QDialog {
 public:
-    /// `jobs` are at hand, and stand for `count` in all.
-    KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, const Selection& ids,
+    /// `jobs` stand for `count` in all.
+    KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, bool anyRunning, const Selection& ids,
                QWidget* parent);
 };
 
-KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, const Selection& ids,
-                       QWidget* parent)
+KillDialog::KillDialog(Session& session, const std::vector<JobId>& jobs, qsizetype count, bool anyRunning,
+                       const Selection& ids, QWidget* parent)
     : QDialog(parent) {
     QStringList lines;
-    bool anyRunning = false;
     Duration grace{};
     for (const JobId id : jobs) {
         if (!session.job(id))
             continue;
         const Job& job = *session.job(id);
         const auto elapsed = job.elapsed(wallClock());
-        anyRunning |= isActive(job.state);
         if (isActive(job.state))
             grace = std::max(grace, job.stopping.graceOrDefault());
         if (lines.size() < mostNamed)
             lines.append(toQt(toString(id) + "  " + abbreviated(job.name, 40) + " · " + std::string(nameOf(job.state)) +
                               (elapsed ? " for " + formatDuration(*elapsed) : "")));
     }
-    if (count > lines.size())
+    if (count > lines.size() && !lines.isEmpty())
         lines.append(tr("and %1 more").arg(count - lines.size()));
 
     const QString effect = anyRunning ? tr("A running job's main program is asked to end, and the rest follow it. When "
@@ -92,9 +90,10 @@ void askToKill(Session& session, const std::vector<JobId>& active, const std::ve
     jobs.resize(std::min<std::size_t>(jobs.size(), maxJobsPerPage));
     if (jobs.empty())
         return;
-    session.withJobs(parent, jobs, [=, &session, count = std::ssize(active) + std::ssize(waiting)] {
-        (new KillDialog(session, jobs, count, ids, parent))->open();
-    });
+    // A kill starts an engine if there is none, so it must be possible without the jobs' names.
+    session.load(parent, {jobs},
+                 [=, &session, count = std::ssize(active) + std::ssize(waiting), anyRunning = !active.empty()](
+                     const Status&) { (new KillDialog(session, jobs, count, anyRunning, ids, parent))->open(); });
 }
 
 } // namespace pitwall

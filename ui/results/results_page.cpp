@@ -94,7 +94,9 @@ ResultsPage::ResultsPage(Session& session)
     connect(&m_refresh, &QTimer::timeout, this, &ResultsPage::fetch);
     connect(&session, &Session::rowsChanged, this, [this] { m_subjectsAreStale = true; });
     connect(&session, &Session::jobsGone, this, [this](const std::vector<JobId>& gone) {
-        std::erase_if(m_selection, [&](const std::string& id) { return std::ranges::count(gone, parseJobId(id)) > 0; });
+        std::erase_if(m_selection, [&](const std::string& id) {
+            return std::ranges::binary_search(gone, parseJobId(id).value_or(JobId{}));
+        });
     });
     connect(&session, &Session::jobsChanged, this, [this] {
         m_isStale = true;

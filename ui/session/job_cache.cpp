@@ -5,9 +5,9 @@
 namespace pitwall {
 namespace {
 
-constexpr std::size_t addedBetweenTrims = 500;
+constexpr std::size_t addedBetweenTrims = 250;
 /// Every view asks again for what it shows at least once a second.
-constexpr Duration keptAfterUse(1500);
+constexpr Duration keptAfterUse(1200);
 
 auto whatPlacesItsRow(const Job& job) {
     return std::tuple(job.state, job.name, job.command, job.starred, job.note, job.target, job.replaced, job.trains(),
@@ -43,16 +43,17 @@ bool JobCache::update(JobList news) {
         m_jobs.entries[id] = {.isFresh = true};
     for (Job& job : news.jobs) {
         Entry<Job>& entry = m_jobs.entries[job.id];
-        movesRows = movesRows || !entry.value || whatPlacesItsRow(*entry.value) != whatPlacesItsRow(job);
+        movesRows =
+            movesRows || !entry.isFromNotice || !entry.value || whatPlacesItsRow(*entry.value) != whatPlacesItsRow(job);
         entry.value = std::make_unique<Job>(std::move(job));
-        entry.isFresh = true;
+        entry.isFresh = entry.isFromNotice = true;
     }
     trim();
     return movesRows;
 }
 
-void JobCache::fill(const PeekRequest& asked, JobList answer) {
-    const auto fillShelf = [](auto& shelf, const auto& ids, auto values, auto idOf) {
+void JobCache::fill(const PeekRequest& asked, int expiries, JobList answer) {
+    const auto fillShelf = [](auto& shelf, const auto& ids, auto values, bool isFresh, auto idOf) {
         using Value = typename decltype(values)::value_type;
         std::map<typename std::decay_t<decltype(ids)>::value_type, std::unique_ptr<Value>> found;
         for (Value& value : values) {
@@ -61,12 +62,12 @@ void JobCache::fill(const PeekRequest& asked, JobList answer) {
         }
         for (const auto id : ids) {
             if (Entry<Value>& entry = shelf.entries[id]; !entry.isFresh)
-                entry = {std::move(found[id]), true, false, steadyClock()};
+                entry = {.value = std::move(found[id]), .isFresh = isFresh, .usedAt = steadyClock()};
         }
     };
-    fillShelf(m_jobs, asked.jobs, std::move(answer.jobs), [](const Job& job) { return job.id; });
+    fillShelf(m_jobs, asked.jobs, std::move(answer.jobs), true, [](const Job& job) { return job.id; });
     fillShelf(m_sweeps, asked.sweeps, std::move(answer.sweeps).value_or(std::vector<FoldedSweep>()),
-              [](const FoldedSweep& sweep) { return sweep.first.sweep.value_or(BatchId{}); });
+              expiries == m_expiries, [](const FoldedSweep& sweep) { return sweep.first.sweep.value_or(BatchId{}); });
     trim();
 }
 
@@ -78,6 +79,7 @@ void JobCache::refresh(Job job) {
 }
 
 void JobCache::expireSweeps() {
+    ++m_expiries;
     for (auto& [id, entry] : m_sweeps.entries)
         entry.isFresh = entry.isAsked = false;
 }

@@ -16,7 +16,7 @@ public:
 
     const Job* find(JobId id) const { return find(m_jobs, id); }
     const FoldedSweep* find(BatchId id) const { return find(m_sweeps, id); }
-    /// Those of them that have to be fetched, also if they have been asked for already.
+    /// Those of them that have to be fetched, also if they have been asked for already. It counts as a use of all.
     PeekRequest lacking(const PeekRequest& wanted) const;
     /// At most a page of each.
     PeekRequest takeWanted();
@@ -24,10 +24,12 @@ public:
     /// From a notice. Returns whether it may have changed the rows of a table.
     bool update(JobList news);
     /// An answer comes by another connection and may be older than a notice, so it only fills in what is lacking.
-    void fill(const PeekRequest& asked, JobList answer);
+    /// `expiries` is as it was when they were asked for.
+    void fill(const PeekRequest& asked, int expiries, JobList answer);
     /// The same goes for this, which takes fresh estimates and notes but changes no state.
     void refresh(Job job);
 
+    int expiries() const { return m_expiries; }
     void expireSweeps();
     void expireAll();
 
@@ -38,6 +40,8 @@ private:
         std::unique_ptr<Value> value;
         bool isFresh = false;
         bool isAsked = false;
+        /// A fetch may bring a change before its notice does, and then no table has heard of it.
+        bool isFromNotice = false;
         std::optional<Duration> usedAt;
     };
     template <class Id, class Value>
@@ -64,6 +68,7 @@ private:
     mutable Shelf<JobId, Job> m_jobs;
     mutable Shelf<BatchId, FoldedSweep> m_sweeps;
     std::size_t m_keptByTrim = 0;
+    int m_expiries = 0;
 };
 
 } // namespace pitwall

@@ -75,18 +75,21 @@ void Session::load(QObject* context, const PeekRequest& wanted, const std::funct
     if (request.jobs.empty() && request.sweeps.empty())
         return done(Done{});
     const auto ask = [request](Client& client) { return Result(peekAtJobs(client, request)); };
-    peekWith(Lane::Jobs, this, ask, [=, this, guard = QPointer(context)](Result<JobList> answer) {
-        if (answer) {
-            const bool holdDevices = std::ranges::any_of(answer->jobs, isActive, &Job::state);
-            m_jobs.fill(request, std::move(*answer));
-            emit jobsRefreshed();
-            if (holdDevices)
-                emit machineChanged();
-        }
-        // Those that were at hand before must still be.
-        if (guard)
-            answer ? load(context, wanted, done) : done(answer.error());
-    });
+    peekWith(Lane::Jobs, this, ask,
+             [=, this, guard = QPointer(context), expiries = m_jobs.expiries()](Result<JobList> answer) {
+                 if (answer) {
+                     const bool holdDevices = std::ranges::any_of(answer->jobs, isActive, &Job::state);
+                     // This keeps those that were at hand before.
+                     m_jobs.lacking(wanted);
+                     m_jobs.fill(request, expiries, std::move(*answer));
+                     m_devicesVersion += holdDevices ? 1 : 0;
+                     emit jobsRefreshed();
+                     if (holdDevices)
+                         emit machineChanged();
+                 }
+                 if (guard)
+                     done(answer ? Status(Done{}) : answer.error());
+             });
 }
 
 void Session::withJobs(QObject* context, const std::vector<JobId>& jobs, const std::function<void()>& done) {
@@ -102,8 +105,15 @@ void Session::fetchWanted() {
     if (wanted.jobs.empty() && wanted.sweeps.empty())
         return;
     m_isFetchingJobs = true;
-    // After a failure they are asked for again once there is an engine.
-    load(this, wanted, [this](const Status&) {
+    load(this, wanted, [this](const Status& loaded) {
+        if (!loaded && !m_outage) {
+            return QTimer::singleShot(retryIntervalMs, this, [this] {
+                m_isFetchingJobs = false;
+                m_jobs.expireAll();
+                emit jobsRefreshed();
+                fetchWanted();
+            });
+        }
         m_isFetchingJobs = false;
         fetchWanted();
     });

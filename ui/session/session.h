@@ -115,6 +115,7 @@ signals:
     /// Jobs have come or gone, or changed in a way that may move their rows.
     void rowsChanged();
     void jobsChanged();
+    /// Sorted.
     void jobsGone(const std::vector<pitwall::JobId>& jobs);
     /// Jobs have been fetched, or their notes and estimates have.
     void jobsRefreshed();

@@ -12,9 +12,10 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
                      Backends& backends, Subscriptions& subscriptions) {
     router.on<ListRequest>(
         [&](const ListRequest& request, const Reply<JobList>& reply) {
-            onceJobsAreKnown(queue, backends, {}, true, reply, [=, &lists, &views] {
-                views.afterCatchingUp([=, &lists] { lists.page(request, reply); });
-            });
+            onceJobsAreKnown(queue, backends, {}, true, reply,
+                             [=, &lists, &views, outlet = router.outletTo(reply.client())] {
+                                 views.afterCatchingUp([=, &lists] { lists.page(request, outlet, reply); });
+                             });
         },
         Router::Pace::Bulky);
 
@@ -44,9 +45,7 @@ void serveJobQueries(Router& router, JobLists& lists, JobViews& views, RunTracke
         },
         Router::Pace::Bulky);
     router.on<RowsRequest>([&](const RowsRequest& request, const Reply<Done>& reply) {
-        lists.rows(
-            request.query, [&router, client = reply.client()](const RowsPart& part) { router.sendAhead(client, part); },
-            reply);
+        lists.rows(request.query, router.outletTo(reply.client()), reply);
     });
     router.on<ForeignJobsRequest>([&](const ForeignJobsRequest&, const Reply<JobList>& reply) {
         backends.lookAtQueues([=, &backends] { reply(JobList{backends.foreignJobs()}); });

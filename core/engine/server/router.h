@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/engine/server/server.h"
+#include "core/queue/outlet.h"
 
 #include <deque>
 
@@ -39,10 +40,9 @@ public:
         };
     }
 
-    /// Sends a part of an answer that is too long for one frame.
-    template <class Part>
-    void sendAhead(ClientId client, const Part& part) {
-        m_server.send(client, frameText(part));
+    Outlet outletTo(ClientId client) {
+        return {std::bind_front(&Server::send, &m_server, client),
+                std::bind_front(&Server::isBehind, &m_server, client)};
     }
 
     void receive(ClientId client, Frame frame);

@@ -53,6 +53,11 @@ void Server::send(ClientId client, std::string_view frame) {
         found->second.channel->send(frame);
 }
 
+bool Server::isBehind(ClientId client) const {
+    const auto found = m_clients.find(client);
+    return found != m_clients.end() && found->second.channel->isBehind();
+}
+
 void Server::notify(ClientId client, std::string_view frame) {
     if (const auto found = m_clients.find(client); found != m_clients.end() && found->second.heldNotices)
         found->second.heldNotices->append(frame);

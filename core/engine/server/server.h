@@ -23,6 +23,7 @@ public:
 
     /// Does nothing if the client has left.
     void send(ClientId client, std::string_view frame);
+    bool isBehind(ClientId client) const;
     /// For what the client has not asked for.
     void notify(ClientId client, std::string_view frame);
     /// Keeps notices back while a reply takes several turns, so that the reply never undoes their news.
