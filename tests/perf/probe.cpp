@@ -182,7 +182,8 @@ private:
     bool isUseful(const QWidget& window) const {
         const auto* table = inSight<QTableView>(window);
         const auto isMap = [](const QWidget* widget) {
-            return widget->isVisible() && widget->inherits("pitwall::DeviceMap");
+            return widget->isVisible() &&
+                   (widget->inherits("pitwall::DeviceMap") || widget->inherits("pitwall::DeviceCard"));
         };
         return !table || m_tour == "results" || m_tour == "cluster" ||
                (table->model()->rowCount() > 0 && std::ranges::any_of(window.findChildren<QWidget*>(), isMap));

@@ -1,5 +1,5 @@
-// Measures the real window with 256 devices and a long history, beside an empty one. It needs a display.
-// An argument gives the number of jobs.
+// Measures the real window with a long history, beside an empty one. It needs a display.
+// Two arguments give the numbers of jobs and GPUs.
 
 #include "core/protocol/submission_messages.h"
 #include "tests/perf/filled_store.h"
@@ -10,9 +10,9 @@ using namespace pitwall::test;
 
 namespace {
 
-void measure(int storedJobs) {
-    fmt::print("With {} jobs:\n", storedJobs);
-    ScratchEngine engine("gpu:256");
+void measure(int storedJobs, int devices) {
+    fmt::print("With {} jobs and {} GPUs:\n", storedJobs, devices);
+    ScratchEngine engine(fmt::format("gpu:{}", devices));
     fillStore(engine, storedJobs, 1);
     report("Summarising them, as once after an upgrade", millisecondsOf([&] { awaitSummaries(engine); }) / 1000, "s",
            "none");
@@ -24,7 +24,9 @@ void measure(int storedJobs) {
         [&] { return probe("empty-window", environment).at("painted"); }, "3×");
 
     const JobSpec busy{.command = {"sleep", "600"}, .directory = "/", .resources = {.gpus = 8}};
-    engine.client.call(SubmitRequest{randomToken(), std::vector(32, busy), ownSubmitter()}).orThrow();
+    engine.client
+        .call(SubmitRequest{randomToken(), std::vector(static_cast<std::size_t>(devices / 8), busy), ownSubmitter()})
+        .orThrow();
     // The window then embeds the engine, whose cost counts too.
     engine.stop();
     const Figures figures = probe("pitwall-window", environment, std::to_string(storedJobs));
@@ -46,8 +48,10 @@ void measure(int storedJobs) {
 
 int main(int argc, char** argv) {
     const Status ran = tryCall([&] {
-        for (const int jobs : argc > 1 ? std::vector{std::stoi(argv[1])} : std::vector{100'000, 1'000'000})
-            measure(jobs);
+        if (argc > 2)
+            return measure(std::stoi(argv[1]), std::stoi(argv[2])), Done{};
+        for (const auto& [jobs, devices] : {std::pair(100'000, 256), {1'000'000, 256}, {1'000'000, 8}})
+            measure(jobs, devices);
         return Done{};
     });
     if (!ran)

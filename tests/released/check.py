@@ -290,5 +290,28 @@ class Programs(Case):
         endings = [(job["state"], job["exit_code"], job["attempt"]) for job in home.json("jobs --json")]
         self.assertEqual(endings, [("killed", None, 1), ("failed", 3, 1)])
 
+    def test_an_upgrade_finishes_what_the_release_began(self):
+        home = self.home()
+        home.pitwall("target add ray --kind ray --url http://127.0.0.1:8265 --poll 1s", RELEASED)
+        home.pitwall("template save greet --gpus 1 --param who=you -- echo 'hello {who}'", RELEASED)
+        home.pitwall(f"run --gpus 1 --shell -- 'echo started; {tour.FOREVER}; echo ended'", RELEASED)
+        home.pitwall("run --after 1 --template greet", RELEASED)
+
+        def readings(programs):
+            series = json.loads(home.pitwall("history --since 5m --step 1s --json", programs))["series"]
+            return sum(value is not None for value in series[0]["mean"])
+
+        eventually(lambda: readings(RELEASED) < 3)
+        recorded = readings(RELEASED)
+        home.pitwall("engine stop", RELEASED)
+
+        self.assertGreaterEqual(readings(PROGRAMS), recorded)
+        self.assertEqual([target["name"] for target in home.json("target list --json")], ["ray"])
+        home.pitwall("run --after 2 --template greet --param who=again")
+        (home.path / "gate").touch()
+        home.pitwall("wait")
+        logs = [home.pitwall(f"logs {job}") for job in (1, 2, 3)]
+        self.assertEqual(logs, ["started\nended\n", "hello you\n", "hello again\n"])
+
 
 unittest.main()
