@@ -51,13 +51,13 @@ class UpCommand : public DaskCommand {
     std::vector<Option> options() override {
         std::vector<Option> all{
             nameArgument(),
-            m_job.option("on", "TARGET", "A Kubernetes target (default: this machine)"),
+            m_job.option("on", "TARGET", "A Slurm or Kubernetes target (default: this machine)"),
             {"--nthreads", &m_fields["nthreads"], "N", "Threads of each worker (default: 1)"},
             {"--idle-timeout", &m_fields["idle_timeout"], "DURATION",
              "It goes down after this long with no work (default: 1h; 0: never)"},
             m_job.option("python_env", "NAME|DIR", "A conda environment or virtualenv that has Dask"),
             m_job.option("env", "K=V", "Set a variable for both roles"),
-            m_job.option("image", "IMAGE", "Kubernetes: the image (default: the target's, or daskdev/dask:latest)"),
+            m_job.option("image", "IMAGE", "Kubernetes: the image (default: the target's, or Dask's own)"),
             m_job.option("namespace", "NAME", "Kubernetes: the namespace"),
             m_job.option("mount", "MOUNT", "Kubernetes: as for 'pitwall run'"),
             {"--replace", &m_replace, "", "A role's requests or limits replace those of both whole, GPUs included"},
@@ -166,7 +166,7 @@ class DownCommand : public DaskCommand {
     }
 };
 
-const Listed<UpCommand> daskUpCommand{300, "dask up", "Launch a Dask cluster, here or on Kubernetes"};
+const Listed<UpCommand> daskUpCommand{300, "dask up", "Launch a Dask cluster, here, on Slurm or on Kubernetes"};
 const Listed<ListDaskCommand> daskListCommand{310, "dask list", "Show the Dask clusters, and how to connect to them"};
 const Listed<ScaleCommand> daskScaleCommand{320, "dask scale", "Change a Dask cluster's number of workers"};
 const Listed<DownCommand> daskDownCommand{330, "dask down", "Take a Dask cluster down"};

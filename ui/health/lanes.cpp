@@ -38,6 +38,7 @@ std::string laneSubject(const Event& event, const Session& session) {
 Lanes::Lanes(const Session& session, const TimeAxis& axis, const Timeline& timeline)
     : m_session(session), m_axis(axis), m_timeline(timeline) {
     setFocusPolicy(Qt::StrongFocus);
+    connect(&session, &Session::jobsRefreshed, this, qOverload<>(&QWidget::update));
     setAccessibleName(tr("Timeline of jobs and health"));
 }
 
@@ -214,9 +215,11 @@ void Lanes::paintUse(QPainter& painter, const Span& span, const QRectF& extent) 
     if (extent.isNull())
         return;
     const QRectF bar = extent.adjusted(0, 0, extent.width() > 4 ? -1 : 0, 0);
-    const Job* job = span.job ? m_session.job(*span.job) : nullptr;
-    QColor color = job ? colorOf(*job) : colors().muted;
-    color.setAlphaF(bar.width() < 6 ? 0.8F : 0.38F);
+    // A month may have thousands of slivers, which are not worth fetching.
+    const bool isSliver = bar.width() < 6;
+    const Job* job = span.job && !isSliver ? m_session.job(*span.job) : nullptr;
+    QColor color = job ? colorOf(*job) : span.job && isSliver ? colors().jobs.front() : colors().muted;
+    color.setAlphaF(isSliver ? 0.8F : 0.38F);
     painter.setPen(Qt::NoPen);
     painter.setBrush(color);
     painter.drawRoundedRect(bar, std::min(4.0, bar.width() / 4), 4);
@@ -230,8 +233,9 @@ void Lanes::paintUse(QPainter& painter, const Span& span, const QRectF& extent) 
     painter.setPen(colors().text);
     painter.drawText(
         room, Qt::AlignVCenter,
-        painter.fontMetrics().elidedText(toQt(span.count > 1 ? counted(span.count, "job") : printable(span.label)),
-                                         Qt::ElideRight, static_cast<int>(room.width())));
+        painter.fontMetrics().elidedText(
+            toQt(span.count > 1 ? counted(span.count, "job") : printable(job ? job->shownName() : span.label)),
+            Qt::ElideRight, static_cast<int>(room.width())));
 }
 
 void Lanes::paintEvents(QPainter& painter) const {
