@@ -93,7 +93,10 @@ std::shared_ptr<const Batch> Store::batch(BatchId id, std::int64_t revision) {
     loaded->id = id;
     loaded->revision = revision;
     loaded->submitterId = row.integer(0);
-    return share(std::move(*loaded));
+    auto shared = share(std::move(*loaded));
+    if (shared->jobCount > 1)
+        m_lastRead.at(m_batchesRead++ % m_lastRead.size()) = shared;
+    return shared;
 }
 
 std::shared_ptr<const Batch> Store::standInFor(BatchId id, std::int64_t revision, std::string_view body) {
@@ -317,6 +320,7 @@ void Store::removeJob(const JobRecord& job) {
     const std::int64_t batch = numberOf(job.batch->id);
     if (m_database.number("SELECT EXISTS (SELECT 1 FROM jobs WHERE batch = ?)", batch) != 0)
         return;
+    m_lastRead = {};
     m_database.execute("DELETE FROM batches WHERE id = ?", batch);
     m_database.execute("DELETE FROM revisions WHERE batch = ?", batch);
     m_database.execute("DELETE FROM revised_jobs WHERE batch = ?", batch);

@@ -170,6 +170,9 @@ private:
     /// Lets all of a batch's jobs share one copy of it.
     /// The key's text is its place, if it is on one.
     std::map<std::tuple<BatchId, std::int64_t, std::string>, std::weak_ptr<const Batch>> m_sharedBatches;
+    /// Without these a walk through a finished sweep would parse all of its values again for each run.
+    std::array<std::shared_ptr<const Batch>, 4> m_lastRead;
+    std::size_t m_batchesRead = 0;
     std::int64_t m_lastRevision = 0;
     std::size_t m_sweepSharedBatchesAt = 1024;
 

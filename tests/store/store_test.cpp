@@ -13,6 +13,22 @@ class StoreTest : public QObject {
     }
 
 private slots:
+    void aSweepIsParsedOnceForAllItsRuns() {
+        const QTemporaryDir folder;
+        Store store(folder.filePath("db").toStdString());
+        const JobSpec spec{.command = {"true"}, .directory = "/", .parameters = {{"n", {"1", "2"}}}};
+        store.transaction([&] {
+            const auto batch = store.addBatch({.spec = spec, .jobCount = 2}, "token");
+            for (const int position : {0, 1})
+                store.addJob({.batch = batch, .position = position, .state = JobState::Killed});
+        });
+        const std::weak_ptr<const Batch> first = store.job(JobId{1}).value().batch;
+        QVERIFY(first.lock() == store.job(JobId{2}).value().batch);
+        for (const int job : {1, 2})
+            store.removeJob(store.job(JobId{job}).value());
+        QVERIFY(!store.batch(BatchId{1}));
+    }
+
     void opensFormatOneWhole() {
         const Sandbox box("gpu:2");
         createDatabase(box, fileContent(PITWALL_SOURCE_DIR "/tests/store/format-1.sql"));
