@@ -6,6 +6,7 @@ namespace {
 // Most jobs that wait for less are never listed while they do.
 constexpr Duration fillDelay(1000);
 constexpr Duration fillSliceLength(3);
+constexpr Duration pauseAfterListing(20);
 constexpr int storedAtOnce = 1024;
 constexpr int unsummarisedAtOnce = 32;
 
@@ -71,6 +72,7 @@ std::string JobSummaries::summarise(JobId id) {
 }
 
 void JobSummaries::visitSome(JobRange& range, bool needsDetails, const Visitor& visit) {
+    m_lastListedAt = steadyClock();
     visitStored(range, storedAtOnce, [&](const JobSummary& summary) { return visit(summary), true; });
     for (const JobStub& stub : takeUnsummarised(range)) {
         std::string bytes;
@@ -96,6 +98,9 @@ void JobSummaries::jobsChanged(const std::set<JobId>& jobs) {
 
 void JobSummaries::fillSoon(Duration delay) {
     m_nextSlice.start(delay, [this] {
+        // A list that someone waits for comes first.
+        if (steadyClock() < m_lastListedAt + pauseAfterListing)
+            return fillSoon(pauseAfterListing);
         if (m_filling.isEmpty())
             m_filling = std::exchange(m_changed, {}).value_or(m_filling);
         // It is only a cache, and a disk that is full or failing is reported by the journal.

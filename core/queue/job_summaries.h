@@ -39,6 +39,7 @@ private:
     std::optional<std::pair<BatchId, std::optional<BatchId>>> m_lastSweep;
     JobRange m_filling{JobId{1}, JobId{0}};
     std::optional<JobRange> m_changed;
+    Duration m_lastListedAt{};
     Timer m_nextSlice;
 };
 

@@ -40,7 +40,7 @@ def hyperqueue(jobs):
         with Path("progress").open("w") as progress, redirect_stderr(progress):
             client.wait_for_jobs([client.submit(job)])
 
-    with LocalCluster(Path.cwd(), WorkerConfig(cores=2)) as cluster:
+    with LocalCluster(str(Path.cwd()), WorkerConfig(cores=2)) as cluster:
         client = cluster.client()
         first = Job(default_workdir=Path.cwd())
         first.program(["/bin/true"])
