@@ -16,7 +16,7 @@ from hyperqueue.cluster import WorkerConfig
 
 ROUNDS = 5
 # gflow starts a tmux session and a shell for each job, so it gets fewer.
-FEW, MANY = 100, 1000
+FEW, MANY = 20, 1000
 
 
 def run(*command):
@@ -83,4 +83,4 @@ for name, peer, count in [("HyperQueue", hyperqueue, MANY), ("gflow", gflow, FEW
     rounds = [(milliseconds_per_job(pitwall, count), milliseconds_per_job(peer, count)) for _ in range(ROUNDS)]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
     what = f"A sweep of {count}, per job, beside {name}"
-    print(f"{what:56} {ours:8.2f} against {theirs:7.2f} ms  {ours / theirs:7.3f}×")
+    print(f"{what:56} {ours:8.2f} against {theirs:7.2f} ms  {ours / theirs:7.3f}×", flush=True)
