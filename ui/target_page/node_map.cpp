@@ -12,6 +12,8 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <span>
+
 namespace pitwall {
 namespace {
 
