@@ -38,10 +38,13 @@ private slots:
         QCOMPARE(rig.json({"usage", "--by", "account"})[0]["key"], "default");
     }
 
-    void twoPodsOnANodeAreBothRead() {
+    void twoPodsOnANodeAreBothReadThoughOneStartsLate() {
         MonitoredRig rig;
         rig.addTarget();
+        const QString inTheWay = startWith(rig, "other", "5 1000 40\n");
         const QString id = startWith(rig, "one", "11 1000 40\n22 1000 40\n", 2);
+        EVENTUALLY_EQUAL(rig.loads("real"), "5 11 22 -");
+        rig.output({"kill", inTheWay});
         EVENTUALLY_EQUAL(rig.loads("real"), "11 22 11 22");
         rig.openGate();
         QCOMPARE(rig.finished(id)["state"], "succeeded");

@@ -25,7 +25,6 @@ std::unique_ptr<PodSamplers::Stream> PodSamplers::open(const Json& pod) const {
         "sh", "-c",
         fmt::format("set -- {} $$ {}\n{}", samplerSeconds(interval), streamLifetime / interval, samplerScript())};
     auto opened = std::make_unique<Stream>();
-    opened->node = textAt(pod, {"spec", "nodeName"});
     opened->thread =
         std::jthread([&stream = *opened, context = m_context, words, command](const std::stop_token& stop) mutable {
             context.stop = stop;
@@ -44,37 +43,70 @@ std::unique_ptr<PodSamplers::Stream> PodSamplers::open(const Json& pod) const {
     return opened;
 }
 
-bool PodSamplers::drain(Stream& stream, const SampledJob& job, Run& run, JobSamples& news) const {
-    const std::string prefix = fmt::format("{}/{}/", m_context.target.name, stream.node);
-    std::vector<std::string> devices;
-    std::ranges::copy_if(job.devices, std::back_inserter(devices),
-                         [&](const std::string& id) { return id.starts_with(prefix); });
-    // The job's pods on one node have equal shares of its cards there.
-    const auto isBeside = [&](const auto& other) { return other->node == stream.node; };
-    const auto self = std::ranges::find(run.streams, &stream, &std::unique_ptr<Stream>::get);
-    const auto share = std::ssize(devices) / std::ranges::count_if(run.streams, isBeside);
-    devices.erase(devices.begin(), devices.begin() + share * std::count_if(run.streams.begin(), self, isBeside));
-    devices.resize(static_cast<std::size_t>(share));
-
-    const std::lock_guard lock(stream.mutex);
-    auto lines = split(stream.unread, '\n');
-    stream.unread = lines.back();
-    lines.pop_back();
-    for (const std::string& text : lines) {
-        auto line = devices.empty() ? std::nullopt : parseSamplerLine(text, devices.size());
-        if (!line)
+std::vector<PodSamplers::Stream*> PodSamplers::follow(Run& run, const KubernetesRun& listed) const {
+    std::vector<Stream*> opened;
+    auto known = std::exchange(run.pods, {});
+    bool awaitsPod = std::ssize(listed.pods) < listed.nodeCount();
+    run.nextListing = Duration::max();
+    for (const Json& object : listed.pods) {
+        const bool runs = textAt(object, {"status", "phase"}) == "Running";
+        const std::string name = textAt(object, {"metadata", "name"});
+        const std::string node = textAt(object, {"spec", "nodeName"});
+        awaitsPod |= !runs && !hasEnded(object);
+        if (node.empty() || hasEnded(object))
             continue;
-        run.complaint = line->complaint;
-        for (std::size_t place = 0; place < devices.size(); ++place) {
-            if (const auto& card = line->cards[place])
-                news.samples.emplace_back(*card).device = devices[place];
+        const auto before = std::ranges::find(known, name, &Pod::name);
+        Pod& pod = run.pods.emplace_back(before == known.end() ? Pod{.name = name, .node = node} : std::move(*before));
+        if (pod.stream || !runs || run.pods.size() > mostPodsOfRun)
+            continue;
+        if (steadyClock() < pod.nextStart) {
+            run.nextListing = std::min(run.nextListing, pod.nextStart);
+        } else {
+            pod.stream = open(object);
+            opened.push_back(pod.stream.get());
         }
     }
-    if (stream.ending > "") {
-        run.complaint = stream.ending;
-        run.nextStart = steadyClock() + pauseAfterRefusal;
+    if (awaitsPod || run.pods.empty())
+        run.nextListing = {};
+    return opened;
+}
+
+/// The job's pods on one node have equal shares of its cards there.
+std::vector<std::string> PodSamplers::cardsOf(const Pod& pod, const Run& run, const SampledJob& job) const {
+    const std::string prefix = fmt::format("{}/{}/", m_context.target.name, pod.node);
+    std::vector<std::string> cards;
+    std::ranges::copy_if(job.devices, std::back_inserter(cards),
+                         [&](const std::string& id) { return id.starts_with(prefix); });
+    const auto share = std::ssize(cards) / std::ranges::count(run.pods, pod.node, &Pod::node);
+    const auto first = cards.begin() + share * std::ranges::count(run.pods.data(), &pod, pod.node, &Pod::node);
+    return {first, first + share};
+}
+
+bool PodSamplers::drain(Pod& pod, const std::vector<std::string>& cards, JobSamples& news) {
+    std::unique_lock lock(pod.stream->mutex);
+    auto lines = split(pod.stream->unread, '\n');
+    pod.stream->unread = lines.back();
+    lines.pop_back();
+    const auto ending = pod.stream->ending;
+    lock.unlock();
+
+    for (const std::string& text : lines) {
+        auto line = cards.empty() ? std::nullopt : parseSamplerLine(text, cards.size());
+        if (!line)
+            continue;
+        pod.complaint = line->complaint;
+        for (std::size_t place = 0; place < cards.size(); ++place) {
+            if (const auto& card = line->cards[place])
+                news.samples.emplace_back(*card).device = cards[place];
+        }
     }
-    return stream.ending.has_value();
+    if (ending > "") {
+        pod.complaint = ending;
+        pod.nextStart = steadyClock() + pauseAfterRefusal;
+    }
+    if (ending)
+        pod.stream.reset();
+    return ending.has_value();
 }
 
 std::vector<JobSamples> PodSamplers::read(const std::vector<SampledJob>& jobs, const RunFinder& findRun) {
@@ -84,12 +116,8 @@ std::vector<JobSamples> PodSamplers::read(const std::vector<SampledJob>& jobs, c
     std::vector<Stream*> opened;
     for (const SampledJob& job : jobs) {
         Run& run = m_runs[job.ticket.id];
-        if (!run.streams.empty() || steadyClock() < run.nextStart)
-            continue;
-        for (const Json& pod : findRun(job.ticket).pods) {
-            if (textAt(pod, {"status", "phase"}) == "Running" && run.streams.size() < mostPodsOfRun)
-                opened.push_back(run.streams.emplace_back(open(pod)).get());
-        }
+        if (steadyClock() >= run.nextListing)
+            std::ranges::copy(follow(run, findRun(job.ticket)), std::back_inserter(opened));
     }
     const auto deadline = std::chrono::steady_clock::now() + firstLinePatience;
     for (Stream* stream : opened) {
@@ -101,13 +129,13 @@ std::vector<JobSamples> PodSamplers::read(const std::vector<SampledJob>& jobs, c
     for (const SampledJob& job : jobs) {
         Run& run = m_runs[job.ticket.id];
         JobSamples& news = all.emplace_back();
-        bool hasEnded = false;
-        for (const auto& stream : run.streams)
-            hasEnded |= drain(*stream, job, run, news);
-        if (hasEnded)
-            run.streams.clear();
         news.isHeard = true;
-        news.complaint = run.complaint;
+        for (Pod& pod : run.pods) {
+            if (pod.stream && drain(pod, cardsOf(pod, run, job), news))
+                run.nextListing = {};
+            if (pod.complaint)
+                news.complaint = pod.complaint;
+        }
     }
     return all;
 }

@@ -21,7 +21,6 @@ public:
 
 private:
     struct Stream {
-        std::string node;
         std::mutex mutex;
         std::condition_variable changed;
         std::string unread;
@@ -30,15 +29,27 @@ private:
         std::jthread thread;
     };
 
-    struct Run {
-        std::vector<std::unique_ptr<Stream>> streams;
+    /// One that holds cards on a node, though it may not run yet.
+    struct Pod {
+        std::string name;
+        std::string node;
+        std::unique_ptr<Stream> stream;
         Duration nextStart{};
         std::optional<std::string> complaint;
     };
+    struct Run {
+        /// By rank.
+        std::vector<Pod> pods;
+        /// Pods start one by one, so they are listed again until none is still to come.
+        Duration nextListing{};
+    };
 
     std::unique_ptr<Stream> open(const Json& pod) const;
-    /// Returns whether the stream has ended.
-    bool drain(Stream& stream, const SampledJob& job, Run& run, JobSamples& news) const;
+    /// Returns the streams that it has opened.
+    std::vector<Stream*> follow(Run& run, const KubernetesRun& listed) const;
+    std::vector<std::string> cardsOf(const Pod& pod, const Run& run, const SampledJob& job) const;
+    /// Returns whether the stream has ended, and is closed.
+    static bool drain(Pod& pod, const std::vector<std::string>& cards, JobSamples& news);
 
     const ClusterDriver::Context& m_context;
     std::map<std::string, Run> m_runs;
