@@ -108,7 +108,7 @@ JobEdit JobOptions::changes() const {
 }
 
 JobSpec JobOptions::appliedTo(JobSpec base) const {
-    return applyEdit(std::move(base), changes()).orThrow();
+    return applyEdit(forAnotherSubmission(std::move(base)), changes()).orThrow();
 }
 
 } // namespace pitwall::cli

@@ -84,7 +84,7 @@ RoundPlan drawRounds(const JobBenchmark& benchmark, const Dataset& dataset) {
     RoundPlan plan;
     const std::int64_t itemCount = std::ssize(dataset) * runCount(benchmark.spec);
     const auto take = [&](std::int64_t item) {
-        const JobSpec point = SweepPoint(benchmark.spec, item / std::ssize(dataset)).alone();
+        const JobSpec point = forAnotherSubmission(SweepPoint(benchmark.spec, item / std::ssize(dataset)).alone());
         plan.items[item] =
             applyEdit(point, JobEdit{.parameters = dataset[static_cast<std::size_t>(item) % dataset.size()]}).orThrow();
         return item;

@@ -97,11 +97,6 @@ JobSpec changed(const JobSpec& spec, const JobChange& change) {
     if (edit.values.contains("command"))
         edit.lines.reset();
     JobSpec result = applyEdit(rebuilds ? JobSpec() : std::move(base), edit).orThrow();
-    // To `applyEdit` these belong to one submission, and this is the same one.
-    if (!rebuilds && !edit.values.contains("after"))
-        result.after = spec.after;
-    if (!rebuilds && !edit.values.contains("begin"))
-        result.beginsAt = spec.beginsAt;
     if (edit.isOn("hold") && !spec.held)
         refuseField("hold", "hold and release do that");
     result.held = spec.held;

@@ -9,12 +9,6 @@
 namespace pitwall {
 namespace {
 
-template <class Request>
-auto askConnected(Client& client, const Request& request, const Client::NoticeReceiver& onNotice = {}) {
-    auto reply = client.callConnected(request, onNotice);
-    return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
-}
-
 /// Nothing if the engine does not know the request, or what it names.
 template <class Request>
 std::optional<typename Request::Reply> askIfKnown(Client& client, const Request& request,

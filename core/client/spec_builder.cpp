@@ -53,7 +53,7 @@ JobSpec SpecBuilder::baseFor(const FieldText& templateName) {
         throw ErrorException(
             badInput(fmt::format("there is no template named '{}'", abbreviated(*templateName, 60)), "template"));
     }
-    JobSpec base = found->second;
+    JobSpec base = forAnotherSubmission(found->second);
     base.directory = absolutePath(base.directory, m_directory);
     return base;
 }
@@ -126,10 +126,10 @@ Result<std::vector<JobSpec>> SpecBuilder::buildFromFile(const std::string& path,
         if ((runs += runCount(*spec)) > maxUnfinishedJobs)
             return inFile(path, entry.locate(badInput(fmt::format("the file has more runs than the queue's limit of {}",
                                                                   maxUnfinishedJobs))));
+        // Flags can add to what a job waits for, but not take from it.
         spec->held |= written->held;
-        if (!onTop->values.contains("begin"))
-            spec->beginsAt = written->beginsAt;
-        spec->after.insert(spec->after.end(), written->after.begin(), written->after.end());
+        if (onTop->values.contains("after"))
+            spec->after.insert(spec->after.end(), written->after.begin(), written->after.end());
         specs.push_back(std::move(*spec));
     }
     return specs;

@@ -6,16 +6,34 @@
 namespace pitwall {
 namespace {
 
+std::string heldDevicesText(const Job& job, const std::vector<std::string>& ids, const CellContext& context) {
+    std::string numbers = deviceNumbers(ids, context.devices);
+    if (!context.namesDeviceKinds || job.target != localTarget || ids.empty())
+        return numbers;
+    // Chips are numbered like tpu3.
+    std::erase_if(numbers, [&](char each) { return job.gpuCount() == 0 && std::islower(each) != 0; });
+    return (job.gpuCount() > 0 ? "GPU " : "TPU ") + numbers;
+}
+
+std::string nameText(const Job& job, const CellContext& context) {
+    const std::string name = job.shownName();
+    const std::string common = job.sweepName.value_or("") + ' ';
+    const bool hasParameters = mentions(name, "=") || mentions(name, " -");
+    return context.isUnderSweep && hasParameters && name.starts_with(common) ? name.substr(common.size()) : name;
+}
+
 /// The numbers of its devices, "wants 2", or "CPU".
-std::string placementText(const Job& job, const std::vector<Device>& devices) {
+std::string placementText(const Job& job, const SweepProgress* sweep, const CellContext& context) {
     if (!job.usesDevices())
         return "CPU";
+    if (sweep)
+        return heldDevicesText(job, sweep->devices, context);
     if (job.progress.devices.empty() && job.target != localTarget)
         return job.target;
     if (isWaiting(job.state))
         return job.resources.tpus > 0 ? counted(job.resources.tpus, "TPU")
                                       : fmt::format("wants {}", job.resources.gpus);
-    return deviceNumbers(job.progress.devices, devices);
+    return heldDevicesText(job, job.progress.devices, context);
 }
 
 /// The time of day, with the date unless that is today. Of earlier years, the date alone.
@@ -47,12 +65,11 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
     case JobColumns::Id:
         return sweep ? toString(job.sweep.value()) : toString(job.id);
     case JobColumns::Name:
-        return (job.starred ? "★ " : "") + (sweep ? job.sweepName.value_or("") : job.shownName());
+        return (job.starred ? "★ " : "") + (sweep ? job.sweepName.value_or("") : nameText(job, context));
     case JobColumns::State:
         return std::string(nameOf(sweep ? sweep->state() : job.state));
     case JobColumns::Devices:
-        return sweep && job.usesDevices() ? deviceNumbers(sweep->devices, context.devices)
-                                          : placementText(job, context.devices);
+        return placementText(job, sweep, context);
     case JobColumns::Time: {
         const auto elapsed = sweep ? sweep->elapsed(context.now) : job.elapsed(context.now);
         return elapsed ? elapsedText(*elapsed) : "";
@@ -72,6 +89,11 @@ std::string cellText(const Job& job, const SweepProgress* sweep, int column, con
         return sweep ? id.substr(0, id.find('_')) : id;
     }
     default:
+        if (!sweep && context.sharesReason) {
+            Job brief = job;
+            brief.waitingReason = "Waits for the same.";
+            return withUsersNote(noteWithTraining(brief), job);
+        }
         return withUsersNote(sweep ? noteOn(*sweep, context.lastJob) : noteWithTraining(job), job);
     }
 }

@@ -14,6 +14,12 @@ struct CellContext {
     TimePoint now;
     /// For a sweep's note: the whole of its progress's `last`.
     std::optional<Job> lastJob;
+    /// "GPU 0" in place of a bare 0, which would read as none.
+    bool namesDeviceKinds = false;
+    /// Under its sweep's row a run needs only the part of its name that sets it apart.
+    bool isUnderSweep = false;
+    /// The job in the row above waits for the same reason.
+    bool sharesReason = false;
 };
 
 /// For the row of a sweep, `job` is any of its runs. `sweep` is null for the row of the job alone.

@@ -120,13 +120,12 @@ void RowSelector::addRun(const JobSummary& job, BatchId id) {
         return;
     const bool mayUnfold = !m_query.words.empty() || std::ranges::binary_search(m_query.expanded, id);
     // Those that have finished keep the sweep's own order.
-    const std::string key = !mayUnfold                                                         ? ""
-                            : m_query.sortColumn == JobColumns::State && isFinished(job.state) ? "3"
-                                                                                               : keyOf(job);
-    sweep.runs.add(key, rowOf(job, JobRow::Kind::Run).code());
+    const bool keepsOrder = m_query.sortColumn == JobColumns::State && isFinished(job.state);
+    std::string key = keyOf(job);
+    sweep.runs.add(!mayUnfold ? "" : keepsOrder ? "3" : key, rowOf(job, JobRow::Kind::Run).code());
     ++sweep.runCount;
     sweep.order = orderOf(job);
-    sweep.key = m_query.sortColumn == JobColumns::Name ? lowercased(job.sweepName) : keyOf(job);
+    sweep.key = m_query.sortColumn == JobColumns::Name ? lowercased(job.sweepName) : std::move(key);
 }
 
 void RowSelector::close(BatchId id) {

@@ -127,14 +127,16 @@ void JobEdit::addItems(const JobField& field, const std::vector<std::string>& ty
     }
 }
 
+JobSpec forAnotherSubmission(JobSpec spec) {
+    spec.held = false;
+    spec.after.clear();
+    spec.beginsAt.reset();
+    spec.snapshot.reset();
+    return spec;
+}
+
 Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit) {
     return tryCall([&] {
-        // These belong to one submission, so a template or an earlier job does not pass them on.
-        spec.held = false;
-        spec.after.clear();
-        spec.beginsAt.reset();
-        spec.snapshot.reset();
-
         readCommand(spec, edit);
         readScript(spec, edit);
         ResourceEdit resources = resourcesIn(edit);

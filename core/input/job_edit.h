@@ -25,6 +25,8 @@ struct JobEdit {
     void addItems(const JobField& field, const std::vector<std::string>& typed);
 };
 
+/// Without what a template or an earlier job does not pass on: a hold, parents, a delay and frozen code.
+JobSpec forAnotherSubmission(JobSpec spec);
 /// Nothing changes unless all of the edit is valid. An error names the field by its key.
 Result<JobSpec> applyEdit(JobSpec spec, const JobEdit& edit);
 /// The edit that turns the defaults into `spec`.

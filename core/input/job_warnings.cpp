@@ -70,9 +70,10 @@ std::optional<std::string> unboundPlaceholderIn(const JobSpec& spec, const Shell
             continue;
         for (const std::string& name : placeholdersIn(word.text)) {
             if (std::ranges::count(spec.parameters, name, &Parameter::name) == 0)
-                return fmt::format("{{{0}}} has no value, so the command gets it as it is. Give it one with --param "
-                                   "{0}=VALUE or --sweep {0}=A,B.",
-                                   name);
+                return fmt::format(
+                    "{{{0}}} has no value, so the command gets it as it is. Give it a fixed one (--param "
+                    "{0}=VALUE) or sweep over it (--sweep {0}=A,B).",
+                    name);
         }
     }
     return std::nullopt;

@@ -21,16 +21,16 @@ void JobLists::page(ListRequest request, const Outlet& outlet, Receiver<JobList>
 }
 
 void JobLists::show(std::vector<JobId> jobs, std::vector<BatchId> sweeps, Receiver<JobList> done) {
-    auto step = [this, jobs = std::move(jobs), sweeps = std::move(sweeps), batch = std::shared_ptr<const Batch>(),
+    auto step = [this, jobs = std::move(jobs), sweeps = std::move(sweeps),
                  fold = std::optional<SweepFold>()](JobList& list) mutable {
         if (const std::size_t next = list.jobs.size() + list.gone.size(); next < jobs.size()) {
-            m_views.addTo(list, jobs[next], batch);
+            m_views.addTo(list, jobs[next]);
             return true;
         }
         if (sweeps.empty())
             return false;
         if (!fold)
-            fold.emplace(sweeps.back(), m_store, m_journal, m_views);
+            fold.emplace(sweeps.back(), m_store, m_views);
         if (fold->step())
             return true;
         if (auto folded = fold->result())

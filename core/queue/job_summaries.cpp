@@ -51,24 +51,22 @@ std::vector<JobStub> JobSummaries::takeUnsummarised(JobRange& range) {
 }
 
 std::optional<JobSummary> JobSummaries::outlineOf(const JobStub& stub) {
-    if (const JobRecord* live = m_journal.live(stub.id)) {
-        // A target with a queue of its own has a say in the state that is shown.
-        if (live->storedDetail || live->batch->ownQueue)
-            return std::nullopt;
-        return JobSummary{{stub.id, live->state}, live->batch->sweep()};
-    }
-    if (!stub.ended)
+    const auto outline = m_views.outline(stub);
+    if (!outline)
         return std::nullopt;
+    if (const JobRecord* live = m_journal.live(stub.id))
+        return JobSummary{*outline, live->batch->sweep()};
     if (!m_lastSweep || m_lastSweep->first != stub.batch)
         m_lastSweep = {stub.batch, m_store.sweepOf(stub.batch)};
-    JobSummary summary{*stub.ended, m_lastSweep->second};
+    JobSummary summary{*outline, m_lastSweep->second};
     summary.replaced = stub.replaced;
     return summary;
 }
 
 std::string JobSummaries::summarise(JobId id) {
-    const auto job = m_views.job(id, JobViews::Attempts::IfRetried, m_batch);
-    return job ? JobSummary::bytesOf(*job, m_batch->revision) : std::string();
+    const auto job = m_views.job(id, JobViews::Attempts::IfRetried);
+    const JobRecord* live = m_journal.live(id);
+    return job ? JobSummary::bytesOf(*job, live ? live->batch->revision : 0) : std::string();
 }
 
 void JobSummaries::visitSome(JobRange& range, bool needsDetails, const Visitor& visit) {
@@ -108,8 +106,6 @@ void JobSummaries::fillSoon(Duration delay) {
             m_filling.endBefore(m_filling.first);
         if (!m_filling.isEmpty() || m_changed)
             fillSoon(m_filling.isEmpty() ? fillDelay : fillSliceLength);
-        else
-            m_batch.reset();
     });
 }
 

@@ -34,8 +34,6 @@ private:
     Store& m_store;
     const Journal& m_journal;
     JobViews& m_views;
-    /// Holding it keeps it loaded for a sweep's next run.
-    std::shared_ptr<const Batch> m_batch;
     std::optional<std::pair<BatchId, std::optional<BatchId>>> m_lastSweep;
     JobRange m_filling{JobId{1}, JobId{0}};
     std::optional<JobRange> m_changed;

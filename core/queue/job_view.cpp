@@ -120,7 +120,7 @@ Job JobViews::view(const JobRecord& record, const Forecast& forecast) const {
     return job;
 }
 
-std::optional<Job> JobViews::job(JobId id, Attempts attempts, std::shared_ptr<const Batch>& batch) {
+std::optional<Job> JobViews::job(JobId id, Attempts attempts) {
     if (isForeign(id)) {
         const Job* foreign = m_backends.foreignJob(id);
         return foreign ? std::optional(*foreign) : std::nullopt;
@@ -130,7 +130,6 @@ std::optional<Job> JobViews::job(JobId id, Attempts attempts, std::shared_ptr<co
     if (!live && !stored)
         return std::nullopt;
     const JobRecord& record = live ? *live : *stored;
-    batch = record.batch;
     Job job = view(record, m_queue.forecast());
     if (job.progress.attempt > 1 || (attempts == Attempts::Always && isFinished(record.state)))
         job.attempts = m_store.attemptsOf(id);
@@ -139,8 +138,16 @@ std::optional<Job> JobViews::job(JobId id, Attempts attempts, std::shared_ptr<co
     return job;
 }
 
-void JobViews::addTo(JobList& list, JobId id, std::shared_ptr<const Batch>& batch) {
-    auto found = job(id, Attempts::Always, batch);
+std::optional<JobOutline> JobViews::outline(const JobStub& stub) const {
+    const JobRecord* live = m_journal.live(stub.id);
+    if (!live)
+        return stub.ended;
+    // A target with a queue of its own has a say in the state that is shown.
+    return live->storedDetail || live->batch->ownQueue ? std::nullopt : std::optional(JobOutline{stub.id, live->state});
+}
+
+void JobViews::addTo(JobList& list, JobId id) {
+    auto found = job(id);
     found ? list.jobs.push_back(std::move(*found)) : list.gone.push_back(id);
 }
 

@@ -22,10 +22,11 @@ public:
     void afterCatchingUp(Task task) {
         m_code.afterLook([this, task = std::move(task)] { m_runs.afterEndsAreRead(task); });
     }
-    /// `batch` is set to the job's. Holding that keeps it loaded for the next run of a sweep.
-    std::optional<Job> job(JobId id, Attempts attempts, std::shared_ptr<const Batch>& batch);
+    std::optional<Job> job(JobId id, Attempts attempts = Attempts::Always);
+    /// What its row alone says, if that is what `job` would say. It is far cheaper.
+    std::optional<JobOutline> outline(const JobStub& stub) const;
     /// As a job, or as one that is gone.
-    void addTo(JobList& list, JobId id, std::shared_ptr<const Batch>& batch);
+    void addTo(JobList& list, JobId id);
     QueueSummary summary();
     /// What a job or a sweep was submitted as.
     JobSpec spec(const std::string& id);

@@ -40,14 +40,14 @@ bool PageSearch::step(JobList& list) {
         return false;
     if (!m_columns.empty() && sendLines(stub.id))
         return true;
-    auto job = mayAdmit(stub) ? view(stub.id) : std::nullopt;
+    auto job = mayAdmit(stub) ? m_views.job(stub.id, m_attempts) : std::nullopt;
     if (!job || !m_filter.admits(*job))
         return true;
     // A sweep's row stands where its first runs do, so a filter that admits only a rerun gets that by itself.
     const bool isFiltered = !m_filter.isEmpty();
     const bool hasJoined = job->sweep && job->sweep != stub.batch;
     if (m_folds && job->sweep && !hasJoined && !(isFiltered && job->replaced)) {
-        m_fold.emplace(*job->sweep, m_store, m_journal, m_views);
+        m_fold.emplace(*job->sweep, m_store, m_views);
     } else if (!m_folds || !hasJoined || isFiltered || m_store.stubsOf(*job->sweep, {}, 1).empty()) {
         list.jobs.push_back(std::move(*job));
         --m_rowsLeft;

@@ -26,7 +26,6 @@ private:
     void foldSome(JobList& list);
     /// Of that job and those just before it. Returns whether there were any.
     bool sendLines(JobId newest);
-    std::optional<Job> view(JobId id) { return m_views.job(id, m_attempts, m_batch); }
 
     Store& m_store;
     const Journal& m_journal;

@@ -7,18 +7,16 @@ bool SweepFold::step() {
     const auto stubs = m_store.stubsOf(m_batches.front(), m_reached, runsAtOnce);
     for (const JobStub& stub : stubs) {
         if (!m_first)
-            m_first = view(stub.id);
+            m_first = m_views.job(stub.id);
         m_reached = stub.id;
         if (stub.replaced)
             continue;
-        const JobRecord* live = m_journal.live(stub.id);
-        if (live && !live->storedDetail && !live->batch->ownQueue)
-            m_progress.add(JobOutline{stub.id, live->state});
-        else if (!live && stub.ended &&
-                 !(stub.ended->state == JobState::Killed && m_first && m_first->objective.stopsEarly))
-            m_progress.add(*stub.ended);
+        // Only the whole job says whether it was killed by a user or for falling behind.
+        const auto outline = m_views.outline(stub);
+        if (outline && !(outline->state == JobState::Killed && m_first && m_first->objective.stopsEarly))
+            m_progress.add(*outline);
         else
-            m_progress.add(view(stub.id).value());
+            m_progress.add(m_views.job(stub.id).value());
     }
     if (stubs.size() < runsAtOnce)
         m_batches.erase(m_batches.begin());
@@ -28,7 +26,7 @@ bool SweepFold::step() {
 std::optional<FoldedSweep> SweepFold::result() {
     if (!m_first || m_first->sweep != m_sweep)
         return std::nullopt;
-    return FoldedSweep::of(*m_first, m_progress, m_progress.last ? view(m_progress.last->id) : std::nullopt);
+    return FoldedSweep::of(*m_first, m_progress, m_progress.last ? m_views.job(m_progress.last->id) : std::nullopt);
 }
 
 } // namespace pitwall

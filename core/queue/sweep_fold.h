@@ -7,8 +7,8 @@ namespace pitwall {
 /// Sums up a sweep's runs, in steps of well under a millisecond.
 class SweepFold {
 public:
-    SweepFold(BatchId sweep, Store& store, const Journal& journal, JobViews& views)
-        : m_sweep(sweep), m_store(store), m_journal(journal), m_views(views), m_batches(store.batchesOf(sweep)) {}
+    SweepFold(BatchId sweep, Store& store, JobViews& views)
+        : m_sweep(sweep), m_store(store), m_views(views), m_batches(store.batchesOf(sweep)) {}
 
     BatchId sweep() const { return m_sweep; }
     /// Returns false once it is whole.
@@ -17,15 +17,11 @@ public:
     std::optional<FoldedSweep> result();
 
 private:
-    std::optional<Job> view(JobId id) { return m_views.job(id, JobViews::Attempts::Always, m_batch); }
-
     BatchId m_sweep;
     Store& m_store;
-    const Journal& m_journal;
     JobViews& m_views;
     /// Those that have yet to be summed up.
     std::vector<BatchId> m_batches;
-    std::shared_ptr<const Batch> m_batch;
     std::optional<Job> m_first;
     JobId m_reached{};
     SweepProgress m_progress;

@@ -105,7 +105,9 @@ private slots:
     }
 
     void aTemplatePassesOnNeitherItsHoldNorItsParents() {
-        const JobSpec spec = fromFile({.command = {"x"}, .retries = 3, .held = true, .after = {"1"}}, "{}");
+        const JobSpec saved{.command = {"x"}, .retries = 3, .held = true, .after = {"1"}};
+        QCOMPARE(fromFile(saved, "{}"), saved);
+        const JobSpec spec = forAnotherSubmission(saved);
         QCOMPARE(spec, (JobSpec{.command = {"x"}, .retries = 3}));
     }
 

@@ -5,6 +5,7 @@
 #include "core/bench/scheduler_benchmark.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/form.h"
+#include "ui/kit/form_dialog.h"
 #include "ui/launch/launch_dialog.h"
 #include "ui/session/session.h"
 
@@ -20,16 +21,13 @@ struct Field {
     QString title;
     const char* name;
     QString placeholder;
-    QString text;
+    std::string text;
 };
 
 QLayout* addFields(Form& form, std::initializer_list<Field> fields) {
     QLayout* section = form.beginSection();
-    for (const Field& field : fields) {
-        QLineEdit* input = lineEdit(field.name, field.placeholder);
-        input->setText(field.text);
-        form.addRow(field.title, input);
-    }
+    for (const Field& field : fields)
+        form.addRow(field.title, lineEdit(field.name, field.placeholder));
     return section;
 }
 
@@ -46,39 +44,15 @@ Benchmark workFor(Result<Plan> plan) {
 /// `plan` reads the dialog's fields, and throws ErrorException if they are wrong.
 void ask(QWidget* parent, const QString& title, const QString& purpose, std::initializer_list<Field> fields,
          const std::function<Benchmark(const QWidget&)>& plan, const BenchmarkReceiver& receiver) {
-    auto* dialog = new QDialog(parent);
-    auto* form = new Form(dialog);
-    QLabel* problem = wrappedLabel({}, "bad");
-    QPushButton* cancel = button(QDialog::tr("Cancel"), "cancel");
-    QPushButton* run = button(QDialog::tr("Run"), "confirm", "primary");
-    problem->setObjectName("problem");
-    run->setDefault(true);
-    dialog->setLayout(column({heading(title, 1.3), wrappedLabel(purpose, "muted"), addFields(*form, fields), problem,
-                              Stretch{}, row({Stretch{}, cancel, run})},
-                             12, {20, 18, 20, 16}));
-    dialog->setWindowTitle(title);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setMinimumWidth(540);
-
-    const auto check = [=] {
-        auto benchmark = tryCall([&] { return plan(*dialog); });
-        form->clearErrors();
-        problem->setText(benchmark || form->showError(benchmark.error()) ? QString()
-                                                                         : asSentence(toQt(benchmark.error().message)));
-        run->setEnabled(static_cast<bool>(benchmark));
-        dialog->resize(dialog->width(), std::max(dialog->height(), dialog->heightForWidth(dialog->width())));
-        return benchmark;
-    };
-    QObject::connect(form, &Form::edited, dialog, [check] { (void)check(); });
-    QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
-    QObject::connect(run, &QPushButton::clicked, dialog, [=] {
-        if (const auto benchmark = check()) {
-            dialog->accept();
-            receiver(*benchmark);
-        }
+    auto* dialog = new FormDialog(parent, title, purpose, QDialog::tr("Run"));
+    for (const Field& field : fields)
+        dialog->addLine(field.title, field.name, field.placeholder, field.text);
+    dialog->openFor([=] {
+        const Benchmark benchmark = plan(*dialog);
+        dialog->accept();
+        receiver(benchmark);
     });
-    dialog->open();
-    (void)check();
+    dialog->checkAsTyped([=] { plan(*dialog); });
 }
 
 } // namespace
@@ -150,8 +124,7 @@ void askForDeviceBenchmark(Session& session, QWidget* parent, const BenchmarkRec
         QDialog::tr("Memory, transfers, matrix products and a burn-in, with the results verified. It waits in the "
                     "queue until the cards are free."),
         {{QDialog::tr("GPUs"), "gpus", QDialog::tr("All; or like 0,1")},
-         {QDialog::tr("Burn-in"), "burn_in", QDialog::tr("0 is none"),
-          toQt(durationText(DeviceBenchmark::usualBurnIn))}},
+         {QDialog::tr("Burn-in"), "burn_in", QDialog::tr("0 is none"), durationText(DeviceBenchmark::usualBurnIn)}},
         plan, receiver);
 }
 

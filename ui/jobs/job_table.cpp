@@ -1,8 +1,8 @@
 #include "ui/jobs/job_table.h"
 
+#include "ui/jobs/job_row_painter.h"
 #include "ui/kit/theme.h"
 #include "ui/session/session.h"
-#include "ui/session/status_colors.h"
 
 #include <QHeaderView>
 #include <QItemSelection>
@@ -12,110 +12,17 @@
 #include <QMenu>
 #include <QPaintEvent>
 #include <QPainter>
-#include <QPolygonF>
 #include <QScopedValueRollback>
 #include <QScrollBar>
 #include <QShowEvent>
-#include <QStyle>
-#include <QStyleOptionViewItem>
-#include <QStyledItemDelegate>
 
 namespace pitwall {
-namespace {
-
-constexpr int cellPadding = 10;
-constexpr int markerWidth = 15;
-
-class RowPainter : public QStyledItemDelegate {
-public:
-    explicit RowPainter(JobTable* table) : QStyledItemDelegate(table), m_table(*table) {}
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const Colors& theme = colors();
-        static const Job unfetched;
-        const JobRow row = m_table.jobModel().rows().at(index.row());
-        const Job* fetched = m_table.jobModel().jobAt(index.row());
-        const Job* job = fetched ? fetched : &unfetched;
-        const auto sweep = m_table.jobModel().sweepAt(index.row());
-        const int column = index.column();
-        QRectF area = option.rect;
-        painter->save();
-        if (option.state.testFlag(QStyle::State_Selected))
-            painter->fillRect(area, theme.selection);
-        painter->fillRect(QRectF(area.left(), area.bottom() - 1, area.width(), 1), theme.border);
-        if (column == JobTableModel::Id && m_table.hasFocus() && index.row() == m_table.currentIndex().row())
-            painter->fillRect(QRectF(area.left(), area.top(), 2, area.height() - 1), theme.accent);
-
-        area.adjust(cellPadding, 0, -2, 0);
-        painter->setRenderHint(QPainter::Antialiasing);
-        painter->setPen(Qt::NoPen);
-        const QPointF marker(area.left() + 4, area.center().y());
-        if (column == JobTableModel::State && fetched) {
-            painter->setBrush(colorOf(sweep ? sweep->state() : job->state));
-            painter->drawEllipse(marker, 4, 4);
-        } else if (column == JobTableModel::Name && sweep) {
-            paintArrow(*painter, marker, row.kind == JobRow::Kind::UnfoldedSweep);
-        } else if (column == JobTableModel::Note && sweep) {
-            paintProgress(*painter,
-                          QRectF(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3),
-                          *sweep);
-            area.translate(0, -3);
-        } else if (column == JobTableModel::Note && job->trains() && isActive(job->state)) {
-            if (const auto done = job->training.progress.value_or(TrainingProgress()).fraction()) {
-                const QRectF bar(area.left(), area.bottom() - 7, std::min(area.width() - cellPadding, 200.0), 3);
-                painter->fillRect(bar, theme.border);
-                painter->fillRect(QRectF(bar.topLeft(), QSizeF(bar.width() * *done, bar.height())),
-                                  colorOf(job->state));
-                area.translate(0, -3);
-            }
-        }
-        if (column == JobTableModel::State || (column == JobTableModel::Name && job->sweep))
-            area.setLeft(area.left() + markerWidth);
-
-        const bool secondary =
-            column == JobTableModel::Id || column == JobTableModel::Submitted || column == JobTableModel::Note;
-        const bool holdsDevices =
-            column == JobTableModel::Devices && !sweep && isActive(job->state) && job->usesDevices();
-        painter->setFont(textFont(column == JobTableModel::Note ? 0.92 : 1));
-        const bool warns = column == JobTableModel::Note && !sweep && job->progress.warning;
-        painter->setPen(holdsDevices ? colorOf(*job) : warns ? theme.warning : secondary ? theme.muted : theme.text);
-        painter->drawText(
-            area, Qt::AlignVCenter,
-            painter->fontMetrics().elidedText(index.data().toString(), Qt::ElideRight, static_cast<int>(area.width())));
-        painter->restore();
-    }
-
-private:
-    static void paintArrow(QPainter& painter, QPointF centre, bool expanded) {
-        const QPolygonF arrow =
-            expanded ? QPolygonF({{-4, -2}, {4, -2}, {0, 3}}) : QPolygonF({{-2, -4}, {3, 0}, {-2, 4}});
-        painter.setBrush(colors().muted);
-        painter.drawPolygon(arrow.translated(centre));
-    }
-
-    static void paintProgress(QPainter& painter, const QRectF& bar, const SweepProgress& sweep) {
-        painter.fillRect(bar, colors().border);
-        double left = bar.left();
-        using enum JobState;
-        for (const JobState state : {Succeeded, Failed, Lost, Killed, Skipped}) {
-            const double width =
-                bar.width() * static_cast<double>(sweep.count(state)) / static_cast<double>(sweep.total);
-            const QColor color =
-                state == Killed && sweep.stoppedEarly == sweep.count(state) ? colors().muted : colorOf(state);
-            painter.fillRect(QRectF(std::exchange(left, left + width), bar.top(), width, bar.height()), color);
-        }
-    }
-
-    JobTable& m_table;
-};
-
-} // namespace
 
 JobTable::JobTable(Session& session, JobScope scope)
     : m_session(session), m_model(new JobTableModel(session, scope, this)),
       m_columnMenu(new QMenu(tr("Columns"), this)) {
     setModel(m_model);
-    setItemDelegate(new RowPainter(this));
+    setItemDelegate(new JobRowPainter(this, *m_model));
     setAccessibleName(tr("Jobs"));
     setSelectionBehavior(SelectRows);
     setShowGrid(false);
@@ -133,7 +40,7 @@ JobTable::JobTable(Session& session, JobScope scope)
     const QStringList widest{"0000", "a-longer-name 100", "oo Succeeded", "GPU 0–7",   "14 min",     "Submitted",
                              "note", "someone",           "16 each",      "partition", "2 d 12 h 0", "12345678_90"};
     for (int column = 0; column < widest.size(); ++column)
-        setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + cellPadding + 6);
+        setColumnWidth(column, fontMetrics().horizontalAdvance(widest[column]) + JobRowPainter::cellPadding + 6);
     setColumnHidden(JobTableModel::Submitted, !history);
     m_leastNameWidth = columnWidth(JobTableModel::Name);
     connect(&header, &QHeaderView::sectionResized, this, [this](int column, int, int width) {
@@ -287,7 +194,7 @@ void JobTable::fitColumns() {
         int widest = 0;
         for (int row = std::max(rowAt(0), 0), last = lastRowInView(); row <= last; ++row)
             widest = std::max(widest, fontMetrics().horizontalAdvance(m_model->index(row, column).data().toString()));
-        return widest + cellPadding + 6;
+        return widest + JobRowPainter::cellPadding + 6;
     };
     const int line = fontMetrics().height();
     for (const int column :
@@ -298,8 +205,9 @@ void JobTable::fitColumns() {
     const int shared = viewport()->width() - horizontalHeader()->sectionPosition(JobTableModel::Note) +
                        columnWidth(JobTableModel::Name);
     const int room = shared - std::clamp(neededBy(JobTableModel::Note), 4 * line, std::max(4 * line, shared / 2));
-    setColumnWidth(JobTableModel::Name,
-                   std::max(m_leastNameWidth, std::min(neededBy(JobTableModel::Name) + markerWidth, room)));
+    setColumnWidth(
+        JobTableModel::Name,
+        std::max(m_leastNameWidth, std::min(neededBy(JobTableModel::Name) + JobRowPainter::markerWidth, room)));
 }
 
 /// With no `expanded`, it toggles.

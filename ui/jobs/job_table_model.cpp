@@ -39,32 +39,23 @@ QVariant JobTableModel::data(const QModelIndex& index, int role) const {
     if (!job)
         return {};
     const auto sweep = sweepAt(index.row());
-    CellContext context{m_session.devices(),
-                        m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock()};
+    const bool isCell = role == Qt::DisplayRole;
+    CellContext context{.devices = m_session.devices(),
+                        .now = m_session.outage() && m_session.machine() ? m_session.machine()->time : wallClock(),
+                        .namesDeviceKinds = true,
+                        .isUnderSweep = isCell && job->sweep.has_value(),
+                        .sharesReason = isCell && index.column() == Note && waitsAsAbove(*job, index.row())};
     if (const Job* last = sweep && sweep->last && index.column() == Note ? m_session.job(sweep->last->id) : nullptr)
         context.lastJob = *last;
     QString shown = toQt(cellText(*job, sweep ? &*sweep : nullptr, index.column(), context));
-    if (index.column() == Note && role == Qt::DisplayRole && !sweep && job->waitingReason && index.row() > 0) {
-        if (const Job* above = m_rows.at(index.row() - 1).isSweep() ? nullptr : jobAt(index.row() - 1);
-            above && above->waitingReason == job->waitingReason)
-            shown.replace(toQt(job->waitingReason.value_or("")), tr("Waits for the same."));
-    }
-    // Under its sweep's row a run needs only what sets it apart.
-    if (index.column() == Name && role == Qt::DisplayRole && !sweep && job->sweep) {
-        if (const QString common = toQt(job->sweepName.value_or("")) + ' ';
-            shown.startsWith(common) && (shown.contains('=') || shown.contains(" -")))
-            shown.remove(0, common.size());
-    }
-    // A bare 0 would read as none.
-    if (index.column() == Devices && job->target == localTarget && job->gpuCount() > 0 &&
-        (sweep ? !sweep->devices.empty() : !isWaiting(job->state) && !job->progress.devices.empty()))
-        shown.prepend("GPU ");
-    if (index.column() == Devices && job->target == localTarget && job->resources.tpus > 0 && !sweep)
-        shown.replace("tpu", "TPU ");
     if (index.column() == State)
         shown.front() = shown.front().toUpper();
-    return role == Qt::DisplayRole ? shown
-                                   : plainTooltip(index.column() == Name || index.column() == Note ? shown : QString());
+    return isCell ? shown : plainTooltip(index.column() == Name || index.column() == Note ? shown : QString());
+}
+
+bool JobTableModel::waitsAsAbove(const Job& job, int row) const {
+    const Job* above = job.waitingReason && row > 0 && !m_rows.at(row - 1).isSweep() ? jobAt(row - 1) : nullptr;
+    return above && above->waitingReason == job.waitingReason;
 }
 
 QVariant JobTableModel::headerData(int section, Qt::Orientation orientation, int role) const {

@@ -53,6 +53,7 @@ signals:
     void rebuilt(qint64 milliseconds);
 
 private:
+    bool waitsAsAbove(const Job& job, int row) const;
     void refilter();
     void moveTo(TableRows wanted);
     void endRebuild(Duration began);

@@ -4,78 +4,21 @@
 #include "core/model/web_address.h"
 #include "core/protocol/steering_messages.h"
 #include "ui/kit/controls.h"
-#include "ui/kit/form.h"
+#include "ui/kit/form_dialog.h"
 #include "ui/session/session.h"
 
 #include <QCheckBox>
-#include <QDialog>
 #include <QLineEdit>
 
 namespace pitwall {
 namespace {
 
-/// A few rows and one action. It stays open, with the error, until that has worked.
-class FormDialog : public QDialog {
-public:
-    FormDialog(QWidget* parent, const QString& title, const QString& explanation, const QString& action)
-        : QDialog(parent), m_form(new Form(this)), m_problem(wrappedLabel({}, "bad")),
-          m_act(button(action, "confirm", "primary")) {
-        QPushButton* cancel = button(tr("Cancel"), "cancel");
-        setLayout(column({heading(title, 1.15), wrappedLabel(explanation, "muted"), m_form->beginSection(), m_problem,
-                          row({Stretch{}, cancel, m_act})},
-                         12, {20, 18, 20, 16}));
-        m_problem->setObjectName("problem");
-        m_problem->hide();
-        m_act->setDefault(true);
-        setWindowTitle(title);
-        setAttribute(Qt::WA_DeleteOnClose);
-        setMinimumWidth(500);
-        connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    }
-
-    QLineEdit* addLine(const QString& title, const char* field, const QString& hint, const std::string& text) {
-        QLineEdit* input = lineEdit(field, hint);
-        input->setText(toQt(text));
-        m_form->addRow(title, input);
-        return input;
-    }
-
-    QCheckBox* addSwitch(const QString& text, const char* field, bool isOn) {
-        auto* input = new QCheckBox(text);
-        input->setObjectName(field);
-        input->setChecked(isOn);
-        m_form->addRow({}, input);
-        return input;
-    }
-
-    /// `act` may throw ErrorException.
-    void openFor(std::function<void()> act) {
-        connect(m_act, &QPushButton::clicked, this, [this, act = std::move(act)] {
-            if (const Status done = tryCall([&] { return act(), Done{}; }); !done)
-                showError(done.error());
-        });
-        open();
-    }
-
-    template <class Request>
-    void send(Session& session, Request request) {
-        m_act->setEnabled(false);
-        session.call(this, std::move(request),
-                     [this](const auto& reply) { reply ? accept() : showError(reply.error()); });
-    }
-
-private:
-    void showError(const Error& error) {
-        m_act->setEnabled(true);
-        m_form->clearErrors();
-        m_problem->setText(asSentence(toQt(error.message)));
-        m_problem->setVisible(!m_form->showError(error));
-    }
-
-    Form* m_form;
-    QLabel* m_problem;
-    QPushButton* m_act;
-};
+template <class Request>
+void send(Session& session, FormDialog* dialog, Request request) {
+    dialog->setBusy();
+    session.call(dialog, std::move(request),
+                 [dialog](const auto& reply) { reply ? dialog->accept() : dialog->showOutcome(reply.error()); });
+}
 
 /// What was left as it was is not sent, so that the other selected jobs keep theirs.
 FieldText ifChanged(const QLineEdit* input, const std::string& before) {
@@ -99,8 +42,8 @@ void askForAnnotations(Session& session, const Selection& ids, const Job& job, Q
     const QLineEdit* nameInput = dialog->addLine(QDialog::tr("Name"), "name", QDialog::tr("As it was queued"), name);
     const QLineEdit* noteInput = dialog->addLine(QDialog::tr("Note"), "note", QDialog::tr("None"), note);
     dialog->openFor([=, &session] {
-        dialog->send(session, EditRequest{.ids = ids,
-                                          .annotations = {ifChanged(nameInput, name), {}, ifChanged(noteInput, note)}});
+        send(session, dialog,
+             EditRequest{.ids = ids, .annotations = {ifChanged(nameInput, name), {}, ifChanged(noteInput, note)}});
     });
 }
 
@@ -113,7 +56,7 @@ void askForLimits(Session& session, const Selection& ids, const Job& job, QWidge
         dialog->addLine(QDialog::tr("Time limit"), "time", QDialog::tr("None; or like 2h30m"), limit);
     dialog->openFor([=, &session] {
         if (const FieldText typed = ifChanged(input, limit))
-            dialog->send(session, EditRequest{ids, {.texts = {{"time", *typed}}}});
+            send(session, dialog, EditRequest{ids, {.texts = {{"time", *typed}}}});
         else
             dialog->accept();
     });
@@ -124,7 +67,7 @@ void askToRequeue(Session& session, const Selection& ids, QWidget* parent) {
                                   QDialog::tr("It gets its stop signal and time to save, and goes back to its place in "
                                               "the queue with its id, log and curves. That uses up no retry."),
                                   QDialog::tr("Stop and requeue"));
-    const QLineEdit* grace = dialog->addLine(QDialog::tr("Time to save"), "grace", QDialog::tr("Its own, or 10s"), "");
+    const QLineEdit* grace = dialog->addLine(QDialog::tr("Time to save"), "grace", QDialog::tr("Its own, or 10s"));
     const QCheckBox* holds = dialog->addSwitch(QDialog::tr("Hold it there, so that others go first"), "hold", false);
     dialog->openFor([=, &session] {
         RequeueRequest request{.ids = ids, .holds = holds->isChecked()};
@@ -132,7 +75,7 @@ void askToRequeue(Session& session, const Selection& ids, QWidget* parent) {
             const auto parsed = parseDuration(*typed);
             request.grace = parsed ? *parsed : throw ErrorException(badInput(parsed.error().message, "grace"));
         }
-        dialog->send(session, request);
+        send(session, dialog, request);
     });
 }
 
@@ -141,7 +84,7 @@ void askForPort(const Job& job, QWidget* parent, std::function<void(const std::s
                                   QDialog::tr("It is reached on this machine's loopback until the job ends, and opened "
                                               "in your browser."),
                                   QDialog::tr("Open"));
-    const QLineEdit* input = dialog->addLine(QDialog::tr("Port"), "port", QDialog::tr("Like 6006"), "");
+    const QLineEdit* input = dialog->addLine(QDialog::tr("Port"), "port", QDialog::tr("Like 6006"));
     dialog->openFor([=, open = std::move(open)] {
         int port = 0;
         readCount(port, input->text().toStdString(), "port", 1, highestPort);

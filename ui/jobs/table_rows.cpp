@@ -25,11 +25,11 @@ std::vector<FilterWord> filterWords(std::string_view text) {
 }
 
 TableRows::TableRows(JobRows listed) : m_listed(std::move(listed)) {
-    bool isFolded = false;
-    m_listed.visitFrom(0, [&](const JobRow& row, std::size_t index) {
-        if (row.kind == JobRow::Kind::Run && isFolded)
+    bool followsFold = false;
+    visitListed(0, [&](const JobRow& row, std::size_t index, bool isHidden) {
+        if (isHidden)
             return true;
-        if (std::exchange(isFolded, row.kind == JobRow::Kind::FoldedSweep))
+        if (std::exchange(followsFold, row.kind == JobRow::Kind::FoldedSweep))
             m_afterFolds.emplace_back(m_count, index);
         ++m_count;
         return true;
@@ -46,13 +46,9 @@ std::size_t TableRows::indexOf(int row) const {
 
 int TableRows::rowOf(JobId job) const {
     int number = -1;
-    bool isFolded = false;
     bool isFound = false;
-    m_listed.visitFrom(0, [&](const JobRow& row, std::size_t) {
-        if (row.kind != JobRow::Kind::Run || !isFolded) {
-            isFolded = row.kind == JobRow::Kind::FoldedSweep;
-            ++number;
-        }
+    visitListed(0, [&](const JobRow& row, std::size_t, bool isHidden) {
+        number += isHidden ? 0 : 1;
         isFound = !row.isSweep() && row.job() == job;
         return !isFound;
     });

@@ -23,21 +23,25 @@ public:
     /// From that row on, while `visit` returns true. It gets the row and its number.
     template <class Visitor>
     void visitRows(int first, Visitor visit) const {
-        bool isFolded = false;
-        m_listed.visitFrom(indexOf(first), [&](const JobRow& row, std::size_t) {
-            if (row.kind == JobRow::Kind::Run && isFolded)
-                return true;
-            isFolded = row.kind == JobRow::Kind::FoldedSweep;
-            return visit(row, first++);
-        });
+        visitListed(indexOf(first),
+                    [&](const JobRow& row, std::size_t, bool isHidden) { return isHidden || visit(row, first++); });
     }
-
     /// The jobs that these rows stand for, each once: their own, and the listed runs of their sweeps. `visit` is
     /// also told the sweep if it is among the rows. The ranges must be sorted.
     void visitJobs(const std::vector<std::pair<int, int>>& ranges,
                    const std::function<void(const JobRow&, std::optional<BatchId>)>& visit) const;
 
 private:
+    /// `visit` gets the row, its index, and whether it is a run of a folded sweep.
+    template <class Visitor>
+    void visitListed(std::size_t first, Visitor visit) const {
+        bool isFolded = false;
+        m_listed.visitFrom(first, [&](const JobRow& row, std::size_t index) {
+            if (row.kind != JobRow::Kind::Run)
+                isFolded = row.kind == JobRow::Kind::FoldedSweep;
+            return visit(row, index, isFolded && row.kind == JobRow::Kind::Run);
+        });
+    }
     std::size_t indexOf(int row) const;
 
     JobRows m_listed;

@@ -17,14 +17,18 @@ auto whatPlacesItsRow(const Job& job) {
 } // namespace
 
 PeekRequest JobCache::lacking(const PeekRequest& wanted) const {
-    const auto lackingOn = [](auto& shelf, auto ids) {
-        std::erase_if(ids, [&](auto id) {
-            shelf.entries[id].usedAt = steadyClock();
-            return shelf.entries[id].isFresh;
-        });
+    const auto lackingOn = [](const auto& shelf, auto ids) {
+        std::erase_if(ids, [&](auto id) { return shelf.entries.contains(id) && shelf.entries.at(id).isFresh; });
         return ids;
     };
     return {lackingOn(m_jobs, wanted.jobs), lackingOn(m_sweeps, wanted.sweeps)};
+}
+
+void JobCache::keep(const PeekRequest& wanted) {
+    for (const JobId id : wanted.jobs)
+        m_jobs.entries[id].usedAt = steadyClock();
+    for (const BatchId id : wanted.sweeps)
+        m_sweeps.entries[id].usedAt = steadyClock();
 }
 
 PeekRequest JobCache::takeWanted() {

@@ -16,8 +16,10 @@ public:
 
     const Job* find(JobId id) const { return find(m_jobs, id); }
     const FoldedSweep* find(BatchId id) const { return find(m_sweeps, id); }
-    /// Those of them that have to be fetched, also if they have been asked for already. It counts as a use of all.
+    /// Those of them that have to be fetched, also if they have been asked for already.
     PeekRequest lacking(const PeekRequest& wanted) const;
+    /// Counts as a use of them.
+    void keep(const PeekRequest& wanted);
     /// At most a page of each.
     PeekRequest takeWanted();
 

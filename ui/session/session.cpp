@@ -1,6 +1,5 @@
 #include "ui/session/session.h"
 
-#include "core/client/job_tables.h"
 #include "core/health/alert_book.h"
 #include "core/process/desktop_environment.h"
 #include "ui/session/embedded_engine.h"
@@ -71,6 +70,7 @@ Session::~Session() {
 }
 
 void Session::load(QObject* context, const PeekRequest& wanted, const std::function<void(const Status&)>& done) {
+    m_jobs.keep(wanted);
     const PeekRequest request = m_jobs.lacking(wanted);
     if (request.jobs.empty() && request.sweeps.empty())
         return done(Done{});
@@ -79,8 +79,7 @@ void Session::load(QObject* context, const PeekRequest& wanted, const std::funct
              [=, this, guard = QPointer(context), expiries = m_jobs.expiries()](Result<JobList> answer) {
                  if (answer) {
                      const bool holdDevices = std::ranges::any_of(answer->jobs, isActive, &Job::state);
-                     // This keeps those that were at hand before.
-                     m_jobs.lacking(wanted);
+                     m_jobs.keep(wanted);
                      m_jobs.fill(request, expiries, std::move(*answer));
                      m_devicesVersion += holdDevices ? 1 : 0;
                      emit jobsRefreshed();

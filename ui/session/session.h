@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/client/job_tables.h"
 #include "core/model/submitter.h"
 #include "core/protocol/device_changes.h"
 #include "core/protocol/health_messages.h"
@@ -87,10 +88,9 @@ public:
     template <class Request, class Receiver>
     void peek(QObject* context, Request request, Receiver done, Lane lane = Lane::Views) {
         const auto ask = [request = std::move(request)](Client& client) {
-            auto reply = client.attach() ? client.callConnected(request) : std::nullopt;
-            return reply ? std::move(*reply) : throw ErrorException(failure("there is no engine"));
+            return Result(askConnected(client, request));
         };
-        run(lane, context, ask, std::move(done));
+        peekWith(lane, context, ask, std::move(done));
     }
 
     /// The same for `work`, which gets the client and returns a Result.

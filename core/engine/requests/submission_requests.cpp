@@ -1,5 +1,6 @@
 #include "core/base/field_reader.h"
 #include "core/engine/requests/requests.h"
+#include "core/input/job_edit.h"
 #include "core/model/sweep.h"
 #include "core/targets/local/job_runner.h"
 
@@ -37,11 +38,7 @@ void changeTemplate(Store& store, const TemplateRequest& request) {
     JobSpec spec = *request.spec;
     validate(spec).orThrow();
     spec.templateName = name;
-    spec.after.clear();
-    spec.held = false;
-    spec.beginsAt.reset();
-    spec.snapshot.reset();
-    store.saveTemplate(name, spec);
+    store.saveTemplate(name, forAnotherSubmission(std::move(spec)));
 }
 
 } // namespace

@@ -109,9 +109,8 @@ void Subscriptions::publishJobsSoon() {
 void Subscriptions::publishJobs(bool withMachine) {
     m_publication.cancel();
     JobList list;
-    std::shared_ptr<const Batch> batch;
     for (std::size_t count = 0; !m_unpublished.empty() && count < jobsPerNotice; ++count)
-        m_views.addTo(list, m_unpublished.extract(m_unpublished.begin()).value(), batch);
+        m_views.addTo(list, m_unpublished.extract(m_unpublished.begin()).value());
     send(m_watchers, list);
     if (withMachine || m_unpublished.empty())
         publishMachine();
