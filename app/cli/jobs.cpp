@@ -30,6 +30,11 @@ Columns columnsFor(bool isWide) {
 void printJobs(const Listing& listed, const Machine& machine, const Columns& columns) {
     std::deque<std::string> texts;
     std::vector<std::string_view> cells;
+    // Growing it would touch twice the memory, which is a tenth of a long listing's time.
+    std::size_t rowCount = 1 + listed.rows.size();
+    for (const std::string& part : listed.lines)
+        rowCount += static_cast<std::size_t>(std::ranges::count(part, '\n'));
+    cells.reserve(rowCount * columns.size());
     for (const auto& [column, heading] : columns)
         cells.push_back(heading);
     const auto addName = [&](std::string_view name) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -15,11 +16,15 @@ bool isPlain(char byte) {
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
-std::string escaped(char32_t character) {
-    constexpr std::u32string_view shortened = U"\"\\\b\f\n\r\t";
-    const auto found = shortened.find(character);
-    return found == std::u32string_view::npos ? fmt::format("\\u{:04x}", static_cast<unsigned>(character))
-                                              : std::string{'\\', R"("\bfnrt)"[found]};
+/// The letter that stands for it after a backslash, or zero.
+char escapeLetter(char byte) {
+    static constexpr auto letters = [] {
+        std::array<char, 256> all{};
+        for (std::size_t place = 0; const char each : std::string_view("\"\\\b\f\n\r\t"))
+            all.at(static_cast<std::size_t>(each)) = R"("\bfnrt)"[place++];
+        return all;
+    }();
+    return letters[static_cast<unsigned char>(byte)];
 }
 
 } // namespace
@@ -86,10 +91,14 @@ void Writer::quote(std::string_view value) {
         value.remove_prefix(plain);
         if (value.empty())
             break;
-        if (const char32_t character = takeCharacter(value).value_or(replacementCharacter); character >= 0xA0)
+        if (const char letter = escapeLetter(value.front()); letter != 0) {
+            (m_text += '\\') += letter;
+            value.remove_prefix(1);
+        } else if (const char32_t character = takeCharacter(value).value_or(replacementCharacter); character >= 0xA0) {
             appendUtf8(m_text, character);
-        else
-            m_text += escaped(character);
+        } else {
+            m_text += fmt::format("\\u{:04x}", static_cast<unsigned>(character));
+        }
     }
     m_text += '"';
 }

@@ -23,7 +23,8 @@ void measure(int storedJobs, int devices) {
         [&] { return probe("pitwall-window", environment).at("painted"); },
         [&] { return probe("empty-window", environment).at("painted"); }, "3×");
 
-    const JobSpec busy{.command = {"sleep", "600"}, .directory = "/", .resources = {.gpus = 8}};
+    // Running jobs' folders are searched for TensorBoard files, and "/" is no project's.
+    const JobSpec busy{.command = {"sleep", "600"}, .directory = engine.folder, .resources = {.gpus = 8}};
     engine.client
         .call(SubmitRequest{randomToken(), std::vector(static_cast<std::size_t>(devices / 8), busy), ownSubmitter()})
         .orThrow();

@@ -1,25 +1,15 @@
 #include "ui/launch/launch_dialog.h"
 
-#include "core/base/shell_script.h"
-#include "core/base/shell_words.h"
-#include "core/client/job_documents.h"
-#include "core/client/spec_builder.h"
-#include "core/code/git_tree.h"
-#include "core/display/target_load.h"
-#include "core/input/job_warnings.h"
 #include "core/model/interactive.h"
 #include "core/system/identity.h"
-#include "core/system/spawn.h"
 #include "ui/kit/controls.h"
 #include "ui/kit/theme.h"
 #include "ui/launch/job_form.h"
 #include "ui/session/session.h"
 
 #include <QFileDialog>
-#include <QInputDialog>
 #include <QKeySequence>
 #include <QMenu>
-#include <QMessageBox>
 #include <QPlainTextEdit>
 #include <QScreen>
 #include <QScrollArea>
@@ -28,45 +18,7 @@
 namespace pitwall {
 namespace {
 
-constexpr int runsPreviewed = 100;
 constexpr int checkDelayMs = 150;
-
-struct PythonChoices {
-    std::vector<PythonEnvironment> environments;
-    /// The program that `python` would run.
-    std::optional<std::string> python;
-};
-
-PythonChoices findPython(Environment environment, const std::string& directory, const FieldText& chosen) {
-    PythonChoices choices{findPythonEnvironments(environment, directory)};
-    if (chosen && !chosen->empty()) {
-        const auto resolved = resolvePythonEnvironment(*chosen, environment, directory);
-        if (!resolved)
-            return choices;
-        activate(resolved->directory, environment);
-    }
-    for (const char* name : {"python3", "python"}) {
-        if (const auto program = findProgram(name, environment, directory))
-            choices.python = *program;
-    }
-    return choices;
-}
-
-std::string directoryOf(const JobEdit& edit) {
-    return absolutePath(edit.text("cwd").value_or(""), currentDirectory());
-}
-
-/// A batch script's runs all have one command, and differ only in their parameters.
-std::string runLine(const PlannedRun& run, const JobSpec& spec) {
-    std::string line = commandText(run.command, spec.shell || !spec.lines.empty());
-    for (const auto& [name, value] : spec.script ? run.parameters : Bindings())
-        line += "  " + name + '=' + value;
-    return line;
-}
-
-QString menuText(const std::string& text) {
-    return toQt(abbreviated(text, 80)).replace('&', "&&");
-}
 
 QPushButton* menuButton(const QString& text, const char* name, QMenu* menu) {
     QPushButton* made = button(text, name);
@@ -153,50 +105,6 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     check();
 }
 
-void LaunchDialog::loadLibrary(bool prefill) {
-    m_session.call(this, LibraryRequest{}, [this, prefill](const Result<SavedSpecs>& library) {
-        fillMenus(library.valueOr({}));
-        if (!library || !prefill || m_touched || library->recent.empty())
-            return;
-        // The next job most often runs where the last one did. The rest is a click away, under Recent.
-        JobEdit edit = *m_form->edit();
-        edit.values["cwd"] = library->recent.front().directory;
-        edit.values["python_env"] = library->recent.front().pythonEnvironment.value_or("");
-        m_form->setEdit(edit);
-    });
-}
-
-void LaunchDialog::fillMenus(const SavedSpecs& library) {
-    const auto offer = [this](QMenu* menu, const std::string& title, JobSpec spec) {
-        spec.directory = absolutePath(spec.directory, currentDirectory());
-        spec.after.clear();
-        spec.beginsAt.reset();
-        menu->addAction(menuText(title), this, [this, spec = std::move(spec)] { m_form->setEdit(editFor(spec)); });
-    };
-    m_recent->clear();
-    for (const JobSpec& spec : library.recent)
-        offer(m_recent,
-              spec.lines.empty() ? commandText(spec.command, spec.shell)
-                                 : counted(std::ssize(spec.lines), "line") + ": " + spec.lines.front(),
-              spec);
-    if (library.recent.empty())
-        m_recent->addAction(tr("Your launches will be listed here"))->setEnabled(false);
-
-    m_templates->clear();
-    for (const auto& [name, spec] : library.templates)
-        offer(m_templates, name, spec);
-    m_templates->addSeparator();
-    m_templates->addAction(tr("Save this form as a template…"), this, &LaunchDialog::saveTemplate);
-    QMenu* removal = m_templates->addMenu(tr("Delete"));
-    removal->setEnabled(!library.templates.empty());
-    for (const auto& entry : library.templates) {
-        removal->addAction(menuText(entry.first), this, [this, name = entry.first] {
-            m_session.send(TemplateRequest{name});
-            loadLibrary(false);
-        });
-    }
-}
-
 void LaunchDialog::setTitle(const QString& title) {
     setWindowTitle(title);
     m_title->setText(title);
@@ -241,155 +149,6 @@ void LaunchDialog::aimAt(const std::string& place) {
     m_form->setPlace(toQt(place));
 }
 
-void LaunchDialog::openFile(const QString& path) {
-    const std::string file = path.toStdString();
-    if (!path.endsWith(".json", Qt::CaseInsensitive) && !path.endsWith(".jsonc", Qt::CaseInsensitive)) {
-        const auto read = [file](Client&, const Submitter&) {
-            const auto command = commandForScript(file).orThrow();
-            return command ? JobEdit{{{"command", *command}}} : JobEdit{.lines = readCommandList(file).orThrow()};
-        };
-        m_session.perform(Lane::Chores, this, read, [this, file](const Result<JobEdit>& opened) {
-            if (opened && !opened->lines)
-                return m_form->setCommand(opened->text("command").value(), file);
-            auto edit = opened ? m_form->edit() : opened.error();
-            if (!edit)
-                return showError(edit.error(), true);
-            edit->lines = opened->lines;
-            edit->values.erase("script");
-            m_form->setEdit(*edit);
-        });
-        return;
-    }
-    const auto read = [file](Client& client, const Submitter&) {
-        return SpecBuilder(client, parentDirectory(file)).buildFromFile(file).orThrow();
-    };
-    m_session.perform(Lane::Chores, this, read, [this](const Result<std::vector<JobSpec>>& specs) {
-        if (!specs)
-            return showError(specs.error(), false);
-        if (specs->size() == 1)
-            return m_form->setEdit(editFor(specs->front()));
-        auto* question = new QMessageBox(QMessageBox::NoIcon, tr("Launch"),
-                                         tr("The file has %1 entries. Launch them all?").arg(specs->size()),
-                                         QMessageBox::Ok | QMessageBox::Cancel, this);
-        question->setAttribute(Qt::WA_DeleteOnClose);
-        connect(question->button(QMessageBox::Ok), &QPushButton::clicked, this, [this, all = *specs] { submit(all); });
-        question->open();
-    });
-}
-
-Result<JobSpec> LaunchDialog::spec() const {
-    auto edit = m_form->edit();
-    if (!edit)
-        return edit.error();
-    edit->values["cwd"] = directoryOf(*edit);
-    auto built = applyEdit({}, *edit);
-    if (!built || m_kind == Kind::Job)
-        return built;
-    if (m_kind == Kind::Shell && built->target && !lookUp(built->environment, "TERM"))
-        setVariable(built->environment, "TERM", "xterm-256color");
-    return m_kind == Kind::Shell ? asShell(std::move(*built)) : asNotebook(std::move(*built), randomToken());
-}
-
-void LaunchDialog::showRoom() {
-    auto edit = m_form->edit();
-    // Where there is room is worth knowing before there is a command.
-    if (edit && !edit->lines && !edit->text("script"))
-        edit->values["command"] = "true";
-    const auto wanted = edit ? applyEdit({}, *edit) : edit.error();
-    m_room->setText(wanted && m_session.machine() && !m_session.outage()
-                        ? toQt(whereItFits(*wanted, *m_session.machine()))
-                        : QString());
-    m_room->setVisible(!m_room->text().isEmpty());
-}
-
-void LaunchDialog::check() {
-    showRoom();
-    const int number = ++m_checkNumber;
-    auto edit = m_form->edit();
-    if (edit) {
-        const auto find = [directory = directoryOf(*edit),
-                           chosen = edit->text("python_env")](Client&, const Submitter& submitter) {
-            return findPython(submitter.environment, directory, chosen);
-        };
-        m_session.perform(Lane::Checks, this, find, [this](const Result<PythonChoices>& found) {
-            if (!found)
-                return m_form->setPythonHint(toQt(found.error().message));
-            m_form->offerPythonEnvironments(found->environments);
-            m_form->setPythonHint(found->python ? tr("Python will be %1").arg(toQt(*found->python))
-                                                : tr("No Python was found there."));
-        });
-        const auto isTracked = [directory = directoryOf(*edit)](Client&, const Submitter& submitter) {
-            const auto tree = GitTree::around(directory, submitter.environment);
-            return tree && !tree->output({"-C", directory, "ls-files"}).empty();
-        };
-        m_session.perform(Lane::Checks, this, isTracked,
-                          [this](const Result<bool>& tracked) { m_form->suggestFreezing(tracked.valueOr(false)); });
-    }
-    // An empty command is where everyone starts, and is no error until they press Launch.
-    if (edit && !edit->lines && !edit->text("script") && trimmed(edit->text("command").value_or("")).empty())
-        return showPreview({});
-
-    const auto ask = [spec = spec(), inheritFrom = m_inheritFrom](Client& client, const Submitter& submitter) {
-        Preview preview =
-            client.call(PreviewRequest{{{}, {Result(spec).orThrow()}, submitter, inheritFrom}, runsPreviewed})
-                .orThrow()
-                .front();
-        if (const auto call = batchScriptRunBy(*spec))
-            preview.warnings.push_back(call->warning());
-        if (const auto script = scriptRunFirst(*spec); script && !exists(absolutePath(*script, spec->directory)))
-            preview.warnings.push_back(
-                fmt::format("There is no {} in {}.", abbreviated(*script, 200), spec->directory));
-        return preview;
-    };
-    m_session.perform(Lane::Checks, this, ask, [this, number](const Result<Preview>& preview) {
-        if (number == m_checkNumber)
-            preview ? showPreview(*preview) : showError(preview.error(), false);
-    });
-}
-
-void LaunchDialog::showPreview(const Preview& preview) {
-    m_form->clearErrors();
-    auto warnings = preview.warnings;
-    if (const auto edit = m_form->edit())
-        std::ranges::move(warningsFor(*edit), std::back_inserter(warnings));
-    m_corrected = preview.correctedCommand;
-    m_correct->setVisible(m_corrected.has_value());
-    if (const Machine* machine = m_session.machine(); machine && machine->logoutWarning)
-        warnings.push_back(*machine->logoutWarning);
-    m_message->setText(toQt(join(warnings, "\n")));
-    setStyleProperty(m_message, "tone", "warning");
-
-    QStringList lines;
-    for (const PlannedRun& run : preview.runs)
-        lines.append(toQt(printable(runLine(run, preview.request))));
-
-    if (preview.runCount > lines.size())
-        lines.append(tr("… and %1 more").arg(preview.runCount - lines.size()));
-    m_runs->setPlainText(lines.join('\n'));
-    m_runs->setVisible(preview.runCount > 1 && !m_taker);
-    if (!m_taker)
-        m_launch->setText(m_edits                ? tr("Save")
-                          : preview.runCount > 1 ? tr("Launch %1 runs").arg(preview.runCount)
-                                                 : tr("Launch"));
-
-    QString cost;
-    if (!preview.runs.empty()) {
-        const auto [lowest, highest] = std::ranges::minmax(preview.runs, {}, &PlannedRun::workload);
-        cost = "= " + QString::number(lowest.workload) +
-               (highest.workload > lowest.workload ? " to " + QString::number(highest.workload) : "");
-    }
-    m_form->setWorkloadHint(cost);
-    m_form->setNativeText(preview.native);
-}
-
-void LaunchDialog::showError(const Error& error, bool reveal) {
-    showPreview({});
-    if (m_form->showError(error, reveal))
-        return;
-    m_message->setText(asSentence(toQt(error.message)));
-    setStyleProperty(m_message, "tone", "bad");
-}
-
 void LaunchDialog::launch() {
     m_checkDelay.stop();
     ++m_checkNumber;
@@ -421,27 +180,6 @@ void LaunchDialog::submit(std::vector<JobSpec> specs) {
         emit launched(*submitted, m_kind);
         accept();
     });
-}
-
-void LaunchDialog::saveTemplate() {
-    const auto wanted = spec();
-    if (!wanted)
-        return showError(wanted.error(), true);
-    auto* question = new QInputDialog(this);
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    question->setWindowTitle(tr("Save a template"));
-    question->setLabelText(tr("Name of the template"));
-    question->setTextValue(toQt(wanted->templateName.value_or(batchName(*wanted))));
-    connect(question, &QInputDialog::textValueSelected, this, [this, saved = *wanted](const QString& typed) mutable {
-        saved.templateName = typed.trimmed().toStdString();
-        m_session.call(this, TemplateRequest{*saved.templateName, saved}, [this, saved](const Status& done) {
-            if (!done)
-                return showError(done.error(), false);
-            m_form->setEdit(editFor(saved));
-            loadLibrary(false);
-        });
-    });
-    question->open();
 }
 
 } // namespace pitwall
