@@ -27,14 +27,22 @@ Columns columnsFor(bool isWide) {
     return columns;
 }
 
+/// Oldest first.
+std::vector<std::string_view> linesOf(const Listing& listed) {
+    std::vector<std::string_view> lines;
+    for (std::string_view rest : listed.lines) {
+        while (!rest.empty())
+            rest.remove_prefix(std::min(lines.emplace_back(rest.substr(0, rest.find('\n'))).size() + 1, rest.size()));
+    }
+    std::ranges::reverse(lines);
+    return lines;
+}
+
 void printJobs(const Listing& listed, const Machine& machine, const Columns& columns) {
     std::deque<std::string> texts;
     std::vector<std::string_view> cells;
-    // Growing it would touch twice the memory, which is a tenth of a long listing's time.
-    std::size_t rowCount = 1 + listed.rows.size();
-    for (const std::string& part : listed.lines)
-        rowCount += static_cast<std::size_t>(std::ranges::count(part, '\n'));
-    cells.reserve(rowCount * columns.size());
+    const auto lines = linesOf(listed);
+    cells.reserve((1 + listed.rows.size() + lines.size()) * columns.size());
     for (const auto& [column, heading] : columns)
         cells.push_back(heading);
     const auto addName = [&](std::string_view name) {
@@ -57,17 +65,13 @@ void printJobs(const Listing& listed, const Machine& machine, const Columns& col
                    {machine.devices, machine.time, sweep ? sweep->last : std::nullopt});
         }
     };
-    for (auto part = listed.lines.rbegin(); part != listed.lines.rend(); ++part) {
-        for (std::string_view rest = *part; !rest.empty();) {
-            std::string_view line = rest.substr(rest.rfind('\n', rest.size() - 2) + 1);
-            rest.remove_suffix(line.size());
-            if (row != listed.rows.end())
-                addRowsBefore(parseJobId(line.substr(0, line.find('\t'))));
-            for (const auto& [column, heading] : columns) {
-                const std::string_view cell = line.substr(0, std::min(line.find('\t'), line.size() - 1));
-                column == JobColumns::Name ? addName(cell) : cells.push_back(cell);
-                line.remove_prefix(std::min(cell.size() + 1, line.size()));
-            }
+    for (std::string_view line : lines) {
+        if (row != listed.rows.end())
+            addRowsBefore(parseJobId(line.substr(0, line.find('\t'))));
+        for (const auto& [column, heading] : columns) {
+            const std::string_view cell = line.substr(0, line.find('\t'));
+            column == JobColumns::Name ? addName(cell) : cells.push_back(cell);
+            line.remove_prefix(std::min(cell.size() + 1, line.size()));
         }
     }
     addRowsBefore(std::nullopt);

@@ -147,7 +147,10 @@ void JobTable::restoreSelection() {
     const RowSet lifted = std::exchange(m_lifted, {});
     std::vector<std::pair<int, int>> ranges;
     std::size_t left = lifted.size();
-    m_model->rows().visitRows(0, [&](const JobRow& row, int number) {
+    // Most often it is the current row alone, whose new place is known.
+    const int current = currentIndex().row();
+    const bool isCurrentAlone = left == 1 && current >= 0 && lifted.contains(m_model->rows().at(current));
+    m_model->rows().visitRows(isCurrentAlone ? current : 0, [&](const JobRow& row, int number) {
         if (!lifted.contains(row))
             return left > 0;
         if (ranges.empty() || ranges.back().second != number - 1)

@@ -113,24 +113,25 @@ void JobTableModel::rebuild() {
         m_rebuildAgain = true;
         return;
     }
-    m_session.listRows(this, m_query, [this, began = steadyClock(), filters = m_filtersSet](Result<JobRows> listed) {
-        if (!listed)
-            return endRebuild(began);
-        const auto rows = std::make_shared<TableRows>(std::move(*listed));
-        PeekRequest inView;
-        int left = m_inView.second;
-        rows->visitRows(std::max(0, std::min(m_inView.first, rows->count() - left)), [&](const JobRow& row, int) {
-            row.isSweep() ? inView.sweeps.push_back(row.sweep()) : inView.jobs.push_back(row.job());
-            return --left > 0;
+    m_session.listRows<TableRows>(
+        this, m_query, [this, began = steadyClock(), filters = m_filtersSet](Result<TableRows> listed) {
+            if (!listed)
+                return endRebuild(began);
+            const auto rows = std::make_shared<TableRows>(std::move(*listed));
+            PeekRequest inView;
+            int left = m_inView.second;
+            rows->visitRows(std::max(0, std::min(m_inView.first, rows->count() - left)), [&](const JobRow& row, int) {
+                row.isSweep() ? inView.sweeps.push_back(row.sweep()) : inView.jobs.push_back(row.job());
+                return --left > 0;
+            });
+            m_session.load(this, inView, [=, this](const Status&) {
+                emit rowsAboutToMove();
+                moveTo(std::move(*rows));
+                m_filtersShown = filters;
+                emit rowsHaveMoved();
+                endRebuild(began);
+            });
         });
-        m_session.load(this, inView, [=, this](const Status&) {
-            emit rowsAboutToMove();
-            moveTo(std::move(*rows));
-            m_filtersShown = filters;
-            emit rowsHaveMoved();
-            endRebuild(began);
-        });
-    });
 }
 
 void JobTableModel::endRebuild(Duration began) {

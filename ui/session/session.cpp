@@ -118,16 +118,6 @@ void Session::fetchWanted() {
     });
 }
 
-void Session::listRows(QObject* context, const JobQuery& query, const std::function<void(Result<JobRows>)>& done) {
-    peekWith(
-        Lane::Rows, context, [query](Client& client) { return Result(fetchRows(client, query)); },
-        [this, done](Result<JobRows> rows) {
-            if (rows)
-                m_jobs.expireSweeps();
-            done(std::move(rows));
-        });
-}
-
 const std::vector<Device>& Session::devices() const {
     static const std::vector<Device> none;
     return m_machine ? m_machine->devices : none;

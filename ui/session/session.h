@@ -43,7 +43,17 @@ public:
     void load(QObject* context, const PeekRequest& wanted, const std::function<void(const Status&)>& done);
     /// The same for something that the user has asked for, whose failure is reported.
     void withJobs(QObject* context, const std::vector<JobId>& jobs, const std::function<void()>& done);
-    void listRows(QObject* context, const JobQuery& query, const std::function<void(Result<JobRows>)>& done);
+    /// `done` gets the `Rows` that were made of them, off this thread, as that walks through them all.
+    template <class Rows>
+    void listRows(QObject* context, const JobQuery& query, const std::function<void(Result<Rows>)>& done) {
+        peekWith(
+            Lane::Rows, context, [query](Client& client) { return Result(Rows(fetchRows(client, query))); },
+            [this, done](Result<Rows> rows) {
+                if (rows)
+                    m_jobs.expireSweeps();
+                done(std::move(rows));
+            });
+    }
 
     /// Null until the engine has first answered.
     const Machine* machine() const { return m_machine ? &*m_machine : nullptr; }

@@ -70,18 +70,18 @@ void TargetDialog::signIn() {
 }
 
 void TargetDialog::beginRemoval() {
-    m_session.listRows(this, {.scope = JobScope::Unfinished, .foldsSweeps = false, .target = m_name},
-                       [this](const Result<JobRows>& rows) {
-                           if (!rows)
-                               return m_status->displayFailure(rows.error());
-                           std::int64_t unfinished = 0;
-                           rows->visitFrom(0, [&](const JobRow& row, std::size_t) {
-                               unfinished += isForeign(row.job()) ? 0 : 1;
-                               return true;
-                           });
-                           if (m_session.target(m_name))
-                               confirmRemoval(unfinished);
-                       });
+    m_session.listRows<JobRows>(this, {.scope = JobScope::Unfinished, .foldsSweeps = false, .target = m_name},
+                                [this](const Result<JobRows>& rows) {
+                                    if (!rows)
+                                        return m_status->displayFailure(rows.error());
+                                    std::int64_t unfinished = 0;
+                                    rows->visitFrom(0, [&](const JobRow& row, std::size_t) {
+                                        unfinished += isForeign(row.job()) ? 0 : 1;
+                                        return true;
+                                    });
+                                    if (m_session.target(m_name))
+                                        confirmRemoval(unfinished);
+                                });
 }
 
 void TargetDialog::confirmRemoval(std::int64_t unfinished) {
