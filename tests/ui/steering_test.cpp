@@ -55,6 +55,8 @@ private slots:
         WindowRig rig(box);
         select(rig, id);
         rig.awaitAction("annotate")->trigger();
+        EVENTUALLY(QApplication::activeModalWidget());
+        QCOMPARE(QApplication::activeModalWidget()->focusWidget()->objectName(), "name");
         rig.fill("note", "<b>keep</b>");
         rig.click("confirm");
         EVENTUALLY(rig.cells(JobTableModel::Note).contains("<b>keep</b>") && !QApplication::activeModalWidget());

@@ -28,6 +28,9 @@ QLineEdit* FormDialog::addLine(const QString& title, const char* field, const QS
     QLineEdit* input = lineEdit(field, hint);
     input->setText(toQt(text));
     m_form->addRow(title, input);
+    // The buttons were made first, and would get it.
+    if (!focusWidget())
+        input->setFocus(Qt::TabFocusReason);
     return input;
 }
 
