@@ -16,7 +16,7 @@ std::string heldDevicesText(const Job& job, const std::vector<std::string>& ids,
 }
 
 std::string nameText(const Job& job, const CellContext& context) {
-    const std::string name = job.shownName();
+    const std::string& name = job.shownName();
     const std::string common = job.sweepName.value_or("") + ' ';
     const bool hasParameters = mentions(name, "=") || mentions(name, " -");
     return context.isUnderSweep && hasParameters && name.starts_with(common) ? name.substr(common.size()) : name;
