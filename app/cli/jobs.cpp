@@ -31,8 +31,11 @@ Columns columnsFor(bool isWide) {
 std::vector<std::string_view> linesOf(const Listing& listed) {
     std::vector<std::string_view> lines;
     for (std::string_view rest : listed.lines) {
-        while (!rest.empty())
-            rest.remove_prefix(std::min(lines.emplace_back(rest.substr(0, rest.find('\n'))).size() + 1, rest.size()));
+        while (!rest.empty()) {
+            const std::string_view line = rest.substr(0, rest.find('\n'));
+            lines.push_back(line);
+            rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        }
     }
     std::ranges::reverse(lines);
     return lines;

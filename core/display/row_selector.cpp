@@ -121,11 +121,12 @@ void RowSelector::addRun(const JobSummary& job, BatchId id) {
     const bool mayUnfold = !m_query.words.empty() || std::ranges::binary_search(m_query.expanded, id);
     // Those that have finished keep the sweep's own order.
     const bool keepsOrder = m_query.sortColumn == JobColumns::State && isFinished(job.state);
-    std::string key = keyOf(job);
+    const bool isByName = m_query.sortColumn == JobColumns::Name;
+    std::string key = mayUnfold || !isByName ? keyOf(job) : "";
     sweep.runs.add(!mayUnfold ? "" : keepsOrder ? "3" : key, rowOf(job, JobRow::Kind::Run).code());
     ++sweep.runCount;
     sweep.order = orderOf(job);
-    sweep.key = m_query.sortColumn == JobColumns::Name ? lowercased(job.sweepName) : std::move(key);
+    sweep.key = isByName ? lowercased(job.sweepName) : std::move(key);
 }
 
 void RowSelector::close(BatchId id) {
