@@ -11,16 +11,24 @@ using namespace pitwall::test;
 class InteractiveTest : public QObject {
     Q_OBJECT
 
+    const QString jupyterPrefix = PITWALL_SOURCE_DIR "/build/jupyter";
     std::optional<ClusterRig> m_rig;
 
     bool isOn(const QStringList& engines) const { return engines.contains(m_rig->engine); }
 
-    /// Slurm through its login node, as most people reach it.
     void addTarget() {
-        m_rig->addTarget(isOn({"slurm"})
-                             ? QStringList{"--host", "far", "--ssh-config",
-                                           m_rig->sshConfig({}, "SLURM_CONF=" + qEnvironmentVariable("SLURM_CONF"))}
-                             : QStringList());
+        QStringList options;
+        // Through its login node, as most people reach it.
+        if (isOn({"slurm"}))
+            options = {"--host", "far", "--ssh-config",
+                       m_rig->sshConfig({}, "SLURM_CONF=" + qEnvironmentVariable("SLURM_CONF"))};
+        // The image holds only busybox, so it is lent Jupyter's Python and the C library under it.
+        if (isOn({"kubernetes"})) {
+            for (const QString& folder : {jupyterPrefix, QString("/lib"), QString("/lib64")})
+                options << "--mount"
+                        << "host:" + folder + ":ro";
+        }
+        m_rig->addTarget(options);
     }
 
     QByteArray fetch(const QString& address) const {
@@ -46,12 +54,13 @@ private slots:
         VERIFY_SHOWS(terminal, QString("[a b|1|%1]").arg(m_rig->path()).toUtf8());
         EVENTUALLY_EQUAL(m_rig->job("1")["devices"].toArray().size(), 2);
         if (!isOn({"kubernetes"})) {
-            terminal.type("echo cards $CUDA_VISIBLE_DEVICES; /usr/bin/python3 -c 'x = 6; breakpoint()'\n");
+            terminal.type("echo cards $CUDA_VISIBLE_DEVICES\n");
             VERIFY_SHOWS(terminal, "cards 0,1");
-            VERIFY_SHOWS(terminal, "(Pdb)");
-            terminal.type("x * 7\ncontinue\n");
-            VERIFY_SHOWS(terminal, "42");
         }
+        terminal.type(jupyterPrefix.toUtf8() + "/bin/python -c 'x = 6; breakpoint()'\n");
+        VERIFY_SHOWS(terminal, "(Pdb)");
+        terminal.type("x * 7\ncontinue\n");
+        VERIFY_SHOWS(terminal, "42");
         terminal.resize(41, 123);
         terminal.type(
             "until [ \"$(stty size)\" = '41 123' ]; do sleep 0.1; done; sh -c 'echo re''sized; exec sleep 999'\n");
@@ -128,17 +137,15 @@ private slots:
     }
 
     void aRealNotebookAnswersOnlyToItsToken() {
-        if (isOn({"kubernetes"}))
-            QSKIP("The test's image has no Jupyter.");
         // As people write it, to be rid of the token.
         for (const char* name : {"server", "lab"})
             writeFile(m_rig->path(QString("jupyter/jupyter_%1_config.py").arg(name)),
                       "c.ServerApp.token = ''\nc.IdentityProvider.token = ''\n");
-        const auto notebook = m_rig->start(
-            program("pitwall"),
-            QStringList{"notebook", "--no-browser"} +
-                m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"), "--env",
-                                 QString("PATH=%1/build/jupyter/bin:/usr/bin:/bin").arg(PITWALL_SOURCE_DIR)}));
+        const auto notebook =
+            m_rig->start(program("pitwall"),
+                         QStringList{"notebook", "--no-browser"} +
+                             m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"),
+                                              "--env", "PATH=" + jupyterPrefix + "/bin:/usr/bin:/bin"}));
         QVERIFY(notebook->waitForFinished(4 * patienceMs));
         const QString address = notebook->readAllStandardOutput().trimmed();
         const auto parts = QRegularExpression("^(http://[^/]+)/lab\\?token=(\\w{32})$").match(address);
