@@ -102,7 +102,7 @@ TargetLoad TargetLoad::of(const std::vector<const Device*>& devices, const JobFi
     return load;
 }
 
-std::string whereItFits(const JobSpec& spec, const Machine& machine) {
+std::string whereItFits(const JobSpec& spec, const Machine& machine, std::optional<JobId> behind) {
     const int gpus = spec.resources.gpus;
     if (gpus == 0 || spec.resources.gpuMemoryBytes)
         return {};
@@ -119,6 +119,8 @@ std::string whereItFits(const JobSpec& spec, const Machine& machine) {
             ++free[device.target][device.host.value_or(device.target)];
     }
 
+    const std::string here =
+        behind ? fmt::format("this machine, but job {} is ahead in line", toString(*behind)) : "this machine";
     std::vector<std::string> places;
     bool fitsWhereAimed = false;
     for (const auto& [target, byNode] : free) {
@@ -131,7 +133,7 @@ std::string whereItFits(const JobSpec& spec, const Machine& machine) {
             continue;
         const bool isAimedAt = std::ranges::count(split(spec.targetName(), ','), target) > 0;
         fitsWhereAimed |= isAimedAt;
-        places.insert(isAimedAt ? places.begin() : places.end(), target == localTarget ? "this machine"
+        places.insert(isAimedAt ? places.begin() : places.end(), target == localTarget ? here
                                                                  : nodes.front() == target
                                                                      ? target
                                                                      : fmt::format("{} ({})", target, someOf(nodes)));

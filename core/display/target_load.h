@@ -52,7 +52,8 @@ bool isHeld(const Device& device);
 /// Whether it is a free GPU of the type that the spec asks for, in that partition.
 bool isFreeFor(const Device& device, const JobSpec& spec, const std::optional<std::string>& partition);
 
-/// Which targets have the free GPUs for a spec now, in a sentence. It is empty for a spec with none.
-std::string whereItFits(const JobSpec& spec, const Machine& machine);
+/// Which targets have the free GPUs for a spec now, in a sentence. It is empty for a spec with none. `behind` is
+/// the waiting job that has claimed those of this machine.
+std::string whereItFits(const JobSpec& spec, const Machine& machine, std::optional<JobId> behind = {});
 
 } // namespace pitwall

@@ -71,6 +71,8 @@ struct Preview {
     std::optional<std::string> correctedCommand;
     /// The jobs that it would pre-empt now, which a warning names too.
     std::vector<JobId> displaces;
+    /// The job ahead in line that has claimed the free devices of this machine.
+    std::optional<JobId> behind;
 
     static void describe(auto& self, auto&& key) {
         key("request", self.request);
@@ -79,6 +81,7 @@ struct Preview {
         key("native", self.native);
         key("corrected_command", self.correctedCommand);
         key("displaces", self.displaces);
+        key("behind", self.behind);
         key("warnings", self.warnings);
     }
 };

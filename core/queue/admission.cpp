@@ -84,8 +84,10 @@ void Admission::preview(PreviewRequest request, Receiver<std::vector<Preview>> d
               m_monitor.afterFirstSample([this, done, plans = std::make_shared<Plans>(std::move(*checked))] {
                   const Status fit = guarded("checking a preview", [&] {
                       checkAgainstQueue(*plans);
-                      for (BatchPlan& plan : *plans)
+                      for (BatchPlan& plan : *plans) {
                           plan.displaces = m_queue.victimsOf(plan.batch);
+                          plan.behind = m_queue.claimantAheadOf(plan.batch);
+                      }
                   });
                   if (!fit)
                       return done(fit.error());

@@ -31,7 +31,8 @@ Preview previewOf(const BatchPlan& plan) {
                     .warnings = plan.warnings,
                     .native = plan.native,
                     .correctedCommand = correctedCommand(plan.batch.spec),
-                    .displaces = plan.displaces};
+                    .displaces = plan.displaces,
+                    .behind = plan.behind};
     if (const auto& victims = plan.displaces; !victims.empty())
         preview.warnings.push_back(fmt::format("It would pre-empt job{} {}, which would save and go back to the queue.",
                                                victims.size() > 1 ? "s" : "", join(selectionOf(victims), ", ")));

@@ -17,8 +17,9 @@ struct BatchPlan {
     std::vector<JobId> repeatedJobs;
     /// Why each that is left out of a choice of targets cannot honour it.
     std::vector<std::string> refusals;
-    /// For a preview: whom it would pre-empt.
+    /// See Preview.
     std::vector<JobId> displaces;
+    std::optional<JobId> behind;
 };
 
 /// The first jobs of a spec's grid, each with its cost.

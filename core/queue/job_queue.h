@@ -56,6 +56,8 @@ public:
     void setWithoutRoom(std::set<BatchId> batches) { dispatch(RoomSought{std::move(batches)}); }
     /// Whom a batch that has yet to be queued would pre-empt.
     std::vector<JobId> victimsOf(const Batch& batch);
+    /// Who has claimed the free devices of this machine that it would take.
+    std::optional<JobId> claimantAheadOf(const Batch& batch) { return m_scheduler.claimantAheadOf(termsOf(batch)); }
     /// Sends it to those of the jobs that run, and answers with them.
     void signal(const std::vector<JobId>& jobs, int number, Receiver<Affected> done);
     /// For a step that must not go ahead unless the kills are on disk. It throws if they are not.

@@ -105,6 +105,20 @@ bool Scheduler::isAwaited(const DeviceIds& devices) const {
     return std::ranges::any_of(devices, [this](const std::string& id) { return m_claimedDevices.contains(id); });
 }
 
+std::optional<JobId> Scheduler::claimantAheadOf(const BatchTerms& terms) const {
+    if (!m_pool.chooseDevices(terms.demand))
+        return std::nullopt;
+    DeviceSet claimed;
+    for (const Claim& claim : m_claims) {
+        if (batchOf(claim.job).line.priority < terms.priority)
+            break;
+        claimed.insert(claim.devices.begin(), claim.devices.end());
+        if (!m_pool.chooseDevices(terms.demand, claimed))
+            return claim.job;
+    }
+    return std::nullopt;
+}
+
 TimePoint Scheduler::lendUntil(Claim& claim, TimePoint now) const {
     if (!claim.lendUntil)
         claim.lendUntil = lendingDeadline(claim, now);

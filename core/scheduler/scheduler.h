@@ -46,6 +46,8 @@ public:
     std::vector<JobId> victimsOf(const BatchTerms& terms, std::int64_t runs, TimePoint now) const;
     /// Whether a waiting job has claimed any of them.
     bool isAwaited(const DeviceIds& devices) const;
+    /// The job ahead in line that has claimed the free devices which a new job of these terms would take.
+    std::optional<JobId> claimantAheadOf(const BatchTerms& terms) const;
 
     bool hasJobsWithChoice() const { return m_batchesWithChoice > 0; }
     /// The first in line of those that have a choice of targets, and lack nothing but room.

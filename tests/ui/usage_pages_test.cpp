@@ -29,6 +29,13 @@ private slots:
         EVENTUALLY_EQUAL(rig.text("launchRoom"), "Room for 1 GPU now on this machine.");
         rig.fill("gpus", "2");
         EVENTUALLY(rig.text("launchRoom").startsWith("No room for 2 GPUs"));
+        const QString ahead = box.submit({"--gpus", "2", "--", "true"});
+        rig.fill("command", "true");
+        rig.fill("gpus", "1");
+        EVENTUALLY_EQUAL(rig.text("launchRoom"),
+                         "Room for 1 GPU now on this machine, but job " + ahead + " is ahead in line.");
+        rig.fill("priority", "1");
+        EVENTUALLY_EQUAL(rig.text("launchRoom"), "Room for 1 GPU now on this machine.");
         rig.click("cancel");
         EVENTUALLY(!QApplication::activeModalWidget());
         rig.find<QAbstractButton>("idleHolder")->click();

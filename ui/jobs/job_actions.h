@@ -27,9 +27,13 @@ public:
     QAction* kill() const { return m_kill; }
     QAction* change() const { return m_change; }
     QAction* toFront() const { return m_toFront; }
+    QAction* terminal() const { return m_terminal; }
+    QAction* notebook() const { return m_notebook; }
     QAction* rerun() const { return m_rerun; }
     QAction* rerunFailed() const { return m_rerunFailed; }
     QMenu* menu() const { return m_menu; }
+    /// An empty one while there is none, or it has yet to be fetched.
+    Job focusedJob() const;
 
 signals:
     /// A job's or a sweep's id.
@@ -49,7 +53,6 @@ private:
     void updateAvailability();
     void updateSteering(const SweepProgress& selection, bool anyForeign, bool allOwn);
     void changeSelection();
-    Job focusedJob() const;
     void confirmKill();
     void askForSignal();
     void confirmClear();

@@ -52,6 +52,9 @@ JobBrowser::JobBrowser(Session& session, bool history)
     QPushButton* change = buttonFor(m_actions->change(), "changeButton");
     QPushButton* toFront = buttonFor(m_actions->toFront(), "toFrontButton");
 
+    QPushButton* attach = buttonFor(m_actions->terminal(), "attachButton");
+    QPushButton* notebook = buttonFor(m_actions->notebook(), "openNotebookButton");
+
     auto* list = new QFrame;
     list->setProperty("panel", true);
     list->setLayout(column({row({{m_filter, 4},
@@ -60,6 +63,8 @@ JobBrowser::JobBrowser(Session& session, bool history)
                                  more,
                                  toFront,
                                  change,
+                                 attach,
+                                 notebook,
                                  rerun,
                                  rerunFailed,
                                  buttonFor(m_actions->kill(), "killButton", "bad")},
@@ -67,7 +72,7 @@ JobBrowser::JobBrowser(Session& session, bool history)
                             {m_table, 1}},
                            6, {0, 0, 0, 7}));
     scope->setVisible(history);
-    for (QPushButton* occasional : {rerunFailed, change, toFront})
+    for (QPushButton* occasional : {rerunFailed, change, toFront, attach, notebook})
         occasional->hide();
     addWidget(list);
     addWidget(m_panel);
@@ -90,7 +95,13 @@ JobBrowser::JobBrowser(Session& session, bool history)
             row >= 0 && m_table->jobModel().rows().at(row).isSweep() && m_actions->rerunFailed()->isEnabled();
         // What still waits is more often steered than run again.
         const bool offerSteering = m_actions->toFront()->isEnabled();
-        rerun->setVisible(!offerFailed && !offerSteering);
+        // One comes back to a shell or a notebook to go on working in it.
+        const bool offerShell =
+            !offerSteering && m_actions->terminal()->isEnabled() && m_actions->focusedJob().terminal;
+        const bool offerNotebook = !offerSteering && m_actions->notebook()->isVisible();
+        attach->setVisible(offerShell);
+        notebook->setVisible(offerNotebook);
+        rerun->setVisible(!offerFailed && !offerSteering && !offerShell && !offerNotebook);
         rerunFailed->setVisible(offerFailed && !offerSteering);
         change->setVisible(offerSteering);
         toFront->setVisible(offerSteering);

@@ -56,6 +56,7 @@ void JobActions::updateSteering(const SweepProgress& selection, bool anyForeign,
     m_terminal->setText(job.terminal ? tr("Attach to the shell") : tr("Open a terminal in it"));
     m_terminal->setEnabled(isOne && (job.state == JobState::Running || (job.terminal && !isFinished(job.state))));
     m_notebook->setVisible(isOne && job.notebook && !isFinished(job.state));
+    m_rerun->setEnabled(m_rerun->isEnabled() && !(isOne && job.terminal));
     m_forward->setEnabled(isOne && job.state == JobState::Running);
 }
 

@@ -77,7 +77,7 @@ void LaunchDialog::showRoom() {
         edit->values["command"] = "true";
     const auto wanted = edit ? applyEdit({}, *edit) : edit.error();
     m_room->setText(wanted && m_session.machine() && !m_session.outage()
-                        ? toQt(whereItFits(*wanted, *m_session.machine()))
+                        ? toQt(whereItFits(*wanted, *m_session.machine(), m_behind))
                         : QString());
     m_room->setVisible(!m_room->text().isEmpty());
 }
@@ -129,6 +129,9 @@ void LaunchDialog::check() {
 
 void LaunchDialog::showPreview(const Preview& preview) {
     m_form->clearErrors();
+    // A job that is being edited keeps its own place in line.
+    m_behind = m_edits ? std::nullopt : preview.behind;
+    showRoom();
     auto warnings = preview.warnings;
     if (const auto edit = m_form->edit())
         std::ranges::move(warningsFor(*edit), std::back_inserter(warnings));

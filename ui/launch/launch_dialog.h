@@ -75,6 +75,8 @@ private:
     QMenu* m_templates;
     QPlainTextEdit* m_runs;
     QLabel* m_room;
+    /// As the last preview had it.
+    std::optional<JobId> m_behind;
     QLabel* m_message;
     QPushButton* m_correct;
     std::optional<std::string> m_corrected;
