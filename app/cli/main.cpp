@@ -59,6 +59,8 @@ void refuseUnknownOptions(const std::vector<Option>& options, const std::vector<
         std::ranges::move(split(option.names, ','), std::back_inserter(names));
     std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
 
+    const bool takesWords =
+        std::ranges::any_of(options, [](const Option& option) { return !option.names.starts_with('-'); });
     for (auto word = arguments.begin(); word != arguments.end(); ++word) {
         const std::string name = word->substr(0, word->find('='));
         const auto known = std::ranges::find_if(options, [&](const Option& option) {
@@ -73,7 +75,7 @@ void refuseUnknownOptions(const std::vector<Option>& options, const std::vector<
             throw ErrorException(
                 badInput(fmt::format("there is no option {}{} See 'pitwall {} --help'.", abbreviated(name, 40),
                                      meant ? fmt::format("; did you mean {}?", *meant) : ".", entry.name)));
-        } else if (takesCommand) {
+        } else if (takesCommand && !takesWords) {
             const bool hasDash = name.starts_with("–") || name.starts_with("—");
             throw ErrorException(badInput(
                 fmt::format("'{}' was not expected. {} See 'pitwall {} --help'.", abbreviated(*word, 40),

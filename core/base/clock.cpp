@@ -158,7 +158,9 @@ std::optional<TimePoint> parseDate(std::string_view text) {
 
 Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now) {
     text = trimmed(text);
-    if (const auto exact = parseDate(text))
+    if (const auto exact = parseDate(text); exact > now + longestDuration)
+        return badInput(fmt::format("'{}' is more than ten years ahead", abbreviated(text, 40)));
+    else if (exact)
         return *exact;
     // Half a day at a time, as a day on which the clocks change has 23 or 25 hours.
     for (TimePoint day = now; mentions(text, ":") && day < now + std::chrono::days(2); day += std::chrono::hours(12)) {
@@ -166,14 +168,17 @@ Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now) {
             time > now)
             return time.value_or(now);
     }
-    if (const auto delay = parseDuration(text == "now" ? "0" : text.substr(text.starts_with("now+") ? 4 : 0)))
+    if (const auto delay = parseDuration(text == "now" ? "0"
+                                                       : text.substr(text.starts_with("now+") ? 4
+                                                                     : text.starts_with('+')  ? 1
+                                                                                              : 0)))
         return now + *delay;
     return badInput(
         fmt::format("'{}' is not a delay, like 2h, or a time, like 22:00 or 2026-01-31 09:15", abbreviated(text, 40)));
 }
 
 std::string formatLocalTime(TimePoint time) {
-    const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
     std::tm local{};
     localtime_r(&seconds, &local);
     std::array<char, 32> text;

@@ -54,7 +54,7 @@ void RunWatch::takeOutput(TimePoint time, const std::optional<TrainingProgress>&
     m_longestSilence = std::max(m_longestSilence, time - m_lastOutputAt.value_or(time));
     m_lastOutputAt = time;
     ++m_outputs;
-    if (progress && std::exchange(m_step, progress->step) != progress->step)
+    if (progress && !progress->isOfEarlierAttempt && std::exchange(m_step, progress->step) != progress->step)
         m_pace.take(m_stepAt = time, progress->step);
 }
 
@@ -74,8 +74,8 @@ std::optional<TimePoint> RunWatch::expectedEnd(const TrainingSummary& training, 
     return std::max(now, m_stepAt + *left);
 }
 
-bool RunWatch::hasFallenSilent(const TrainingSummary& training, TimePoint heardUntil, Duration patience) const {
-    return (training.progress || m_outputs >= outputsOfATalkativeJob) &&
+bool RunWatch::hasFallenSilent(TimePoint heardUntil, Duration patience) const {
+    return (m_step || m_outputs >= outputsOfATalkativeJob) &&
            heardUntil - m_lastOutputAt.value_or(heardUntil) >
                std::max(patience, timesItsLongestSilence * m_longestSilence);
 }
@@ -114,7 +114,7 @@ std::vector<Condition> RunWatch::conditions(const TrainingSummary& training, con
     }
 
     const Duration silence = heardUntil - m_lastOutputAt.value_or(heardUntil);
-    if (patience > Duration(0) && hasFallenSilent(training, heardUntil, patience))
+    if (patience > Duration(0) && hasFallenSilent(heardUntil, patience))
         found.push_back(
             {"run_silent", Severity::Warning,
              fmt::format("has been silent since {}{}", split(formatLocalTime(heardUntil - silence), ' ').back(),

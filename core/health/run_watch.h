@@ -18,7 +18,7 @@ public:
     std::optional<TimePoint> expectedEnd(const TrainingSummary& training, TimePoint now) const;
 
     /// Whether a job that used to print has been silent for far longer than ever before, and for over `patience`.
-    bool hasFallenSilent(const TrainingSummary& training, TimePoint heardUntil, Duration patience) const;
+    bool hasFallenSilent(TimePoint heardUntil, Duration patience) const;
 
     struct Circumstances {
         TimePoint now;

@@ -3,6 +3,7 @@
 #include "core/base/shell_script.h"
 #include "core/base/shell_words.h"
 #include "core/input/launcher_advice.h"
+#include "core/model/main_command.h"
 #include "core/model/placeholders.h"
 #include "core/model/sampling.h"
 #include "core/model/sbatch_options.h"
@@ -125,6 +126,17 @@ void checkArguments(const JobSpec& spec, Warnings& warnings) {
     }
 }
 
+void checkResuming(const JobSpec& spec, Warnings& warnings) {
+    if (spec.resumeArguments.empty())
+        return;
+    const std::string script = spec.lines.empty() ? scriptOf(spec.command, spec.shell) : spec.lines.front();
+    if (const MainCommand main = mainCommandOf(script); main.isDoubtful)
+        warnings.push_back(
+            fmt::format("The arguments for resuming go to the end of: {}. If they belong elsewhere, leave "
+                        "them out and have the command test $PITWALL_ATTEMPT.",
+                        abbreviated(script.substr(main.begin, main.end - main.begin), 80)));
+}
+
 } // namespace
 
 std::vector<std::string> warningsFor(const JobSpec& spec) {
@@ -146,6 +158,7 @@ std::vector<std::string> warningsFor(const JobSpec& spec) {
     if (spec.lines.empty() && hasDirectives(scriptOf(spec.command, spec.shell)))
         warnings.emplace_back("The command's #SBATCH lines are only comments here. With --script FILE they apply.");
     checkArguments(spec, warnings);
+    checkResuming(spec, warnings);
 
     // One of each kind is enough, however long the list.
     std::map<std::string_view, std::string> found;
@@ -191,6 +204,12 @@ std::vector<std::string> warningsFor(const JobEdit& edit) {
     if (const auto seconds = parseInteger(trimmed(edit.text("time").value_or(""))); seconds > 0)
         warnings.push_back(fmt::format(
             "A time limit of {0} is {0} seconds, where Slurm would read minutes. Write {0}m or {0}s.", *seconds));
+    const std::string begin(trimmed(edit.text("begin").value_or("")));
+    if (parseInteger(begin) > 0)
+        warnings.push_back(
+            fmt::format("It begins in {} seconds. Give a delay its unit, and write a time as 22:00.", begin));
+    if (const auto date = parseDate(begin); date && *date < wallClock())
+        warnings.push_back(fmt::format("{} has passed, so it does not delay the job.", begin));
     return warnings;
 }
 

@@ -1,6 +1,7 @@
 #include "core/model/metric_names.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace pitwall {
 namespace {
@@ -68,6 +69,18 @@ bool showsBefore(const std::string& first, const std::string& second) {
 
 bool isMoreBetter(const std::string& name, const Objective& objective) {
     return objective.metric() == name ? objective.maximized.has_value() : kindOfMetric(name) == MetricKind::Score;
+}
+
+bool hasFiniteTrainingLoss(const Metrics& metrics) {
+    bool isKnown = false;
+    for (const auto& [name, value] : metrics) {
+        if (!isAnyWord(name, {"loss", "train_loss", "train/loss", "train loss", "loss/train", "lm loss"}))
+            continue;
+        if (!std::isfinite(value.number))
+            return false;
+        isKnown = true;
+    }
+    return isKnown;
 }
 
 std::optional<std::string> mainMetric(const Metrics& metrics, const Objective& objective) {

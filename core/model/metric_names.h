@@ -37,6 +37,8 @@ bool isOfValidation(std::string_view name);
 
 /// The one to show when there is room for no more: the objective, or else a loss.
 std::optional<std::string> mainMetric(const Metrics& metrics, const Objective& objective);
+/// Whether the loss that is minimised is sound, whatever has become of its parts and of validation.
+bool hasFiniteTrainingLoss(const Metrics& metrics);
 /// By the objective if it is that, and otherwise by the name.
 bool isMoreBetter(const std::string& name, const Objective& objective);
 /// Losses and scores first.

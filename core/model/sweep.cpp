@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/model/interactive.h"
 #include "core/model/launcher.h"
+#include "core/model/main_command.h"
 #include "core/model/placeholders.h"
 #include "core/model/sampling.h"
 #include "core/model/script_command.h"
@@ -17,57 +18,6 @@
 
 namespace pitwall {
 namespace {
-
-/// The script or module that the words run.
-std::optional<std::string> scriptNameIn(const std::vector<std::string>& words) {
-    for (std::size_t index = 0; index < words.size(); ++index) {
-        if (words[index].ends_with(".py") || words[index].ends_with(".sh"))
-            return std::string(fileName(words[index]));
-        if (index == 2 && words[1] == "-m" && fileName(words[0]).starts_with("python"))
-            return words[index];
-    }
-    return std::nullopt;
-}
-
-std::string nameFromScript(std::string_view script) {
-    std::optional<std::string> program;
-    for (const ShellCommand& command : commandsIn(script)) {
-        if (command.setsUp() || isAmong(command.program(), {"", "exit"}))
-            continue;
-        std::vector<std::string> words;
-        std::ranges::transform(command.invocation(), std::back_inserter(words), &ShellWord::text);
-        if (auto name = scriptNameIn(words))
-            return std::move(*name);
-        program = program.value_or(std::string(command.program()));
-    }
-    const auto words = split(trimmed(script), ' ');
-    return program.value_or(scriptNameIn(words).value_or(std::string(fileName(words.front()))));
-}
-
-/// Where a script's training command takes further arguments: the first that runs Python, or else a script, or else
-/// anything more than a set-up.
-std::size_t endOfMainCommand(std::string_view script) {
-    std::pair<int, std::size_t> best{0, script.size()};
-    for (const ShellCommand& command : commandsIn(script)) {
-        std::vector<std::string> words;
-        std::ranges::transform(command.invocation(), std::back_inserter(words), &ShellWord::text);
-        if (words.empty() || command.setsUp())
-            continue;
-        const auto name = scriptNameIn(words);
-        const int likelihood = name ? (name->ends_with(".sh") ? 3 : 4)
-                               : isAmong(command.program(), {"echo", "printf", "mkdir", "date", "nvidia-smi"}) ? 1
-                                                                                                               : 2;
-        if (likelihood > best.first)
-            best = {likelihood, command.words.back().end};
-    }
-    return best.second;
-}
-
-std::string nameFromCommand(const std::vector<std::string>& command, bool shell) {
-    return abbreviated(shell ? nameFromScript(command.front())
-                             : scriptNameIn(command).value_or(std::string(fileName(command.front()))),
-                       60);
-}
 
 /// The words of a line that some of the others lack, each with the option whose value it is.
 std::vector<std::string> wordsBeyond(std::string_view line, std::initializer_list<std::string_view> others,
@@ -175,7 +125,7 @@ std::string SweepPoint::label() const {
 std::vector<std::string> SweepPoint::resumedCommand() const {
     auto command = m_command;
     if (const auto script = usesShell() ? 0 : scriptIndex(command))
-        command[*script].insert(endOfMainCommand(command[*script]), ' ' + commandText(m_spec.resumeArguments, false));
+        command[*script].insert(mainCommandOf(command[*script]).end, ' ' + commandText(m_spec.resumeArguments, false));
     else
         std::ranges::copy(m_spec.resumeArguments, std::back_inserter(command));
     return command;

@@ -39,6 +39,8 @@ struct TrainingProgress {
     std::int64_t step = 0;
     std::optional<std::int64_t> total;
     std::optional<double> stepsPerSecond;
+    /// The present attempt has yet to say how far it is. Only the engine knows this.
+    bool isOfEarlierAttempt = false;
 
     std::optional<double> fraction() const;
     std::optional<Duration> timeLeft() const;

@@ -85,6 +85,16 @@ void JobEditor::begin(const Ongoing& edit) {
     });
 }
 
+void JobEditor::requireWholeSweep(const Change& change, const EditRequest& request) {
+    const std::string sweep = toString(change.old->id);
+    if (change.old->jobCount == 1 || std::ranges::count(request.ids, sweep) > 0)
+        return;
+    for (const char* field : {"max_parallel", "halt_after", "halt_in_a_row"}) {
+        if (change.fields.contains(field))
+            refuseField(field, fmt::format("it holds for all of a sweep's runs, so edit the sweep, {}", sweep));
+    }
+}
+
 void JobEditor::plan(Edit& edit) {
     edit.changes.clear();
     for (const JobId id : edit.jobs) {
@@ -104,10 +114,14 @@ void JobEditor::plan(Edit& edit) {
             change.fields = changedFields(change.old->spec, change.forWaiting.spec);
             std::ranges::copy_if(change.fields, std::inserter(change.liveFields, change.liveFields.end()), isLive);
         }
+        if (isNamed)
+            requireWholeSweep(change, edit.request);
         change.anyWaits |= isWaiting(job->state);
         if (isWaiting(job->state))
             continue;
-        if (isNamed && (change.fields != change.liveFields || edit.request.toFront))
+        const auto& cause = job->detail().stopCause;
+        const bool isEnding = job->state == JobState::Stopping && !(cause && cause->requeues);
+        if (isNamed && (isEnding || change.fields != change.liveFields || edit.request.toFront))
             throw ErrorException(tooLateFor(id, job));
         const auto limit = change.fields.contains("time") ? change.forWaiting.spec.timeLimit : std::nullopt;
         if (const auto& start = job->detail().progress.startedAt; limit && start && *start + *limit <= wallClock())
@@ -283,8 +297,12 @@ void JobEditor::revise(const Edit& edit, const Groups& groups) {
         Batch batch = key.second ? change.forWaiting : forStarted(*change.old, change.forWaiting.spec);
         if (key.second && change.fields.contains("priority"))
             batch.frontAt.reset();
-        if (key.second && edit.request.toFront)
+        batch.movedIn =
+            batch.frontAt ? std::optional(change.old->movedIn.value_or(change.old->revision)) : std::nullopt;
+        if (key.second && edit.request.toFront) {
             batch.frontAt = std::max(m_queue.scheduler().highestPriority().value_or(-maxPriority), batch.spec.priority);
+            batch.movedIn.reset();
+        }
         revisions.push_back({m_store.newRevision(std::move(batch)), std::move(jobs)});
     }
     m_queue.revise(revisions);

@@ -55,6 +55,7 @@ private:
 
     void begin(const Ongoing& edit);
     void plan(Edit& edit);
+    static void requireWholeSweep(const Change& change, const EditRequest& request);
     void checkNext(const Ongoing& edit, std::map<const Batch*, Change>::iterator next);
     void checkParents(const Edit& edit) const;
     void reachTargets(const Ongoing& edit);

@@ -52,7 +52,8 @@ BatchTerms JobQueue::termsOf(const Batch& batch) {
                      .preemptible = spec.preemptible,
                      .haltInARow = spec.haltInARow,
                      .notBefore = backend.capabilities().delays ? std::nullopt : spec.beginsAt,
-                     .frontAt = batch.frontAt};
+                     .frontAt = batch.frontAt,
+                     .movedIn = batch.movedIn};
     if (backend.capabilities().chains)
         terms.chainingQueue = spec.targetName();
     for (const Place& place : batch.places)

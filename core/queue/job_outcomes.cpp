@@ -50,7 +50,8 @@ void JobQueue::ended(JobId job, AttemptEnd end) {
     m_listener.attemptEnded(record);
     const JobProgress& progress = record.detail().progress;
     dispatch(JobEnded{job, end.ending, end.runTime, progress.causeKind == CauseKind::GpuOutOfMemory, progress.attempt,
-                      progress.preemptions, failedAtOnce(progress), cause && cause->holds});
+                      progress.preemptions, failedAtOnce(progress), cause && cause->holds,
+                      progress.causeKind == CauseKind::Stalled});
     if (isFinished(record.state) && !isWithdrawn)
         m_listener.jobFinished(record);
 }

@@ -6,6 +6,15 @@
 
 namespace pitwall {
 
+namespace {
+
+/// It is being stopped in order to be queued again.
+bool isOnItsWayBack(const JobRecord& job) {
+    return isActive(job.state) && job.detail().stopCause && job.detail().stopCause->requeues;
+}
+
+} // namespace
+
 JobQueue::JobQueue(EventLoop& loop, Journal& journal, Store& store, Backends& backends, Listener& listener)
     : m_loop(loop), m_journal(journal), m_store(store), m_backends(backends), m_listener(listener) {}
 
@@ -19,23 +28,28 @@ std::vector<JobId> JobQueue::control(JobAction action, const std::vector<JobId>&
         const JobRecord* job = m_journal.live(id);
         if (!job || action == JobAction::Kill)
             return !job || isFinished(job->state);
-        return !isWaiting(job->state);
+        return !isWaiting(job->state) && !isOnItsWayBack(*job);
     });
     // One that is still on its way back from a cluster is then queued again.
     for (const JobId job : affected) {
         if (action == JobAction::Release && m_journal.live(job)->detail().handover)
             m_journal.edit(job).handover->holds = false;
+        if (!isOnItsWayBack(*m_journal.live(job)))
+            continue;
         // A kill is final, also for a job that was to come back.
-        if (const auto& cause = m_journal.live(job)->detail().stopCause;
-            action == JobAction::Kill && cause && cause->requeues)
-            m_journal.edit(job).stopCause.reset();
+        if (auto& cause = m_journal.edit(job).stopCause; action == JobAction::Kill)
+            cause.reset();
+        else
+            cause->holds = action == JobAction::Hold;
     }
+    std::vector<JobId> waiting = affected;
+    std::erase_if(waiting, [this](JobId id) { return !isWaiting(m_journal.live(id)->state); });
     if (action == JobAction::Kill)
         dispatch(KillRequested{affected}, grace);
     else if (action == JobAction::Hold)
-        dispatch(HoldRequested{affected});
+        dispatch(HoldRequested{std::move(waiting)});
     else
-        dispatch(ReleaseRequested{affected});
+        dispatch(ReleaseRequested{std::move(waiting)});
     return affected;
 }
 
@@ -57,14 +71,18 @@ void JobQueue::stopOnceSaved(JobId job) {
 }
 
 std::vector<JobId> JobQueue::stopAndRequeue(std::vector<JobId> jobs, std::optional<Duration> grace, bool holds) {
-    std::erase_if(jobs, [this](JobId id) {
+    std::erase_if(jobs, [&](JobId id) {
         const JobRecord* job = m_journal.live(id);
+        if (job && holds && isOnItsWayBack(*job))
+            return false;
         if (job && job->batch->spec.terminal)
             throw ErrorException(badInput(fmt::format("job {} is a shell, which cannot be requeued", toString(id))));
         return !job || !isActive(job->state) || job->state == JobState::Stopping || job->detail().stopCause;
     });
     for (const JobId job : jobs)
         stopFor(job, {"Stopped and requeued on request.", CauseKind::Preempted, true, holds, grace});
+    if (holds)
+        control(JobAction::Hold, jobs);
     return jobs;
 }
 

@@ -32,6 +32,12 @@ std::optional<std::string> Reclaimer::wasteOf(const RunTracker::Signs& signs, Du
 }
 
 bool Reclaimer::isNeeded(const JobRecord& job) const {
+    // One at a time, since what the last one frees may be enough.
+    if (const auto last = m_lastForNeed.find(job.batch->spec.targetName()); last != m_lastForNeed.end()) {
+        if (const JobRecord* other = m_journal.live(last->second);
+            other && isActive(other->state) && other->detail().stopCause)
+            return false;
+    }
     if (!job.batch->ownQueue)
         return m_queue.scheduler().isAwaited(job.detail().progress.devices);
     const Backend& backend = m_backends.of(*job.batch);
@@ -78,9 +84,11 @@ void Reclaimer::assess() {
                           formatDuration(limit), setting.whenNeeded ? " and another job waits for its cards" : ""),
               "Look at its log. To keep it, turn reclaiming off: pitwall config --reclaim-after never"}});
         // The warning has its full time, even if the limit has just been shortened.
-        if (now - *waste.warnedAt >= limit / 2 && (!setting.whenNeeded || isNeeded(job)))
-            m_queue.stopFor(
-                job.id, {fmt::format("Reclaimed after it had been {} for {}.", *how, formatDuration(now - waste.since)),
+        if (now - *waste.warnedAt < limit / 2 || (setting.whenNeeded && !isNeeded(job)))
+            continue;
+        m_lastForNeed[job.batch->spec.targetName()] = job.id;
+        m_queue.stopFor(job.id,
+                        {fmt::format("Reclaimed after it had been {} for {}.", *how, formatDuration(now - waste.since)),
                          CauseKind::Stalled, requeues});
     }
     for (const auto& [job, waste] : earlier) {

@@ -38,6 +38,8 @@ private:
         std::optional<Duration> warnedAt;
     };
     std::map<JobId, Waste> m_wastes;
+    /// By target, the job that was last reclaimed for one that waits.
+    std::map<std::string, JobId> m_lastForNeed;
 };
 
 } // namespace pitwall

@@ -1,5 +1,6 @@
 #include "core/queue/run_tracker.h"
 
+#include "core/model/metric_names.h"
 #include "core/monitor/health_monitor.h"
 #include "core/training/run_readers.h"
 
@@ -264,8 +265,9 @@ std::vector<RunTracker::Signs> RunTracker::signs(Duration patience) const {
     std::vector<Signs> all;
     for (const auto& [job, run] : m_runs) {
         if (const JobRecord* record = unfinished(job); record && record->state == JobState::Running)
-            all.push_back({job, run.watch && run.watch->hasFallenSilent(run.summary, run.heardUntil, patience),
-                           run.watch ? run.summary.divergence : std::nullopt});
+            all.push_back(
+                {job, run.watch && run.watch->hasFallenSilent(run.heardUntil, patience),
+                 run.watch && !hasFiniteTrainingLoss(run.summary.metrics) ? run.summary.divergence : std::nullopt});
     }
     return all;
 }

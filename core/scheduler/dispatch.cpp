@@ -17,6 +17,11 @@ constexpr Duration blindLoan = std::chrono::minutes(15);
 
 } // namespace
 
+void Scheduler::startAllThatFit(TimePoint now, Actions& actions) {
+    while (m_hasInventory && startNext(now, actions)) {
+    }
+}
+
 bool Scheduler::startNext(TimePoint now, Actions& actions) {
     m_claims.clear();
     m_claimedDevices.clear();

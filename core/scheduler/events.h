@@ -33,6 +33,8 @@ struct BatchTerms {
     std::optional<TimePoint> notBefore;
     /// Its jobs go ahead of all others up to this priority, but pre-empt only by their own.
     std::optional<int> frontAt;
+    /// The revision that moved them there, unless it is this one.
+    std::optional<std::int64_t> movedIn;
     /// The targets among which its jobs have a choice, as a phrase. They leave only by `JobPlaced`.
     std::string choice;
     /// This machine is not among those.
@@ -140,6 +142,8 @@ struct JobEnded {
     bool failedAtOnce = false;
     /// With `Preempted`: it goes back held.
     bool holds = false;
+    /// With `Preempted`: those that wait have what it frees before it is back in its place.
+    bool letsOthersFirst = false;
 };
 
 /// The other queue has taken a revocable job, so its children can follow it there.

@@ -9,7 +9,7 @@ namespace pitwall {
 
 Scheduler::LineId Scheduler::lineOf(const BatchTerms& terms) {
     if (terms.frontAt)
-        return {*terms.frontAt, numberOf(terms.id), terms.revision};
+        return {*terms.frontAt, numberOf(terms.id), terms.movedIn.value_or(terms.revision)};
     const std::int64_t lane = terms.revocable        ? -1
                               : terms.choice.empty() ? 0
                                                      : -2 - static_cast<std::int64_t>(stableHash(terms.choice) >> 2);

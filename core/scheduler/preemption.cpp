@@ -20,6 +20,7 @@ struct Victim {
     JobId job{};
     const Demand* demand = nullptr;
     const DeviceIds* devices = nullptr;
+    int priority = 0;
     /// The device-time of its present attempt.
     Duration lostWork{};
 };
@@ -28,7 +29,7 @@ using Victims = std::vector<Victim>;
 using FitsWithout = std::function<bool(const Victims&)>;
 
 Victims bestSubset(const Victims& candidates, const FitsWithout& fitsWithout) {
-    std::vector<std::tuple<int, Duration, unsigned>> subsets;
+    std::vector<std::tuple<int, std::int64_t, Duration, unsigned>> subsets;
     const auto membersOf = [&](unsigned subset) {
         Victims members;
         for (; subset != 0; subset &= subset - 1)
@@ -37,16 +38,29 @@ Victims bestSubset(const Victims& candidates, const FitsWithout& fitsWithout) {
     };
     for (unsigned subset = 1; subset < 1U << candidates.size(); ++subset) {
         Duration lost{};
-        for (const Victim& victim : membersOf(subset))
+        std::int64_t priorities = 0;
+        for (const Victim& victim : membersOf(subset)) {
+            priorities += victim.priority;
             lost += victim.lostWork;
-        subsets.emplace_back(std::popcount(subset), lost, subset);
+        }
+        subsets.emplace_back(std::popcount(subset), priorities, lost, subset);
     }
     std::ranges::sort(subsets);
-    for (const auto& [count, lost, subset] : subsets) {
+    for (const auto& [count, priorities, lost, subset] : subsets) {
         if (Victims members = membersOf(subset); fitsWithout(members))
             return members;
     }
     return {};
+}
+
+/// Leaves out the priorities that can be done without. Such a victim would go on to pre-empt the lower ones itself.
+void keepLowestPriorities(Victims& candidates, const FitsWithout& fitsWithout) {
+    std::ranges::stable_sort(candidates, {}, &Victim::priority);
+    for (auto end = candidates.begin(); end != candidates.end();) {
+        end = std::ranges::upper_bound(candidates, end->priority, {}, &Victim::priority);
+        if (end != candidates.end() && fitsWithout({candidates.begin(), end}))
+            return void(candidates.erase(end, candidates.end()));
+    }
 }
 
 } // namespace
@@ -66,6 +80,20 @@ std::optional<int> Scheduler::lowestYielding() const {
             lowest = run.yieldsAbove;
     }
     return takesJobs() ? lowest : std::nullopt;
+}
+
+std::optional<JobId> Scheduler::barToPreemption(JobId job) const {
+    const int priority = batchOf(job).terms.priority;
+    for (const Claim& claim : m_claims) {
+        if (claim.job == job || batchOf(claim.job).line.priority < priority || m_displaced.contains(claim.job))
+            break;
+        const auto isWanted = [&](const PoolDevice& entry) {
+            return claim.devices.contains(entry.device.id) && ResourcePool::suits(entry, demandOf(job));
+        };
+        if (lowestYielding().value_or(priority) < priority && std::ranges::any_of(m_pool.inventory().devices, isWanted))
+            return claim.job;
+    }
+    return std::nullopt;
 }
 
 Scheduler::Prospect Scheduler::prospectNow() const {
@@ -93,7 +121,7 @@ std::vector<JobId> Scheduler::chooseVictims(const Prospect& prospect, const Batc
             std::ranges::any_of(run.devices, [&](const std::string& id) { return suitable.contains(id); });
         if (run.yieldsAbove && run.yieldsAbove < terms.priority && isInTheWay && batchOf(job).terms.id != terms.id &&
             !prospect.victims.contains(job) && (displaced == m_displaced.end() || !displaced->second.contains(job)))
-            candidates.push_back({job, &demandOf(job), &run.devices,
+            candidates.push_back({job, &demandOf(job), &run.devices, *run.yieldsAbove,
                                   (now - run.startedAt) * std::max<std::int64_t>(std::ssize(run.devices), 1)});
     }
     const auto without = [&](const Victims& victims) {
@@ -102,21 +130,22 @@ std::vector<JobId> Scheduler::chooseVictims(const Prospect& prospect, const Batc
             trial.pool.release(victim.job);
         return trial;
     };
-    Prospect trial = without(candidates);
-    if (candidates.empty() || !trial.fits(demand))
+    const FitsWithout fitsWithout = [&](const Victims& victims) { return without(victims).fits(demand); };
+    if (candidates.empty() || !fitsWithout(candidates))
         return {};
+    keepLowestPriorities(candidates, fitsWithout);
 
     std::vector<JobId> chosen;
     if (candidates.size() <= mostSearched) {
-        std::ranges::transform(
-            bestSubset(candidates, [&](const Victims& victims) { return without(victims).fits(demand); }),
-            std::back_inserter(chosen), &Victim::job);
+        std::ranges::transform(bestSubset(candidates, fitsWithout), std::back_inserter(chosen), &Victim::job);
         return chosen;
     }
     // Those that free the least are spared first, and among their like those with the most to lose.
     std::ranges::sort(candidates, {}, [&](const Victim& victim) {
-        return std::tuple(victim.devices->size(), lacksHost ? victim.demand->milliCpus : 0, -victim.lostWork);
+        return std::tuple(victim.devices->size(), lacksHost ? victim.demand->milliCpus : 0, -victim.priority,
+                          -victim.lostWork);
     });
+    Prospect trial = without(candidates);
     for (const Victim& victim : candidates) {
         trial.pool.reserve(victim.job, *victim.demand, *victim.devices);
         if (!trial.fits(demand))

@@ -7,8 +7,7 @@ Actions Scheduler::handle(const SchedulerEvent& event, TimePoint now) {
     m_now = now;
     beginDueBatches();
     std::visit([&](const auto& specific) { on(specific, actions); }, event);
-    while (m_hasInventory && startNext(now, actions)) {
-    }
+    startAllThatFit(now, actions);
     makeRoom(now, actions);
     return actions;
 }
@@ -125,6 +124,10 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
                        actions);
     if (event.ending == Ending::Preempted && !batch.failedParent) {
         ++entry.attempt;
+        if (event.letsOthersFirst) {
+            setPhase(event.job, Phase::Held);
+            startAllThatFit(m_now, actions);
+        }
         return requeue(event.job, event.holds ? Phase::Held : Phase::Queued, actions);
     }
     if (event.ending == Ending::Failed && entry.attempt - event.preemptions <= terms.retries && !batch.failedParent) {
@@ -183,8 +186,8 @@ void Scheduler::countEnding(const BatchTerms& terms, const JobEnded& event, Acti
     ++tally.failed;
     tally.failedInARow = event.failedAtOnce ? tally.failedInARow + 1 : 0;
     // Only on reaching the count, so that a sweep which the user releases does not halt again at once.
-    if (tally.succeeded == 0 ? tally.failed != terms.haltAfter
-                             : terms.haltInARow == 0 || tally.failedInARow != terms.haltInARow)
+    if (tally.succeeded == 0 ? !std::exchange(tally.isHaltOverdue, false) && tally.failed != terms.haltAfter
+                             : terms.haltInARow == 0 || tally.failedInARow < terms.haltInARow || tally.halted)
         return;
     tally.halted = true;
     movePhases(terms.id, Phase::Queued, Phase::Halted, actions);

@@ -99,6 +99,8 @@ private:
         std::int64_t failed = 0;
         int failedInARow = 0;
         bool halted = false;
+        /// An edit has set `haltAfter` to no more than has failed already.
+        bool isHaltOverdue = false;
     };
     struct BatchState {
         BatchTerms terms;
@@ -231,6 +233,7 @@ private:
     std::optional<Rank> nextLineAfter(Rank rank, TimePoint now);
     bool mayStartOrClaim(const Shape& shape, const Amounts& least, TimePoint now);
 
+    void startAllThatFit(TimePoint now, Actions& actions);
     bool startNext(TimePoint now, Actions& actions);
     bool startFrom(LineId id, TimePoint now, Actions& actions);
     std::optional<ActiveRun> place(JobId job, TimePoint now);
@@ -244,6 +247,8 @@ private:
                                      JobId claimant, TimePoint now) const;
     void makeRoom(TimePoint now, Actions& actions);
     bool isMakingRoom() const;
+    /// The job ahead in line that would claim whatever this one cleared, if this one outranks any that could give way.
+    std::optional<JobId> barToPreemption(JobId job) const;
     WaitingReason explainRoom(JobId job) const;
     TimePoint lendUntil(Claim& claim, TimePoint now) const;
     TimePoint lendingDeadline(const Claim& claim, TimePoint now) const;

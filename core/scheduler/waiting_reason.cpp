@@ -113,11 +113,11 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
         return because("Held until it is released.");
     if (entry->second.phase == Phase::Halted && m_tallies.at(terms.id).succeeded > 0) {
         return because(fmt::format("The sweep halted after {} in a row failed at once. Release it to go on.",
-                                   counted(terms.haltInARow, "run")));
+                                   terms.haltInARow > 0 ? counted(terms.haltInARow, "run") : "runs"));
     }
     if (entry->second.phase == Phase::Halted) {
         return because(fmt::format("The sweep halted after {} and no success. Release it to go on.",
-                                   counted(batch.terms.haltAfter, "failure")));
+                                   terms.haltAfter > 0 ? counted(terms.haltAfter, "failure") : "failures"));
     }
     if (const auto& parents = batch.unmetParents; !parents.empty()) {
         return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),
@@ -161,8 +161,12 @@ WaitingReason Scheduler::explainRoom(JobId job) const {
         return because(
             fmt::format("It no longer fits: {}{}", never->message, never->message.ends_with('.') ? "" : "."));
     const auto devices = m_pool.chooseDevices(demand);
-    if (!devices)
-        return explainDevices(m_pool, demand);
+    if (!devices) {
+        WaitingReason reason = explainDevices(m_pool, demand);
+        if (const auto ahead = barToPreemption(job))
+            reason.sentence += fmt::format(" It pre-empts nothing, as job {} is ahead in line.", toString(*ahead));
+        return reason;
+    }
     if (!m_pool.hostHasRoom(demand))
         return because(explainHost(m_pool, demand));
 

@@ -57,6 +57,7 @@ struct Batch {
     std::int64_t revision = 0;
     /// See BatchTerms.
     std::optional<int> frontAt;
+    std::optional<std::int64_t> movedIn;
     /// Those of its spec's targets that can honour it, if it names several.
     std::vector<Place> places;
     /// Set on the form that such a batch takes on one of them.
@@ -79,6 +80,7 @@ struct Batch {
         key("for_cluster", self.ownQueue);
         key("joins", self.joins);
         key("front_at", self.frontAt);
+        key("moved_in", self.movedIn);
         key("places", self.places);
     }
 };

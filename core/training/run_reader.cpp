@@ -89,6 +89,8 @@ RunReader::SeriesByName::value_type* RunReader::seriesNamed(std::string_view nam
 
 void RunReader::add(SeriesByName::value_type& series, Origin origin, const MetricPoint& point) {
     Track& track = series.second.tracks[static_cast<std::size_t>(origin)];
+    if (std::exchange(track.attempt, m_log.attemptsBegun()) != m_log.attemptsBegun())
+        track.divergedAt.reset();
     // A bar draws the same frame again and again.
     if (track.latest && track.latest->step == point.step && track.latest->value == point.value)
         return;
@@ -213,9 +215,17 @@ void RunReader::dropUnsaved(const std::string& why) {
     note("Its curves have a gap. " + why);
 }
 
-TrainingSummary RunReader::summary() const {
+TrainingSummary RunReader::summary(std::optional<TimePoint> attemptStart) const {
     TrainingSummary summary{.progress = m_log.progress(), .notes = {m_notes.begin(), m_notes.end()}};
+    // Event files may be read after the log has moved on, but their points have times of their own.
+    const auto isCurrent = [&](const Series& series, Origin origin) {
+        const Track& track = series.tracks[static_cast<std::size_t>(origin)];
+        if (origin == Origin::Log || m_log.attemptsBegun() == 1)
+            return track.latest && track.attempt == m_log.attemptsBegun();
+        return track.latest && TimePoint(Duration(track.latest->time)) >= attemptStart;
+    };
     std::optional<std::int64_t> lastEventStep;
+    bool hasCurrentEvents = false;
     for (const auto& [name, series] : m_series) {
         const Track& track = series.newest(m_isOver);
         if (!track.latest)
@@ -223,15 +233,18 @@ TrainingSummary RunReader::summary() const {
         summary.metrics.emplace(name, MetricValue{track.latest->value});
         if (const auto& written = series.tracks.front().latest)
             lastEventStep = std::max(lastEventStep, std::optional(written->step));
+        hasCurrentEvents |= isCurrent(series, Origin::Events);
         // A gradient's norm is often infinite in mixed precision, and so is the best loss before there is one.
         auto& divergence = summary.divergence;
-        const auto& diverged = track.divergedAt ? track.divergedAt : series.tracks.back().divergedAt;
-        if (diverged && kindOfMetric(name) == MetricKind::Loss && !mentions(name, "best") &&
+        const Origin origin = track.divergedAt && &track == &series.tracks.front() ? Origin::Events : Origin::Log;
+        const auto& diverged = series.tracks[static_cast<std::size_t>(origin)].divergedAt;
+        if (diverged && isCurrent(series, origin) && kindOfMetric(name) == MetricKind::Loss &&
+            !mentions(name, "best") &&
             (!divergence || std::tie(diverged->step, name) < std::tie(divergence->step, divergence->metric)))
             divergence = {name, diverged->step, {diverged->value}};
     }
     if (!summary.progress && lastEventStep)
-        summary.progress = {*lastEventStep};
+        summary.progress = {.step = *lastEventStep, .isOfEarlierAttempt = !hasCurrentEvents};
     return summary;
 }
 

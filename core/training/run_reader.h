@@ -35,7 +35,8 @@ public:
     /// When a file last grew.
     std::optional<TimePoint> lastOutputAt() const { return m_lastOutputAt; }
     std::optional<std::int64_t> totalSteps() const { return m_log.progress().value_or(TrainingProgress()).total; }
-    TrainingSummary summary() const;
+    /// What diverged before `attemptStart` is no longer said to.
+    TrainingSummary summary(std::optional<TimePoint> attemptStart = {}) const;
 
 private:
     struct Track {
@@ -43,6 +44,8 @@ private:
         MetricPoints unsaved;
         /// The first of the points up to the latest that are not finite.
         std::optional<MetricPoint> divergedAt;
+        /// Which attempt the log was at when the latest came.
+        int attempt = 1;
     };
     struct Series {
         /// By MetricStore::Origin.

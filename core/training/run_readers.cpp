@@ -172,6 +172,7 @@ std::vector<RunNews> RunReaders::readOn(const std::vector<RunOrder>& orders) {
             const Bytes before = reader.bytesRead();
             findEventFiles(run, order);
             item.hasMore = reader.read(order.isOver);
+            run.attemptStart = order.startedAt;
             if (reader.bytesRead() != before || order.isOver)
                 item.summary = TrainingSummary();
             const std::size_t points = reader.unsavedPoints();
@@ -190,7 +191,7 @@ std::vector<RunNews> RunReaders::readOn(const std::vector<RunOrder>& orders) {
         const auto run = m_runs.find(item.job);
         if (run != m_runs.end() && run->second.reader) {
             const RunReader& reader = *run->second.reader;
-            item.summary = item.summary ? std::optional(reader.summary()) : std::nullopt;
+            item.summary = item.summary ? std::optional(reader.summary(run->second.attemptStart)) : std::nullopt;
             item.lastOutputAt = reader.lastOutputAt();
             item.stopCause = run->second.stopCause;
         }

@@ -62,6 +62,7 @@ private:
         Duration savedAt = steadyClock();
         std::shared_ptr<Halving> halving;
         std::int64_t nextRung = 0;
+        std::optional<TimePoint> attemptStart;
         std::optional<std::string> stopCause;
     };
 

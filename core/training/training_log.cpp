@@ -80,7 +80,9 @@ void TrainingLog::takeLine(std::string_view line, bool isNested) {
     if (!bar || bar->total != m_now.bar.total)
         takeHeldLine();
     if (isAttemptHeading(line)) {
-        m_earlier = progress();
+        if ((m_earlier = progress()))
+            m_earlier->isOfEarlierAttempt = true;
+        ++m_attemptsBegun;
         m_now = {};
     } else if (matchesPattern(line)) {
         takeMetricLine(line, true);

@@ -30,6 +30,7 @@ public:
 
     /// Its speed is the bar's own, if there is a bar.
     std::optional<TrainingProgress> progress() const;
+    int attemptsBegun() const { return m_attemptsBegun; }
 
 private:
     using Count = StepCounter::Count;
@@ -120,6 +121,7 @@ private:
     /// Where the last attempt got to, until this one says.
     std::optional<TrainingProgress> m_earlier;
 
+    int m_attemptsBegun = 1;
     bool m_hasRankLabels = false;
     /// That of the present line.
     Count m_labelledRank;

@@ -140,11 +140,26 @@ private slots:
         const QStringList options{"--gpus", "1", "--shell", "--", "echo $PITWALL_JOB_ID >>order"};
         box.submit(QStringList{"--priority", "5"} + options);
         const QStringList runs = box.submitAll(QStringList{"--sweep", "n=1..3"} + options);
+        box.output({"edit", runs[0], "--front"});
         box.output({"edit", runs[1], runs[2], "--front"});
+        box.output({"edit", runs[0], "--time", "1h"});
+        VERIFY_CONTAINS(refusal(box, {runs[0], "--max-parallel", "2"}), "edit the sweep, s3");
+        VERIFY_CONTAINS(refusal(box, {runs[0], "--hold"}), "no option --hold");
         box.crashEngine();
         box.openGate();
         box.output({"wait"});
-        QCOMPARE(fileContent(box.path("order")), "4\n5\n2\n3\n");
+        QCOMPARE(fileContent(box.path("order")), "4\n5\n3\n2\n");
+    }
+
+    void aLimitThatHasStruckCannotBeRaised() {
+        const Sandbox box;
+        const QStringList ids = box.submitAll({"--sweep", "n=1..2", "--max-parallel", "1", "--time", "2s", "--grace",
+                                               "1h", "--shell", "--", "trap '' TERM; " + box.gate()});
+        EVENTUALLY_EQUAL(box.state(ids[0]), "stopping");
+        VERIFY_CONTAINS(refusal(box, {ids[0], "--time", "1h"}), "already being stopped");
+        box.output({"edit", "s1", "--time", "1h"});
+        box.openGate();
+        VERIFY_CONTAINS(box.finished(ids[0])["cause"].toString(), "raised too late");
     }
 
     void aRunningJobsLimitMovesEitherWay() {

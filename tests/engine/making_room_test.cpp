@@ -59,6 +59,40 @@ private slots:
         QCOMPARE(box.job(id)["attempt"], 1);
     }
 
+    void aJobThatIsGivingWayCanBeHeld() {
+        const Sandbox box("gpu:1");
+        const QString low = box.submit(QStringList{"--preemptible"} + saver(box));
+        EVENTUALLY_EQUAL(box.log(low), "started \n");
+        box.submit({"--gpus", "1", "--priority", "1", "--", "true"});
+        EVENTUALLY(box.log(low).contains("saving"));
+        box.output({"hold", low});
+        box.openGate("saved");
+        EVENTUALLY_EQUAL(box.state(low), "held");
+    }
+
+    void aDoubtfulPlaceForResumeArgumentsIsNamed_data() {
+        QTest::addColumn<QString>("script");
+        QTest::addColumn<QString>("taker");
+        QTest::newRow("a launcher's module") << "torchrun -m pkg.fit && python eval.py"
+                                             << "torchrun -m pkg.fit";
+        QTest::newRow("a launcher comes second") << "python prep.py && torchrun fit.py"
+                                                 << "torchrun fit.py";
+        QTest::newRow("a trainer's name") << "./train.sh && python eval.py"
+                                          << "./train.sh";
+        QTest::newRow("two alike") << "python a.py; python b.py"
+                                   << "python a.py";
+        QTest::newRow("a nested shell") << "cd . && bash -c 'python a.py'"
+                                        << "bash -c 'python a.py'";
+        QTest::newRow("no doubt") << "mkdir out && python a.py | tee out/log"
+                                  << "";
+    }
+    void aDoubtfulPlaceForResumeArgumentsIsNamed() {
+        QFETCH(QString, script);
+        const Sandbox box;
+        const QString said = box.pitwall({"run", "--hold", "--resume-args", "resume=1", "--shell", "--", script}).err;
+        QTEST(said.section("go to the end of: ", 1).section(". If they", 0, 0), "taker");
+    }
+
     void resumeArgumentsGoToAScriptsTrainer() {
         const Sandbox box;
         writeFile(box.path("fit.sh"), "echo \"got $*\"; false");
@@ -83,6 +117,39 @@ private slots:
         QCOMPARE(box.state(diverged), "killed");
         QCOMPARE(box.field(diverged, "cause_kind"), "stalled");
         QCOMPARE(box.state(sound), "running");
+    }
+
+    void oneWaitingJobGetsOneCardBack() {
+        const Sandbox box("gpu:3");
+        box.output({"config", "--reclaim-after", "1s", "--reclaim-when", "needed", "--reclaim-by", "requeue"});
+        const QStringList ids = box.submitAll(
+            {"--gpus", "1", "--sweep", "n=1..3", "--shell", "--", "echo step {n} loss nan; " + box.gate()});
+        for (const QString& id : ids)
+            EVENTUALLY(box.field(id, "warning").contains("will be requeued"));
+        const QString waiting = box.submit({"--gpus", "1", "--", "true"});
+        QCOMPARE(box.finished(waiting)["state"], "succeeded");
+        box.openGate();
+        int attempts = 0;
+        for (const QString& id : ids)
+            attempts += box.finished(id)["attempt"].toInt();
+        QCOMPARE(attempts, 4);
+    }
+
+    void onlyThePresentAttemptAndItsOwnLossAreJudged() {
+        const Sandbox box("gpu:4");
+        const auto start = [&](const QString& script) {
+            return box.submit({"--gpus", "1", "--retries", "1", "--shell", "--", script});
+        };
+        const QString crash = "[ $PITWALL_ATTEMPT = 2 ] || { echo step 106 loss nan; exit 1; }; ";
+        const QStringList sound{start(crash + "while :; do echo loading; sleep 0.2; done"), start(crash + "sleep 999"),
+                                start("i=0; while :; do echo step $((i += 1)) loss 1 aux_loss nan; sleep 0.2; done")};
+        EVENTUALLY(box.log(sound[0]).contains("loading") && box.log(sound[1]).contains("attempt 2"));
+        box.output({"config", "--reclaim-after", "1s"});
+        // The others have had longer to show the same.
+        const QString hung = box.submit({"--gpus", "1", "--shell", "--", "echo step 1/9 loss 1; exec sleep 999"});
+        QCOMPARE(box.finished(hung)["cause_kind"], "stalled");
+        for (const QString& id : sound)
+            QCOMPARE(box.state(id), "running");
     }
 
     void aJobThatKeepsIdlingIsRequeuedAndInTheEndEnded() {

@@ -36,6 +36,8 @@ private slots:
         const auto local = [&](const char* text) { return formatLocalTime(parseFutureTime(text, now).orThrow()); };
         QCOMPARE(local("2h"), "2026-03-10 11:30:00");
         QCOMPARE(local("now+90m"), "2026-03-10 11:00:00");
+        QCOMPARE(local("+2h"), "2026-03-10 11:30:00");
+        VERIFY_CONTAINS(parseFutureTime("2300-01-01", now).error().message, "ten years");
         QCOMPARE(local(" 22:00"), "2026-03-10 22:00:00");
         QCOMPARE(local("9:15:30"), "2026-03-11 09:15:30");
         QCOMPARE(local("2026-04-01T08:00"), "2026-04-01 08:00:00");

@@ -52,6 +52,25 @@ private slots:
         QCOMPARE(victims(rig), (Numbers{cards - 1, cards}));
     }
 
+    void noVictimIsChosenThatWouldPreemptAnother() {
+        Rig rig(machineWith(4));
+        rig.submit(yielding(1));
+        rig.submit(yielding(1));
+        rig.now += 1h;
+        rig.submit(yielding(2, 4));
+        rig.submit(urgent(2, 5));
+        QCOMPARE(victims(rig), (Numbers{1, 2}));
+
+        Rig mixed(machineWith(3));
+        mixed.submit(yielding(1));
+        mixed.now += 1h;
+        mixed.submit(yielding(1, 4));
+        mixed.now += 1h;
+        mixed.submit(yielding(1, 4));
+        mixed.submit(urgent(2, 5));
+        QCOMPARE(victims(mixed), (Numbers{1, 3}));
+    }
+
     void nobodyGivesWayInVain() {
         Rig rig(machineWith(4));
         rig.submit(yielding(3));
@@ -63,6 +82,7 @@ private slots:
         // The wide job would claim what this one had cleared.
         rig.submit(urgent(1));
         QCOMPARE(victims(rig), Numbers{});
+        VERIFY_CONTAINS(rig.reason(5), "pre-empts nothing, as job 4 is ahead");
         rig.end(2);
         QCOMPARE(victims(rig), Numbers{1});
     }
@@ -148,6 +168,28 @@ private slots:
         // It had started before whatever broke the rest.
         QCOMPARE(rig.end(1), Numbers{});
         QCOMPARE(rig.send(ReleaseRequested{{JobId{7}}}), Numbers{7});
+    }
+
+    void aHaltThatIsSetTooLateComesWithTheNextFailure_data() {
+        QTest::addColumn<Ending>("first");
+        QTest::newRow("with no success") << Ending::Failed;
+        QTest::newRow("after one") << Ending::Succeeded;
+    }
+    void aHaltThatIsSetTooLateComesWithTheNextFailure() {
+        QFETCH(Ending, first);
+        Rig rig(machineWith(1));
+        rig.submit({.demand = {.devices = 1}}, std::vector<double>(7, 1));
+        const auto fail = [&](std::int64_t job) {
+            return rig.send(JobEnded{.job = JobId{job}, .ending = Ending::Failed, .failedAtOnce = true});
+        };
+        rig.end(1, first);
+        fail(2);
+        fail(3);
+        rig.revise({.id = BatchId{1}, .demand = {.devices = 1}, .isSweep = true, .haltAfter = 2, .haltInARow = 2},
+                   {4, 5, 6, 7});
+        QCOMPARE(fail(4), Numbers{});
+        QCOMPARE(rig.send(ReleaseRequested{{JobId{5}, JobId{6}}}), Numbers{5});
+        QCOMPARE(fail(5), Numbers{6});
     }
 
     void aJobMovedToTheFrontDoesNotGiveWayToThoseThatItPassed() {

@@ -87,6 +87,8 @@ private slots:
         rig.click("launch");
         EVENTUALLY_EQUAL(box.state("1"), "succeeded");
         VERIFY_CONTAINS(box.log("1"), "on 0");
+        EVENTUALLY(!rig.find<QAbstractButton>("attachButton") &&
+                   !rig.find<QAbstractButton>("rerunButton")->isEnabled());
     }
 
     void aNotebookOpensOnceItIsReadyAndItsAddressIsALink() {
@@ -114,6 +116,8 @@ private slots:
         const auto* log = rig.find<QPlainTextEdit>("log");
         QTest::mouseClick(log->viewport(), Qt::LeftButton, {}, log->cursorRect(log->document()->find("http")).center());
         EVENTUALLY_EQUAL(m_opened.size(), 2);
+        rig.click("openNotebookButton");
+        EVENTUALLY_EQUAL(m_opened.size(), 3);
     }
 };
 

@@ -53,9 +53,11 @@ AttemptEnd outcomeOf(const JobRecord& job, const AttemptRecord& record) {
                                    formatBytes(spec.resources.limits.memoryBytes.value_or(0))));
     }
     if (record.stopReason == StopReason::TimeLimit) {
-        return because(
-            JobState::Failed, CauseKind::TimeLimit,
-            fmt::format("Ended at its time limit of {}.", durationText(spec.timeLimit.value_or(Duration()))));
+        if (!spec.timeLimit || record.runTime.value_or(*spec.timeLimit) + std::chrono::seconds(1) < *spec.timeLimit)
+            return because(JobState::Failed, CauseKind::TimeLimit,
+                           "Ended at its time limit, which was raised too late.");
+        return because(JobState::Failed, CauseKind::TimeLimit,
+                       fmt::format("Ended at its time limit of {}.", durationText(*spec.timeLimit)));
     }
     return ended(record.exitCode == 0 ? JobState::Succeeded : JobState::Failed);
 }
