@@ -25,6 +25,8 @@ class NotebookCommand : public Command {
     }
 
     int run() override {
+        if (m_id && m_job.changes().values.size() > 1)
+            throw ErrorException(badInput("the notebook has its command and resources already", "job"));
         if (!m_id) {
             const JobSpec spec = asNotebook(m_job.specOf(client(), {"jupyter", "lab"}), randomToken());
             const Submitted submitted = client().call(SubmitRequest{randomToken(), {spec}, ownSubmitter()}).orThrow();

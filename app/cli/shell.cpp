@@ -6,6 +6,7 @@
 #include "core/client/terminal_client.h"
 #include "core/display/job_notes.h"
 #include "core/model/interactive.h"
+#include "core/process/terminal_holder.h"
 #include "core/system/identity.h"
 
 #include <unistd.h>
@@ -30,13 +31,12 @@ class TerminalCommand : public Command {
     }
 
     int run() override {
-        if (const JobEdit given = m_job.changes(); m_id && given.values.size() > 1 + given.values.count("command"))
-            throw ErrorException(badInput("the job has its resources already, so it takes only a command", "job"));
+        const auto command = m_id ? guestCommand() : std::vector<std::string>();
         // It reads the umask, which must be done before there is another thread.
         const auto submission = m_id ? std::nullopt : std::optional(newShell());
         const Interruption interruption;
         const std::string id = m_id ? *m_id : submit(*submission);
-        const auto job = awaitStart(client(), id, interruption.token(), m_isQuiet ? nullptr : waitingReporter());
+        const auto job = awaitTurn(id, interruption.token());
         if (!job && !m_id)
             client().call(ControlRequest::kill({id}, {})).orThrow();
         if (!job)
@@ -45,25 +45,44 @@ class TerminalCommand : public Command {
             throw ErrorException(
                 failure(fmt::format("Job {} has ended ({}). {}", id, nameOf(job->state), noteOn(*job))));
 
-        const auto command = m_id ? m_job.command : std::vector<std::string>();
         const auto access = client().call(TerminalRequest{job->id, command, terminalType()});
         if (!access && !m_id)
             client().call(ControlRequest::kill({id}, {})).orThrow();
-        const bool isOwn = job->terminal && command.empty();
-        if (access && isOwn && !access->endsJob && terminalType())
+        if (!access)
+            throw ErrorException(access.error());
+        if (const auto token = ownVariable(tokenVariable); token && access->address == terminalAddress(*token))
+            throw ErrorException(badInput(fmt::format("this is the shell of job {} already", id)));
+        if (access->isKept && terminalType())
             say(fmt::format("job {}; {} leaves it running", id, detachKeyName));
-        const auto status = useTerminal(Result(access).orThrow(), interruption.token());
-        return isOwn ? leave(job->id, status, *access) : status.value_or(exitFailure);
+        const auto status = useTerminal(*access, interruption.token());
+        return access->isKept || access->endsJob ? leave(job->id, status, *access) : status.value_or(exitFailure);
+    }
+
+    std::vector<std::string> guestCommand() const {
+        const JobEdit given = m_job.changes();
+        if (given.values.size() > 1 + given.values.count("command") + given.values.count("shell"))
+            throw ErrorException(badInput("the job has its resources already, so it takes only a command", "job"));
+        if (given.isOn("shell") && !m_job.command.empty())
+            return {"/bin/sh", "-c", join(m_job.command, " ")};
+        return m_job.command;
+    }
+
+    std::optional<Job> awaitTurn(const std::string& id, const std::stop_token& stop) {
+        auto job = tryCall([&] { return awaitStart(client(), id, stop, m_isQuiet ? nullptr : waitingReporter()); });
+        if (!job && !m_id)
+            note(fmt::format("job {0} stays queued; 'pitwall shell --job {0}' waits on, and 'pitwall kill {0}' ends it",
+                             id));
+        return std::move(job).orThrow();
     }
 
     static std::optional<std::string> terminalType() {
-        return isatty(STDIN_FILENO) == 1 ? std::optional(ownVariable("TERM").value_or("xterm")) : std::nullopt;
+        return isOnTerminal() ? std::optional(ownVariable("TERM").value_or("xterm")) : std::nullopt;
     }
 
     SubmitRequest newShell() {
         JobSpec spec = asShell(m_job.specOf(client(), {std::string(usersShell)}));
-        // Nothing else of this environment goes to another machine.
-        if (spec.target && !lookUp(spec.environment, "TERM"))
+        // Nothing else of this environment goes to another machine, where an edit may yet send it.
+        if (!lookUp(spec.environment, "TERM"))
             setVariable(spec.environment, "TERM", terminalType().value_or("dumb"));
         return {randomToken(), {std::move(spec)}, ownSubmitter()};
     }
@@ -78,14 +97,21 @@ class TerminalCommand : public Command {
     int leave(JobId job, std::optional<int> status, const TerminalAccess& access) {
         const std::string id = toString(job);
         const bool hasExited = status && (access.address || access.endsJob || *status != wasLeft);
+        // Between pipes it cannot go on without us.
+        const bool isEnding = hasExited || (!m_id && !isOnTerminal() && !access.endsJob);
         // A broken connection has a status too, and leaves the job waiting for its session to end.
         for (const Duration deadline = steadyClock() + std::chrono::seconds(20);
-             hasExited && steadyClock() < deadline && !isFinished(fetchJob(client(), id).state);)
+             isEnding && steadyClock() < deadline && !isFinished(fetchJob(client(), id).state);)
             usleep(20'000);
-        if (isFinished(fetchJob(client(), id).state))
+        if (const Job ended = fetchJob(client(), id); isFinished(ended.state)) {
+            if (ended.state == JobState::Killed || ended.progress.causeKind == CauseKind::TimeLimit)
+                say(fmt::format("job {}: {}", id, noteOn(ended)));
             return status.value_or(exitFailure);
+        }
         if (access.endsJob)
             client().call(ControlRequest::kill({id}, {})).orThrow();
+        else if (isEnding)
+            say(fmt::format("job {0} keeps its devices while what it started runs; 'pitwall kill {0}' ends that", id));
         else
             say(fmt::format("job {0} goes on, and keeps its devices; 'pitwall shell --job {0}' attaches again", id));
         return hasExited ? *status : access.endsJob ? exitFailure : wasLeft;

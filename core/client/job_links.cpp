@@ -8,26 +8,30 @@
 #include "core/protocol/cluster_messages.h"
 #include "core/protocol/steering_messages.h"
 #include "core/protocol/submission_messages.h"
+#include "core/system/http.h"
+
+#include <fcntl.h>
 
 #include <thread>
 
 namespace pitwall {
 namespace {
 
-/// Where the last start of Jupyter in the log listens. It prints that with a token, or with dots for one.
-std::optional<WebAddress> notebookAddressIn(const std::string& logPath) {
-    constexpr std::size_t rowsExamined = 20'000;
-    std::optional<WebAddress> found;
-    for (const LogRow& row : LogReader(logPath).tail(rowsExamined).rows) {
-        const std::string text = row.text();
-        if (isAttemptHeading(text))
-            found.reset();
-        for (WebAddress& address : webAddressesIn(text)) {
+/// Where the present attempt's Jupyter listens. It prints that with a token, or with dots for one.
+std::optional<WebAddress> notebookAddressIn(const Job& job) {
+    using enum LogReader::Direction;
+    const LogReader log(job.logPath);
+    const auto always = [](std::int64_t) { return true; };
+    const std::string heading(trimmed(attemptHeading(job.progress.attempt)));
+    auto line = heading.empty() ? -1 : log.find(heading, -1, Backward, always);
+    while (line && (line = log.find("?token=", *line, Forward, always))) {
+        for (WebAddress& address :
+             webAddressesIn(readAt(openFile(job.logPath, O_RDONLY).get(), *line, LogReader::longestLine))) {
             if (address.port && address.isLoopback() && mentions(address.rest, "?token="))
-                found = std::move(address);
+                return std::move(address);
         }
     }
-    return found;
+    return std::nullopt;
 }
 
 /// A name with no dot is some machine of the job's own network.
@@ -68,8 +72,9 @@ std::string reachableAddress(Client& client, const Job& job, const std::string& 
     if (token != std::string::npos)
         address.rest =
             fmt::format("{}?token={}", address.rest.substr(0, token),
-                        lookUp(client.call(SpecRequest{toString(job.id)}).orThrow().environment, notebookTokenVariable)
-                            .value_or(""));
+                        percentEncoded(lookUp(client.call(SpecRequest{toString(job.id)}).orThrow().environment,
+                                              notebookTokenVariable)
+                                           .value_or("")));
     return address.text();
 }
 
@@ -83,7 +88,7 @@ std::optional<std::string> awaitNotebook(Client& client, const std::string& id, 
             throw ErrorException(failure(fmt::format("The notebook, job {}, has ended. {}", id, noteOn(*job))));
         if (job->idOnTarget)
             (void)client.call(FollowLogRequest{job->id, true});
-        if (const auto address = notebookAddressIn(job->logPath))
+        if (const auto address = notebookAddressIn(*job))
             return reachableAddress(client, *job, address->text());
         std::this_thread::sleep_for(job->idOnTarget ? 1000ms : 200ms);
     }

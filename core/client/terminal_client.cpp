@@ -1,6 +1,7 @@
 #include "core/client/terminal_client.h"
 
 #include "core/process/terminal_messages.h"
+#include "core/process/terminal_modes.h"
 #include "core/system/frame.h"
 #include "core/system/identity.h"
 #include "core/system/spawn.h"
@@ -21,12 +22,11 @@ namespace {
 /// Between looks at the window's size, and at whether to stop.
 constexpr int lookIntervalMs = 50;
 constexpr Duration patienceForHolder = std::chrono::seconds(15);
-constexpr char endOfInput = 0x04;
 
 /// While it lasts, every key goes to the far terminal, Ctrl+C too.
 class RawInput {
 public:
-    RawInput() : m_isTerminal(tcgetattr(STDIN_FILENO, &m_before) == 0) {
+    RawInput() : m_isTerminal(isOnTerminal() && tcgetattr(STDIN_FILENO, &m_before) == 0) {
         termios raw = m_before;
         cfmakeraw(&raw);
         if (m_isTerminal)
@@ -45,7 +45,9 @@ private:
     bool m_isTerminal;
 };
 
-TerminalSize ownSize() {
+TerminalSize ownSize(bool isTerminal) {
+    if (!isTerminal)
+        return {.isPiped = true};
     winsize window{};
     return ioctl(STDIN_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > 0
                ? TerminalSize{window.ws_row, window.ws_col}
@@ -63,38 +65,54 @@ Fd connectToHolder(const std::string& address, const std::stop_token& stop) {
     return {};
 }
 
+/// Returns whether to stay attached.
+bool passInputOn(const Fd& holder, bool isTerminal, bool& hasEnded) {
+    std::array<char, 4096> keys;
+    const auto size = static_cast<std::size_t>(std::max<ssize_t>(read(STDIN_FILENO, keys.data(), keys.size()), 0));
+    const std::string typed(keys.data(), size);
+    if (isTerminal && (typed.empty() || typed == std::string{detachKey}))
+        return false;
+    hasEnded = typed.empty();
+    sendAll(holder.get(), hasEnded ? frameText(TerminalEnd{}) : frameText(TerminalBytes{typed}));
+    return true;
+}
+
+std::optional<int> relay(const Fd& holder, bool isTerminal, TerminalModes& modes, const std::stop_token& stop) {
+    FrameReader reader;
+    std::optional<TerminalSize> toldSize;
+    for (bool inputHasEnded = false; !stop.stop_requested();) {
+        if (const TerminalSize size = ownSize(isTerminal); std::exchange(toldSize, size) != size)
+            sendAll(holder.get(), frameText(size));
+        // To wait in sending could be to wait for a command that waits for its output to be read.
+        pollfd room{holder.get(), POLLOUT, 0};
+        const bool hasRoom = poll(&room, 1, 0) > 0;
+        std::array watched{pollfd{holder.get(), static_cast<short>(hasRoom ? POLLIN : POLLIN | POLLOUT), 0},
+                           pollfd{hasRoom && !inputHasEnded ? STDIN_FILENO : -1, POLLIN, 0}};
+        poll(watched.data(), watched.size(), lookIntervalMs);
+        const bool hasEnded =
+            (watched[0].revents & ~POLLOUT) != 0 && reader.fillFrom(holder.get()) == FrameReader::Fill::Ended;
+        while (const auto frame = reader.next()) {
+            if (const auto end = frame->as<TerminalEnd>())
+                return end->status;
+            const std::string output = frame->as<TerminalBytes>().value_or(TerminalBytes()).bytes;
+            if (!writeAll(STDOUT_FILENO, output))
+                return std::nullopt;
+            modes.follow(output);
+        }
+        if (hasEnded || (watched[1].revents != 0 && !passInputOn(holder, isTerminal, inputHasEnded)))
+            break;
+    }
+    return std::nullopt;
+}
+
 std::optional<int> attachTo(const std::string& address, const std::stop_token& stop) {
     const Fd holder = connectToHolder(address, stop);
     const RawInput input;
-    FrameReader reader;
-    std::optional<TerminalSize> toldSize;
-    std::array watched{pollfd{holder.get(), POLLIN, 0}, pollfd{STDIN_FILENO, POLLIN, 0}};
-    for (std::array<char, 4096> keys; !stop.stop_requested();) {
-        poll(watched.data(), watched.size(), toldSize ? lookIntervalMs : 0);
-        if (const TerminalSize size = ownSize(); std::exchange(toldSize, size) != size)
-            sendAll(holder.get(), frameText(size));
-        if (watched[0].revents != 0) {
-            const bool hasEnded = reader.fillFrom(holder.get()) == FrameReader::Fill::Ended;
-            while (const auto frame = reader.next()) {
-                if (const auto output = frame->as<TerminalBytes>())
-                    writeAll(STDOUT_FILENO, output->bytes);
-                else if (const auto end = frame->as<TerminalEnd>())
-                    return end->status;
-            }
-            if (hasEnded)
-                break;
-        }
-        if (watched[1].revents == 0)
-            continue;
-        const auto size = static_cast<std::size_t>(std::max<ssize_t>(read(STDIN_FILENO, keys.data(), keys.size()), 0));
-        const std::string typed(keys.data(), size);
-        // A terminal that has closed must not end the shell, as the end of a file does.
-        if (input.isTerminal() && (typed.empty() || typed == std::string{detachKey}))
-            break;
-        sendAll(holder.get(), frameText(TerminalBytes{typed.empty() ? std::string{endOfInput} : typed}));
-        watched[1].fd = typed.empty() ? -1 : STDIN_FILENO;
-    }
-    return std::nullopt;
+    TerminalModes modes;
+    const auto status = relay(holder, input.isTerminal(), modes, stop);
+    if (input.isTerminal())
+        writeAll(STDOUT_FILENO, modes.undoing());
+    return status;
 }
 
 /// Unlike Pitwall's other children it stays in this session, as it needs the terminal.
@@ -128,6 +146,10 @@ std::optional<int> runInForeground(std::vector<std::string> command, Environment
 }
 
 } // namespace
+
+bool isOnTerminal() {
+    return isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
+}
 
 std::optional<int> useTerminal(const TerminalAccess& access, const std::stop_token& stop) {
     return access.address ? attachTo(*access.address, stop)

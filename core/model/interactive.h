@@ -16,6 +16,8 @@ JobSpec asShell(JobSpec spec);
 /// `spec` as a notebook, with JupyterLab if it has no command. It gets `token` unless it has one.
 JobSpec asNotebook(JobSpec spec, const std::string& token);
 
+/// Whether it is a shell with no script to run.
+bool isInteractiveShell(const std::vector<std::string>& command);
 /// Words that become the user's shell, on any machine or in any image.
 std::vector<std::string> usersShellCommand();
 

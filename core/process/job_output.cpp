@@ -30,13 +30,6 @@ trap '' HUP INT TERM XFSZ
     until cat <&3 >>"$log"; do [ "$(head -c 65536 <&3 | wc -c)" -gt 0 ] || break; done
 } &)sh";
 
-Result<std::pair<Fd, Fd>> makePipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0)
-        return systemFailure("Cannot create a pipe");
-    return std::pair(Fd(ends[0]), Fd(ends[1]));
-}
-
 } // namespace
 
 Status JobOutput::startStandby() {

@@ -1,22 +1,18 @@
 #include "core/process/terminal_holder.h"
 
 #include "core/base/text.h"
-#include "core/process/terminal_messages.h"
+#include "core/process/held_program.h"
+#include "core/process/terminal_modes.h"
 #include "core/system/frame.h"
-#include "core/system/identity.h"
-#include "core/system/spawn.h"
 #include "core/system/unix_socket.h"
 
 #include <fmt/format.h>
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -32,54 +28,43 @@ constexpr Duration patienceForClient = std::chrono::minutes(1);
 constexpr Duration longestStall = std::chrono::seconds(10);
 constexpr std::size_t mostReplayed = 32'768;
 constexpr std::size_t mostTypedAhead = 16 << 20;
-constexpr int signalledStatus = 128;
+constexpr std::size_t mostPipedAhead = 65'536;
 
 class TerminalHolder {
 public:
     TerminalHolder(TerminalRole role, const std::string& address, std::vector<std::string> command)
-        : m_role(role), m_command(std::move(command)), m_listener(listenAt(address).orThrow()),
-          m_master(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK)) {
-        std::array<char, 64> path{};
-        if (m_master && unlockpt(m_master.get()) == 0 && ptsname_r(m_master.get(), path.data(), path.size()) == 0)
-            m_slave = openFile(path.data(), O_RDWR | O_NOCTTY);
-        // Other users could write to it through the group.
-        if (!m_slave || fchmod(m_slave.get(), S_IRUSR | S_IWUSR) != 0)
-            throw ErrorException(systemFailure("Cannot open a terminal"));
-        resize({});
-    }
-
-    int run() {
+        : m_role(role), m_command(std::move(command)), m_listener(listenAt(address).orThrow()) {
         sigset_t caught;
         sigemptyset(&caught);
         for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGPIPE})
             sigaddset(&caught, signal);
         sigprocmask(SIG_BLOCK, &caught, nullptr);
-        const Fd signals(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+        m_signals = Fd(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+    }
 
+    int run() {
         for (const Duration startBy = steadyClock() + patienceForClient; !m_status;) {
             const bool waitsForClient = !m_toClient.empty() && !isStalled();
-            std::array watched{
-                pollfd{signals.get(), POLLIN, 0}, pollfd{m_listener.get(), POLLIN, 0},
-                pollfd{m_master.get(), eventsFor(!waitsForClient, !m_toProgram.empty()), 0},
-                pollfd{m_client.get(), eventsFor(m_toProgram.size() < mostTypedAhead, !m_toClient.empty()), 0}};
-            poll(watched.data(), watched.size(), waitsForClient || !m_pid ? 1000 : -1);
-            if (watched[3].revents != 0)
-                serveClient();
+            const bool takesInput = m_toProgram.size() < (isPiped() ? mostPipedAhead : mostTypedAhead);
+            std::array watched{pollfd{m_signals.get(), POLLIN, 0}, pollfd{m_listener.get(), POLLIN, 0},
+                               pollfd{m_program && !waitsForClient ? m_program->output() : -1, POLLIN, 0},
+                               pollfd{m_program && !m_toProgram.empty() ? m_program->input() : -1, POLLOUT, 0},
+                               pollfd{m_client.get(), eventsFor(takesInput, !m_toClient.empty()), 0}};
+            poll(watched.data(), watched.size(), waitsForClient || !m_program ? 1000 : -1);
+            if ((watched[4].revents & POLLOUT) != 0)
+                sendToClient();
+            if ((watched[4].revents & ~POLLOUT) != 0)
+                readClient();
+            feedProgram();
             if (watched[2].revents != 0)
-                serveProgram();
+                readProgram();
             if (watched[1].revents != 0)
                 acceptClient();
-            for (signalfd_siginfo signal{}; read(signals.get(), &signal, sizeof signal) > 0;)
-                signal.ssi_signo == SIGCHLD ? reap() : signal.ssi_signo == SIGPIPE ? void() : hangUp();
-            if (!m_pid && !m_status && steadyClock() > startBy)
-                m_role == TerminalRole::Own ? start() : hangUp();
+            takeSignals();
+            if (!m_program && !m_status && steadyClock() > startBy)
+                m_role == TerminalRole::Own ? start({}) : hangUp();
         }
-        // What the program left behind may write for ever.
-        for (int pieces = 0; pieces < 64 && serveProgram();)
-            ++pieces;
-        m_toClient += frameText(TerminalEnd{*m_status});
-        for (pollfd client{m_client.get(), POLLOUT, 0}; m_client && !m_toClient.empty() && poll(&client, 1, 2000) > 0;)
-            serveClient();
+        sayFarewell(*m_status);
         return *m_status;
     }
 
@@ -88,86 +73,113 @@ private:
         return static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0));
     }
 
-    bool isStalled() const { return !m_toClient.empty() && steadyClock() - m_lastTaken > longestStall; }
+    bool isPiped() const { return m_program && m_program->isPiped(); }
+    /// A pipe's reader may take as long as it likes, and misses nothing.
+    bool isStalled() const { return !isPiped() && !m_toClient.empty() && steadyClock() - m_lastTaken > longestStall; }
 
-    void resize(const TerminalSize& size) {
-        const winsize window{static_cast<unsigned short>(size.rows), static_cast<unsigned short>(size.columns)};
-        ioctl(m_master.get(), TIOCSWINSZ, &window);
-    }
-
-    void start() {
-        const auto pid = tryCall([this] {
-            const Environment environment = ownEnvironment();
-            return spawn({.program = findProgram(m_command.front(), environment, currentDirectory()).orThrow(),
-                          .arguments = m_command,
-                          .environment = environment,
-                          .directory = ".",
-                          .output = m_slave.get(),
-                          .input = m_slave.get(),
-                          .takesTerminal = true})
-                .orThrow();
-        });
-        if (pid) {
-            m_pid = *pid;
-        } else {
-            show(pid.error().message + "\r\n");
+    void start(const TerminalSize& size) {
+        try {
+            m_program.emplace(m_command, size);
+        } catch (const ErrorException& problem) {
+            show(problem.what() + std::string("\r\n"));
             m_status = 127;
         }
     }
 
-    void reap() {
-        if (int status = 0; m_pid && waitpid(*m_pid, &status, WNOHANG) > 0)
-            m_status = WIFEXITED(status) ? WEXITSTATUS(status) : signalledStatus + WTERMSIG(status);
+    void takeSignals() {
+        for (signalfd_siginfo signal{}; read(m_signals.get(), &signal, sizeof signal) > 0;) {
+            if (signal.ssi_signo == SIGCHLD && m_program && !m_status)
+                m_status = m_program->reap();
+            else if (signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGPIPE)
+                hangUp();
+        }
     }
 
-    /// As when a terminal's window is closed.
     void hangUp() {
-        m_master = {};
-        m_toProgram.clear();
-        if (!m_pid)
+        m_hasHungUp = true;
+        if (m_status)
+            return;
+        if (m_program)
+            m_program->hangUp();
+        else
             m_status = signalledStatus + SIGHUP;
     }
 
-    /// The newest client takes over, since the last may be a connection that will never answer again.
+    void sayFarewell(int status) {
+        // What the program left behind may write for ever.
+        for (int pieces = 0; pieces < 64 && readProgram();)
+            ++pieces;
+        m_toClient += frameText(TerminalEnd{status});
+        while (m_client && !m_toClient.empty()) {
+            std::array watched{pollfd{m_client.get(), POLLOUT, 0}, pollfd{m_signals.get(), POLLIN, 0}};
+            if (poll(watched.data(), watched.size(), isPiped() && !m_hasHungUp ? -1 : 2000) <= 0 ||
+                (watched[0].revents & ~POLLOUT) != 0)
+                return;
+            sendToClient();
+            takeSignals();
+        }
+    }
+
+    /// The newest client takes over a terminal, since the last may be a connection that will never answer again.
     void acceptClient() {
         Fd client = acceptFrom(m_listener.get());
-        if (!client)
+        if (!client || isPiped())
             return;
+        m_toClient += frameText(TerminalBytes{"\r\nAnother terminal has taken over.\r\n"});
+        sendToClient();
         fcntl(client.get(), F_SETFL, O_NONBLOCK);
         m_client = std::move(client);
         m_reader = {};
-        m_toClient = frameText(TerminalBytes{m_recent});
+        m_toClient = frameText(TerminalBytes{m_modesBeforeRecent.setting() + withoutQueries(m_recent)});
         m_lastTaken = steadyClock();
+        if (m_program)
+            m_program->askToRedraw();
     }
 
-    void serveClient() {
+    void sendToClient() {
         if (const ssize_t sent = send(m_client.get(), m_toClient.data(), m_toClient.size(), MSG_NOSIGNAL); sent > 0) {
             m_toClient.erase(0, static_cast<std::size_t>(sent));
             m_lastTaken = steadyClock();
         }
-        const bool hasLeft = m_reader.fillFrom(m_client.get()) == FrameReader::Fill::Ended;
+    }
+
+    void readClient() {
+        bool hasLeft = m_reader.fillFrom(m_client.get()) == FrameReader::Fill::Ended;
         while (const auto frame = m_reader.next()) {
-            if (const auto keys = frame->as<TerminalBytes>(); keys && m_master)
+            if (const auto keys = frame->as<TerminalBytes>())
                 m_toProgram += keys->bytes;
-            else if (const auto size = frame->as<TerminalSize>())
-                resize(*size);
-            if (!m_pid && !m_status)
-                start();
+            else if (const auto size = frame->as<TerminalSize>(); size && !m_status)
+                m_program ? m_program->resize(*size) : start(*size);
+            // Ctrl+D in its place would end a shell that somebody has left running.
+            else if (frame->as<TerminalEnd>())
+                (isPiped() ? m_inputHasEnded : hasLeft) = true;
         }
-        if (!hasLeft)
+        if (!hasLeft || m_status)
             return;
+        sendToClient();
         m_client = {};
         m_toClient.clear();
-        if (m_role == TerminalRole::Guest && !m_status)
+        if (m_role == TerminalRole::Guest || isPiped())
             hangUp();
     }
 
-    /// Returns whether there was output.
-    bool serveProgram() {
-        if (const ssize_t taken = write(m_master.get(), m_toProgram.data(), m_toProgram.size()); taken > 0)
+    void feedProgram() {
+        if (!m_program)
+            return;
+        if (m_program->input() < 0)
+            m_toProgram.clear();
+        if (const ssize_t taken =
+                m_toProgram.empty() ? 0 : write(m_program->input(), m_toProgram.data(), m_toProgram.size());
+            taken > 0)
             m_toProgram.erase(0, static_cast<std::size_t>(taken));
+        if (m_inputHasEnded && m_toProgram.empty())
+            m_program->endInput();
+    }
+
+    /// Returns whether there was output.
+    bool readProgram() {
         std::array<char, 16384> buffer;
-        const ssize_t size = read(m_master.get(), buffer.data(), buffer.size());
+        const ssize_t size = m_program ? read(m_program->output(), buffer.data(), buffer.size()) : 0;
         if (size > 0)
             show({buffer.data(), static_cast<std::size_t>(size)});
         return size > 0;
@@ -180,26 +192,30 @@ private:
         if (m_client && !isStalled())
             m_toClient += frameText(TerminalBytes{std::string(bytes)});
         if (m_recent.append(bytes).size() > mostReplayed) {
-            m_recent.erase(0, m_recent.size() - mostReplayed / 2);
-            m_recent.erase(0, m_recent.find('\n') + 1);
+            const std::size_t excess = m_recent.size() - mostReplayed / 2;
+            const std::size_t dropped = std::max(excess, m_recent.find('\n', excess) + 1);
+            m_modesBeforeRecent.follow(std::string_view(m_recent).substr(0, dropped));
+            m_recent.erase(0, dropped);
         }
     }
 
     TerminalRole m_role;
     std::vector<std::string> m_command;
     Fd m_listener;
-    Fd m_master;
-    /// It is kept open, or the master would report a hang-up whenever the program had none.
-    Fd m_slave;
-    std::optional<int> m_pid;
+    Fd m_signals;
+    std::optional<HeldProgram> m_program;
     std::optional<int> m_status;
+    bool m_hasHungUp = false;
+
     Fd m_client;
     FrameReader m_reader;
     std::string m_toClient;
     std::string m_toProgram;
+    bool m_inputHasEnded = false;
     Duration m_lastTaken{};
     /// What a new client is shown first.
     std::string m_recent;
+    TerminalModes m_modesBeforeRecent;
 };
 
 } // namespace

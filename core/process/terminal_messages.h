@@ -13,12 +13,15 @@ struct TerminalSize {
     static constexpr std::string_view kind = "size";
     int rows = 24;
     int columns = 80;
+    /// The client has no terminal. If it is the first, the command gets pipes in place of one.
+    bool isPiped = false;
 
     bool operator==(const TerminalSize&) const = default;
 
     static void describe(auto& self, auto&& key) {
         key("rows", self.rows);
         key("columns", self.columns);
+        key("piped", self.isPiped);
     }
 };
 
@@ -30,6 +33,10 @@ struct TerminalBytes {
     static void describe(auto& self, auto&& key) { key("bytes", self.bytes); }
 };
 
+/// What a shell adds to a signal's number.
+inline constexpr int signalledStatus = 128;
+
+/// From the holder, the command has ended. From a client, its input has.
 struct TerminalEnd {
     static constexpr std::string_view kind = "end";
     /// As a shell would give it.

@@ -84,12 +84,15 @@ struct TerminalAccess {
     Environment variables;
     /// The job is there for this terminal, and cannot be attached again.
     bool endsJob = false;
+    /// It is the job's own terminal, which goes on when it is left.
+    bool isKept = false;
 
     static void describe(auto& self, auto&& key) {
         key("address", self.address);
         key("command", self.command);
         key("variables", self.variables);
         key("ends_job", self.endsJob);
+        key("kept", self.isKept);
     }
 };
 

@@ -44,6 +44,13 @@ std::string readLink(const std::string& path) {
     return std::filesystem::read_symlink(path, problem);
 }
 
+Result<std::pair<Fd, Fd>> makePipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+        return systemFailure("Cannot create a pipe");
+    return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
+
 bool writeAll(int descriptor, std::string_view data) {
     while (!data.empty()) {
         const ssize_t written = write(descriptor, data.data(), data.size());

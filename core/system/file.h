@@ -36,6 +36,8 @@ Error systemFailure(std::string_view action);
 Fd openFile(const std::string& path, int flags);
 /// The same, after making its folder again if that has been removed.
 Fd openInFolder(const std::string& path, int flags);
+/// The end to read, and the one to write.
+Result<std::pair<Fd, Fd>> makePipe();
 bool writeAll(int descriptor, std::string_view data);
 /// Fails past `limit` bytes.
 Result<std::string> readAll(int descriptor, const std::string& name, std::size_t limit);

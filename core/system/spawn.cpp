@@ -165,11 +165,11 @@ Result<std::string> findProgram(const std::string& name, const Environment& envi
 Result<ProgramOutput> runToEnd(SpawnOptions options, Duration deadline, const std::stop_token& stop,
                                const OutputSink& sink) {
     constexpr Duration stopCheckInterval(100);
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0)
-        return systemFailure("Cannot create a pipe");
-    const Fd reading(ends[0]);
-    Fd writing(ends[1]);
+    auto ends = makePipe();
+    if (!ends)
+        return ends.error();
+    const Fd reading = std::move(ends->first);
+    Fd writing = std::move(ends->second);
     options.output = writing.get();
     const auto pid = spawn(options);
     if (!pid)

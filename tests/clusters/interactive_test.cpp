@@ -61,6 +61,11 @@ private slots:
         VERIFY_SHOWS(terminal, "(Pdb)");
         terminal.type("x * 7\ncontinue\n");
         VERIFY_SHOWS(terminal, "42");
+        terminal.type("echo rea''dy; head -n 2 >keys; echo ta''ken\n");
+        VERIFY_SHOWS(terminal, "ready");
+        terminal.type("~~a\n~.\n");
+        VERIFY_SHOWS(terminal, "taken");
+        QCOMPARE(fileContent(m_rig->path("keys")), "~~a\n~.\n");
         terminal.resize(41, 123);
         terminal.type(
             "until [ \"$(stty size)\" = '41 123' ]; do sleep 0.1; done; sh -c 'echo re''sized; exec sleep 999'\n");
@@ -88,6 +93,22 @@ private slots:
         VERIFY_SHOWS(second, "set42");
         second.type("exit $kept\n");
         EVENTUALLY_EQUAL(second.status(), 42);
+    }
+
+    void aShellEndsWithTheTerminalsBesideIt() {
+        if (!isOn({"slurm", "kubernetes"}))
+            QSKIP("A second terminal takes over from the first.");
+        TerminalRig own(*m_rig, QStringList("shell") + m_rig->onTarget({"--gpus", "1"}));
+        own.type("echo $((1 + 0))st\n");
+        VERIFY_SHOWS(own, "1st");
+        TerminalRig beside(*m_rig, {"shell", "--job", "1"});
+        beside.type("echo $((1 + 1))nd\n");
+        VERIFY_SHOWS(beside, "2nd");
+        QVERIFY(!beside.screen().contains("leaves it running"));
+        own.type("exit 0\n");
+        EVENTUALLY_EQUAL(own.status(), 0);
+        QCOMPARE(m_rig->state("1"), "succeeded");
+        EVENTUALLY(beside.status());
     }
 
     void aTerminalOpensInsideARunningJob() {
@@ -140,12 +161,13 @@ private slots:
         // As people write it, to be rid of the token.
         for (const char* name : {"server", "lab"})
             writeFile(m_rig->path(QString("jupyter/jupyter_%1_config.py").arg(name)),
-                      "c.ServerApp.token = ''\nc.IdentityProvider.token = ''\n");
+                      "c.ServerApp.token = ''\nc.IdentityProvider.token = ''\nc.ServerApp.log_level = 'WARN'\n");
         const auto notebook =
             m_rig->start(program("pitwall"),
                          QStringList{"notebook", "--no-browser"} +
                              m_rig->onTarget({"--gpus", "1", "--env", "JUPYTER_CONFIG_DIR=" + m_rig->path("jupyter"),
-                                              "--env", "PATH=" + jupyterPrefix + "/bin:/usr/bin:/bin"}));
+                                              "--env", "PATH=" + jupyterPrefix + "/bin:/usr/bin:/bin", "--", "jupyter",
+                                              "lab", "--port", "9999"}));
         QVERIFY(notebook->waitForFinished(4 * patienceMs));
         const QString address = notebook->readAllStandardOutput().trimmed();
         const auto parts = QRegularExpression("^(http://[^/]+)/lab\\?token=(\\w{32})$").match(address);

@@ -47,11 +47,60 @@ private slots:
         VERIFY_CONTAINS(box.pitwall({"rerun", "1"}).err, "was a shell");
     }
 
-    void withNoTerminalItPassesInputAndOutputOn() {
+    void withNoTerminalItRunsBetweenPipes_data() {
+        QTest::addColumn<QString>("script");
+        QTest::addColumn<QByteArray>("printed");
+        QTest::newRow("no input") << "shell </dev/null; echo $?" << QByteArray("0\n");
+        QTest::newRow("commands") << "echo 'echo hi; exit 3' | shell; echo $?" << QByteArray("hi\n3\n");
+        QTest::newRow("a long line with no end") << "printf %010000d 1 | shell -- wc -c" << QByteArray("10000\n");
+        QTest::newRow("any bytes, both ways at once")
+            << "head -c 3000000 /dev/urandom >in; shell -- cat <in | cmp - in && echo same" << QByteArray("same\n");
+        QTest::newRow("a reader that comes after the end")
+            << "shell -- sh -c 'seq 35000; : >done' | { until [ -e done ]; do sleep 0.1; done; wc -l; }"
+            << QByteArray("35000\n");
+        QTest::newRow("a reader that leaves") << "shell -- yes | head -n 1" << QByteArray("y\n");
+    }
+    void withNoTerminalItRunsBetweenPipes() {
+        QFETCH(QString, script);
         const Sandbox box;
-        const Outcome piped = box.run("/bin/sh", {"-c", R"(seq 20000 | "$0" shell -- tail -n 1)", program("pitwall")});
-        QCOMPARE(piped.status, 0);
-        QVERIFY(piped.out.endsWith("20000\r\n"));
+        QTEST(box.run("/bin/sh", {"-c", R"(shell() { "$0" shell "$@"; }; )" + script, program("pitwall")}).out,
+              "printed");
+        EVENTUALLY(!box.job("1")["finished_at"].isNull());
+    }
+
+    void aShellOutlastsAClientWithNoTerminalAndCannotAttachToItself() {
+        const Sandbox box;
+        TerminalRig own(box, {"shell"});
+        own.type(program("pitwall").toUtf8() + " shell --job 1\n");
+        VERIFY_SHOWS(own, "the shell of job 1 already");
+        QCOMPARE(box.run("/bin/sh", {"-c", R"("$0" shell --job 1 </dev/null)", program("pitwall")}).status, 255);
+        VERIFY_SHOWS(own, "Another terminal has taken over");
+        TerminalRig again(box, {"shell", "--job", "1"});
+        again.type("exit 6\n");
+        EVENTUALLY_EQUAL(again.status(), 6);
+    }
+
+    void aProgramsModesAreUndoneOnLeavingAndSetAgainOnAttaching() {
+        const Sandbox box;
+        TerminalRig first(
+            box, {"shell", "--", "sh", "-c",
+                  R"(printf '\033[?1049h\033[?25l'; seq 20000; printf 'is \033[6n\033]11;?\adrawn'; exec cat)"});
+        VERIFY_SHOWS(first, "drawn");
+        first.type("\x1d");
+        VERIFY_SHOWS(first, "\x1b[?1049l\x1b[?25h");
+        TerminalRig second(box, {"shell", "--job", "1"});
+        VERIFY_SHOWS(second, "\x1b[?1049h\x1b[?25l");
+        VERIFY_SHOWS(second, "is drawn");
+    }
+
+    void aCommandGetsToSaveAndItsEndIsExplained() {
+        const Sandbox box;
+        writeFile(box.path("fit.sh"), "trap 'echo saved; exit' TERM; echo up; while :; do sleep 0.1; done");
+        TerminalRig terminal(box, {"shell", "--", "sh", "fit.sh"});
+        VERIFY_SHOWS(terminal, "up");
+        box.output({"kill", "1"});
+        VERIFY_SHOWS(terminal, "saved");
+        VERIFY_SHOWS(terminal, "job 1: Killed");
         VERIFY_CONTAINS(box.pitwall({"shell", "--sweep", "n=1..2"}).err, "no option --sweep");
         VERIFY_CONTAINS(box.pitwall({"shell", "--job", "1"}).err, "has ended");
     }
@@ -68,6 +117,18 @@ private slots:
         QVERIFY(job["warning"].isNull());
         QCOMPARE(box.log(id), "");
         EVENTUALLY(guest.status());
+    }
+
+    void aNotebookIsFoundBehindAnyAmountOfOutput() {
+        const Sandbox box;
+        writeFile(box.path("jupyter"), "#!/bin/sh\necho \"http://127.0.0.1:$2/?token=...\"; seq 30000; exec sleep 999",
+                  true);
+        const QByteArray address = "http://127.0.0.1:8765/?token=a%2Bb%26c\n";
+        QCOMPARE(box.output(
+                     {"notebook", "--no-browser", "--env", "JUPYTER_TOKEN=a+b&c", "--", "./jupyter", "--port", "8765"}),
+                 address);
+        EVENTUALLY(box.log("1").endsWith("30000\n"));
+        QCOMPARE(box.output({"notebook", "--no-browser", "--job", "1"}), address);
     }
 
     void anotherUserCannotAttach() {

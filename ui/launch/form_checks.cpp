@@ -65,7 +65,7 @@ Result<JobSpec> LaunchDialog::spec() const {
     auto built = applyEdit({}, *edit);
     if (!built || m_kind == Kind::Job)
         return built;
-    if (m_kind == Kind::Shell && built->target && !lookUp(built->environment, "TERM"))
+    if (m_kind == Kind::Shell && !lookUp(built->environment, "TERM"))
         setVariable(built->environment, "TERM", "xterm-256color");
     return m_kind == Kind::Shell ? asShell(std::move(*built)) : asNotebook(std::move(*built), randomToken());
 }

@@ -52,15 +52,16 @@ void ClusterBackend::openTerminal(const TerminalRequest& request, Receiver<Termi
         return done(entrance.error());
     entrance->hasTerminal = request.terminalType.has_value();
     const JobRecord* record = m_context.journal.live(request.job);
-    const bool isSession = record && record->batch->spec.terminal && request.command.empty() &&
-                           !m_type.holdsTerminals && !m_remoteJobs.handoverOf(request.job)->hasSession;
+    const bool isOwn = record && record->batch->spec.terminal && request.command.empty();
+    const bool isKept = isOwn && m_type.holdsTerminals;
+    const bool isSession = isOwn && !isKept && !m_remoteJobs.handoverOf(request.job)->hasSession;
     if (isSession)
         m_context.journal.edit(request.job).handover->hasSession = true;
     m_questions.ask<TerminalAccess>(
-        [entrance = *entrance, isSession, variables = target().variables,
+        [entrance = *entrance, isSession, isKept, variables = target().variables,
          command = isSession ? sessionCommand(SweepPoint(record->batch->spec, 0).arguments())
                              : request.command](ClusterDriver& driver) {
-            return TerminalAccess{{}, driver.terminalCommand(entrance, command), variables, isSession};
+            return TerminalAccess{{}, driver.terminalCommand(entrance, command), variables, isSession, isKept};
         },
         accessPatience, std::move(done));
 }

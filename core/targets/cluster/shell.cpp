@@ -84,6 +84,8 @@ std::vector<std::string> Shell::interactiveCommand(const std::string& script, bo
         escaped += std::isalnum(code) != 0 || each == ' ' ? std::string(1, each) : fmt::format("\\{:03o}", code);
     }
     auto words = sshCommand(fmt::format(R"sh(sh -c 'eval "$(printf "{}")"')sh", escaped));
+    // With no escape character, every key reaches the job.
+    words.insert(std::ranges::find(words, "-T"), {"-e", "none"});
     *std::ranges::find(words, "-T") = hasTerminal ? "-qtt" : "-T";
     return words;
 }

@@ -20,6 +20,8 @@ done
 while [ ! -s "$meeting/status" ] && kill -0 "$(cat "$meeting/pid")" 2>/dev/null; do sleep 1; done
 # For the last of its output to reach the terminal.
 sleep 1
+# Shells that were opened beside it ignore the TERM with which Slurm ends a job's steps.
+[ -z "$SLURM_JOB_ID" ] || scancel --signal=HUP "$SLURM_JOB_ID" 2>/dev/null
 exit "$(cat "$meeting/status" 2>/dev/null || echo 129)")sh";
 
 // The folder's name can be guessed, so it must be the user's own before anything in it is read.

@@ -199,7 +199,7 @@ Status JobRunner::setTimeLimit(const std::vector<JobId>& jobs, std::optional<Dur
 Result<TerminalAccess> JobRunner::openTerminal(const TerminalRequest& request) {
     const JobId job = request.job;
     if (recordOf(job).batch->spec.terminal && request.command.empty())
-        return TerminalAccess{terminalAddress(handleOf(job).token)};
+        return TerminalAccess{.address = terminalAddress(handleOf(job).token), .isKept = true};
     if (const Attempt& attempt = m_attempts.at(job); attempt.orphaned || !attempt.record.takesChanges)
         return failure(fmt::format("No terminal can be opened in job {}, as {}", toString(job),
                                    attempt.orphaned ? "its supervisor has died" : "an earlier Pitwall started it"));

@@ -96,7 +96,8 @@ LaunchOrder makeLaunchOrder(const Launch& launch, Submitter submitter, const Sta
     if (spec.terminal) {
         order.arguments = heldOnTerminal(TerminalRole::Own, terminalAddress(launch.handle.token), order.arguments);
         // An interactive shell ignores TERM.
-        order.stopping.signal = spec.stopping.signal.value_or("HUP");
+        if (isInteractiveShell(spec.command))
+            order.stopping.signal = spec.stopping.signal.value_or("HUP");
     }
     if (launch.cgroupRoot && order.limits != HostAmounts{})
         order.cgroup =
