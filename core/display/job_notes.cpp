@@ -75,6 +75,21 @@ std::string ignoreAdvice(int pid) {
     return fmt::format(" To run beside that process: pitwall ignore {}", pid);
 }
 
+std::string withIdsOn(std::string_view target, std::string text) {
+    for (const std::string_view word : {"job ", "Job "}) {
+        for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos;) {
+            if (at += word.size(); text[at] >= '0' && text[at] <= '9')
+                text.insert(at, fmt::format("{}:", target));
+        }
+    }
+    return text;
+}
+
+std::string preemptionWarning(const std::vector<std::string>& victims) {
+    return fmt::format("It would pre-empt job{} {}, which would save and go back to the queue.",
+                       victims.size() > 1 ? "s" : "", join(victims, ", "));
+}
+
 Job withoutIgnoreAdvice(Job job) {
     if (job.waitingReason && !job.blockingPids.empty()) {
         std::string& reason = *job.waitingReason;

@@ -16,6 +16,11 @@ std::string ignoreAdvice(int pid);
 /// With no `blockingPids`, and so with no advice about them: for where that command would not help.
 Job withoutIgnoreAdvice(Job job);
 
+/// What another machine's engine wrote, with "job 4" as "job lab:4". Here, 4 is some other job.
+std::string withIdsOn(std::string_view target, std::string text);
+/// "It would pre-empt job 4, …".
+std::string preemptionWarning(const std::vector<std::string>& victims);
+
 /// How long a job has run: as `formatDuration`, but to the second while it is short.
 std::string elapsedText(Duration elapsed);
 

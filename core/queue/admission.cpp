@@ -201,7 +201,10 @@ void Admission::consult(const std::shared_ptr<Checking>& checking, JobSpec spec,
                                         "that holds its folder, its PATH or its Python environment may be hanging.",
                                         durationText(longestCheck))));
     });
-    backend->check({std::move(spec), plan.submitter, consults, checking->purpose.nativeRuns},
+    // Only for a preview, and a job with a choice goes to another machine only for room that is free.
+    const bool asksForVictims =
+        checking->purpose.nativeRuns > 0 && plan.batch.spec.targetChoice().empty() && !spec.held;
+    backend->check({std::move(spec), plan.submitter, consults, checking->purpose.nativeRuns, asksForVictims},
                    [this, checking, ownQueue, readsDirectives = backend->capabilities().takes.directives,
                     done = std::move(done)](Result<Checked> checked) {
                        checking->deadline.cancel();

@@ -1,6 +1,7 @@
 #include "core/queue/batch_plan.h"
 
 #include "core/client/client.h"
+#include "core/display/job_notes.h"
 #include "core/input/job_warnings.h"
 #include "core/model/sweep.h"
 #include "core/workload/cost_expression.h"
@@ -33,9 +34,8 @@ Preview previewOf(const BatchPlan& plan) {
                     .correctedCommand = correctedCommand(plan.batch.spec),
                     .displaces = plan.displaces,
                     .behind = plan.behind};
-    if (const auto& victims = plan.displaces; !victims.empty())
-        preview.warnings.push_back(fmt::format("It would pre-empt job{} {}, which would save and go back to the queue.",
-                                               victims.size() > 1 ? "s" : "", join(selectionOf(victims), ", ")));
+    if (!plan.displaces.empty())
+        preview.warnings.push_back(preemptionWarning(selectionOf(plan.displaces)));
     for (const JobRecord& job : plan.jobs) {
         const SweepPoint run(plan.batch.spec, job.position);
         preview.runs.push_back({run.name(), run.shownCommand(), run.bindings(), job.workload});

@@ -17,7 +17,7 @@ bool isLive(std::string_view field) {
 bool staysHere(std::string_view field, const Batch& batch, bool waits) {
     return isAmong(field, {"halt_after", "halt_in_a_row", "minimize", "maximize", "early_stop", "first_rung",
                            "metric_pattern", "events_dir", "longest_wait"}) ||
-           (field == "max_parallel" && (!waits || batch.unplaced));
+           (field == "max_parallel" && (!waits || batch.unplaced || batch.capsHere));
 }
 
 Batch forStarted(Batch batch, const JobSpec& wanted) {
@@ -45,6 +45,11 @@ void validate(const Annotations& annotations) {
 }
 
 } // namespace
+
+void JobEditor::Edit::warn(const std::string& warning) {
+    if (std::ranges::count(warnings, warning) == 0)
+        warnings.push_back(warning);
+}
 
 const JobRecord* JobEditor::unfinished(JobId job) const {
     const JobRecord* record = m_journal.live(job);
@@ -143,10 +148,8 @@ void JobEditor::checkNext(const Ongoing& edit, std::map<const Batch*, Change>::i
             attempt(edit, [&] {
                 BatchPlan plan = std::move(checked).orThrow();
                 next->second.forWaiting = std::move(plan.batch);
-                for (std::string& warning : plan.warnings) {
-                    if (std::ranges::count(edit->warnings, warning) == 0)
-                        edit->warnings.push_back(std::move(warning));
-                }
+                for (const std::string& warning : plan.warnings)
+                    edit->warn(warning);
                 checkNext(edit, std::next(next));
             });
         });
@@ -200,7 +203,8 @@ void JobEditor::amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs) {
     Backend& backend = m_backends.of(*batch);
     const Place* place = change.forWaiting.placeOn(batch->spec.targetName());
     Amendment amendment{place ? place->appliedTo(change.forWaiting.spec) : change.forWaiting.spec,
-                        waits ? change.fields : change.liveFields, edit->request.toFront && waits && !batch->unplaced};
+                        waits ? change.fields : change.liveFields,
+                        edit->request.toFront && waits && !batch->unplaced && !change.fields.contains("on")};
     std::erase_if(amendment.fields, [&](std::string_view field) { return staysHere(field, *batch, waits); });
 
     const auto take = [this, edit, jobs, waits, toFront = amendment.toFront](const Status& amended) {
@@ -211,6 +215,11 @@ void JobEditor::amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs) {
                 edit->amended[id] = waits;
             } else if (job && isWaiting(job->state) && !(toFront && job->detail().handover) &&
                        (!job->detail().handover || m_backends.of(*job->batch).snapshot().isLive())) {
+                if (const JobSpec& spec = job->batch->spec;
+                    job->detail().handover && !edit->changes.at(job->terms().get()).fields.contains("on"))
+                    edit->warn(
+                        fmt::format("That cannot be changed in place, so what waited on {} loses its place there.",
+                                    spec.targetName()));
                 m_backends.of(*job->batch).withdraw(edit->withdrawn.emplace_back(id), false);
             } else {
                 edit->refusals.emplace(id, amended.error());
@@ -226,7 +235,8 @@ void JobEditor::amendOrWithdraw(const Ongoing& edit, std::vector<JobId> jobs) {
         backend.amend(jobs, std::move(amendment), take);
     else
         take(failure(backend.snapshot().status.problem.value_or(
-            fmt::format("{} cannot change that for a job that it has", batch->spec.targetName()))));
+            fmt::format("{} cannot change that for a job that it has{}", batch->spec.targetName(),
+                        amendment.toFront ? "; make the change first, and then move it" : ""))));
 }
 
 void JobEditor::awaitTargets(const Ongoing& edit) {
@@ -245,7 +255,7 @@ void JobEditor::awaitTargets(const Ongoing& edit) {
 Edited JobEditor::commit(Edit& edit) {
     checkParents(edit);
     const bool toFront = edit.request.toFront;
-    Edited result{.warnings = edit.warnings};
+    Edited result;
     std::optional<Error> refusal;
     Groups groups;
     for (const JobId id : edit.jobs) {
@@ -284,10 +294,11 @@ Edited JobEditor::commit(Edit& edit) {
     annotate(edit);
     if (refusal)
         throw ErrorException(failure(refusal->message + ". The other jobs were changed"));
+    result.warnings = edit.warnings;
     return result;
 }
 
-void JobEditor::revise(const Edit& edit, const Groups& groups) {
+void JobEditor::revise(Edit& edit, const Groups& groups) {
     std::vector<std::pair<std::pair<const Batch*, bool>, std::vector<JobId>>> ordered(groups.begin(), groups.end());
     // A later revision goes further to the front, and so the oldest job gets the last.
     std::ranges::sort(ordered, std::greater(), [](const auto& group) { return group.second.front(); });
@@ -302,6 +313,13 @@ void JobEditor::revise(const Edit& edit, const Groups& groups) {
         if (key.second && edit.request.toFront) {
             batch.frontAt = std::max(m_queue.scheduler().highestPriority().value_or(-maxPriority), batch.spec.priority);
             batch.movedIn.reset();
+        }
+        const Scheduler& scheduler = m_queue.scheduler();
+        if (batch.ownQueue && batch.spec.maxParallel > 0 && !batch.capsHere &&
+            jobs.size() < scheduler.countUnfinished(batch.id) &&
+            std::ranges::none_of(jobs, [&](JobId job) { return scheduler.isActive(job); })) {
+            batch.capsHere = true;
+            edit.warn("This machine now keeps the sweep's cap, so the changed runs start only while it is on.");
         }
         revisions.push_back({m_store.newRevision(std::move(batch)), std::move(jobs)});
     }

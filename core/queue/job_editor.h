@@ -50,6 +50,8 @@ private:
         bool hasPaused = false;
         Duration deadline{};
         std::optional<Timer> timer;
+
+        void warn(const std::string& warning);
     };
     using Ongoing = std::shared_ptr<Edit>;
 
@@ -64,7 +66,7 @@ private:
     Edited commit(Edit& edit);
     /// Jobs by their terms, and by whether they take all of the edit.
     using Groups = std::map<std::pair<const Batch*, bool>, std::vector<JobId>>;
-    void revise(const Edit& edit, const Groups& groups);
+    void revise(Edit& edit, const Groups& groups);
     void reviseSweeps(const EditRequest& request);
     void annotate(const Edit& edit);
     /// Runs a step, and ends the edit if that throws.

@@ -44,7 +44,9 @@ BatchTerms JobQueue::termsOf(const Batch& batch) {
                      .isSweep = batch.jobCount > 1,
                      .priority = spec.priority,
                      .retries = spec.retries,
-                     .maxParallel = backend.capFor(spec),
+                     .maxParallel = batch.capsHere && spec.maxParallel > 0
+                                        ? std::min(spec.maxParallel, backend.capFor(spec))
+                                        : backend.capFor(spec),
                      .haltAfter = spec.haltAfter,
                      .timeLimit = spec.timeLimit,
                      .revocable = batch.ownQueue,

@@ -53,7 +53,7 @@ public:
     void setPaused(BatchId batch, bool isPaused) { dispatch(BatchPaused{batch, isPaused}); }
     /// For a job with a choice of targets.
     void place(JobId job, Destination placement) { dispatch(JobPlaced{job, std::move(placement)}); }
-    void setWithoutRoom(std::set<BatchId> batches) { dispatch(RoomSought{std::move(batches)}); }
+    void tell(RoomSought sought) { dispatch(std::move(sought)); }
     /// Whom a batch that has yet to be queued would pre-empt.
     std::vector<JobId> victimsOf(const Batch& batch);
     /// Who has claimed the free devices of this machine that it would take.

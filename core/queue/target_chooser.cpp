@@ -32,10 +32,13 @@ TargetChooser::Room& TargetChooser::roomOn(const std::string& target, Rooms& roo
     room.backend = backend;
     backend->look([] {});
     const TargetSnapshot& snapshot = backend->snapshot();
-    room.isOpen =
-        snapshot.isLive() && !snapshot.status.noJobsReason && std::ranges::none_of(m_sent, [&](const auto& entry) {
-            return m_journal.live(entry.first)->batch->spec.target == target;
-        });
+    room.isOpen = room.isUnqueued = snapshot.isLive() && !snapshot.status.noJobsReason;
+    for (const auto& [id, since] : m_sent) {
+        if (const JobRecord& job = *m_journal.live(id); job.batch->spec.target == target) {
+            room.isUnqueued = false;
+            room.isOpen &= !job.detail().placement.value().hadRoom;
+        }
+    }
     for (const Device& device : snapshot.devices) {
         if (room.isOpen && device.isFree() && !isHeld(device))
             room.freeCards.push_back(&device);
@@ -64,21 +67,30 @@ bool TargetChooser::takeRoom(Room& room, const Place& place) {
     return true;
 }
 
-const Place* TargetChooser::findRoom(const JobRecord& job, Rooms& rooms) {
-    for (const Place& place : job.terms()->places) {
-        if (place.ownQueue && takeRoom(roomOn(place.target, rooms), place))
-            return &place;
+const Place* TargetChooser::findRoom(const JobRecord& job, Rooms& rooms, bool evenIfTried) {
+    for (const bool wasTried : {false, true}) {
+        for (const Place& place : job.terms()->places) {
+            if (place.ownQueue && place.target != job.batch->spec.target &&
+                m_leftAt.contains({job.id, place.target}) == wasTried && (!wasTried || evenIfTried) &&
+                takeRoom(roomOn(place.target, rooms), place))
+                return &place;
+        }
     }
     return nullptr;
+}
+
+bool TargetChooser::canBeTakenBack(const JobRecord& job) const {
+    const Backend& backend = m_backends.of(*job.batch);
+    return !job.detail().handover || (backend.capabilities().withdrawsSurely && backend.snapshot().isLive());
 }
 
 /// A cluster that others use too may never have a card free, and gives one only to what waits in its queue.
 void TargetChooser::queueElsewhere(const JobRecord& job, Rooms& rooms) {
     for (const Place& place : job.terms()->places) {
         Room& room = roomOn(place.target, rooms);
-        if (room.isOpen && room.backend->capabilities().sharesQueue && room.backend->capabilities().withdrawsSurely &&
-            steadyClock() >= m_restsUntil[place.target]) {
-            room.isOpen = false;
+        if (room.isUnqueued && room.backend->capabilities().sharesQueue &&
+            room.backend->capabilities().withdrawsSurely && steadyClock() >= m_restsUntil[place.target]) {
+            room.isUnqueued = false;
             return m_queue.place(job.id, {place.target, false});
         }
     }
@@ -94,16 +106,15 @@ void TargetChooser::takeBack(Rooms& rooms) {
         // One at a time, or several would come back for one card.
         if (handover && handover->withdraws && backend.snapshot().isLive())
             return;
-        const bool isCertain = !handover || (backend.capabilities().withdrawsSurely && backend.snapshot().isLive());
-        if (isCertain && (now - since > timeToStart || !job.detail().placement.value().hadRoom))
+        if (canBeTakenBack(job) && (now - since > timeToStart || !job.detail().placement.value().hadRoom))
             waiting.push_back(id);
     }
     for (const JobId id : waiting) {
         const JobRecord& job = *m_journal.live(id);
         if (!m_queue.scheduler().hasRoomFor(id)) {
-            if ((m_movedAt.contains(id) && job.detail().handover) || !findRoom(job, rooms))
+            if (!findRoom(job, rooms, !job.detail().handover))
                 continue;
-            m_movedAt[id] = now;
+            m_leftAt[{id, job.batch->spec.targetName()}] = now;
         }
         m_restsUntil[job.batch->spec.targetName()] = now + restAfterTakingBack;
         return m_backends.of(*job.batch).withdraw(id, false);
@@ -117,7 +128,7 @@ void TargetChooser::chooseTargets() {
         if (const JobRecord& job = *m_journal.live(id); job.detail().placement && job.state == JobState::Queued)
             m_sent[id] = earlier.contains(id) ? earlier.at(id) : now;
     }
-    std::erase_if(m_movedAt, [&](const auto& entry) { return now - entry.second > timeBetweenMoves; });
+    std::erase_if(m_leftAt, [&](const auto& entry) { return now - entry.second > timeBetweenMoves; });
 
     Rooms rooms;
     std::vector<JobId> unplaced;
@@ -126,7 +137,7 @@ void TargetChooser::chooseTargets() {
         const JobRecord& job = *m_journal.live(id);
         if (job.batch.get() == lastRefused || m_queue.scheduler().isActive(id))
             continue;
-        if (const Place* place = findRoom(job, rooms)) {
+        if (const Place* place = findRoom(job, rooms, true)) {
             m_queue.place(id, {place->target});
         } else {
             lastRefused = job.batch.get();
@@ -142,17 +153,21 @@ void TargetChooser::chooseTargets() {
 void TargetChooser::settleForLess(std::vector<JobId> unplaced, Rooms& rooms) {
     const Duration now = steadyClock();
     auto earlier = std::exchange(m_fullSince, {});
-    std::set<BatchId> withoutRoom;
+    RoomSought sought;
+    for (const auto& [id, since] : m_sent) {
+        if (const JobRecord& job = *m_journal.live(id); job.detail().placement && canBeTakenBack(job))
+            sought.recallable.insert(id);
+    }
     std::erase_if(unplaced, [&](JobId id) {
         const BatchId batch = m_journal.live(id)->batch->id;
         m_fullSince[batch] = earlier.try_emplace(batch, now).first->second;
         const bool hasWaited = now - m_fullSince[batch] >= patienceBeforeQueueing;
         if (hasWaited)
-            withoutRoom.insert(batch);
+            sought.inVain.insert(batch);
         return !hasWaited;
     });
-    if (withoutRoom != std::exchange(m_withoutRoom, withoutRoom))
-        m_queue.setWithoutRoom(std::move(withoutRoom));
+    if (sought != std::exchange(m_sought, sought))
+        m_queue.tell(std::move(sought));
     for (const JobId id : unplaced)
         queueElsewhere(*m_journal.live(id), rooms);
 }

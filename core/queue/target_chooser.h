@@ -21,8 +21,10 @@ private:
     /// What a target offers in this round.
     struct Room {
         Backend* backend = nullptr;
-        /// It answers, and none of the jobs with a choice waits there.
+        /// It answers, and has started every job for which it seemed to have room.
         bool isOpen = false;
+        /// No job with a choice waits there at all.
+        bool isUnqueued = false;
         std::vector<const Device*> freeCards;
         /// Where cards say nothing of room, it gets one job at a time, and another once that has started.
         bool hasTrial = false;
@@ -33,7 +35,8 @@ private:
     Room& roomOn(const std::string& target, Rooms& rooms);
     static bool takeRoom(Room& room, const Place& place);
     /// The first of the job's other targets that has room, which is then spoken for.
-    const Place* findRoom(const JobRecord& job, Rooms& rooms);
+    const Place* findRoom(const JobRecord& job, Rooms& rooms, bool evenIfTried);
+    bool canBeTakenBack(const JobRecord& job) const;
     void settleForLess(std::vector<JobId> unplaced, Rooms& rooms);
     void queueElsewhere(const JobRecord& job, Rooms& rooms);
     void takeBack(Rooms& rooms);
@@ -44,13 +47,14 @@ private:
     Timer m_nextRound;
     /// Those that have been sent to a target and have not started there, since when.
     std::map<JobId, Duration> m_sent;
-    /// Since when each batch has found no room, and those for which that has lasted.
+    /// Since when each batch has found no room.
     std::map<BatchId, Duration> m_fullSince;
-    std::set<BatchId> m_withoutRoom;
+    /// What the scheduler was last told.
+    RoomSought m_sought;
     /// Until when no job goes to wait in each target's queue.
     std::map<std::string, Duration> m_restsUntil;
-    /// When each job was last taken from one cluster for another.
-    std::map<JobId, Duration> m_movedAt;
+    /// When each job was taken from each cluster for another.
+    std::map<std::pair<JobId, std::string>, Duration> m_leftAt;
 };
 
 } // namespace pitwall

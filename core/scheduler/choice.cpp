@@ -23,9 +23,24 @@ std::vector<JobId> Scheduler::jobsWithChoice() const {
 
 bool Scheduler::hasRoomFor(JobId job) const {
     const Demand& demand = demandOf(job);
+    DeviceSet claimed;
+    bool isHostClaimed = false;
+    for (auto claim = m_claims.begin(); claim != m_claims.end() && claim->job != job; ++claim) {
+        claimed.insert(claim->devices.begin(), claim->devices.end());
+        isHostClaimed |= claim->host;
+    }
     return !batchOf(job).terms.runsElsewhere && takesJobs() && m_pool.hostHasRoom(demand) &&
-           !(demand.needsHost() && std::ranges::any_of(m_claims, &Claim::host)) &&
-           m_pool.chooseDevices(demand, m_claimedDevices);
+           !(demand.needsHost() && isHostClaimed) && m_pool.chooseDevices(demand, claimed);
+}
+
+void Scheduler::claimForRecallable(const LineId& line) {
+    const auto rankOf = [](const LineId& id) { return std::pair(id.priority, std::max<std::int64_t>(id.lane, 0)); };
+    for (const JobId job : m_sought.recallable) {
+        if (isActive(job) && m_entries.at(job).isElsewhere && !batchOf(job).terms.runsElsewhere &&
+            rankOf(batchOf(job).line) > rankOf(line) && std::ranges::count(m_claims, job, &Claim::job) == 0 &&
+            m_pool.fitsWhenEmpty(demandOf(job)))
+            claimFor(job, demandOf(job));
+    }
 }
 
 void Scheduler::on(const JobPlaced& event, Actions& actions) {

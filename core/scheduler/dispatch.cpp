@@ -27,6 +27,7 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
     m_claimedDevices.clear();
     constexpr Rank beforeAll{std::numeric_limits<int>::min(), 0};
     for (auto rank = nextLineAfter(beforeAll, now); rank; rank = nextLineAfter(*rank, now)) {
+        claimForRecallable(m_order.at(*rank));
         if (startFrom(m_order.at(*rank), now, actions))
             return true;
     }

@@ -107,9 +107,13 @@ struct JobPlaced {
     Destination placement;
 };
 
-/// The batches with a choice that have found no room on any target. Only those may pre-empt here.
 struct RoomSought {
+    /// The batches with a choice that have found no room on any target. Only those may pre-empt here.
     std::set<BatchId> inVain;
+    /// The jobs that wait in another queue and can be taken back, and so keep their rank here.
+    std::set<JobId> recallable;
+
+    bool operator==(const RoomSought&) const = default;
 };
 
 /// Unknown jobs are passed over in these three.

@@ -166,7 +166,8 @@ std::vector<PreemptJob> Scheduler::planAbove(int priority, Prospect& prospect, T
                 return plan;
             if (terms.revocable || terms.runsElsewhere || isCapped(terms, starts[terms.id]))
                 break;
-            const bool needsRoom = !prospect.fits(demand) && (terms.choice.empty() || m_withoutRoom.contains(terms.id));
+            const bool needsRoom =
+                !prospect.fits(demand) && (terms.choice.empty() || m_sought.inVain.contains(terms.id));
             for (const JobId victim :
                  needsRoom ? chooseVictims(prospect, terms, demand, job, now) : std::vector<JobId>()) {
                 prospect.pool.release(victim);

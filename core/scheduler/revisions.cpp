@@ -24,6 +24,13 @@ std::vector<Scheduler::BatchState*> Scheduler::revisionsOf(BatchId batch) {
     return all;
 }
 
+std::size_t Scheduler::countUnfinished(BatchId batch) const {
+    std::size_t count = 0;
+    for (auto next = m_batches.lower_bound({batch, 0}); next != m_batches.end() && next->first.first == batch; ++next)
+        count += next->second.members.size();
+    return count;
+}
+
 void Scheduler::enter(JobId job, Entry entry, BatchState& batch) {
     Family& family = m_families[batch.terms.family];
     ++family.jobs;

@@ -31,6 +31,7 @@ public:
 
     /// Whether a job runs, or could start without the user releasing something.
     bool hasWork() const { return count(Phase::Active) > 0 || !m_lines.empty() || !m_beginnings.empty(); }
+    std::size_t countUnfinished(BatchId batch) const;
     bool hasUnfinishedJobs(BatchId batch) const { return m_tallies.contains(batch); }
     /// It runs, or is in another queue.
     bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
@@ -189,7 +190,7 @@ private:
     void on(const TermsChanged& event, Actions& actions);
     void on(const BatchPaused& event, Actions& actions);
     void on(const JobPlaced& event, Actions& actions);
-    void on(const RoomSought& event, Actions&) { m_withoutRoom = event.inVain; }
+    void on(const RoomSought& event, Actions&) { m_sought = event; }
 
     /// That of these terms, which is made if it is new.
     BatchState& stateFor(const BatchTerms& terms, const std::vector<JobId>& parents);
@@ -237,6 +238,8 @@ private:
     bool startNext(TimePoint now, Actions& actions);
     bool startFrom(LineId id, TimePoint now, Actions& actions);
     std::optional<ActiveRun> place(JobId job, TimePoint now);
+    /// For those that wait in another queue, and rank above this line by priority or by a move to the front.
+    void claimForRecallable(const LineId& line);
     void claimFor(JobId job, const Demand& demand);
     /// Goes through the jobs in line above that priority, and returns whom they would pre-empt.
     std::vector<PreemptJob> planAbove(int priority, Prospect& prospect, TimePoint now) const;
@@ -286,7 +289,7 @@ private:
     std::multimap<JobId, TermsId> m_children;
     /// Whom each waiting job has pre-empted. It never pre-empts the same job twice, whatever keeps it from starting.
     std::map<JobId, std::set<JobId>> m_displaced;
-    std::set<BatchId> m_withoutRoom;
+    RoomSought m_sought;
     std::array<std::int64_t, 4> m_counts{};
 
     std::map<LineId, Line> m_lines;

@@ -58,6 +58,8 @@ struct Batch {
     /// See BatchTerms.
     std::optional<int> frontAt;
     std::optional<std::int64_t> movedIn;
+    /// An edit has parted its jobs from others of their sweep, so no cluster can keep the cap for them all.
+    bool capsHere = false;
     /// Those of its spec's targets that can honour it, if it names several.
     std::vector<Place> places;
     /// Set on the form that such a batch takes on one of them.
@@ -81,6 +83,7 @@ struct Batch {
         key("joins", self.joins);
         key("front_at", self.frontAt);
         key("moved_in", self.movedIn);
+        key("caps_here", self.capsHere);
         key("places", self.places);
     }
 };

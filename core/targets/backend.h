@@ -42,6 +42,8 @@ struct Candidate {
     bool consults = false;
     /// Give the native text for this many runs.
     int nativeRuns = 0;
+    /// Ask it whom the job would pre-empt, if it runs any that could give way.
+    bool asksForVictims = false;
 };
 
 struct Checked {

@@ -118,12 +118,60 @@ private slots:
         m_rig->output({"edit", "s1", "--max-parallel", "3"});
         EVENTUALLY_EQUAL(linesOf("points").size(), 3);
         QCOMPARE(m_rig->field(ids[4], "id_on_target"), place);
-        m_rig->output({"edit", ids[4], "--on", "lab", "--max-parallel", "0"});
-        EVENTUALLY_EQUAL(m_rig->state(ids[4]), "running");
+        VERIFY_CONTAINS(m_rig->pitwall({"edit", ids[3], ids[4], "--on", "lab"}).err, "now keeps the sweep's cap");
+        for (const QString& id : {ids[3], ids[4]})
+            QCOMPARE(m_rig->field(id, "waiting_reason"), "The sweep runs 3 at a time.");
+        m_rig->output({"edit", "s1", "--max-parallel", "4"});
+        EVENTUALLY_EQUAL(m_rig->state(ids[3]), "running");
+        QCOMPARE(m_rig->field(ids[4], "waiting_reason"), "The sweep runs 4 at a time.");
         m_rig->openGate();
         m_rig->output({"wait", "s1"});
         QCOMPARE(m_rig->field(ids[4], "target"), "lab");
         QCOMPARE(linesOf("points").size(), 5);
+    }
+
+    void anEditedSweepKeepsItsPaceAndAMoveToTheFrontFollowsAJob() {
+        const QStringList ids = m_rig->submitAll({"--on", "lab", "--gpus", "2", "--sweep", "n=1..4", "--max-parallel",
+                                                  "2", "--shell", "--", "echo {n} >>order; " + m_rig->gate("go{n}")});
+        EVENTUALLY_EQUAL(linesOf("order").size(), 2);
+        EVENTUALLY_EQUAL(m_rig->state(ids[1]), "running");
+        VERIFY_CONTAINS(m_rig->pitwall({"edit", "s1", "--env", "A=1"}).err, "loses its place");
+        m_rig->openGate("go2");
+        EVENTUALLY_EQUAL(m_rig->state(ids[2]), "running");
+        m_rig->output({"kill", ids[3]});
+
+        const auto queue = [&](const QString& name, const QString& option) {
+            return m_rig->submit({option, "--gpus", "4", "--shell", "--", "echo " + name + " >>order"});
+        };
+        const QString early = queue("early", "--on=lab");
+        EVENTUALLY(m_rig->field(early, "waiting_reason").contains("job lab:1 holds 2"));
+        const QString late = queue("late", "--hold");
+        m_rig->output({"edit", late, "--on", "lab", "--front"});
+        m_rig->output({"release", late});
+        EVENTUALLY(m_rig->field(late, "waiting_reason").contains("holds 2"));
+        m_rig->openGate("go1");
+        m_rig->openGate("go3");
+        m_rig->output({"wait", early, late});
+        QCOMPARE(linesOf("order").mid(3), (QStringList{"late", "early"}));
+    }
+
+    void aTargetThatOnlySeemsToHaveRoomIsLeftForAnother() {
+        m_rig->native("scontrol update state=down partition=$(sinfo -h -o %R | head -n 1)");
+        const auto reopen =
+            qScopeGuard([this] { m_rig->native("scontrol update state=up partition=$(sinfo -h -o %R | head -n 1)"); });
+        const QString id = m_rig->submit({"--on", "uni,lab", "--gpus", "1", "--", "true"});
+        EVENTUALLY_EQUAL(m_rig->field(id, "target"), "uni");
+        QCOMPARE(m_rig->finished(id)["target"], "lab");
+    }
+
+    void aJobThatWaitsInSlurmLeavesItsFreeCardsToOthers() {
+        occupy("local", 4);
+        occupy("uni", 4);
+        m_rig->submit({"--on", "local,uni", "--gpus", "4", "--", "true"});
+        EVENTUALLY_EQUAL(m_rig->native("squeue -h -t PD | wc -l"), "1");
+        QCOMPARE(m_rig->finished(
+                     m_rig->submit({"--on", "local,uni", "--gpus", "1", "--time", "5m", "--", "true"}))["target"],
+                 "uni");
     }
 
     void aClusterKeepsADelayAndAHostPreemptsByItself() {
@@ -133,9 +181,13 @@ private slots:
         const QString low =
             m_rig->submit({"--on", "lab", "--gpus", "4", "--preemptible", "--shell", "--", m_rig->gate()});
         EVENTUALLY_EQUAL(m_rig->state(low), "running");
+        VERIFY_CONTAINS(
+            m_rig->pitwall({"run", "--dry-run", "--on", "lab", "--gpus", "1", "--priority", "1", "--", "true"}).err,
+            "would pre-empt job lab:1");
         m_rig->submit({"--on", "lab", "--gpus", "1", "--priority", "1", "--wait", "--", "true"});
         m_rig->openGate();
         QCOMPARE(m_rig->finished(low)["preemptions"], 1);
+        VERIFY_CONTAINS(m_rig->job(low)["attempts"][0]["cause"].toString(), "Gave way to job lab:2");
         QCOMPARE(m_rig->finished(delayed)["state"], "succeeded");
     }
 

@@ -41,7 +41,7 @@ public:
             return edit(someJob.front());
         case 8:
             if (pick(0, 2) == 0)
-                return send(RoomSought{{BatchId{m_rig.lastBatch}, BatchId{m_rig.lastBatch - 1}}});
+                return send(RoomSought{{BatchId{m_rig.lastBatch}, BatchId{m_rig.lastBatch - 1}}, {someJob.front()}});
             return send(JobPlaced{someJob.front(), {"far"}});
         case 9:
             return letOneGiveWay();

@@ -220,6 +220,22 @@ private slots:
         QCOMPARE(rig.end(1, Ending::Preempted), Numbers{2});
     }
 
+    void aJobThatWaitsElsewhereIsNotPassedByALowerPriority() {
+        Rig rig(machineWith(1));
+        rig.submitGpus(1);
+        BatchTerms choosy = urgent(1);
+        choosy.choice = "local or uni";
+        rig.submit(choosy);
+        rig.send(JobPlaced{JobId{2}, {"uni", false}});
+        rig.send(RoomSought{.recallable = {JobId{2}}});
+        rig.submitGpus(1);
+        QCOMPARE(rig.end(1), Numbers{});
+        QVERIFY(rig.scheduler.hasRoomFor(JobId{2}));
+        VERIFY_CONTAINS(rig.reason(3), "Job 2 is ahead in line");
+        // It has started there, or its cluster no longer answers.
+        QCOMPARE(rig.send(RoomSought{}), Numbers{3});
+    }
+
     void anEventWeighsNoMoreJobsInALongerQueue() {
         const auto effortWith = [](std::size_t queued) {
             Rig rig(machineWith(4));

@@ -63,7 +63,8 @@ void ClusterBackend::check(Candidate candidate, Receiver<Checked> done) {
         m_reviews.run([&type = m_type, context = m_cluster, candidate, site = m_remoteJobs.site()](
                           const std::stop_token&) { return review(type, context, site, candidate); },
                       [this, candidate, done](Result<Checked> checked) {
-                          if (checked && candidate.consults)
+                          if (checked && (candidate.consults ||
+                                          (candidate.asksForVictims && runsPreemptibleBelow(candidate.spec.priority))))
                               return consult(candidate, std::move(*checked), done);
                           done(std::move(checked));
                       });
@@ -88,6 +89,18 @@ void ClusterBackend::consult(const Candidate& candidate, Checked checked, Receiv
     m_questions.ask<Warnings>([trial = trialBatch(m_type, m_cluster, m_remoteJobs.site(), candidate, 2)](
                                   ClusterDriver& driver) { return driver.check(trial); },
                               checkPatience, take);
+}
+
+bool ClusterBackend::runsPreemptibleBelow(int priority) const {
+    const auto isOurs = [&](JobId id) {
+        const JobRecord& job = *m_context.journal.live(id);
+        return job.state == JobState::Running && job.batch->spec.preemptible && job.batch->spec.priority < priority;
+    };
+    return !problem() && (std::ranges::any_of(m_remoteJobs.jobs(), isOurs) ||
+                          std::ranges::any_of(m_snapshot.jobs, [&](const auto& entry) {
+                              const Job& job = entry.second;
+                              return job.state == JobState::Running && job.preemptible && job.priority < priority;
+                          }));
 }
 
 int ClusterBackend::capFor(const JobSpec& spec) const {

@@ -57,6 +57,7 @@ private:
     std::optional<std::string> problem() const;
     /// Throws ErrorException while the job cannot be reached.
     Entrance entranceOf(JobId job) const;
+    bool runsPreemptibleBelow(int priority) const;
     void consult(const Candidate& candidate, Checked checked, Receiver<Checked> done);
 
     /// Has the next poll begin soon.

@@ -64,6 +64,10 @@ struct RemoteBatch {
     std::vector<Ticket> parents;
     /// The sweep's runs that are there already, if with these they are more than its cap.
     std::vector<Ticket> earlierRuns;
+    /// It was moved to the front before it was handed over.
+    bool toFront = false;
+    /// For a check: say whom it would pre-empt there.
+    bool asksForVictims = false;
 };
 
 /// What a cluster said to a submission that it took.

@@ -12,6 +12,18 @@ Receipt submitOrFind(ClusterDriver& driver, const RemoteBatch& batch, Result<std
     return earlier ? Receipt{*earlier} : std::move(receipt).orThrow();
 }
 
+/// Where the cluster allows it. The jobs are there either way, and that answer must not be lost.
+Receipt takeToFront(ClusterDriver& driver, const RemoteBatch& batch, Receipt receipt) {
+    std::vector<Ticket> tickets;
+    for (std::size_t run = 0; batch.toFront && run < std::min(receipt.ids.size(), batch.runs.size()); ++run) {
+        if (!receipt.ids[run].empty())
+            tickets.push_back({batch.token, batch.runs[run].index, receipt.ids[run]});
+    }
+    if (!tickets.empty())
+        (void)tryCall([&] { return driver.amend(tickets, {.toFront = true}), Done{}; });
+    return receipt;
+}
+
 } // namespace
 
 void HandoverLane::proceed() {
@@ -51,17 +63,20 @@ void HandoverLane::takeStaged(Offer offer, const Result<std::string>& staged) {
 
 void HandoverLane::submit(const Offer& offer, const Result<std::string>& staged) {
     m_tokenInFlight = offer.token;
-    m_lane.run([batch = tryCall([&] { return m_jobs.submissionOf(offer); }),
-                staged](ClusterDriver& driver) { return submitOrFind(driver, Result(batch).orThrow(), staged); },
-               [this, offer](const Result<Receipt>& receipt) {
-                   m_tokenInFlight.clear();
-                   m_jobs.takeAnswer(offer, receipt);
-                   if (receipt && receipt->isFull)
-                       pause();
-                   if (receipt)
-                       m_onLanded();
-                   stageNext();
-               });
+    m_lane.run(
+        [batch = tryCall([&] { return m_jobs.submissionOf(offer); }), staged](ClusterDriver& driver) {
+            const RemoteBatch ready = Result(batch).orThrow();
+            return takeToFront(driver, ready, submitOrFind(driver, ready, staged));
+        },
+        [this, offer](const Result<Receipt>& receipt) {
+            m_tokenInFlight.clear();
+            m_jobs.takeAnswer(offer, receipt);
+            if (receipt && receipt->isFull)
+                pause();
+            if (receipt)
+                m_onLanded();
+            stageNext();
+        });
 }
 
 } // namespace pitwall

@@ -29,7 +29,8 @@ AttemptEnd endOfAttempt(const Job& seen, int number, JobProgress progress) {
     progress.signal = attempt.signal;
     progress.cause = attempt.cause.value_or(fmt::format("Exited with status {}.", attempt.exitCode.value_or(0)));
     progress.causeKind = attempt.causeKind.value_or(CauseKind::ExitStatus);
-    return {JobState::Failed, std::move(progress), Ending::Failed};
+    return {attempt.state == JobState::Killed ? JobState::Killed : JobState::Failed, std::move(progress),
+            Ending::Failed};
 }
 
 } // namespace

@@ -96,6 +96,7 @@ private:
     const JobSpec& specOf(JobId job) const { return m_journal.live(job)->batch->spec; }
     const std::string& targetName() const { return m_context.target.name; }
 
+    int capOf(const Batch& batch) const { return batch.capsHere ? 0 : capThere(m_type, batch.spec); }
     std::vector<Offer> unansweredOffers() const;
     int countHeld(const std::string& limitKey) const;
     bool isAbandoned(const Offer& offer) const;

@@ -81,7 +81,7 @@ std::vector<Offer> RemoteJobs::offers() {
         const bool opensPiece =
             !places.contains(key) || std::ssize(offers[places[key]].jobs) >= m_site.mostRunsInSubmission;
 
-        const int cap = capThere(m_type, specOf(job));
+        const int cap = capOf(*record.batch);
         std::optional<std::string> reason;
         if (!mayFollowParents[record.batch.get()])
             reason = "It waits for the jobs that it comes after.";
@@ -175,11 +175,12 @@ RemoteBatch RemoteJobs::batchOf(const Offer& offer) const {
     RemoteBatch remote{
         .token = offer.token,
         .spec = specOn(m_type, m_context.target, batch.spec, m_store.submitter(batch.submitterId).environment, m_site),
-        .cap = capThere(m_type, batch.spec),
+        .cap = capOf(batch),
         .retries = autonomyFor(m_type, batch.spec).retries
                        ? std::max(0, batch.spec.retries - (first.progress.attempt - 1 - first.progress.preemptions))
                        : 0,
-        .sweep = m_context.origin() + '-' + toString(batch.id)};
+        .sweep = m_context.origin() + '-' + toString(batch.id),
+        .toFront = batch.frontAt && !batch.unplaced};
     remote.spec.cluster.logDirectory = first.handover->logDirectory;
     for (const JobId job : offer.jobs) {
         const JobRecord& record = *m_journal.live(job);

@@ -74,7 +74,8 @@ RemoteBatch trialBatch(const TargetType& type, const ClusterDriver::Context& con
                        const Candidate& candidate, std::int64_t runs) {
     RemoteBatch batch{.token = context.origin() + "-000000000000",
                       .spec = specOn(type, context.target, candidate.spec, candidate.submitter->environment, site),
-                      .sweep = context.origin() + "-s0"};
+                      .sweep = context.origin() + "-s0",
+                      .asksForVictims = candidate.asksForVictims};
     batch.cap = capThere(type, batch.spec);
     batch.retries = autonomyFor(type, batch.spec).retries ? batch.spec.retries : 0;
     runs = std::min({runs, runCount(batch.spec), std::int64_t{site.mostRunsInSubmission}});

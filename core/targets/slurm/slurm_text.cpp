@@ -333,7 +333,8 @@ std::vector<SlurmJob> parseQueue(const Target& target, std::string_view text) {
         const auto start = slurmTime(fields[Started]);
         if (!job.progress.nodes.empty())
             job.progress.startedAt = start;
-        else if (isWaiting(job.state) && start > wallClock())
+        // Slurm takes a job with no time limit to last for a year, so an estimate behind one says nothing.
+        else if (isWaiting(job.state) && start > wallClock() && start < wallClock() + std::chrono::days(300))
             job.timeToStart = *start - wallClock();
         if (isFinished(job.state))
             job.progress.finishedAt = slurmTime(fields[Ended]);

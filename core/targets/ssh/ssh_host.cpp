@@ -90,12 +90,15 @@ public:
         const auto newerOptions = [](const JobSpec& of) {
             return std::tuple(of.stopping, of.preemptible, of.beginsAt, of.terminal);
         };
-        if (newerOptions(engine().call(PreviewRequest{std::move(request), 0}).at(0).request) !=
-            newerOptions(submission.spec))
+        const Preview preview = engine().call(PreviewRequest{std::move(request), 0}).at(0);
+        if (newerOptions(preview.request) != newerOptions(submission.spec))
             refuseField("on", "the engine that runs there is too old for a shell, and for --grace, --stop-signal, "
                               "--wait-background, --preemptible and --begin. Run 'pitwall engine stop' there; its jobs "
                               "carry on");
-        return {};
+        Selection victims = selectionOf(preview.displaces);
+        for (std::string& id : victims)
+            id.insert(0, m_context.target.name + ':');
+        return victims.empty() || !submission.asksForVictims ? Selection() : Selection{preemptionWarning(victims)};
     }
 
     std::string stage(const JobSpec& spec) override {
@@ -260,6 +263,7 @@ private:
         for (Event event : list.events) {
             event.device = event.device ? std::optional(m_context.target.name + '/' + *event.device) : std::nullopt;
             event.job = event.job ? std::optional(idFromHere(*event.job)) : std::nullopt;
+            event.message = withIdsOn(m_context.target.name, event.message);
             m_events.push_back(std::move(event));
         }
     }
@@ -324,8 +328,12 @@ private:
         for (JobAttempt& attempt : job.attempts ? std::span(*job.attempts) : std::span<JobAttempt>()) {
             for (std::string& device : attempt.devices)
                 device.insert(0, job.target + '/');
+            if (attempt.cause && attempt.causeKind == CauseKind::Preempted)
+                attempt.cause = withIdsOn(job.target, *attempt.cause);
         }
         job = withoutIgnoreAdvice(std::move(job));
+        if (job.waitingReason)
+            job.waitingReason = withIdsOn(job.target, *job.waitingReason);
         job.progress.pid.reset();
         for (std::string& device : job.progress.devices)
             device.insert(0, job.target + '/');
