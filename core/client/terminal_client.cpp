@@ -1,5 +1,6 @@
 #include "core/client/terminal_client.h"
 
+#include "core/base/text.h"
 #include "core/process/terminal_messages.h"
 #include "core/process/terminal_modes.h"
 #include "core/system/frame.h"
@@ -65,12 +66,17 @@ Fd connectToHolder(const std::string& address, const std::stop_token& stop) {
     return {};
 }
 
+/// As it is sent plainly, under xterm's modifyOtherKeys, and under kitty's keyboard protocol. Editors turn those on.
+bool isDetachKey(std::string_view typed) {
+    return isAmong(typed, {"\x1D", "\x1B[27;5;93~", "\x1B[93;5u"});
+}
+
 /// Returns whether to stay attached.
 bool passInputOn(const Fd& holder, bool isTerminal, bool& hasEnded) {
     std::array<char, 4096> keys;
     const auto size = static_cast<std::size_t>(std::max<ssize_t>(read(STDIN_FILENO, keys.data(), keys.size()), 0));
     const std::string typed(keys.data(), size);
-    if (isTerminal && (typed.empty() || typed == std::string{detachKey}))
+    if (isTerminal && (typed.empty() || isDetachKey(typed)))
         return false;
     hasEnded = typed.empty();
     sendAll(holder.get(), hasEnded ? frameText(TerminalEnd{}) : frameText(TerminalBytes{typed}));

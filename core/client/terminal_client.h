@@ -7,7 +7,6 @@
 namespace pitwall {
 
 /// Leaves a terminal that is held, without ending it.
-inline constexpr char detachKey = 0x1d;
 inline constexpr std::string_view detachKeyName = "Ctrl+]";
 
 /// Whether this process's input and output are both a terminal. If not, a command that it starts gets pipes.

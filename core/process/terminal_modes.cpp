@@ -55,6 +55,11 @@ void TerminalModes::take(std::string_view sequence) {
         return change("\x1B>", "\x1B=", sequence == ">");
     if (sequence.starts_with("[>4") && sequence.ends_with('m')) // How keys with modifiers are sent.
         return change("\x1B[>4m", escape + std::string(sequence), !isAmong(sequence, {"[>4;1m", "[>4;2m"}));
+    // kitty's keyboard protocol, which is pushed and popped, or set.
+    if (sequence.ends_with('u') && (sequence.starts_with("[>") || sequence.starts_with("[<")))
+        return change("\x1B[<u", escape + std::string(sequence), sequence.starts_with("[<"));
+    if (sequence.ends_with('u') && sequence.starts_with("[="))
+        return change("\x1B[=0u", escape + std::string(sequence), sequence.starts_with("[=0"));
     if (!sequence.starts_with("[?") || !(sequence.ends_with('h') || sequence.ends_with('l')))
         return;
     const bool isOn = sequence.ends_with('h');

@@ -86,7 +86,7 @@ private slots:
             box, {"shell", "--", "sh", "-c",
                   R"(printf '\033[?1049h\033[?25l'; seq 20000; printf 'is \033[6n\033]11;?\adrawn'; exec cat)"});
         VERIFY_SHOWS(first, "drawn");
-        first.type("\x1d");
+        first.type("\x1b[27;5;93~");
         VERIFY_SHOWS(first, "\x1b[?1049l\x1b[?25h");
         TerminalRig second(box, {"shell", "--job", "1"});
         VERIFY_SHOWS(second, "\x1b[?1049h\x1b[?25l");

@@ -53,15 +53,6 @@ JobForm::JobForm()
     for (const auto& [tab, title] : tabTitles)
         m_tabs->addTab(widgetWith(column({buildTab(tab), Stretch{}}, 0, {0, 12, 0, 0})), tr(title));
     m_tabs->addTab(widgetWith(column({m_native}, 0, {0, 12, 0, 0})), tr("Preview"));
-    // Or the tallest page would give every other a scroll bar.
-    const auto fitCurrentTab = [this] {
-        for (int index = 0; index < m_tabs->count(); ++index)
-            m_tabs->widget(index)->setSizePolicy(QSizePolicy::Preferred, index == m_tabs->currentIndex()
-                                                                             ? QSizePolicy::Preferred
-                                                                             : QSizePolicy::Ignored);
-    };
-    fitCurrentTab();
-    connect(m_tabs, &QTabWidget::currentChanged, this, fitCurrentTab);
     m_native->setReadOnly(true);
     m_native->setLineWrapMode(QPlainTextEdit::NoWrap);
     m_native->setMaximumHeight(QWIDGETSIZE_MAX);

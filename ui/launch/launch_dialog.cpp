@@ -60,7 +60,7 @@ LaunchDialog::LaunchDialog(Session& session, QWidget* parent)
     m_runs->hide();
     m_correct->hide();
     m_replace->hide();
-    resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 42)
+    resize(QSize(fontMetrics().height() * 49, fontMetrics().height() * 48)
                .boundedTo(screen()->availableSize() - QSize(20, 50)));
 
     // A cluster may first answer after the form has opened.
