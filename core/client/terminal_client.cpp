@@ -93,8 +93,12 @@ std::optional<int> relay(const Fd& holder, bool isTerminal, TerminalModes& modes
         pollfd room{holder.get(), POLLOUT, 0};
         const bool hasRoom = poll(&room, 1, 0) > 0;
         std::array watched{pollfd{holder.get(), static_cast<short>(hasRoom ? POLLIN : POLLIN | POLLOUT), 0},
-                           pollfd{hasRoom && !inputHasEnded ? STDIN_FILENO : -1, POLLIN, 0}};
+                           pollfd{hasRoom && !inputHasEnded ? STDIN_FILENO : -1, POLLIN, 0},
+                           pollfd{STDOUT_FILENO, 0, 0}};
         poll(watched.data(), watched.size(), lookIntervalMs);
+        // With no terminal, that is the only sign that ssh has gone.
+        if (watched[2].revents != 0)
+            break;
         const bool hasEnded =
             (watched[0].revents & ~POLLOUT) != 0 && reader.fillFrom(holder.get()) == FrameReader::Fill::Ended;
         while (const auto frame = reader.next()) {

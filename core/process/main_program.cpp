@@ -30,6 +30,8 @@ public:
         for (const ProcessInfo& process : table) {
             if (!process.zombie && (leader ? process.pid == leader : !pids.contains(process.parent)))
                 m_roots.push_back(&process);
+            if (process.name == terminalHolderName && !m_children[process.pid].empty())
+                m_clientInputs.insert(inputOf(*m_children[process.pid].front()));
         }
     }
 
@@ -44,7 +46,17 @@ public:
         }
     }
 
+    /// As `tee` does, which ends by itself once the stage before it has.
+    bool isLaterStage(const ProcessInfo& process) const {
+        const std::string input = inputOf(process);
+        return input.starts_with("pipe:") && !m_clientInputs.contains(input);
+    }
+
 private:
+    static std::string inputOf(const ProcessInfo& process) {
+        return readLink(fmt::format("/proc/{}/fd/0", process.pid));
+    }
+
     Role roleOf(const ProcessInfo& process) {
         if (m_children[process.pid].empty())
             return Role::Program;
@@ -78,13 +90,11 @@ private:
     std::map<int, std::vector<const ProcessInfo*>> m_children;
     std::vector<const ProcessInfo*> m_roots;
     std::map<int, int> m_marks;
+    /// The pipes through which `pitwall shell` passes its own input on.
+    std::set<std::string> m_clientInputs;
 };
 
 using Role = ProcessTree::Role;
-
-bool readsPipe(const ProcessInfo& process) {
-    return readLink(fmt::format("/proc/{}/fd/0", process.pid)).starts_with("pipe:");
-}
 
 } // namespace
 
@@ -107,10 +117,11 @@ void signalMainPrograms(const ProcessTable& tree, std::optional<int> leader, int
         return std::ranges::any_of(
             shells, [&](const ProcessInfo& shell) { return shell.pid == child.parent && shell.name == child.name; });
     };
-    ProcessTree(tree, leader).walk([&](const ProcessInfo& process, Role role) {
+    ProcessTree processes(tree, leader);
+    processes.walk([&](const ProcessInfo& process, Role role) {
         if (role != Role::Launcher && process.catches(signal))
             (role == Role::Shell || isForkOfShell(process) ? shells : handlers).push_back(process);
-        else if (role == Role::Program && !readsPipe(process))
+        else if (role == Role::Program && !processes.isLaterStage(process))
             others.push_back(process);
         return role != Role::Program;
     });
@@ -127,9 +138,10 @@ GracefulStop::GracefulStop(const ProcessTable& tree, std::optional<int> leader, 
         return;
     // A shell gets the signal before its command does, or it would go on to the next.
     std::vector<std::pair<ProcessInfo, int>> receivers;
-    ProcessTree(tree, leader).walk([&](const ProcessInfo& process, Role role) {
+    ProcessTree processes(tree, leader);
+    processes.walk([&](const ProcessInfo& process, Role role) {
         const bool handles = process.catches(signal) && (role != Role::Shell || signal != SIGINT);
-        if (role == Role::Launcher || (!handles && readsPipe(process)))
+        if (role == Role::Launcher || (!handles && processes.isLaterStage(process)))
             return true;
         receivers.emplace_back(process, role == Role::Shell && !handles ? SIGTERM : signal);
         if (role == Role::Program || handles)

@@ -308,8 +308,10 @@ void JobEditor::revise(Edit& edit, const Groups& groups) {
         Batch batch = key.second ? change.forWaiting : forStarted(*change.old, change.forWaiting.spec);
         if (key.second && change.fields.contains("priority"))
             batch.frontAt.reset();
-        batch.movedIn =
-            batch.frontAt ? std::optional(change.old->movedIn.value_or(change.old->revision)) : std::nullopt;
+        // Jobs for different targets must not share a line.
+        batch.movedIn = batch.frontAt && !change.fields.contains("on")
+                            ? std::optional(change.old->movedIn.value_or(change.old->revision))
+                            : std::nullopt;
         if (key.second && edit.request.toFront) {
             batch.frontAt = std::max(m_queue.scheduler().highestPriority().value_or(-maxPriority), batch.spec.priority);
             batch.movedIn.reset();

@@ -33,14 +33,14 @@ bool Scheduler::hasRoomFor(JobId job) const {
            !(demand.needsHost() && isHostClaimed) && m_pool.chooseDevices(demand, claimed);
 }
 
-void Scheduler::claimForRecallable(const LineId& line) {
+std::vector<JobId> Scheduler::recallableAbove(const LineId& line) const {
     const auto rankOf = [](const LineId& id) { return std::pair(id.priority, std::max<std::int64_t>(id.lane, 0)); };
-    for (const JobId job : m_sought.recallable) {
-        if (isActive(job) && m_entries.at(job).isElsewhere && !batchOf(job).terms.runsElsewhere &&
-            rankOf(batchOf(job).line) > rankOf(line) && std::ranges::count(m_claims, job, &Claim::job) == 0 &&
-            m_pool.fitsWhenEmpty(demandOf(job)))
-            claimFor(job, demandOf(job));
-    }
+    std::vector<JobId> jobs;
+    std::ranges::copy_if(m_sought.recallable, std::back_inserter(jobs), [&](JobId job) {
+        return isActive(job) && m_entries.at(job).isElsewhere && !batchOf(job).terms.runsElsewhere &&
+               rankOf(batchOf(job).line) > rankOf(line) && m_pool.fitsWhenEmpty(demandOf(job));
+    });
+    return jobs;
 }
 
 void Scheduler::on(const JobPlaced& event, Actions& actions) {

@@ -27,7 +27,10 @@ bool Scheduler::startNext(TimePoint now, Actions& actions) {
     m_claimedDevices.clear();
     constexpr Rank beforeAll{std::numeric_limits<int>::min(), 0};
     for (auto rank = nextLineAfter(beforeAll, now); rank; rank = nextLineAfter(*rank, now)) {
-        claimForRecallable(m_order.at(*rank));
+        for (const JobId job : recallableAbove(m_order.at(*rank))) {
+            if (std::ranges::count(m_claims, job, &Claim::job) == 0)
+                claimFor(job, demandOf(job));
+        }
         if (startFrom(m_order.at(*rank), now, actions))
             return true;
     }
@@ -45,7 +48,7 @@ bool Scheduler::startFrom(LineId id, TimePoint now, Actions& actions) {
             break;
         const Demand& demand = demandOf(job);
         const bool repeats = lastRefused && *lastRefused == demand;
-        if (repeats && !terms.timeLimit && terms.family.empty())
+        if ((repeats && !terms.timeLimit && terms.family.empty()) || standsBack(job))
             continue;
 
         ++m_effort;

@@ -154,11 +154,21 @@ std::vector<JobId> Scheduler::chooseVictims(const Prospect& prospect, const Batc
     return chosen;
 }
 
+void Scheduler::keepFor(const Demand& demand, Prospect& prospect) const {
+    prospect.hostIsClaimed |= demand.needsHost() && prospect.pool.chooseDevices(demand, prospect.claimed);
+    for (const PoolDevice& entry : m_pool.inventory().devices) {
+        if (ResourcePool::suits(entry, demand))
+            prospect.claimed.insert(entry.device.id);
+    }
+}
+
 std::vector<PreemptJob> Scheduler::planAbove(int priority, Prospect& prospect, TimePoint now) const {
     std::vector<PreemptJob> plan;
     std::size_t examined = 0;
     std::map<BatchId, std::int64_t> starts;
     for (auto next = m_order.begin(); next != m_order.end() && next->second.priority > priority; ++next) {
+        for (const JobId job : recallableAbove(next->second))
+            keepFor(demandOf(job), prospect);
         for (const JobId job : m_lines.at(next->second).ready) {
             const BatchTerms& terms = batchOf(job).terms;
             const Demand& demand = demandOf(job);
@@ -166,8 +176,8 @@ std::vector<PreemptJob> Scheduler::planAbove(int priority, Prospect& prospect, T
                 return plan;
             if (terms.revocable || terms.runsElsewhere || isCapped(terms, starts[terms.id]))
                 break;
-            const bool needsRoom =
-                !prospect.fits(demand) && (terms.choice.empty() || m_sought.inVain.contains(terms.id));
+            const bool needsRoom = !standsBack(job) && !prospect.fits(demand) &&
+                                   (terms.choice.empty() || m_sought.inVain.contains(terms.id));
             for (const JobId victim :
                  needsRoom ? chooseVictims(prospect, terms, demand, job, now) : std::vector<JobId>()) {
                 prospect.pool.release(victim);
@@ -180,13 +190,8 @@ std::vector<PreemptJob> Scheduler::planAbove(int priority, Prospect& prospect, T
                 continue;
             }
             // It would claim whatever a later job had cleared.
-            if (m_pool.fitsWhenEmpty(demand)) {
-                prospect.hostIsClaimed |= demand.needsHost() && prospect.pool.chooseDevices(demand, prospect.claimed);
-                for (const PoolDevice& entry : m_pool.inventory().devices) {
-                    if (ResourcePool::suits(entry, demand))
-                        prospect.claimed.insert(entry.device.id);
-                }
-            }
+            if (m_pool.fitsWhenEmpty(demand))
+                keepFor(demand, prospect);
             if (terms.isSweep)
                 break;
         }
@@ -208,11 +213,35 @@ void Scheduler::makeRoom(TimePoint now, Actions& actions) {
     }
 }
 
+void Scheduler::letOthersFirst(JobId job, const DeviceIds& freed, Actions& actions) {
+    setPhase(job, Phase::Held);
+    startAllThatFit(m_now, actions);
+    for (const Claim& claim : m_claims) {
+        // Of a sweep only the first run is weighed, so one that stood back for another would keep that out too.
+        if (!freed.empty() && claim.devices.contains(freed.front()) && m_pool.holdersOf(freed.front()).empty() &&
+            batchOf(claim.job).terms.id != batchOf(job).terms.id)
+            m_standsBackFor[job] = claim.job;
+    }
+}
+
+bool Scheduler::standsBack(JobId job) const {
+    const auto found = m_standsBackFor.find(job);
+    if (found == m_standsBackFor.end() || !m_entries.contains(found->second))
+        return false;
+    const BatchState& other = batchOf(found->second);
+    const auto line = m_lines.find(other.line);
+    // One that stands back itself claims nothing, and two could wait for each other.
+    return line != m_lines.end() && line->second.ready.contains(found->second) &&
+           !m_standsBackFor.contains(found->second) && m_pool.fitsWhenEmpty(demandOf(found->second));
+}
+
 std::vector<JobId> Scheduler::victimsOf(const BatchTerms& terms, std::int64_t runs, TimePoint now) const {
     if (!lowestYielding() || terms.revocable || terms.runsElsewhere)
         return {};
     Prospect prospect = prospectNow();
     planAbove(terms.priority - 1, prospect, now);
+    for (const JobId job : recallableAbove(lineOf(terms)))
+        keepFor(demandOf(job), prospect);
     std::vector<JobId> all;
     runs = std::min<std::int64_t>({runs, terms.maxParallel > 0 ? terms.maxParallel : runs, lookAhead});
     for (std::int64_t run = 1; run <= runs; ++run) {

@@ -90,7 +90,7 @@ void Scheduler::on(const ReleaseRequested& event, Actions& actions) {
             continue;
         // No success would lift a halt that came after one.
         if (Tally& tally = m_tallies.at(entry->second.batch.first);
-            entry->second.phase == Phase::Halted && tally.succeeded > 0) {
+            (tally.halted || entry->second.phase == Phase::Halted) && tally.succeeded > 0) {
             tally.halted = false;
             tally.failedInARow = 0;
         }
@@ -124,10 +124,8 @@ void Scheduler::on(const JobEnded& event, Actions& actions) {
                        actions);
     if (event.ending == Ending::Preempted && !batch.failedParent) {
         ++entry.attempt;
-        if (event.letsOthersFirst) {
-            setPhase(event.job, Phase::Held);
-            startAllThatFit(m_now, actions);
-        }
+        if (event.letsOthersFirst && run)
+            letOthersFirst(event.job, run.mapped().devices, actions);
         return requeue(event.job, event.holds ? Phase::Held : Phase::Queued, actions);
     }
     if (event.ending == Ending::Failed && entry.attempt - event.preemptions <= terms.retries && !batch.failedParent) {
@@ -249,6 +247,7 @@ void Scheduler::setPhase(JobId job, Phase phase) {
     if (old == Phase::Queued) {
         leaveLine(job, batch);
         m_displaced.erase(job);
+        m_standsBackFor.erase(job);
     }
     if (phase == Phase::Queued && !batch.isBlocked())
         joinLine(job, batch);
@@ -262,6 +261,7 @@ void Scheduler::forget(JobId job) {
     const TermsId batch = m_entries.at(job).batch;
     leave(job);
     m_entries.erase(job);
+    m_standsBackFor.erase(job);
     dropIfEmpty(batch);
 }
 

@@ -238,8 +238,8 @@ private:
     bool startNext(TimePoint now, Actions& actions);
     bool startFrom(LineId id, TimePoint now, Actions& actions);
     std::optional<ActiveRun> place(JobId job, TimePoint now);
-    /// For those that wait in another queue, and rank above this line by priority or by a move to the front.
-    void claimForRecallable(const LineId& line);
+    /// Those that wait in another queue, and rank above this line by priority or by a move to the front.
+    std::vector<JobId> recallableAbove(const LineId& line) const;
     void claimFor(JobId job, const Demand& demand);
     /// Goes through the jobs in line above that priority, and returns whom they would pre-empt.
     std::vector<PreemptJob> planAbove(int priority, Prospect& prospect, TimePoint now) const;
@@ -250,6 +250,11 @@ private:
                                      JobId claimant, TimePoint now) const;
     void makeRoom(TimePoint now, Actions& actions);
     bool isMakingRoom() const;
+    /// For a job that has just freed these devices, and is about to be queued again.
+    void letOthersFirst(JobId job, const DeviceIds& freed, Actions& actions);
+    /// Whether a job for which it stands back is still in line.
+    bool standsBack(JobId job) const;
+    void keepFor(const Demand& demand, Prospect& prospect) const;
     /// The job ahead in line that would claim whatever this one cleared, if this one outranks any that could give way.
     std::optional<JobId> barToPreemption(JobId job) const;
     WaitingReason explainRoom(JobId job) const;
@@ -289,6 +294,8 @@ private:
     std::multimap<JobId, TermsId> m_children;
     /// Whom each waiting job has pre-empted. It never pre-empts the same job twice, whatever keeps it from starting.
     std::map<JobId, std::set<JobId>> m_displaced;
+    /// The job that had claimed the devices which each of these was made to give up.
+    std::map<JobId, JobId> m_standsBackFor;
     RoomSought m_sought;
     std::array<std::int64_t, 4> m_counts{};
 

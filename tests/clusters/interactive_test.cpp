@@ -95,6 +95,22 @@ private slots:
         EVENTUALLY_EQUAL(second.status(), 42);
     }
 
+    void withNoTerminalAShellEndsWithItsInputOrItsClient() {
+        if (isOn({"ray"}))
+            QSKIP("It has no terminal.");
+        const QStringList shell = QStringList("shell") + m_rig->onTarget({"--gpus", "1", "--"});
+        const auto counting = m_rig->start(program("pitwall"), shell + QStringList{"wc", "-c"});
+        counting->write("abc");
+        counting->closeWriteChannel();
+        QVERIFY(counting->waitForFinished(2 * patienceMs));
+        QCOMPARE(counting->readAllStandardOutput(), "3\n");
+        const auto silent = m_rig->start(program("pitwall"), shell + QStringList{"sh", "-c", ": >up; exec sleep 999"});
+        EVENTUALLY(QFile::exists(m_rig->path("up")));
+        silent->terminate();
+        EVENTUALLY(!m_rig->job("2")["finished_at"].isNull());
+        QVERIFY(silent->state() == QProcess::NotRunning || silent->waitForFinished(patienceMs));
+    }
+
     void aShellEndsWithTheTerminalsBesideIt() {
         if (!isOn({"slurm", "kubernetes"}))
             QSKIP("A second terminal takes over from the first.");

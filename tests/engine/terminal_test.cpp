@@ -58,6 +58,11 @@ private slots:
         QTest::newRow("a reader that comes after the end")
             << "shell -- sh -c 'seq 35000; : >done' | { until [ -e done ]; do sleep 0.1; done; wc -l; }"
             << QByteArray("35000\n");
+        QTest::newRow("a reader that leaves a silent command")
+            << "shell -- sh -c 'echo up; exec sleep 999' | head -n 1" << QByteArray("up\n");
+        QTest::newRow("a signal")
+            << R"(shell -- sh -c 'echo up; exec sleep 999' </dev/null | { read -r up; "$0" signal 1 USR1 >/dev/null; cat; echo $up; })"
+            << QByteArray("up\n");
         QTest::newRow("a reader that leaves") << "shell -- yes | head -n 1" << QByteArray("y\n");
     }
     void withNoTerminalItRunsBetweenPipes() {

@@ -156,7 +156,10 @@ private:
         Known& job = m_jobs.at(id);
         const int attempt = job.attempt;
         m_running.erase(id);
-        send(JobEnded{.job = id, .ending = Ending::Preempted, .preemptions = ++job.preemptions});
+        send(JobEnded{.job = id,
+                      .ending = Ending::Preempted,
+                      .preemptions = ++job.preemptions,
+                      .letsOthersFirst = pick(0, 3) == 0});
         RC_ASSERT(m_jobs.at(id).attempt == attempt + 1);
     }
 

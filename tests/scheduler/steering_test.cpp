@@ -236,6 +236,36 @@ private slots:
         QCOMPARE(rig.send(RoomSought{}), Numbers{3});
     }
 
+    void nobodyGivesWayWhereAJobThatWaitsElsewhereWouldClaimTheRoom() {
+        Rig rig(machineWith(2));
+        rig.submitGpus(1);
+        rig.submit(yielding(1));
+        BatchTerms wide = urgent(2, 9);
+        wide.choice = "local or uni";
+        rig.submit(wide);
+        rig.send(JobPlaced{JobId{3}, {"uni", false}});
+        rig.send(RoomSought{.recallable = {JobId{3}}});
+        QVERIFY(rig.scheduler.victimsOf(urgent(1), 1, rig.now).empty());
+        rig.submit(urgent(1));
+        QCOMPARE(victims(rig), Numbers{});
+        rig.send(RoomSought{});
+        QCOMPARE(victims(rig), Numbers{2});
+    }
+
+    void reclaimedJobsStandBackUntilAWideOneHasStarted() {
+        Rig rig(machineWith(2));
+        rig.submitGpus(1);
+        rig.submitGpus(1);
+        rig.submitGpus(2);
+        const auto reclaim = [&](std::int64_t job) {
+            return rig.send(JobEnded{.job = JobId{job}, .ending = Ending::Preempted, .letsOthersFirst = true});
+        };
+        QCOMPARE(reclaim(1), Numbers{});
+        VERIFY_CONTAINS(rig.reason(1), "Job 3 is ahead in line");
+        QCOMPARE(reclaim(2), Numbers{3});
+        QCOMPARE(rig.end(3), (Numbers{1, 2}));
+    }
+
     void anEventWeighsNoMoreJobsInALongerQueue() {
         const auto effortWith = [](std::size_t queued) {
             Rig rig(machineWith(4));

@@ -133,7 +133,13 @@ public:
 
     void withdraw(const std::vector<Ticket>& tickets) override {
         const auto held = engine().call(ControlRequest{JobAction::Hold, provenIds(tickets)}).jobs;
-        engine().call(ControlRequest{JobAction::Kill, selectionOf(held)});
+        // A job that has started meanwhile, and is giving way, can be held too.
+        Selection unstarted;
+        Selection started;
+        for (const Job& job : held.empty() ? std::vector<Job>() : engine().call(ShowRequest{selectionOf(held)}).jobs)
+            (job.state == JobState::Held ? unstarted : started).push_back(toString(job.id));
+        engine().call(ControlRequest{JobAction::Kill, unstarted});
+        engine().call(ControlRequest{JobAction::Release, started});
     }
 
     void amend(const std::vector<Ticket>& tickets, const Amendment& amendment) override {
