@@ -99,11 +99,10 @@ private slots:
         if (isOn({"ray"}))
             QSKIP("It has no terminal.");
         const QStringList shell = QStringList("shell") + m_rig->onTarget({"--gpus", "1", "--"});
-        const auto counting = m_rig->start(program("pitwall"), shell + QStringList{"wc", "-c"});
-        counting->write("abc");
-        counting->closeWriteChannel();
-        QVERIFY(counting->waitForFinished(2 * patienceMs));
-        QCOMPARE(counting->readAllStandardOutput(), "3\n");
+        const Outcome counted =
+            m_rig->run("/bin/sh", QStringList{"-c", R"(printf abc | "$0" "$@" wc -c)", program("pitwall")} + shell);
+        // What a login prints comes first.
+        QVERIFY2(counted.out.endsWith("3\n"), counted.out + counted.err);
         const auto silent = m_rig->start(program("pitwall"), shell + QStringList{"sh", "-c", ": >up; exec sleep 999"});
         EVENTUALLY(QFile::exists(m_rig->path("up")));
         silent->terminate();
