@@ -15,8 +15,11 @@ void Journal::track(JobRecord job) {
 }
 
 const JobRecord* Journal::live(JobId id) const {
-    const auto found = m_jobs.find(id);
-    return found == m_jobs.end() ? nullptr : &found->second;
+    if (m_lastFound != m_jobs.end() && numberOf(m_lastFound->first) + 1 == numberOf(id))
+        ++m_lastFound;
+    if (m_lastFound == m_jobs.end() || m_lastFound->first != id)
+        m_lastFound = m_jobs.find(id);
+    return m_lastFound == m_jobs.end() ? nullptr : &m_lastFound->second;
 }
 
 std::optional<JobState> Journal::stateOf(JobId id) const {
@@ -101,8 +104,10 @@ Status Journal::commit() {
         for (const JobId id : std::exchange(m_unsaved, {})) {
             if (m_writeReceiver)
                 m_writeReceiver(m_jobs.at(id));
-            if (isFinished(m_jobs.at(id).state))
+            if (isFinished(m_jobs.at(id).state)) {
+                m_lastFound = m_jobs.end();
                 m_jobs.erase(id);
+            }
         }
         m_steps.clear();
         return Done{};

@@ -63,6 +63,8 @@ private:
     bool m_syncWanted = false;
     bool m_behind = false;
     std::map<JobId, JobRecord> m_jobs;
+    /// The last that `live` found. The runs of a sweep are mostly asked for in their order.
+    mutable std::map<JobId, JobRecord>::const_iterator m_lastFound = m_jobs.end();
     std::set<JobId> m_unsaved;
     std::set<JobId> m_unannounced;
     std::vector<std::function<void(Store&)>> m_steps;
