@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
 #include <cmath>
 #include <ctime>
 #include <span>
@@ -77,6 +78,34 @@ std::optional<double> secondsFromDays(std::string_view text) {
     parts.resize(std::max<std::size_t>(parts.size(), 3), "0");
     const auto rest = secondsFromClock(parts);
     return days && rest ? std::optional(static_cast<double>(*days) * 86400 + *rest) : std::nullopt;
+}
+
+/// "22:00", "10pm" and the words that sbatch takes: "noon", "midnight" and "tomorrow", which a time may follow.
+std::optional<TimePoint> nextTimeOfDay(std::string_view text, TimePoint now) {
+    constexpr std::string_view tomorrow = "tomorrow";
+    const bool isTomorrow = text.starts_with(tomorrow);
+    text = isTomorrow ? trimmed(text.substr(tomorrow.size())) : text;
+    const std::string clock(text == "noon"                                       ? "12:00"
+                            : text == "midnight" || (isTomorrow && text.empty()) ? "0:00"
+                                                                                 : text);
+    const std::time_t present = std::chrono::system_clock::to_time_t(now);
+    // The window sets the user's locale, which may have no "pm".
+    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    for (const char* format : {"%H:%M", "%H:%M:%S", "%I %p", "%I:%M %p"}) {
+        std::tm time{};
+        if (const char* end = strptime_l(clock.c_str(), format, &time, plain); !end || *end != 0)
+            continue;
+        // By the calendar, as a day on which the clocks change has 23 or 25 hours.
+        for (int days = isTomorrow ? 1 : 0;; ++days) {
+            std::tm today{};
+            localtime_r(&present, &today);
+            std::tm wanted{time.tm_sec, time.tm_min, time.tm_hour, today.tm_mday + days, today.tm_mon, today.tm_year};
+            wanted.tm_isdst = -1;
+            if (const std::time_t second = std::mktime(&wanted); second > present)
+                return TimePoint(std::chrono::seconds(second));
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -157,24 +186,21 @@ std::optional<TimePoint> parseDate(std::string_view text) {
 }
 
 Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now) {
-    text = trimmed(text);
-    if (const auto exact = parseDate(text); exact > now + longestDuration)
-        return badInput(fmt::format("'{}' is more than ten years ahead", abbreviated(text, 40)));
-    else if (exact)
+    const std::string shown = abbreviated(trimmed(text), 40);
+    if (const auto exact = parseDate(text)) {
+        if (*exact > now + longestDuration)
+            return badInput(fmt::format("'{}' is more than ten years ahead", shown));
         return *exact;
-    // Half a day at a time, as a day on which the clocks change has 23 or 25 hours.
-    for (TimePoint day = now; mentions(text, ":") && day < now + std::chrono::days(2); day += std::chrono::hours(12)) {
-        if (const auto time = parseDate(fmt::format("{} {}", split(formatLocalTime(day), ' ').front(), text));
-            time > now)
-            return time.value_or(now);
     }
-    if (const auto delay = parseDuration(text == "now" ? "0"
-                                                       : text.substr(text.starts_with("now+") ? 4
-                                                                     : text.starts_with('+')  ? 1
-                                                                                              : 0)))
+    const std::string lower = lowercased(trimmed(text));
+    if (lower == "now")
+        return now;
+    if (const auto time = nextTimeOfDay(lower, now))
+        return *time;
+    if (const auto delay = parseDuration(lower.substr(lower.starts_with("now+") ? 4 : lower.starts_with('+') ? 1 : 0)))
         return now + *delay;
     return badInput(
-        fmt::format("'{}' is not a delay, like 2h, or a time, like 22:00 or 2026-01-31 09:15", abbreviated(text, 40)));
+        fmt::format("'{}' is not a delay, like 2h, or a time, like 22:00, tomorrow 9am or 2030-01-31 09:15", shown));
 }
 
 std::string formatLocalTime(TimePoint time) {

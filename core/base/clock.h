@@ -33,7 +33,7 @@ std::optional<TimePoint> parseRfc3339(std::string_view text);
 /// Reads a time here, as "2026-01-31" or "2026-01-31 09:15", or one in RFC 3339.
 std::optional<TimePoint> parseDate(std::string_view text);
 
-/// Reads a date, a delay ("2h", "now+2h"), or a time of day ("22:00"), which is the next such.
+/// Reads a date, a delay ("2h", "now+2h"), or a time of day ("22:00", "10pm"), which is the next such.
 Result<TimePoint> parseFutureTime(std::string_view text, TimePoint now);
 
 /// "2026-01-31 09:15:00" in the user's time zone.

@@ -41,7 +41,14 @@ private slots:
         QCOMPARE(local(" 22:00"), "2026-03-10 22:00:00");
         QCOMPARE(local("9:15:30"), "2026-03-11 09:15:30");
         QCOMPARE(local("2026-04-01T08:00"), "2026-04-01 08:00:00");
-        VERIFY_CONTAINS(parseFutureTime("25:00", now).error().message, "'25:00' is not");
+        QCOMPARE(local("10pm"), "2026-03-10 22:00:00");
+        QCOMPARE(local("9:15 AM"), "2026-03-11 09:15:00");
+        QCOMPARE(local("noon"), "2026-03-10 12:00:00");
+        for (const char* midnight : {"midnight", "12am", "Tomorrow"})
+            QCOMPARE(local(midnight), "2026-03-11 00:00:00");
+        QCOMPARE(local("tomorrow 22:00"), "2026-03-11 22:00:00");
+        for (const char* bad : {"25:00", "13pm", "tomorrow 9", ""})
+            VERIFY_CONTAINS(parseFutureTime(bad, now).error().message, QString("'%1' is not").arg(bad));
     }
 };
 
