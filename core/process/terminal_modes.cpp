@@ -43,8 +43,10 @@ void TerminalModes::follow(std::string_view output) {
     for (std::size_t start = 0; (start = rest.find(escape)) != std::string_view::npos;) {
         rest.remove_prefix(start);
         const std::size_t length = sequenceLength(rest);
-        if (length == 0)
-            return void(m_unfinished = rest);
+        if (length == 0) {
+            m_unfinished = rest;
+            return;
+        }
         take(rest.substr(1, length - 1));
         rest.remove_prefix(length);
     }
