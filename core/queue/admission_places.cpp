@@ -28,8 +28,9 @@ void Admission::checkPlaces(const std::shared_ptr<Checking>& checking, std::size
     }
     const std::string& target = choice[next];
     if (const Backend* backend = m_backends.find(target);
-        backend && target != localTarget && !backend->capabilities().ownQueue) {
-        leaveOut(plan, target, badInput("a Cloud TPU cannot be one of several targets"));
+        backend ? target != localTarget && !backend->capabilities().ownQueue : plan.keepsTargets) {
+        leaveOut(plan, target,
+                 badInput(backend ? "a Cloud TPU cannot be one of several targets" : "that target has been removed"));
         return checkPlaces(checking, next + 1);
     }
     const Place unchecked{target, false, spec.pythonEnvironment, spec.resources, spec.cluster};
@@ -43,7 +44,9 @@ void Admission::checkPlaces(const std::shared_ptr<Checking>& checking, std::size
             {target, checked->ownQueue, there.pythonEnvironment, there.resources, there.cluster});
         for (const std::string& warning : checked->warnings)
             plan.warnings.push_back(fmt::format("On {}: {}", target, warning));
-        plan.native = plan.native ? plan.native : checked->native;
+        if (checked->native)
+            plan.native = fmt::format("{}{} would get:\n\n{}", plan.native ? *plan.native + "\n\n" : "", target,
+                                      trimmed(*checked->native));
         checkPlaces(checking, next + 1);
     });
 }

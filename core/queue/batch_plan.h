@@ -15,6 +15,8 @@ struct BatchPlan {
     /// For a rerun: the batch that it repeats, and the job that each of `jobs` does.
     std::optional<BatchId> repeatedBatch;
     std::vector<JobId> repeatedJobs;
+    /// An edit or a rerun names the targets that it named before, so one that is unknown has been removed.
+    bool keepsTargets = false;
     /// Why each that is left out of a choice of targets cannot honour it.
     std::vector<std::string> refusals;
     /// See Preview.

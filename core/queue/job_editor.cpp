@@ -142,17 +142,18 @@ void JobEditor::checkNext(const Ongoing& edit, std::map<const Batch*, Change>::i
         return reachTargets(edit);
     Batch& batch = next->second.forWaiting;
     batch.places.clear();
-    m_admission.review(
-        {std::move(batch), std::make_shared<const Submitter>(m_store.submitter(next->first->submitterId))},
-        [this, edit, next](Result<BatchPlan> checked) {
-            attempt(edit, [&] {
-                BatchPlan plan = std::move(checked).orThrow();
-                next->second.forWaiting = std::move(plan.batch);
-                for (const std::string& warning : plan.warnings)
-                    edit->warn(warning);
-                checkNext(edit, std::next(next));
-            });
-        });
+    m_admission.review({.batch = std::move(batch),
+                        .submitter = std::make_shared<const Submitter>(m_store.submitter(next->first->submitterId)),
+                        .keepsTargets = !next->second.fields.contains("on")},
+                       [this, edit, next](Result<BatchPlan> checked) {
+                           attempt(edit, [&] {
+                               BatchPlan plan = std::move(checked).orThrow();
+                               next->second.forWaiting = std::move(plan.batch);
+                               for (const std::string& warning : plan.warnings)
+                                   edit->warn(warning);
+                               checkNext(edit, std::next(next));
+                           });
+                       });
 }
 
 void JobEditor::checkParents(const Edit& edit) const {
@@ -317,6 +318,11 @@ void JobEditor::revise(Edit& edit, const Groups& groups) {
             batch.movedIn.reset();
         }
         const Scheduler& scheduler = m_queue.scheduler();
+        if (change.fields.contains("halt_after")) {
+            const std::int64_t failed = scheduler.countFailed(batch.id);
+            const bool isPassed = batch.spec.haltAfter > 0 && failed >= batch.spec.haltAfter;
+            batch.haltsAt = isPassed ? std::optional(failed + 1) : std::nullopt;
+        }
         if (batch.ownQueue && batch.spec.maxParallel > 0 && !batch.capsHere &&
             jobs.size() < scheduler.countUnfinished(batch.id) &&
             std::ranges::none_of(jobs, [&](JobId job) { return scheduler.isActive(job); })) {

@@ -53,6 +53,7 @@ BatchTerms JobQueue::termsOf(const Batch& batch) {
                      .revision = batch.revision,
                      .preemptible = spec.preemptible,
                      .haltInARow = spec.haltInARow,
+                     .haltsAt = batch.haltsAt,
                      .notBefore = backend.capabilities().delays ? std::nullopt : spec.beginsAt,
                      .frontAt = batch.frontAt,
                      .movedIn = batch.movedIn};

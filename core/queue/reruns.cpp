@@ -50,7 +50,8 @@ std::vector<BatchPlan> Reruns::draft(const RerunRequest& request) {
                                        .family = original->family,
                                        .joins = isWhole ? std::nullopt : original->sweep()},
                              .submitter = std::make_shared<const Submitter>(m_store.submitter(original->submitterId)),
-                             .repeatedBatch = isWhole ? original->sweep() : original->id});
+                             .repeatedBatch = isWhole ? original->sweep() : original->id,
+                             .keepsTargets = true});
         }
         BatchPlan& plan = isWhole ? *findWhole() : plans.back();
         plan.jobs.push_back({.position = job.position, .workload = job.workload});

@@ -30,6 +30,8 @@ struct BatchTerms {
     std::int64_t revision = 0;
     bool preemptible = false;
     int haltInARow = 0;
+    /// The failure that halts it, if `haltAfter` had been passed when an edit set it.
+    std::optional<std::int64_t> haltsAt;
     std::optional<TimePoint> notBefore;
     /// Its jobs go ahead of all others up to this priority, but pre-empt only by their own.
     std::optional<int> frontAt;

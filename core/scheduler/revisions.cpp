@@ -83,8 +83,6 @@ void Scheduler::revise(const Revision& revision) {
     const auto turn = oldLine == m_lines.end() ? std::nullopt : std::optional(oldLine->second.rank);
     BatchState& batch = stateFor(revision.terms, revision.parents);
     batch.failedParent = old.failedParent;
-    if (Tally& tally = m_tallies.at(old.terms.id); batch.terms.haltAfter != old.terms.haltAfter)
-        tally.isHaltOverdue = batch.terms.haltAfter > 0 && tally.failed >= batch.terms.haltAfter;
     const bool keepsTurn = turn && old.line.priority == batch.line.priority && old.line.lane == batch.line.lane;
 
     // From the back, since a line is indexed anew whenever its first job changes.

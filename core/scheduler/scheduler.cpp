@@ -184,7 +184,7 @@ void Scheduler::countEnding(const BatchTerms& terms, const JobEnded& event, Acti
     ++tally.failed;
     tally.failedInARow = event.failedAtOnce ? tally.failedInARow + 1 : 0;
     // Only on reaching the count, so that a sweep which the user releases does not halt again at once.
-    if (tally.succeeded == 0 ? !std::exchange(tally.isHaltOverdue, false) && tally.failed != terms.haltAfter
+    if (tally.succeeded == 0 ? tally.failed != terms.haltsAt.value_or(terms.haltAfter)
                              : terms.haltInARow == 0 || tally.failedInARow < terms.haltInARow || tally.halted)
         return;
     tally.halted = true;

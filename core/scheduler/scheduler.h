@@ -33,6 +33,8 @@ public:
     bool hasWork() const { return count(Phase::Active) > 0 || !m_lines.empty() || !m_beginnings.empty(); }
     std::size_t countUnfinished(BatchId batch) const;
     bool hasUnfinishedJobs(BatchId batch) const { return m_tallies.contains(batch); }
+    /// Of a batch that has unfinished jobs.
+    std::int64_t countFailed(BatchId batch) const { return m_tallies.at(batch).failed; }
     /// It runs, or is in another queue.
     bool isActive(JobId job) const { return m_entries.contains(job) && m_entries.at(job).phase == Phase::Active; }
     /// Whether a halted sweep keeps the job waiting, itself or through its parents, with no run left to lift the halt.
@@ -100,8 +102,6 @@ private:
         std::int64_t failed = 0;
         int failedInARow = 0;
         bool halted = false;
-        /// An edit has set `haltAfter` to no more than has failed already.
-        bool isHaltOverdue = false;
     };
     struct BatchState {
         BatchTerms terms;

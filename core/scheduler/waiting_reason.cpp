@@ -117,7 +117,8 @@ std::optional<WaitingReason> Scheduler::explain(JobId job) const {
     }
     if (entry->second.phase == Phase::Halted) {
         return because(fmt::format("The sweep halted after {} and no success. Release it to go on.",
-                                   terms.haltAfter > 0 ? counted(terms.haltAfter, "failure") : "failures"));
+                                   terms.haltAfter > 0 ? counted(terms.haltsAt.value_or(terms.haltAfter), "failure")
+                                                       : "failures"));
     }
     if (const auto& parents = batch.unmetParents; !parents.empty()) {
         return because(fmt::format("Waits for job {}{} to succeed.", toString(*parents.begin()),

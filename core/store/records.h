@@ -58,6 +58,7 @@ struct Batch {
     /// See BatchTerms.
     std::optional<int> frontAt;
     std::optional<std::int64_t> movedIn;
+    std::optional<std::int64_t> haltsAt;
     /// An edit has parted its jobs from others of their sweep, so no cluster can keep the cap for them all.
     bool capsHere = false;
     /// Those of its spec's targets that can honour it, if it names several.
@@ -83,6 +84,7 @@ struct Batch {
         key("joins", self.joins);
         key("front_at", self.frontAt);
         key("moved_in", self.movedIn);
+        key("halts_at", self.haltsAt);
         key("caps_here", self.capsHere);
         key("places", self.places);
     }

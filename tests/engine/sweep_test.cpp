@@ -67,6 +67,21 @@ private slots:
         QCOMPARE(box.finished("8")["state"], "failed");
     }
 
+    void aHaltThatWasSetLateSurvivesACrashAndComesOnce() {
+        const Sandbox box;
+        box.submitAll({"--sweep", "n=1..7", "--max-parallel", "1", "--halt-after", "0", "--shell", "--",
+                       "[ {n} -le 3 ] || { " + box.gate() + "; }; false"});
+        EVENTUALLY_EQUAL(box.state("4"), "running");
+        box.output({"edit", "s1", "--halt-after", "2"});
+        box.crashEngine();
+        box.openGate();
+        EVENTUALLY_EQUAL(box.state("5"), "held");
+        VERIFY_CONTAINS(box.field("5", "waiting_reason"), "halted after 4 failures");
+        box.crashEngine();
+        box.output({"release", "s1"});
+        QCOMPARE(box.finished("7")["state"], "failed");
+    }
+
     void dependenciesAndRetriesSurviveACrash() {
         const Sandbox box;
         const QString parent =

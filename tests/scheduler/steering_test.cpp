@@ -167,7 +167,9 @@ private slots:
         VERIFY_CONTAINS(rig.reason(7), "2 runs in a row");
         // It had started before whatever broke the rest.
         QCOMPARE(rig.end(1), Numbers{});
-        QCOMPARE(rig.send(ReleaseRequested{{JobId{7}}}), Numbers{7});
+        rig.send(HoldRequested{{JobId{7}}});
+        QCOMPARE(rig.send(ReleaseRequested{{JobId{7}, JobId{8}, JobId{9}}}), (Numbers{7, 8}));
+        QCOMPARE(fail(7, true), Numbers{9});
     }
 
     void aHaltThatIsSetTooLateComesWithTheNextFailure_data() {
@@ -185,7 +187,12 @@ private slots:
         rig.end(1, first);
         fail(2);
         fail(3);
-        rig.revise({.id = BatchId{1}, .demand = {.devices = 1}, .isSweep = true, .haltAfter = 2, .haltInARow = 2},
+        rig.revise({.id = BatchId{1},
+                    .demand = {.devices = 1},
+                    .isSweep = true,
+                    .haltAfter = 2,
+                    .haltInARow = 2,
+                    .haltsAt = 4},
                    {4, 5, 6, 7});
         QCOMPARE(fail(4), Numbers{});
         QCOMPARE(rig.send(ReleaseRequested{{JobId{5}, JobId{6}}}), Numbers{5});
