@@ -96,6 +96,11 @@ private slots:
         VERIFY_CONTAINS(m_rig->pitwall({"target", "remove", "lab"}).err, "such as job " + id.toUtf8());
         m_rig->output({"target", "remove", "lab", "--force"});
         QCOMPARE(m_rig->state(id), "queued");
+        VERIFY_CONTAINS(m_rig->pitwall({"edit", id, "--priority", "1"}).err, "lab: that target has been removed");
+        QCOMPARE(m_rig->job(id)["priority"], 1);
+        VERIFY_CONTAINS(m_rig->pitwall({"edit", id, "--on", "local,lab"}).err, "no target 'lab'");
+        m_rig->output({"kill", id});
+        VERIFY_CONTAINS(m_rig->pitwall({"rerun", id}).err, "lab: that target has been removed");
     }
 
     void targetsThatCannotHonourItAreNamed() {
@@ -108,6 +113,7 @@ private slots:
         for (const char* name : {"local: the job needs 9 GPUs", "uni: Slurm refuses", "lab: on lab, the job needs 9"})
             VERIFY_CONTAINS(none.err, name);
         VERIFY_CONTAINS(m_rig->pitwall({"run", "--on", "local,umi", "--", "true"}).err, "no target 'umi'");
+        VERIFY_CONTAINS(m_rig->output({"run", "--dry-run", "--on", "local,uni", "--", "true"}), "uni would get:\n\n#!");
     }
 
     void anEditMovesAJobAndChangesAnArraysCapInPlace() {
@@ -192,7 +198,7 @@ private slots:
     }
 
     void noJobIsLostOrDoubledWhateverIsKilledOnEitherSide() {
-        CrashRig(*m_rig, "local,lab,uni",
+        CrashRig(*m_rig, {"local", "lab", "uni"},
                  {"PITWALL_HOME=" + m_rig->path("state").toStdString(), "HOME=" + m_rig->path("far").toStdString()})
             .run();
     }

@@ -9,7 +9,7 @@ class CrashTest : public QObject {
 private slots:
     void noJobIsLostOrDoubledWhateverIsKilled() {
         Sandbox box("gpu:3");
-        CrashRig rig(box, "local", {"PITWALL_HOME=" + box.path("state").toStdString()});
+        CrashRig rig(box, {"local"}, {"PITWALL_HOME=" + box.path("state").toStdString()});
         rig.run();
         box.pitwall({"engine", "stop"});
         EVENTUALLY(rig.processes("").empty());

@@ -14,7 +14,7 @@ namespace pitwall::test {
 class CrashRig {
 public:
     /// `marks` are the variables by which the programs of this machine, and of any other, are known.
-    CrashRig(Sandbox& box, QString targets, std::vector<std::string> marks)
+    CrashRig(Sandbox& box, QStringList targets, std::vector<std::string> marks)
         : m_box(box), m_targets(std::move(targets)), m_marks(std::move(marks)) {}
 
     void run() {
@@ -27,15 +27,19 @@ flock -n -E 99 "card-${SLURMD_NODENAME:-${HOME##*/}}-$CUDA_VISIBLE_DEVICES" slee
 [ $? != 99 ] || touch shared
 )sh",
                   true);
-        const auto submitter = m_box.start("/bin/sh", {"-c", R"sh(exec 2>/dev/null
+        // Jobs this short would otherwise always find room before they came to the last target.
+        const QStringList farthestFirst(m_targets.rbegin(), std::prev(m_targets.rend()));
+        const auto submitter =
+            m_box.start("/bin/sh", {"-c", R"sh(exec 2>/dev/null
 until [ -e enough ]; do
     ids=$("$0" run --on "$1" --gpus 1 --preemptible --sweep n=1..5 --halt-after 0 -- ./job first 0.15 | tee -a acknowledged)
     last=$(echo "$ids" | tail -n 1)
     "$0" edit "$last" --retries 1 -- ./job edited 0.03 && echo "$last" >>edited
     "$0" run --on "$1" --gpus 1 --priority 1 -- ./job first 0.03 >>acknowledged
+    [ -z "$2" ] || "$0" run --on "$2" --gpus 1 -- ./job first 0.03 >>acknowledged
     sleep 0.1
 done)sh",
-                                                       program("pitwall"), m_targets});
+                                    program("pitwall"), m_targets.join(','), farthestFirst.join(',')});
         killAtRandom(kills);
         m_box.openGate("enough");
         QVERIFY(submitter->waitForFinished(3 * patienceMs));
@@ -120,6 +124,8 @@ private:
         for (const QString& id : linesOf("edited"))
             QVERIFY2(jobs[id]["retries"] == 1 && (jobs[id]["state"] == "lost" || lastCommands[id] == "edited"),
                      about(id));
+        for (const QString& target : m_targets)
+            QVERIFY2(counts["on " + target] > 0, qPrintable("no job ran on " + target));
         // Only the death of its own supervisor can hide how a job ended.
         QVERIFY(counts["lost"] <= m_killed["pitwall-super"]);
         QVERIFY(!QFile::exists(m_box.path("shared")));
@@ -127,7 +133,7 @@ private:
     }
 
     Sandbox& m_box;
-    QString m_targets;
+    QStringList m_targets;
     std::vector<std::string> m_marks;
     QMap<QString, int> m_killed;
 };
