@@ -49,7 +49,7 @@ inline std::vector<JobSpec> fullSpecs() {
                                    true,       "spec: {}"},
                        .preemptible = true,
                        .resumeArguments = {"resume=true", "a b"},
-                       .beginsAt = TimePoint(std::chrono::days(30'000)),
+                       .beginsAt = TimePoint(std::chrono::days(20'000)),
                        .haltInARow = 3};
     return {full,
             {.command = {"a | b"},
