@@ -19,6 +19,29 @@ class KubernetesSiteTest : public QObject {
                 .arg(jobOf(rig, id)));
     }
 
+    /// Returns a waiting job, once a poll has called a plug-in that will fail when the gate opens.
+    static QString expireSignIn(ClusterRig& rig) {
+        const QString token = rig.native("kubectl config view --raw --minify -o jsonpath={..token}");
+        writeFile(rig.path("plugin"),
+                  QString(R"sh(#!/bin/sh
+cd %1
+[ -e expired ] && echo $PPID >>denied
+grep -qsx $PPID denied && { %2; echo 'Bitte anmelden' >&2; exit 1; }
+echo '{"apiVersion":"client.authentication.k8s.io/v1beta1","kind":"ExecCredential","status":{"token":"%3"}}'
+)sh")
+                      .arg(rig.path("."), rig.gate(), token)
+                      .toUtf8(),
+                  true);
+        rig.shell("kubectl config set-credentials oidc --exec-api-version=client.authentication.k8s.io/v1beta1 "
+                  "--exec-command=$PWD/plugin && kubectl config set-context oidc --cluster=box --user=oidc");
+        rig.addTarget({"--context", "oidc"});
+        const QString waiting = rig.launch({"--gpus", "5", "--", "true"});
+        jobOf(rig, waiting);
+        writeFile(rig.path("expired"), {});
+        [&] { EVENTUALLY(QFile::exists(rig.path("denied"))); }();
+        return waiting;
+    }
+
     /// It exits with 0 when it is told to stop, as Lightning does.
     const QString m_savesAndExits =
         "trap 'exit 0' TERM; echo run $PITWALL_ATTEMPT; [ -e gate ] || { sleep 600 & wait; }";
@@ -183,33 +206,31 @@ private slots:
 
     void aFailedSignInIsNotTriedAgainUntilTheUserConnects() {
         ClusterRig rig;
-        const QString token = rig.native("kubectl config view --raw --minify -o jsonpath={..token}");
-        writeFile(rig.path("plugin"),
-                  QString("#!/bin/sh\n"
-                          "[ -e %1 ] && { echo >>%1; echo 'Bitte anmelden' >&2; exit 1; }\n"
-                          "echo "
-                          "'{\"apiVersion\":\"client.authentication.k8s.io/"
-                          "v1beta1\",\"kind\":\"ExecCredential\",\"status\":{\"token\":\"%2\"}}'\n")
-                      .arg(rig.path("expired"), token)
-                      .toUtf8(),
-                  true);
-        rig.shell("kubectl config set-credentials oidc --exec-api-version=client.authentication.k8s.io/v1beta1 "
-                  "--exec-command=$PWD/plugin && kubectl config set-context oidc --cluster=box --user=oidc");
-        rig.addTarget({"--context", "oidc"});
+        const QString waiting = expireSignIn(rig);
         rig.output({"target", "add", "other", "--kind", "kubernetes", "--poll", "1s"});
-        const QString waiting = rig.launch({"--gpus", "5", "--", "true"});
-        jobOf(rig, waiting);
-        writeFile(rig.path("expired"), {});
+        // It asks for a poll while the one that fails is under way.
+        rig.output({"hold", waiting});
+        rig.openGate();
         EVENTUALLY(rig.field(waiting, "warning").contains("target connect"));
 
         // The other target's polls tell that time has passed.
-        const qsizetype tries = fileContent(rig.path("expired")).size();
+        const QByteArray denied = fileContent(rig.path("denied"));
         QSet<QString> polls;
         EVENTUALLY((polls += rig.findIn("target list", "name", "other")["polled_at"].toString()).size() > 4);
-        QCOMPARE(fileContent(rig.path("expired")).size(), tries);
+        QCOMPARE(fileContent(rig.path("denied")), denied);
         QFile::remove(rig.path("expired"));
         rig.output({"target", "connect", "far"});
-        EVENTUALLY_EQUAL(rig.state(waiting), "queued");
+        EVENTUALLY_EQUAL(rig.state(waiting), "held");
+    }
+
+    void aSignInOutranksAFailureThatWasUnderWay() {
+        ClusterRig rig;
+        const QString waiting = expireSignIn(rig);
+        QFile::remove(rig.path("expired"));
+        rig.output({"target", "connect", "far"});
+        rig.output({"hold", waiting});
+        rig.openGate();
+        EVENTUALLY_EQUAL(rig.state(waiting), "held");
     }
 };
 

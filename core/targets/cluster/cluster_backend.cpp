@@ -234,6 +234,7 @@ void ClusterBackend::look(Task task) {
 
 void ClusterBackend::refresh(const NodeChangeRequest&) {
     m_pauseAfterDenial.reset();
+    m_refreshed = true;
     hurry();
 }
 
@@ -253,9 +254,11 @@ void ClusterBackend::pollSoon() {
 
 Duration ClusterBackend::nextPause(const Poll& poll, const PollResult& result) {
     // A plug-in may open a browser at every try, and a site may lock the account.
-    if (!result.state && result.state.error().field == signInField)
+    if (!result.state && result.state.error().field == signInField && !m_refreshed) {
+        m_hurried = false;
         return m_pauseAfterDenial.emplace(
             std::clamp(3 * m_pauseAfterDenial.value_or(Duration()), firstPauseAfterDenial, longestPauseAfterDenial));
+    }
     m_pauseAfterDenial.reset();
     const bool rests = !m_snapshot.isLive() || (target().rests() && !m_remoteJobs.hasUnsent());
     const Duration longest = rests ? std::max(pace(), restingPause) : pace();
@@ -271,6 +274,7 @@ Duration ClusterBackend::nextPause(const Poll& poll, const PollResult& result) {
 void ClusterBackend::beginPoll() {
     m_busySince = steadyClock();
     m_hurried = false;
+    m_refreshed = false;
     if (m_type.sampling == Sampling::Never)
         m_timer.start(std::max(2 * pace(), shortestLateness), [this] { dropReadings(m_snapshot); });
     else

@@ -110,6 +110,8 @@ private:
     bool m_hurried = false;
     /// Set while a sign-in has failed. It is then asked nothing sooner.
     std::optional<Duration> m_pauseAfterDenial;
+    /// The user may have signed in since the present poll began, so its denial would prove nothing.
+    bool m_refreshed = false;
     Duration m_nextIdleCopy{};
 };
 
