@@ -2,6 +2,7 @@
 
 #include "core/code/frozen_command.h"
 #include "core/logs/log_notes.h"
+#include "core/model/interactive.h"
 #include "core/process/python_environment.h"
 #include "core/process/terminal_holder.h"
 #include "core/system/file.h"
