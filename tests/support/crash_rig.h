@@ -35,7 +35,7 @@ until [ -e enough ]; do
     ids=$("$0" run --on "$1" --gpus 1 --preemptible --sweep n=1..5 --halt-after 0 -- ./job first 0.15 | tee -a acknowledged)
     last=$(echo "$ids" | tail -n 1)
     "$0" edit "$last" --retries 1 -- ./job edited 0.03 && echo "$last" >>edited
-    "$0" run --on "$1" --gpus 1 --priority 1 -- ./job first 0.03 >>acknowledged
+    "$0" run --gpus 1 --priority 1 -- ./job first 0.03 >>acknowledged
     [ -z "$2" ] || "$0" run --on "$2" --gpus 1 -- ./job first 0.03 >>acknowledged
     sleep 0.1
 done)sh",
