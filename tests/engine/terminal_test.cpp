@@ -53,9 +53,10 @@ private slots:
         QTest::newRow("no input") << "shell </dev/null; echo $?" << QByteArray("0\n");
         QTest::newRow("commands") << "echo 'echo hi; exit 3' | shell; echo $?" << QByteArray("hi\n3\n");
         QTest::newRow("a long line with no end") << "printf %010000d 1 | shell -- wc -c" << QByteArray("10000\n");
-        // More than all the buffers on the way can hold.
+        // The command writes more than the buffers on the way can hold before it reads any of what has filled them.
         QTest::newRow("any bytes, both ways at once")
-            << "head -c 800000 /dev/urandom >in; shell -- cat <in | cmp - in && echo same" << QByteArray("same\n");
+            << "head -c 600000 /dev/urandom >in; cat in in in >out; shell -- cat in in - <in | cmp - out && echo same"
+            << QByteArray("same\n");
         QTest::newRow("a reader that comes after the end")
             << "shell -- sh -c 'seq 35000; : >done' | { until [ -e done ]; do sleep 0.1; done; wc -l; }"
             << QByteArray("35000\n");
